@@ -1,0 +1,1 @@
+//! Internal to `swimlane-merge`: finding and reading inputs.

@@ -1,0 +1,5 @@
+//! Internal to `swimlane-merge`: time types and the clock solver.
+
+mod time;
+
+pub use time::{Anchor, Rate, Span, Ticks, Time};

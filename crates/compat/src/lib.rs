@@ -1,0 +1,1 @@
+//! Internal to `swimlane-merge`: the Chrome JSON and the table of simpler's converter.

@@ -1,0 +1,1 @@
+//! Internal to `swimlane-merge`: grouping, placing and analysing captures.

@@ -1,0 +1,1 @@
+//! Internal to `swimlane-merge`: verdicts, tables, comparison and the gate.

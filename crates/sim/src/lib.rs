@@ -1,0 +1,1 @@
+//! Internal to `swimlane-merge`: simulated jobs with known true times.
