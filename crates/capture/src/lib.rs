@@ -1,1 +1,24 @@
 //! Internal to `swimlane-merge`: finding and reading inputs.
+//!
+//! [`discover`] turns paths into [`Job`]s, whose [`Source`]s say cheaply what each capture is.
+//! [`Job::read`] then turns one dispatch's sources into [`Capture`]s. Every quirk of a format ends
+//! in that format's folder: a new one is a folder and a line in [`FORMATS`].
+
+mod discover;
+mod error;
+mod file;
+mod job;
+mod kineto;
+mod model;
+mod options;
+mod simpler;
+mod xplane;
+
+pub use discover::{Inventory, Unused, discover};
+pub use error::ReadError;
+pub use file::read_text;
+pub use job::{Coverage, Handoff, Job, Loaded, SliceRef, Source, Submission};
+pub use model::*;
+pub use options::{FlowDetail, Form, Pin, ReadOptions};
+
+const FORMATS: &[discover::Find] = &[simpler::find, kineto::find, xplane::find];

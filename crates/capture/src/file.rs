@@ -1,0 +1,177 @@
+//! A file's content, however it was saved: gzipped, with a byte order mark, or as UTF-16.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+use serde::Deserialize;
+use serde_json::error::Category;
+
+use crate::ReadError;
+
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+/// Real traces shrink 5 to 40 times, and a gzip bomb a thousand times.
+const MAX_EXPANSION: u64 = 200;
+/// A small file may expand by any factor up to this size.
+const FREE_EXPANSION_BYTES: u64 = 64 << 20;
+
+/// The bytes of `path`, unzipped if need be.
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
+    let mut stored = Vec::new();
+    open(path)?.read_to_end(&mut stored).map_err(|error| ReadError::io(path, &error))?;
+    if stored.starts_with(GZIP_MAGIC) { unzip(path, &stored) } else { Ok(stored) }
+}
+
+/// The text of `path` without a byte order mark. UTF-16 becomes UTF-8; other bytes are kept as
+/// they are, so the result may not be valid UTF-8.
+pub fn read_text(path: &Path) -> Result<Vec<u8>, ReadError> {
+    read_bytes(path).map(to_utf8)
+}
+
+/// Up to `limit` bytes from the start of `path`, unzipped if need be, to tell its format by.
+pub(crate) fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
+    let mut stored = Vec::new();
+    let read = open(path)?.take(limit).read_to_end(&mut stored);
+    read.map_err(|error| ReadError::io(path, &error))?;
+    if !stored.starts_with(GZIP_MAGIC) {
+        return Ok(stored);
+    }
+    let mut head = Vec::new();
+    // The stream is cut on purpose; what came out before the cut is all that is wanted.
+    let _cut = MultiGzDecoder::new(stored.as_slice()).take(limit).read_to_end(&mut head);
+    Ok(head)
+}
+
+/// Parses `text`, the content of `path`, which should be `what`, such as "a name map".
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
+    path: &Path,
+    text: &'a [u8],
+    what: &str,
+) -> Result<T, ReadError> {
+    serde_json::from_slice(text).map_err(|error| json_error(path, &error, what))
+}
+
+/// Explains why `path` did not parse as `what`.
+pub(crate) fn json_error(path: &Path, error: &serde_json::Error, what: &str) -> ReadError {
+    match error.classify() {
+        Category::Eof => ReadError::new(
+            path,
+            format!("the file is cut short at line {}, column {}", error.line(), error.column()),
+            "If the job is still writing it, wait; if the job crashed, capture again",
+        ),
+        Category::Data => ReadError::new(
+            path,
+            format!("not {what} that this version knows: {error}"),
+            "Check that it is the file as it was written, or upgrade swimlane-merge",
+        ),
+        Category::Syntax | Category::Io => ReadError::new(
+            path,
+            format!("not valid JSON: {error}"),
+            "Restore the file as it was written, or capture again",
+        ),
+    }
+}
+
+/// Decodes by the byte order mark, or by the zero byte that UTF-16 puts beside ASCII.
+pub(crate) fn to_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
+    match bytes.as_slice() {
+        [0xef, 0xbb, 0xbf, ..] => {
+            bytes.drain(..3);
+            bytes
+        }
+        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => from_utf16(&bytes, u16::from_le_bytes),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => from_utf16(&bytes, u16::from_be_bytes),
+        _ => bytes,
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Vec<u8> {
+    let units = bytes.as_chunks().0.iter().copied().map(unit);
+    let chars = char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER));
+    chars.collect::<String>().into_bytes()
+}
+
+fn open(path: &Path) -> Result<File, ReadError> {
+    let fail = |error| ReadError::io(path, &error);
+    // Opening a named pipe would block, and a device may never end.
+    if !path.metadata().map_err(fail)?.is_file() {
+        return Err(ReadError::new(path, "not a regular file", "Save it to a file and pass that"));
+    }
+    File::open(path).map_err(fail)
+}
+
+fn unzip(path: &Path, stored: &[u8]) -> Result<Vec<u8>, ReadError> {
+    let limit = (stored.len() as u64).saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES);
+    let mut bytes = Vec::new();
+    match MultiGzDecoder::new(stored).take(limit + 1).read_to_end(&mut bytes) {
+        Ok(size) if size as u64 > limit => Err(ReadError::new(
+            path,
+            format!("the gzip data expands more than {MAX_EXPANSION} times, which no trace does"),
+            "If it is one, unzip it and pass the result",
+        )),
+        Ok(_) => Ok(bytes),
+        Err(error) => {
+            let cut = error.kind() == io::ErrorKind::UnexpectedEof;
+            let fault = if cut { "cut short" } else { "corrupt" };
+            Err(ReadError::new(
+                path,
+                format!("the gzip data is {fault} after {} unzipped bytes", bytes.len()),
+                "If it is still being written or copied, wait; otherwise copy or capture it again",
+            ))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    fn read(stored: &[u8]) -> Result<Vec<u8>, ReadError> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), stored).unwrap();
+        read_text(file.path())
+    }
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let text = "{\"name\": \"矩阵\"}";
+        let marked = format!("\u{feff}{text}");
+        let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            text.encode_utf16().flat_map(bytes).collect()
+        };
+        for stored in [
+            marked.clone().into_bytes(),
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
+            utf16(text, u16::to_le_bytes),
+            utf16(text, u16::to_be_bytes),
+        ] {
+            assert_eq!(read(&stored).unwrap(), text.as_bytes());
+            assert_eq!(read(&gzip(&stored)).unwrap(), text.as_bytes());
+        }
+    }
+
+    #[test]
+    fn a_cut_gzip_file_says_so() {
+        let whole = gzip(b"{\"aicore_tasks\": []}");
+        let error = read(&whole[..whole.len() - 10]).unwrap_err();
+        assert!(error.cause.contains("cut short"), "{error}");
+    }
+
+    #[test]
+    fn cut_json_names_the_place() {
+        let error = parse_json::<Vec<u8>>(Path::new("x.json"), b"[1,\n 2,", "a list").unwrap_err();
+        assert_eq!(error.cause, "the file is cut short at line 2, column 3");
+    }
+}

@@ -1,0 +1,104 @@
+//! What is known of a run's captures before any records are parsed.
+
+use std::path::PathBuf;
+
+use crate::{Capture, Note, Rank, ReadError, SliceId};
+
+/// One run's captures, all from one producer.
+pub struct Job {
+    /// The run's folder, where its traces go by default.
+    pub root: PathBuf,
+    /// The captures, in any order.
+    pub sources: Vec<Source>,
+    /// Rank folders that hold no capture at all.
+    pub empty_ranks: Vec<(Rank, PathBuf)>,
+    /// Whether a dispatch needs every rank.
+    pub coverage: Coverage,
+    pub(crate) reader: Box<dyn Reader>,
+}
+
+impl Job {
+    /// Reads the captures of one dispatch. `members` index [`Job::sources`], and each has records.
+    pub fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+        self.reader.read(members)
+    }
+}
+
+/// A format's way to read one dispatch. It keeps what dispatches share, such as parsed host logs.
+pub(crate) trait Reader: Send + Sync {
+    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError>;
+}
+
+/// What it means when a rank has no capture of a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// The producer captures every rank, so something went wrong.
+    EveryRank,
+    /// People profile a few ranks on purpose.
+    AnySubset,
+}
+
+/// The identity of one capture.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// The file that holds the records, or where it was expected.
+    pub path: PathBuf,
+    /// What is missing, if there are no records: a clause that says what the folder does hold.
+    pub missing: Option<String>,
+    /// The rank. A capture without one is converted alone.
+    pub rank: Option<Rank>,
+    /// The `K` of its `dK` folder, or the number of its profiling window.
+    pub index: Option<u32>,
+    /// How the parent process submitted it, where that was recorded.
+    pub submission: Option<Submission>,
+    /// What identifies the program that ran: a digest, or failing that a name.
+    pub program: Option<String>,
+    /// How many ranks the job had, where the capture says.
+    pub world_size: Option<u32>,
+}
+
+/// The parent's identity of one submitted task.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Submission {
+    /// Tells apart parents whose counters collide.
+    pub owner: Option<String>,
+    /// The parent's run counter.
+    pub run_id: u64,
+    /// The node of the parent's task graph.
+    pub task_slot: u64,
+    /// This capture's place in its group.
+    pub group_index: u64,
+    /// The size of its group; 1 for a rank submitted alone.
+    pub group_size: u64,
+    /// Counts this rank's captures, in the order in which they ran.
+    pub capture_index: u64,
+}
+
+/// The captures of one dispatch.
+#[derive(Debug, Default)]
+pub struct Loaded {
+    /// One capture for each member, in the members' order; then the parents', which have no rank.
+    pub captures: Vec<Capture>,
+    /// Recorded arrows between captures.
+    pub handoffs: Vec<Handoff>,
+    /// Assumptions and warnings about the dispatch as a whole.
+    pub notes: Vec<Note>,
+}
+
+/// A recorded arrow from one capture to another, such as from a submit to the run that it began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handoff {
+    /// The cause.
+    pub from: SliceRef,
+    /// The effect.
+    pub to: SliceRef,
+}
+
+/// A slice of one of a dispatch's captures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SliceRef {
+    /// An index into [`Loaded::captures`].
+    pub capture: usize,
+    /// The slice in that capture.
+    pub slice: SliceId,
+}

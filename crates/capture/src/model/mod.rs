@@ -1,0 +1,115 @@
+//! The one model between the readers and everything else. All times are native ticks.
+
+mod args;
+mod calibration;
+mod exchange;
+mod lanes;
+mod notes;
+mod strings;
+mod table;
+mod tasks;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use swimlane_clock::Span;
+
+pub use args::{Args, ArgsId, Value};
+pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
+pub use exchange::{Exchange, LinkKind, Members, Turn, WaitEnd};
+pub use lanes::{Counter, Domain, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View};
+pub use notes::{Ledger, Note, NoteKind};
+pub use strings::{Strings, Sym};
+pub use table::{Id, Table};
+pub use tasks::{Kernel, KernelId, Run, RunId, Task, TaskId};
+
+/// One process of a job. Numbers restart on each node of a job that spans hosts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rank {
+    /// The `N` of its `nodeN` folder.
+    pub node: Option<u32>,
+    /// Its number.
+    pub number: u32,
+}
+
+impl Rank {
+    /// Rank `number` of a job that has no node folders.
+    pub fn new(number: u32) -> Self {
+        Self { node: None, number }
+    }
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(node) = self.node {
+            write!(f, "node {node} ")?;
+        }
+        write!(f, "rank {}", self.number)
+    }
+}
+
+/// What one process recorded of one dispatch.
+#[derive(Debug, Default)]
+pub struct Capture {
+    /// The rank; rank 0 for a lone capture that names none. The parent process has no rank.
+    pub rank: Option<Rank>,
+    /// The node whose host clock this capture's [`Domain::Host`] readings are on.
+    pub node: Option<u32>,
+    /// The file to name in messages.
+    pub path: PathBuf,
+    /// The host's boot id or name, where it was recorded.
+    pub host: Option<String>,
+    /// The clock of [`Domain::Own`], and what ties it to the host's.
+    pub clock: OwnClock,
+    /// The capture level, for a producer that has levels.
+    pub level: Option<u8>,
+
+    /// Every name and text argument.
+    pub strings: Strings,
+    /// The arguments of slices and tasks.
+    pub args: Args,
+    /// The lanes.
+    pub lanes: Table<Lane>,
+    /// The slices of all lanes, in any order. Those of one lane may cross.
+    pub slices: Table<Slice>,
+    /// The counter tracks.
+    pub counters: Vec<Counter>,
+    /// The arrows inside this capture.
+    pub flows: Vec<Flow>,
+
+    /// The kernels that ran.
+    pub kernels: Table<Kernel>,
+    /// The logical tasks, in the order in which they were submitted.
+    pub tasks: Table<Task>,
+    /// Each distinct dependency, as (before, after).
+    pub edges: Vec<(TaskId, TaskId)>,
+    /// Each execution of a kernel on a core.
+    pub runs: Table<Run>,
+    /// This rank's part in the communication that its reader recognised, in program order.
+    pub exchanges: Vec<Exchange>,
+
+    /// The account of the kernel rows. Those kept are the [`Capture::runs`].
+    pub kernel_rows: Ledger,
+    /// The account of all records, kernel rows included.
+    pub records: Ledger,
+    /// Facts to show in the trace, such as the runtime or the files used, as (name, value).
+    pub facts: Vec<(&'static str, String)>,
+    /// Assumptions and warnings. Their messages leave out the rank, which the merge adds.
+    pub notes: Vec<Note>,
+}
+
+impl Capture {
+    /// The range of all readings in `domain`, whether or not slices were built.
+    pub fn extent(&self, domain: Domain) -> Option<Span> {
+        let drawn = self.slices.iter().filter(|slice| self.lanes[slice.lane].domain == domain);
+        let counters = self.counters.iter().filter(|counter| counter.domain == domain);
+        let samples = counters.flat_map(|counter| &counter.samples);
+        let runs = self.runs.iter().filter(|_| domain == Domain::Own);
+        drawn
+            .map(|slice| slice.span)
+            .chain(samples.map(|&(at, _)| Span::new(at, at)))
+            .chain(runs.map(Run::extent))
+            .chain(self.clock.extent.filter(|_| domain == Domain::Own))
+            .reduce(Span::hull)
+    }
+}

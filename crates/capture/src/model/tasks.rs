@@ -1,0 +1,61 @@
+//! What ran: kernels, logical tasks and their executions. All on the capture's own clock.
+
+use swimlane_clock::{Span, Ticks};
+
+use super::{ArgsId, Id, SliceId, Sym};
+
+/// The index of a [`Kernel`].
+pub type KernelId = Id<Kernel>;
+/// The index of a [`Task`].
+pub type TaskId = Id<Task>;
+/// The index of a [`Run`].
+pub type RunId = Id<Run>;
+
+/// A piece of device code.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    /// Its name, or a stand-in such as `func_3_d`.
+    pub name: Sym,
+    /// Its number in the program, where there is one.
+    pub func_id: Option<u32>,
+}
+
+/// One node of the task graph, however many cores it ran on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Task {
+    /// The producer's name for this one task, such as `r1t1`, or the empty string.
+    pub label: Sym,
+    /// The name of its kernel, or of its first one.
+    pub name: Sym,
+    /// From the least start of its runs to their greatest end. A task that left no record has none.
+    pub span: Option<Span>,
+    /// Whether the graph promises more runs than were recorded.
+    pub lacks_runs: bool,
+    /// The slice on which arrows begin and end: that of its earliest run.
+    pub slice: Option<SliceId>,
+    /// Arguments to show on the [`View::Worker`](super::View::Worker) slices of its runs.
+    pub args: ArgsId,
+}
+
+/// One execution of a kernel on one core or stream.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    /// The task that it is part of.
+    pub task: TaskId,
+    /// The kernel that ran.
+    pub kernel: KernelId,
+    /// The kernel's own start and end.
+    pub span: Span,
+    /// When the core received it, where that was recorded.
+    pub received: Option<Ticks>,
+    /// From the scheduler's dispatch to its seeing the finish, where that was recorded.
+    pub scheduled: Option<Span>,
+}
+
+impl Run {
+    /// The range of all its readings.
+    pub fn extent(&self) -> Span {
+        let on_core = Span::new(self.received.unwrap_or(self.span.start), self.span.end);
+        self.scheduled.map_or(on_core, |scheduled| scheduled.hull(on_core))
+    }
+}
