@@ -20,6 +20,7 @@
 mod check;
 mod clock;
 mod dice;
+mod kineto;
 mod link;
 mod simpler;
 mod straggler;
@@ -27,9 +28,12 @@ mod text;
 mod truth;
 
 pub use clock::Clock;
+pub use kineto::TorchJob;
 pub use simpler::{Comm, Evidence, Job, Model, Regression, Schema, Submission};
 pub use straggler::{Cause, Straggler};
-pub use truth::{DispatchTruth, Link, LinkKind, Member, RankTruth, Truth};
+pub use truth::{
+    DispatchTruth, Link, LinkKind, Member, RankTruth, TorchRankTruth, TorchTruth, Truth,
+};
 
 /// A count as a factor in time arithmetic.
 fn int(count: usize) -> i64 {

@@ -9,7 +9,7 @@ use clap::{Parser, ValueEnum};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use swimlane_sim::Job;
+use swimlane_sim::{Job, TorchJob};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -49,11 +49,18 @@ enum Preset {
     Wide,
     /// 16 ranks of 860,000 rows
     Huge,
+    /// A healthy 4-rank PyTorch job of about 15 ms
+    Torch,
+    /// 20 s of PyTorch with wall clocks that drift by 50 ppm, and a straggler
+    TorchDrifting,
+    /// 8 PyTorch ranks of about 50 MB
+    TorchBenchmark,
 }
 
 fn main() -> ExitCode {
     let args = Args::parse();
     let simpler = |job| args.run(job, |job: &Job, dir| job.write(dir));
+    let torch = |job| args.run(job, |job: &TorchJob, dir| job.write(dir));
     let outcome = match args.preset {
         Preset::Small => simpler(Job::default()),
         Preset::Example => simpler(Job::example()),
@@ -61,6 +68,9 @@ fn main() -> ExitCode {
         Preset::Prefill => simpler(Job::prefill()),
         Preset::Wide => simpler(Job::wide()),
         Preset::Huge => simpler(Job::huge()),
+        Preset::Torch => torch(TorchJob::default()),
+        Preset::TorchDrifting => torch(TorchJob::drifting()),
+        Preset::TorchBenchmark => torch(TorchJob::benchmark()),
     };
     outcome.map_or_else(
         |error| {

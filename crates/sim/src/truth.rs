@@ -63,6 +63,32 @@ impl RankTruth {
     }
 }
 
+/// What really happened in a [`TorchJob`](crate::TorchJob). True time is Unix time in nanoseconds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TorchTruth {
+    /// By rank.
+    pub ranks: Vec<TorchRankTruth>,
+    /// Every collective in program order, with one entry for each group.
+    pub links: Vec<Link>,
+    /// The planted straggler.
+    pub straggler: Option<Straggler>,
+}
+
+/// One rank of a PyTorch job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TorchRankTruth {
+    /// Its trace, relative to the job's folder.
+    pub file: PathBuf,
+    /// Its wall clock, which reads `baseTimeNanoseconds` + 1000 × `ts`.
+    pub clock: Clock,
+    /// The entries in `traceEvents`.
+    pub events: usize,
+    /// The GPU kernels among them, collectives included.
+    pub kernels: usize,
+    /// The sum of [`Member::wait_ns`] over its collectives.
+    pub wait_ns: i64,
+}
+
 /// One occurrence of communication between ranks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Link {
