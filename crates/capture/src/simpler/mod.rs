@@ -1,5 +1,7 @@
 //! The Ascend runtime `simpler` and its front end `pypto`.
 
+mod content;
+
 use crate::discover::Search;
 use crate::{Inventory, ReadError};
 

@@ -1,0 +1,216 @@
+//! The records file as it is written: the keys of every generation, each of them optional.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, IgnoredAny, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use swimlane_clock::Span;
+
+use super::{CoreRow, Metadata, SchedulerRow};
+use crate::simpler::content::number::Number;
+
+/// The largest chip has 108 cores. The limit keeps a stray number from sizing an array.
+const MAX_CORES: u32 = 4096;
+
+#[derive(Deserialize)]
+pub(super) struct File<'a> {
+    pub(super) chip_swimlane_level: Option<Number>,
+    pub(super) l2_swimlane_level: Option<Number>,
+    pub(super) l2_perf_level: Option<Number>,
+    #[serde(borrow)]
+    pub(super) version: Option<&'a RawValue>,
+    pub(super) metadata: Option<Metadata>,
+    pub(super) aicore_tasks: Option<Vec<Checked<CoreRow>>>,
+    pub(super) aicpu_tasks: Option<Vec<Checked<SchedulerRow>>>,
+    pub(super) scheduler_tasks: Option<SchedulerTasks>,
+    #[serde(borrow)]
+    pub(super) aicpu_scheduler_phases: Option<Vec<Vec<Phase<'a>>>>,
+    #[serde(borrow)]
+    pub(super) scheduler_records: Option<SchedulerRecords<'a>>,
+    #[serde(borrow)]
+    pub(super) aicpu_orchestrator_phases: Option<Vec<Vec<Step<'a>>>>,
+    #[serde(borrow)]
+    pub(super) host_orchestrator_phases: Option<Vec<Vec<Step<'a>>>>,
+    #[serde(borrow)]
+    pub(super) host_device_uploads: Option<Vec<Step<'a>>>,
+    pub(super) aicpu_lifecycle_records: Option<Vec<Lifecycle>>,
+    /// The rows of the oldest files, which count microseconds.
+    #[serde(borrow)]
+    pub(super) tasks: Option<&'a RawValue>,
+    pub(super) core_to_thread: Option<Vec<Number>>,
+}
+
+pub(super) type Lifecycle = BTreeMap<String, serde_json::Value>;
+
+#[derive(Deserialize)]
+pub(super) struct SchedulerTasks {
+    pub(super) schema_version: Option<Number>,
+    pub(super) records: Vec<Checked<SchedulerRow>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SchedulerRecords<'a> {
+    pub(super) schema_version: Option<Number>,
+    #[serde(borrow)]
+    pub(super) streams: Vec<Stream<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Stream<'a> {
+    pub(super) runtime: Option<String>,
+    pub(super) producer: Option<String>,
+    pub(super) scheduler_id: Number,
+    pub(super) worker_id: Option<Number>,
+    pub(super) capture: Option<StreamCapture>,
+    #[serde(borrow)]
+    pub(super) records: Vec<Phase<'a>>,
+    pub(super) metrics: Option<Vec<Metric>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct StreamCapture {
+    pub(super) committed: Option<Number>,
+    pub(super) dropped: Option<Number>,
+    pub(super) truncated: Option<bool>,
+}
+
+/// The depths of the ready queues: matrix, vector and mixed tasks.
+pub(in crate::simpler::content) type Depths = [i32; 3];
+
+#[derive(Deserialize)]
+pub(super) struct Phase<'a> {
+    #[serde(borrow, alias = "phase")]
+    pub(super) kind: Cow<'a, str>,
+    #[serde(default)]
+    pub(super) start_cycles: Number,
+    #[serde(default)]
+    pub(super) end_cycles: Number,
+    pub(super) start_time_us: Option<f64>,
+    pub(super) end_time_us: Option<f64>,
+    pub(super) run_epoch: Option<Number>,
+    #[serde(default)]
+    pub(super) loop_iter: Number,
+    #[serde(default)]
+    pub(super) tasks_processed: Number,
+    pub(super) task_id: Option<Number>,
+    pub(super) pop_hit: Option<u32>,
+    pub(super) pop_miss: Option<u32>,
+    pub(super) shared_at_start: Option<Depths>,
+    pub(super) shared_at_end: Option<Depths>,
+}
+
+/// What the stream form keeps apart from a [`Phase`].
+#[derive(Deserialize)]
+pub(super) struct Metric {
+    pub(super) record_index: Number,
+    pub(super) pop_hit: Option<u32>,
+    pub(super) pop_miss: Option<u32>,
+    pub(super) shared_at_start: Option<Depths>,
+    pub(super) shared_at_end: Option<Depths>,
+}
+
+/// A submit or an upload.
+#[derive(Deserialize)]
+pub(super) struct Step<'a> {
+    #[serde(borrow, default)]
+    pub(super) phase: Cow<'a, str>,
+    #[serde(default, alias = "start_host_ns")]
+    pub(super) start_cycles: Number,
+    #[serde(default, alias = "end_host_ns")]
+    pub(super) end_cycles: Number,
+    pub(super) start_time_us: Option<f64>,
+    pub(super) end_time_us: Option<f64>,
+    pub(super) run_epoch: Option<Number>,
+    #[serde(default)]
+    pub(super) submit_idx: Number,
+    pub(super) task_id: Option<Number>,
+    #[serde(default)]
+    pub(super) detail: Number,
+}
+
+/// The span between two stamps, if both were taken and are in order.
+pub(super) fn stamped(start: Number, end: Number) -> Option<Span> {
+    Some(Span::new(start.stamp()?, end.stamp()?)).filter(|span| span.start <= span.end)
+}
+
+/// The number of a core, within the limit.
+pub(super) fn core<E: de::Error>(number: Number) -> Result<u32, E> {
+    number.small().filter(|&core| core < MAX_CORES).ok_or_else(|| {
+        let core = number.0.cast_signed();
+        E::custom(format_args!("core {core} is outside 0 to {}", MAX_CORES - 1))
+    })
+}
+
+/// A row, or nothing if its times cannot be true.
+pub(super) struct Checked<T>(pub(super) Option<T>);
+
+impl<'de> Deserialize<'de> for Checked<CoreRow> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let columns = Columns { what: "a core row", least: 5 };
+        let ([core_id, task, reg_task_id, start, end, setup, epoch], width) =
+            deserializer.deserialize_seq(columns)?;
+        let core = core(core_id)?;
+        let received = start.0.checked_sub(setup.0).filter(|_| width > 5);
+        Ok(Self(stamped(start, end).map(|span| CoreRow {
+            core,
+            task: task.0,
+            reg_task_id: reg_task_id.0,
+            span,
+            received: received.and_then(|cycles| Number(cycles).stamp()),
+            epoch: (width > 6).then_some(epoch.0),
+        })))
+    }
+}
+
+impl<'de> Deserialize<'de> for Checked<SchedulerRow> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let columns = Columns { what: "a scheduler row", least: 4 };
+        let ([core_id, reg_task_id, dispatch, finish, epoch], width) =
+            deserializer.deserialize_seq(columns)?;
+        let core = core(core_id)?;
+        Ok(Self(stamped(dispatch, finish).map(|span| SchedulerRow {
+            core,
+            reg_task_id: reg_task_id.0,
+            span,
+            epoch: (width > 4).then_some(epoch.0),
+        })))
+    }
+}
+
+/// Reads a row of `least` to `MOST` integers. A wider row is of a schema whose columns may have
+/// moved, so it is an error.
+struct Columns<const MOST: usize> {
+    what: &'static str,
+    least: usize,
+}
+
+impl<'de, const MOST: usize> Visitor<'de> for Columns<MOST> {
+    type Value = ([Number; MOST], usize);
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} to {MOST} integers", self.what, self.least)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut row: A) -> Result<Self::Value, A::Error> {
+        let mut columns = [Number::default(); MOST];
+        for width in 0..MOST {
+            match row.next_element()? {
+                Some(number) => columns[width] = number,
+                None if width >= self.least => return Ok((columns, width)),
+                None => return Err(de::Error::invalid_length(width, &self)),
+            }
+        }
+        let mut width = MOST;
+        while row.next_element::<IgnoredAny>()?.is_some() {
+            width += 1;
+        }
+        if width > MOST {
+            Err(de::Error::invalid_length(width, &self))
+        } else {
+            Ok((columns, MOST))
+        }
+    }
+}
