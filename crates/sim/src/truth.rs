@@ -115,7 +115,8 @@ impl Link {
 pub enum LinkKind {
     /// Every wait ends after every member's sender has started.
     Signal,
-    /// A wait ends after the sender of the member before it has started; the first follows the last.
+    /// A wait ends after the sender of the member before it has started. The first member
+    /// waits for the last.
     Ring,
     /// One kernel sends and waits, and ends after it has started on every member.
     Barrier,

@@ -87,7 +87,7 @@ impl TorchJob {
 
     /// The benchmark: 8 ranks of about 50 MB.
     pub fn benchmark() -> Self {
-        Self { ranks: 8, steps: 48, layers: 64, ..Self::default() }
+        Self { ranks: 8, steps: 56, layers: 64, ..Self::default() }
     }
 
     pub(super) fn members(&self) -> usize {

@@ -16,7 +16,9 @@ const NCCL_STREAM: usize = 20;
 /// Kineto cuts a list of ranks after this many.
 const MAX_LISTED_RANKS: usize = 30;
 const OP_ARGS: &str = r#""Sequence number": 0, "Fwd thread id": 0, "Input Dims": [[4096, 4096]], "#;
-const KERNEL_ARGS: &str = r#""registers per thread": 168, "shared memory": 49152, "blocks per SM": 9.481482, "warps per SM": 75.851852, "grid": [32, 32, 1], "block": [256, 1, 1], "est. achieved occupancy %": 13"#;
+const KERNEL_ARGS: &str = "\"registers per thread\": 168, \"shared memory\": 49152, \
+     \"blocks per SM\": 9.481482, \"warps per SM\": 75.851852, \"grid\": [32, 32, 1], \
+     \"block\": [256, 1, 1], \"est. achieved occupancy %\": 13";
 
 /// Returns the number of events written.
 pub(super) fn write<W: Write>(out: &mut W, plan: &Plan, rank: usize) -> io::Result<usize> {
@@ -98,7 +100,8 @@ impl Group {
     fn config(&self) -> String {
         let Self { name, description, ranks } = self;
         format!(
-            r#"{{"pg_name": "{name}", "pg_desc": "{description}", "backend_config": "cuda:nccl", "pg_size": {}, "ranks": {ranks:?}}}"#,
+            "{{\"pg_name\": \"{name}\", \"pg_desc\": \"{description}\", \
+             \"backend_config\": \"cuda:nccl\", \"pg_size\": {}, \"ranks\": {ranks:?}}}",
             ranks.len()
         )
     }
@@ -112,7 +115,12 @@ impl Group {
         }
         let seq = seq.map_or(String::new(), |seq| format!(r#""Seq": {seq}, "#));
         format!(
-            r#""Collective name": "allreduce", "In msg nelems": 1048576, "Out msg nelems": 1048576, "Group size": {}, "dtype": "BFloat16", "In split size": "[]", "Out split size": "[]", "Process Group Name": "{name}", "Process Group Description": "{description}", "Process Group Ranks": "{listed}", {seq}"#,
+            "\"Collective name\": \"allreduce\", \"In msg nelems\": 1048576, \
+             \"Out msg nelems\": 1048576, \"Group size\": {}, \"dtype\": \"BFloat16\", \
+             \"In split size\": \"[]\", \"Out split size\": \"[]\", \
+             \"Process Group Name\": \"{name}\", \
+             \"Process Group Description\": \"{description}\", \
+             \"Process Group Ranks\": \"{listed}\", {seq}",
             ranks.len()
         )
     }
@@ -201,7 +209,8 @@ impl<W: Write> Trace<'_, W> {
         self.flow("s", (self.pid, self.pid), call.start, "")?;
         let (op, id, device) = (self.op, self.correlation, self.device);
         let args = format_args!(
-            r#""External id": {op}, "queued": 0, "device": {device}, "context": 1, "stream": {stream}, "correlation": {id}, {args}{KERNEL_ARGS}"#
+            "\"External id\": {op}, \"queued\": 0, \"device\": {device}, \"context\": 1, \
+             \"stream\": {stream}, \"correlation\": {id}, {args}{KERNEL_ARGS}"
         );
         self.slice("kernel", name, (device, stream), span.clone(), args)?;
         self.flow("f", (device, stream), span.start, r#", "bp": "e""#)

@@ -129,7 +129,8 @@ fn write_tensor(out: &mut impl Write, tensor: Tensor) -> io::Result<()> {
     let (address, numel) = (0x12c0_0000_0000 + (id >> 40 << 9), rows * columns);
     write!(
         out,
-        r#"{{"tensor_id":"{id}","buffer_addr":"{address}","version":0,"dtype":"{dtype}","buffer_numel":"{numel}"}}"#
+        "{{\"tensor_id\":\"{id}\",\"buffer_addr\":\"{address}\",\"version\":0,\
+         \"dtype\":\"{dtype}\",\"buffer_numel\":\"{numel}\"}}"
     )
 }
 

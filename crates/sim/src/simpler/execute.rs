@@ -1,7 +1,8 @@
 //! Running one segment on one card.
 //!
 //! Every rank puts the same block on the same core, and a block's work depends on the dispatch but
-//! not on the rank. So ranks differ only by what is added on purpose, which keeps the jitter a bound.
+//! not on the rank. So ranks differ only by what is added on purpose, which keeps the jitter a
+//! bound.
 
 use super::program::{Role, Segment, Task, Unit};
 use super::world::World;

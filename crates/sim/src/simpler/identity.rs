@@ -1,4 +1,4 @@
-//! `dispatch_identity.json` and `name_map.json`: what a capture is, and what its kernels are called.
+//! `dispatch_identity.json` and `name_map.json`: a capture's identity and its kernels' names.
 
 use std::io::{self, Write};
 

@@ -51,7 +51,7 @@ pub struct Job {
     pub jitter_ns: i64,
     /// By rank, how late it starts every dispatch. Others start on time.
     pub launch_skew_ns: Vec<i64>,
-    /// If positive, the ranks take turns at reaching a link this much late, so each is sometimes last.
+    /// If positive, the ranks take turns at reaching a link this late, so each is sometimes last.
     pub take_turns_ns: i64,
     /// A rank that is late on purpose.
     pub straggler: Option<Straggler>,
