@@ -1,5 +1,29 @@
 //! Internal to `swimlane-merge`: time types and the clock solver.
+//!
+//! All [`Evidence`] is one kind of statement: this reading of one clock came no later than that
+//! reading of another. A rate bound ties together each clock's own readings. Shortest paths in the
+//! resulting graph are the tightest bounds that the evidence allows, and a negative cycle is a
+//! [`Contradiction`] (Patt-Shamir and Rajsbaum, 1994).
+//!
+//! A [`Solution`] proposes a [`Drawing`], and says how far from the truth any drawing can be.
 
+mod anchors;
+mod bounds;
+mod contradiction;
+mod curve;
+mod draw;
+mod evidence;
+mod fine;
+mod graph;
+mod groups;
+mod lists;
+mod mapping;
+mod paths;
+mod solution;
 mod time;
 
+pub use contradiction::Contradiction;
+pub use evidence::{Clock, ClockId, Evidence, Reading, Start};
+pub use mapping::{Drawing, Mapping};
+pub use solution::{Bound, Gap, Solution};
 pub use time::{Anchor, Rate, Span, Ticks, Time};

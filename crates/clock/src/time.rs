@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::ops::Sub;
 
-const NS_PER_SECOND: u64 = 1_000_000_000;
+pub(crate) const NS_PER_SECOND: u64 = 1_000_000_000;
 
 /// A reading of some clock, in that clock's own unit and from its own origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -140,7 +140,7 @@ impl<T: Copy + Ord + Sub<Output = i64>> Span<T> {
 }
 
 /// A host time bracket around one reading of a device counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Anchor {
     /// The host clock just before and just after the device was read.
     pub host: Span,

@@ -1,0 +1,120 @@
+//! What an opening and a closing group of anchors say about the time between them.
+
+use crate::curve::{Curve, Knot};
+use crate::fine::{Drift, Fine, Scale, share};
+use crate::paths::Side;
+use crate::time::Anchor;
+
+/// How far a counter's rate may stray from its mean between the two groups.
+const WANDER_PPM: u32 = 5;
+
+/// A rail enters the graph in at most this many steps. Between two, the rate bound takes over.
+const MAX_STEPS: Fine = 32;
+
+/// Shorter steps would gain next to nothing.
+const MIN_STEP: Fine = 1_000_000 * crate::fine::NS;
+
+/// The limits that anchors put on a device's offset from its host.
+#[derive(Clone, Debug)]
+pub(crate) struct Corridor {
+    pub(crate) host: usize,
+    pub(crate) device: usize,
+    latest: Rail,
+    earliest: Rail,
+}
+
+/// One side of a corridor.
+#[derive(Clone, Debug)]
+pub(crate) struct Rail {
+    samples: Vec<Knot>,
+    /// The tightest sample of each group, in the order of their readings.
+    ends: [Knot; 2],
+    /// The line between `ends`, widened by the wander. It holds only between them.
+    pub(crate) curve: Curve,
+}
+
+impl Corridor {
+    /// `None` if there are no samples.
+    pub(crate) fn new(
+        (host, host_scale): (usize, Scale),
+        (device, device_scale): (usize, Scale),
+        groups: [&[Anchor]; 2],
+    ) -> Option<Self> {
+        let knot = |host, device| {
+            let at = device_scale.nominal(device);
+            Knot { at, offset: host_scale.nominal(host) - at }
+        };
+        let latest = Rail::new(Side::Latest, groups, |a| knot(a.host.end, a.device.start))?;
+        let earliest = Rail::new(Side::Earliest, groups, |a| knot(a.host.start, a.device.end))?;
+        Some(Self { host, device, latest, earliest })
+    }
+
+    pub(crate) fn rail(&self, side: Side) -> &Rail {
+        match side {
+            Side::Latest => &self.latest,
+            Side::Earliest => &self.earliest,
+        }
+    }
+
+    /// Half the width at the wider end.
+    pub(crate) fn radius(&self) -> Fine {
+        let width = |end: usize| self.latest.ends[end].offset - self.earliest.ends[end].offset;
+        width(0).max(width(1)) / 2
+    }
+
+    /// The middle at each end. The two are level unless that would be further from a rail than
+    /// the anchors' own error: a slope fitted to noise only stretches slices.
+    pub(crate) fn middle(&self, drift: Drift) -> [Knot; 2] {
+        let high = self.latest.reachable(Side::Latest, drift);
+        let low = self.earliest.reachable(Side::Earliest, drift);
+        let (ceiling, floor) = (high[0].min(high[1]), low[0].max(low[1]));
+        let level = ceiling.midpoint(floor);
+        let error = (high[0].max(high[1]) - level).max(level - low[0].min(low[1]));
+        let is_level = floor <= ceiling && error <= self.radius();
+        [0, 1].map(|end| Knot {
+            at: self.latest.ends[end].at.midpoint(self.earliest.ends[end].at),
+            offset: if is_level { level } else { high[end].midpoint(low[end]) },
+        })
+    }
+}
+
+impl Rail {
+    fn new(side: Side, groups: [&[Anchor]; 2], knot: impl Fn(&Anchor) -> Knot) -> Option<Self> {
+        let [opening, closing] =
+            groups.map(|group| group.iter().map(&knot).min_by_key(|knot| side.signed(knot.offset)));
+        let mut ends = [opening.or(closing)?, closing.or(opening)?];
+        ends.sort();
+        let [first, last] = ends;
+        let at = first.at.midpoint(last.at);
+        let wander = Drift::from_ppm(WANDER_PPM).over(at - first.at);
+        let widest = Knot { at, offset: first.toward(last, at) + side.signed(wander) };
+        Some(Self {
+            samples: groups.into_iter().flatten().map(knot).collect(),
+            ends,
+            curve: Curve::through(vec![first, widest, last]),
+        })
+    }
+
+    /// Whether the rail holds at the nominal time `at`.
+    pub(crate) fn covers(&self, at: Fine) -> bool {
+        (self.ends[0].at..=self.ends[1].at).contains(&at)
+    }
+
+    /// The limits that go into the graph: the samples, and steps along the rail.
+    pub(crate) fn limits(&self) -> impl Iterator<Item = Knot> {
+        let [first, last] = self.ends;
+        let length = last.at - first.at;
+        // An even number, so that one step falls on the rail's corner.
+        let steps = (length / MIN_STEP + 2).min(MAX_STEPS) & !1;
+        let along = (1..steps).map(move |step| first.at + share(length, step, steps));
+        let along = along.map(|at| Knot { at, offset: self.curve.offset(at) });
+        self.samples.iter().copied().chain(along)
+    }
+
+    /// The offset at each end, tightened by how far it can be from the other.
+    fn reachable(&self, side: Side, drift: Drift) -> [Fine; 2] {
+        let room = drift.over(self.ends[1].at - self.ends[0].at);
+        let [first, last] = self.ends.map(|end| side.signed(end.offset));
+        [first.min(last + room), last.min(first + room)].map(|offset| side.signed(offset))
+    }
+}

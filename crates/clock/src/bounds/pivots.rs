@@ -1,0 +1,104 @@
+//! Bounds in a large graph: from one clock to a pivot, and from the pivot to the other.
+//!
+//! Each half is a pair bound itself, so the sum is about twice the exact bound at worst.
+
+use super::frame::Frame;
+use super::{drawn_hull, widest_pair};
+use crate::fine::{Drift, Fine, UNBOUNDED, finite};
+use crate::graph::{Graph, Spot};
+use crate::groups::Groups;
+use crate::mapping::Drawing;
+
+/// Each costs two searches, and more than two seldom help.
+const PIVOTS: usize = 2;
+
+#[derive(Debug)]
+pub(crate) struct Pivots {
+    /// Clocks that are tied without the reference, which has a frame of its own.
+    groups: Groups,
+    views: Vec<View>,
+}
+
+#[derive(Debug)]
+struct View {
+    /// For each group, its pivot if it has one.
+    pivots: Vec<Option<usize>>,
+    frame: Frame,
+}
+
+impl Pivots {
+    pub(crate) fn new(graph: &Graph) -> Self {
+        let groups = Groups::new(graph, |_| true, graph.reference);
+        let candidates: Vec<_> = groups.clocks.iter().map(|group| ranked(graph, group)).collect();
+        let views = (0..PIVOTS).filter_map(|choice| {
+            View::new(graph, &groups, candidates.iter().map(|c| c.get(choice).copied()).collect())
+        });
+        Self { views: views.collect(), groups }
+    }
+
+    pub(crate) fn pair_bound(
+        &self,
+        graph: &Graph,
+        drawing: &Drawing,
+        clocks: &[usize],
+    ) -> Option<Fine> {
+        let first = *clocks.first()?;
+        if !clocks.iter().all(|&clock| self.groups.together(first, clock)) {
+            return None;
+        }
+        let hull = drawn_hull(graph, drawing, clocks)?;
+        let bound = |view: &View| {
+            let pivot = view.pivots[self.groups.of_clock[first]]?;
+            let errors = |&clock: &usize| {
+                let drawn = &drawing.mappings[clock].curve;
+                let on_pivot = drawn.onto(&drawing.mappings[pivot].curve);
+                view.frame.errors(graph, clock, &on_pivot, hull.map(|time| drawn.preimage(time)))
+            };
+            let errors: Option<Vec<_>> = clocks.iter().map(errors).collect();
+            Some(true_length(graph, pivot, widest_pair(&errors?)?))
+        };
+        self.views.iter().filter_map(bound).min()
+    }
+
+    /// The most time that can have passed from one instant to another.
+    pub(crate) fn longest(&self, graph: &Graph, from: &Spot, to: &Spot) -> Fine {
+        if !self.groups.together(from.clock, to.clock) {
+            return UNBOUNDED;
+        }
+        let longest = |view: &View| {
+            let pivot = view.pivots[self.groups.of_clock[from.clock]]?;
+            Some(true_length(graph, pivot, finite(view.frame.longest(graph, from, to))?))
+        };
+        self.views.iter().filter_map(longest).fold(UNBOUNDED, Fine::min)
+    }
+}
+
+impl View {
+    fn new(graph: &Graph, groups: &Groups, pivots: Vec<Option<usize>>) -> Option<Self> {
+        let tellers: Vec<_> = pivots.iter().flatten().copied().collect();
+        if tellers.is_empty() {
+            return None;
+        }
+        let drift = |clock: usize| match pivots[groups.of_clock[clock]] {
+            Some(pivot) if pivot != clock => {
+                graph.chains[clock].drift.against(graph.chains[pivot].drift)
+            }
+            _ => Some(Drift::NONE),
+        };
+        let drifts = graph.clocks().map(drift).collect::<Option<_>>()?;
+        Some(Self { frame: Frame::new(graph, &tellers, drifts, Some(groups))?, pivots })
+    }
+}
+
+/// The clocks of a group that can be its pivot, the most promising first.
+fn ranked(graph: &Graph, group: &[usize]) -> Vec<usize> {
+    let is_steady = |&clock: &usize| Drift::NONE.against(graph.chains[clock].drift).is_some();
+    let mut clocks: Vec<_> = group.iter().copied().filter(is_steady).collect();
+    clocks.sort_by_key(|&clock| std::cmp::Reverse(graph.points(clock).len()));
+    if group.len() > 1 { clocks } else { Vec::new() }
+}
+
+/// The most that `length` on the pivot's clock can truly be.
+fn true_length(graph: &Graph, pivot: usize, length: Fine) -> Fine {
+    length + graph.chains[pivot].drift.over(length)
+}

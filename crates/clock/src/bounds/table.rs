@@ -1,0 +1,157 @@
+//! Exact bounds in a small graph.
+//!
+//! A path between two clocks crosses a hub, so the distances to and from each hub give all others.
+
+use super::drawn_hull;
+use super::peak::{Line, cell_ends, raise};
+use crate::curve::Curve;
+use crate::fine::{Fine, UNBOUNDED, finite};
+use crate::graph::{Edges, Graph, Spot};
+use crate::mapping::Drawing;
+use crate::paths::{Limits, Network, Side};
+
+/// The most hubs times points: room for 8 clocks with 200 links, and their anchors.
+const MAX_ENTRIES: usize = 1 << 20;
+
+/// Each query looks at every hub.
+const MAX_HUBS: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    crossings: Vec<Crossing>,
+}
+
+/// The limits of every point against one hub, or against the reference.
+#[derive(Debug)]
+struct Crossing {
+    latest: Limits,
+    earliest: Limits,
+}
+
+impl Table {
+    /// The most clocks to compare pair by pair.
+    pub(crate) const MAX_CLOCKS: usize = 16;
+
+    /// `None` if the graph is too large.
+    pub(crate) fn new(graph: &Graph) -> Option<Self> {
+        // The reference does not drift, so it stands for all the hubs that only lead to or from it.
+        let is_reference = |edges: &Edges, hub: usize| {
+            edges.of_hub[hub].iter().all(|member| Some(member.clock) == graph.reference)
+        };
+        let is_needed =
+            |&hub: &usize| !is_reference(&graph.starts, hub) && !is_reference(&graph.ends, hub);
+        let hubs: Vec<_> = (0..graph.hubs.len()).filter(is_needed).collect();
+        if hubs.len() > MAX_HUBS || (hubs.len() + 1) * graph.point_count() > MAX_ENTRIES {
+            return None;
+        }
+        let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
+        let network = Network { graph, positions, drifts, within: None };
+        let crossing = |hub: Option<usize>| {
+            let [latest, earliest] = Side::BOTH.map(|side| match hub {
+                Some(hub) => network.limits_from_hub(side, hub),
+                None => network.limits_from(side, graph.reference),
+            });
+            Some(Crossing { latest: latest.ok()?, earliest: earliest.ok()? })
+        };
+        let crossings = hubs.into_iter().map(Some).chain([None]).map(crossing);
+        Some(Self { crossings: crossings.collect::<Option<_>>()? })
+    }
+
+    /// The most time that can have passed from one instant to another, by way of any hub.
+    pub(crate) fn longest(&self, graph: &Graph, from: &Spot, to: &Spot) -> Fine {
+        let paths =
+            ends(from, to).map(|(a, b)| self.distance(a, b).0 + approach(graph, from, a, b, to));
+        paths.fold(UNBOUNDED, Fine::min)
+    }
+
+    pub(crate) fn pair_bound(
+        &self,
+        graph: &Graph,
+        drawing: &Drawing,
+        clocks: &[usize],
+    ) -> Option<Fine> {
+        let hull = drawn_hull(graph, drawing, clocks)?;
+        let mut worst = -UNBOUNDED;
+        for (index, &a) in clocks.iter().enumerate() {
+            for &b in &clocks[..index] {
+                let pair = [a, b].map(|clock| (clock, &drawing.mappings[clock].curve));
+                let instants = simultaneous(graph, pair, hull);
+                worst = self.raise_over(graph, worst, &instants, [0, 1]);
+                worst = self.raise_over(graph, worst, &instants, [1, 0]);
+            }
+        }
+        finite(worst)
+    }
+
+    /// The greater of `worst` and the longest time from one clock's instant to the other's.
+    fn raise_over(
+        &self,
+        graph: &Graph,
+        mut worst: Fine,
+        instants: &[[Spot; 2]],
+        [from, to]: [usize; 2],
+    ) -> Fine {
+        let mut last_used = 0;
+        let mut lines: Vec<Line> = Vec::new();
+        for cell in instants.windows(2) {
+            let line = |a, b, distance: Fine| {
+                [0, 1].map(|end| distance + approach(graph, &cell[end][from], a, b, &cell[end][to]))
+            };
+            let ends = ends(&cell[0][from], &cell[0][to]);
+            // The hub that settled the last cell mostly shows that this one is no worse.
+            let crossing = &self.crossings[last_used];
+            let mut known = ends.clone().map(|(a, b)| line(a, b, crossing.distance(a, b)));
+            if known.any(|line| line[0].max(line[1]) <= worst) {
+                continue;
+            }
+            lines.clear();
+            for (a, b) in ends {
+                let (distance, crossing) = self.distance(a, b);
+                lines.push(line(a, b, distance));
+                last_used = crossing;
+            }
+            worst = raise(worst, &lines);
+        }
+        worst
+    }
+
+    /// The shortest path from one point to another across a hub, and which crossing gives it.
+    fn distance(&self, from: usize, to: usize) -> (Fine, usize) {
+        let distances = self.crossings.iter().map(|crossing| crossing.distance(from, to));
+        distances.zip(0..).fold((UNBOUNDED, 0), Ord::min)
+    }
+}
+
+impl Crossing {
+    fn distance(&self, from: usize, to: usize) -> Fine {
+        self.earliest[from] + self.latest[to]
+    }
+}
+
+/// The pairs of points by which a path can leave `from` and reach `to`.
+fn ends(from: &Spot, to: &Spot) -> impl Iterator<Item = (usize, usize)> + Clone {
+    from.near.clone().flat_map(|a| to.near.clone().map(move |b| (a, b)))
+}
+
+/// The length of the two stretches from `from` to point `a`, and from point `b` to `to`.
+fn approach(graph: &Graph, from: &Spot, a: usize, b: usize, to: &Spot) -> Fine {
+    let nominal = graph.nominal.items();
+    Side::Latest.step(graph.chains[from.clock].drift, from.at, nominal[a])
+        + Side::Latest.step(graph.chains[to.clock].drift, nominal[b], to.at)
+}
+
+/// What two clocks show at each time in `hull` at which either has a point or a corner.
+fn simultaneous(graph: &Graph, pair: [(usize, &Curve); 2], hull: [Fine; 2]) -> Vec<[Spot; 2]> {
+    let cuts = pair.into_iter().flat_map(|(clock, drawn)| {
+        let points = graph.nominal[clock].iter().map(|&at| drawn.image(at));
+        points.chain(drawn.corners().iter().map(|knot| knot.image()))
+    });
+    let spots = |time| {
+        pair.map(|(clock, drawn)| {
+            // Rounding can leave the preimage a hair short of the point that it came from.
+            let at = drawn.preimage(time);
+            Spot { at, ..graph.locate(clock, at + 2) }
+        })
+    };
+    cell_ends(hull, cuts).into_iter().map(spots).collect()
+}

@@ -1,0 +1,73 @@
+//! Statements that cannot all hold.
+
+use crate::evidence::{Claim, Clock, ClockId};
+use crate::fine::{Fine, width_ns};
+use crate::graph::Graph;
+use crate::paths::{Leg, Network, Side};
+
+/// Shortening solves once for each statement, so it is kept for cycles that someone might read.
+const MAX_TO_SHORTEN: usize = 64;
+
+/// A cycle of statements by which some instant would have come before itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contradiction<L> {
+    /// The statements, in the order in which they lead from earlier to later.
+    pub labels: Vec<L>,
+    /// The clocks that the cycle passes through, each once, in the same order.
+    pub clocks: Vec<ClockId>,
+    /// By how much the cycle fails, even with every clock at the limit of its drift.
+    pub by_ns: u64,
+}
+
+impl<L> Contradiction<L> {
+    pub(crate) fn relabel<M>(self, label: impl FnMut(L) -> M) -> Contradiction<M> {
+        let Self { labels, clocks, by_ns } = self;
+        Contradiction { labels: labels.into_iter().map(label).collect(), clocks, by_ns }
+    }
+}
+
+/// A contradiction, if there is any, labelled with the indices of its claims.
+pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
+    let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
+    let network = Network { graph, positions, drifts, within: None };
+    let mut cycle = network.limits_from(Side::Latest, graph.clocks()).err()?;
+    let first = (0..cycle.len()).min_by_key(|&leg| cycle[leg].hub)?;
+    cycle.rotate_left(first);
+
+    let length =
+        |leg: &Leg| Side::Latest.step(drifts[leg.clock], positions[leg.from], positions[leg.to]);
+    let claims = cycle.iter().map(|leg| graph.hubs[leg.hub].claim);
+    Some(Contradiction {
+        labels: distinct(claims),
+        clocks: distinct(cycle.iter().map(|leg| leg.clock)).into_iter().map(ClockId).collect(),
+        by_ns: width_ns(-cycle.iter().map(length).sum::<Fine>()),
+    })
+}
+
+/// Drops statements for as long as the rest still contradict each other.
+pub(crate) fn shorten(
+    clocks: &[Clock],
+    claims: &[&Claim],
+    mut found: Contradiction<usize>,
+) -> Contradiction<usize> {
+    if found.labels.len() > MAX_TO_SHORTEN {
+        return found;
+    }
+    for dropped in found.labels.clone() {
+        let mut kept = found.labels.clone();
+        kept.retain(|&claim| claim != dropped);
+        kept.sort_unstable();
+        let fewer: Vec<_> = kept.iter().map(|&claim| claims[claim]).collect();
+        if kept.len() < found.labels.len()
+            && let Some(shorter) = find(&Graph::new(clocks, &fewer))
+        {
+            found = shorter.relabel(|claim| kept[claim]);
+        }
+    }
+    found
+}
+
+fn distinct(items: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.filter(|&item| seen.insert(item)).collect()
+}

@@ -1,0 +1,147 @@
+//! The solver's unit of time: fine enough that rounding at each of a million readings stays
+//! below a nanosecond.
+
+use crate::time::{NS_PER_SECOND, Rate, Ticks, saturate};
+
+/// A time or a length in units of 2^-20 ns.
+pub(crate) type Fine = i128;
+
+const FRACTION_BITS: u32 = 20;
+
+/// One nanosecond.
+pub(crate) const NS: Fine = 1 << FRACTION_BITS;
+
+/// The value of a limit that does not exist. Sums of a few still fit, and no path comes near it.
+pub(crate) const UNBOUNDED: Fine = 1 << 122;
+
+/// Nominal times saturate where nanoseconds leave an `i64`, 292 years from the origin.
+const FARTHEST: Fine = 1 << (63 + FRACTION_BITS);
+
+/// `value`, unless it is [`UNBOUNDED`] in either direction, give or take some real lengths.
+pub(crate) fn finite(value: Fine) -> Option<Fine> {
+    (value.abs() < UNBOUNDED / 2).then_some(value)
+}
+
+pub(crate) fn floor_ns(value: Fine) -> i64 {
+    saturate(value >> FRACTION_BITS)
+}
+
+pub(crate) fn ceil_ns(value: Fine) -> i64 {
+    floor_ns(value + NS - 1)
+}
+
+/// A width in nanoseconds, rounded up, and zero if it is negative.
+pub(crate) fn width_ns(value: Fine) -> u64 {
+    u64::try_from((value.max(0) + NS - 1) >> FRACTION_BITS).unwrap_or(u64::MAX)
+}
+
+/// The share `part / whole` of `value`, rounded down. `part` lies in `0..=whole`.
+pub(crate) fn share(value: Fine, part: Fine, whole: Fine) -> Fine {
+    if value == 0 || part == 0 {
+        return 0;
+    }
+    match value.checked_mul(part) {
+        Some(product) => product.div_euclid(whole),
+        None => long_share(value, part, whole),
+    }
+}
+
+/// Long multiplication, reduced at each bit, for products beyond 128 bits.
+#[cold]
+fn long_share(value: Fine, part: Fine, whole: Fine) -> Fine {
+    let (wholes, rest) = (value.div_euclid(whole), value.rem_euclid(whole));
+    let (mut quotient, mut remainder) = (0, 0);
+    for bit in (0..Fine::BITS - 1).rev() {
+        remainder = 2 * remainder + rest * ((part >> bit) & 1);
+        quotient = 2 * quotient + remainder / whole;
+        remainder %= whole;
+    }
+    wholes * part + quotient
+}
+
+/// Turns a clock's readings into nominal time: what they would mean if it never drifted and had
+/// started with the timeline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scale {
+    hz: u64,
+    /// The length of a tick where that is exact, which spares a division.
+    tick: Option<i64>,
+}
+
+impl Scale {
+    const SECOND: Fine = NS_PER_SECOND as Fine * NS;
+
+    pub(crate) fn new(rate: Rate) -> Self {
+        let hz = Fine::from(rate.hz());
+        Self { hz: rate.hz(), tick: (Self::SECOND % hz == 0).then(|| saturate(Self::SECOND / hz)) }
+    }
+
+    #[inline]
+    pub(crate) fn nominal(self, ticks: Ticks) -> Fine {
+        let ticks = Fine::from(ticks.0);
+        let nominal = match self.tick {
+            Some(tick) => ticks * Fine::from(tick),
+            None => (ticks * Self::SECOND).div_euclid(self.hz.into()),
+        };
+        nominal.clamp(-FARTHEST, FARTHEST)
+    }
+
+    /// Whether every reading is a whole number of nanoseconds.
+    pub(crate) fn is_whole(self) -> bool {
+        NS_PER_SECOND.is_multiple_of(self.hz)
+    }
+}
+
+/// The most by which a true length differs from the nominal one, as a fraction in units of 2^-40.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Drift(u64);
+
+impl Drift {
+    const BITS: u32 = 40;
+    const ONE: u64 = 1 << Self::BITS;
+    const MILLION: u64 = 1_000_000;
+
+    pub(crate) const NONE: Self = Self(0);
+
+    /// At most 100%: with more, time could run backwards.
+    pub(crate) fn from_ppm(ppm: u32) -> Self {
+        Self((u64::from(ppm).min(Self::MILLION) << Self::BITS).div_ceil(Self::MILLION))
+    }
+
+    /// The most that can build up over `length` in either direction, rounded up.
+    #[inline]
+    pub(crate) fn over(self, length: Fine) -> Fine {
+        let product = length.unsigned_abs().saturating_mul(self.0.into());
+        product.div_ceil(Self::ONE.into()).cast_signed()
+    }
+
+    /// The drift of this clock when time is told by another, unless that one is too unsteady.
+    pub(crate) fn against(self, other: Self) -> Option<Self> {
+        if other.0 > Self::ONE / 2 {
+            return None;
+        }
+        let sum = u128::from(self.0 + other.0) << Self::BITS;
+        u64::try_from(sum.div_ceil((Self::ONE - other.0).into())).ok().map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_multiplication_agrees_with_short() {
+        for value in [-1_000_003, -7, 1, 999_983] {
+            for (part, whole) in [(1, 3), (5, 5), (12_345, 100_003)] {
+                assert_eq!(long_share(value, part, whole), share(value, part, whole));
+            }
+        }
+        assert_eq!(share(-(3 << 90), 1 << 80, 3 << 80), -(1 << 90));
+    }
+
+    #[test]
+    fn rounding_is_outward() {
+        assert_eq!((floor_ns(-1), ceil_ns(-1), ceil_ns(1), width_ns(-NS)), (-1, 0, 1, 0));
+        assert_eq!(Drift::from_ppm(1).over(-1), 1);
+    }
+}

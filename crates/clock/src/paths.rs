@@ -1,0 +1,278 @@
+//! Shortest paths: how limits on some points limit all the others.
+//!
+//! This is Bellman-Ford, arranged for a graph that is nearly all chains. A round sweeps each
+//! changed chain once in each direction, then crosses the hubs. So the number of rounds is the
+//! number of times that a shortest path changes clocks, which is seldom more than a few.
+
+use std::mem::take;
+
+use crate::fine::{Drift, Fine, UNBOUNDED};
+use crate::graph::{Graph, Member};
+use crate::groups::Groups;
+
+/// Which limit on a time is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Latest,
+    Earliest,
+}
+
+impl Side {
+    pub(crate) const BOTH: [Self; 2] = [Self::Latest, Self::Earliest];
+
+    /// Mirrors time for [`Side::Earliest`], so that on either side less is tighter.
+    #[inline]
+    pub(crate) fn signed(self, value: Fine) -> Fine {
+        match self {
+            Self::Latest => value,
+            Self::Earliest => -value,
+        }
+    }
+
+    /// What a limit grows by on the way from one time on a clock to another.
+    #[inline]
+    pub(crate) fn step(self, drift: Drift, from: Fine, to: Fine) -> Fine {
+        self.signed(to - from) + drift.over(to - from)
+    }
+}
+
+/// A limit for each point, [signed](Side::signed), or [`UNBOUNDED`].
+pub(crate) type Limits = Vec<Fine>;
+
+/// A part of a path that stays on one clock, and the hub that it leads to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Leg {
+    pub(crate) clock: usize,
+    pub(crate) from: usize,
+    pub(crate) to: usize,
+    pub(crate) hub: usize,
+}
+
+/// A cycle of negative length: each leg leaves from the hub of the one after it.
+pub(crate) type Cycle = Vec<Leg>;
+
+/// The graph with lengths on its chains.
+#[derive(Clone, Copy)]
+pub(crate) struct Network<'a> {
+    pub(crate) graph: &'a Graph,
+    /// Where each point would be if its clock did not drift.
+    pub(crate) positions: &'a [Fine],
+    pub(crate) drifts: &'a [Drift],
+    /// If given, only edges inside these groups count.
+    pub(crate) within: Option<&'a Groups>,
+}
+
+impl Network<'_> {
+    /// The limits that follow if the `known` clocks are at their positions.
+    pub(crate) fn limits_from(
+        &self,
+        side: Side,
+        known: impl IntoIterator<Item = usize>,
+    ) -> Result<Limits, Cycle> {
+        let mut search = Search::new(*self, side);
+        for clock in known {
+            for point in self.graph.points(clock) {
+                search.seed(Member { clock, point }, side.signed(self.positions[point]));
+            }
+        }
+        search.run()
+    }
+
+    /// The limits that follow if `hub` is at time zero.
+    pub(crate) fn limits_from_hub(&self, side: Side, hub: usize) -> Result<Limits, Cycle> {
+        let mut search = Search::new(*self, side);
+        self.graph.edges(side).1.of_hub[hub].iter().for_each(|&member| search.seed(member, 0));
+        search.run()
+    }
+
+    /// The legal times that are nearest to `times` without passing them toward `side`.
+    pub(crate) fn tighten(&self, side: Side, times: &[Fine]) -> Result<Limits, Cycle> {
+        let mut search = Search::new(*self, side);
+        for clock in self.graph.clocks() {
+            for point in self.graph.points(clock) {
+                search.seed(Member { clock, point }, side.signed(times[point]));
+            }
+        }
+        search.run()
+    }
+
+    pub(crate) fn uses(&self, clock: usize, hub: usize) -> bool {
+        self.within.is_none_or(|groups| groups.joins(clock, hub))
+    }
+}
+
+/// The hub and point by which a limit came onto a clock. A seed has no hub.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    hub: Option<usize>,
+    point: usize,
+}
+
+#[derive(Clone, Copy)]
+struct HubState {
+    limit: Fine,
+    /// The leg that gave the limit, and the hub before that.
+    parent: Option<(Leg, Option<usize>)>,
+    is_queued: bool,
+}
+
+struct Search<'a> {
+    network: Network<'a>,
+    side: Side,
+    limits: Limits,
+    hubs: Vec<HubState>,
+    /// For each clock, the points that were tightened since its last sweep.
+    entries: Vec<Vec<Entry>>,
+    queued_clocks: Vec<usize>,
+    queued_hubs: Vec<usize>,
+}
+
+impl<'a> Search<'a> {
+    /// Cycles are looked for in each of the first rounds, while they are short, then ever less often.
+    const EARLY_ROUNDS: u64 = 8;
+
+    fn new(network: Network<'a>, side: Side) -> Self {
+        let graph = network.graph;
+        let unreached = HubState { limit: UNBOUNDED, parent: None, is_queued: false };
+        Self {
+            network,
+            side,
+            limits: vec![UNBOUNDED; graph.point_count()],
+            hubs: vec![unreached; graph.hubs.len()],
+            entries: vec![Vec::new(); graph.chains.len()],
+            queued_clocks: Vec::new(),
+            queued_hubs: Vec::new(),
+        }
+    }
+
+    fn seed(&mut self, member: Member, limit: Fine) {
+        self.enter(member, limit, None);
+    }
+
+    #[inline]
+    fn enter(&mut self, Member { clock, point }: Member, limit: Fine, hub: Option<usize>) {
+        if limit < self.limits[point] {
+            self.limits[point] = limit;
+            if self.entries[clock].is_empty() {
+                self.queued_clocks.push(clock);
+            }
+            self.entries[clock].push(Entry { hub, point });
+        }
+    }
+
+    fn run(mut self) -> Result<Limits, Cycle> {
+        let mut round: u64 = 0;
+        while !self.queued_clocks.is_empty() {
+            for clock in take(&mut self.queued_clocks) {
+                self.sweep(clock);
+            }
+            round += 1;
+            if (round <= Self::EARLY_ROUNDS || round.is_power_of_two())
+                && let Some(cycle) = self.shortest_cycle()
+            {
+                return Err(cycle);
+            }
+            self.cross_hubs();
+        }
+        Ok(self.limits)
+    }
+
+    fn sweep(&mut self, clock: usize) {
+        let mut entries = take(&mut self.entries[clock]);
+        // Of several entries at a point the last is the tightest, and the sort is stable.
+        entries.sort_by_key(|entry| entry.point);
+        entries.dedup_by(|later, kept| {
+            if later.point == kept.point {
+                *kept = *later;
+            }
+            later.point == kept.point
+        });
+        let points = self.network.graph.points(clock);
+        // An entry that a run passes over is beaten both ways, so it is dropped.
+        let mut reached = points.start;
+        entries.retain(|&entry| {
+            let survives = entry.point >= reached;
+            if survives {
+                reached = entry.point + 1 + self.spread(clock, entry, entry.point + 1..points.end);
+            }
+            survives
+        });
+        reached = points.end;
+        for &entry in entries.iter().rev() {
+            if entry.point < reached {
+                self.offer(clock, entry, entry.point);
+                reached =
+                    entry.point - self.spread(clock, entry, (points.start..entry.point).rev());
+            }
+        }
+    }
+
+    /// Carries an entry's limit along `points` for as long as it tightens them, and counts those.
+    #[inline]
+    fn spread(&mut self, clock: usize, entry: Entry, points: impl Iterator<Item = usize>) -> usize {
+        let Network { positions, drifts, .. } = self.network;
+        let (mut at, mut limit) = (positions[entry.point], self.limits[entry.point]);
+        let mut count = 0;
+        for point in points {
+            limit += self.side.step(drifts[clock], at, positions[point]);
+            if limit >= self.limits[point] {
+                break;
+            }
+            self.limits[point] = limit;
+            self.offer(clock, entry, point);
+            at = positions[point];
+            count += 1;
+        }
+        count
+    }
+
+    /// Passes a point's limit on to its hubs.
+    #[inline]
+    fn offer(&mut self, clock: usize, entry: Entry, point: usize) {
+        let limit = self.limits[point];
+        for &hub in &self.network.graph.edges(self.side).0.of_point[point] {
+            let state = &mut self.hubs[hub];
+            if limit < state.limit && self.network.uses(clock, hub) {
+                if !state.is_queued {
+                    self.queued_hubs.push(hub);
+                }
+                let leg = Leg { clock, from: entry.point, to: point, hub };
+                *state = HubState { limit, parent: Some((leg, entry.hub)), is_queued: true };
+            }
+        }
+    }
+
+    fn cross_hubs(&mut self) {
+        let mut hubs = take(&mut self.queued_hubs);
+        hubs.sort_unstable();
+        for hub in hubs {
+            self.hubs[hub].is_queued = false;
+            let limit = self.hubs[hub].limit;
+            for &member in &self.network.graph.edges(self.side).1.of_hub[hub] {
+                if self.network.uses(member.clock, hub) {
+                    self.enter(member, limit, Some(hub));
+                }
+            }
+        }
+    }
+
+    /// Any cycle among the hubs' parents has negative length.
+    fn shortest_cycle(&self) -> Option<Cycle> {
+        let parent = |hub: usize| self.hubs[hub].parent;
+        let mut first_seen_from = vec![None; self.hubs.len()];
+        let cycle_above = |&start: &usize| {
+            let mut hub = start;
+            while first_seen_from[hub].is_none() {
+                first_seen_from[hub] = Some(start);
+                hub = parent(hub)?.1?;
+            }
+            (first_seen_from[hub] == Some(start)).then(|| {
+                let before = |&(_, before): &(Leg, Option<usize>)| {
+                    before.filter(|&before| before != hub).and_then(parent)
+                };
+                std::iter::successors(parent(hub), before).map(|(leg, _)| leg).collect::<Cycle>()
+            })
+        };
+        self.queued_hubs.iter().filter_map(cycle_above).min_by_key(Vec::len)
+    }
+}

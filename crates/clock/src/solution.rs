@@ -1,0 +1,142 @@
+//! What follows from evidence that holds together.
+
+use std::sync::OnceLock;
+
+use crate::bounds::{Frame, Pivots, Table, nearby_limit};
+use crate::draw::draw;
+use crate::evidence::{ClockId, Reading};
+use crate::fine::{Fine, ceil_ns, finite, floor_ns, width_ns};
+use crate::graph::{Graph, Spot};
+use crate::groups::Groups;
+use crate::mapping::Drawing;
+use crate::paths::Side;
+
+/// How far the truth can be from where a reading is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bound {
+    /// It happened at most this long before.
+    pub earlier_ns: u64,
+    /// It happened at most this long after.
+    pub later_ns: u64,
+}
+
+/// Limits on the true time from one reading to another, where there are any.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// The least it can be.
+    pub min_ns: Option<i64>,
+    /// The most it can be.
+    pub max_ns: Option<i64>,
+}
+
+/// Evidence that holds together. Each kind of bound is worked out when it is first asked for.
+///
+/// Bounds are right for any [`Drawing`] of the same clocks, also one made from other evidence.
+#[derive(Debug)]
+pub struct Solution {
+    graph: Graph,
+    tied: Groups,
+    reference: OnceLock<Option<Frame>>,
+    table: OnceLock<Option<Table>>,
+    pivots: OnceLock<Pivots>,
+}
+
+impl Solution {
+    pub(crate) fn new(graph: Graph) -> Self {
+        let tied = Groups::new(&graph, |_| true, None);
+        let (reference, table, pivots) = Default::default();
+        Self { graph, tied, reference, table, pivots }
+    }
+
+    /// Places every clock so that every statement holds.
+    pub fn draw(&self) -> Drawing {
+        draw(&self.graph)
+    }
+
+    /// Whether the two clocks are bounded against each other on both sides.
+    pub fn tied(&self, a: ClockId, b: ClockId) -> bool {
+        self.tied.together(a.0, b.0)
+    }
+
+    /// The bound on `clock` over its whole extent, if it is tied to the reference.
+    pub fn bound(&self, drawing: &Drawing, clock: ClockId) -> Option<Bound> {
+        let [later, earlier] = self.errors(drawing, clock.0)?;
+        let later = later + drawing.mapping(clock).rounding();
+        Some(Bound { earlier_ns: width_ns(earlier), later_ns: width_ns(later) })
+    }
+
+    /// The most by which two of `clocks` can be misplaced against each other: two readings that
+    /// are drawn at one instant were truly at most this far apart. Where a clock's extent ends
+    /// before another's, it is extended at its drift bound.
+    ///
+    /// `None` if there are fewer than two clocks, or if two are not [tied](Self::tied).
+    pub fn pair_bound(&self, drawing: &Drawing, clocks: &[ClockId]) -> Option<u64> {
+        let mut clocks: Vec<_> = clocks.iter().map(|clock| clock.0).collect();
+        clocks.sort_unstable();
+        clocks.dedup();
+        if clocks.len() < 2 || !clocks.iter().all(|&clock| self.tied.together(clocks[0], clock)) {
+            return None;
+        }
+        let graph = &self.graph;
+        let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(drawing, c)).collect();
+        let through_reference = errors.and_then(|errors| crate::bounds::widest_pair(&errors));
+        let direct = match self.table().filter(|_| clocks.len() <= Table::MAX_CLOCKS) {
+            Some(table) => table.pair_bound(graph, drawing, &clocks),
+            None => self.pivots().pair_bound(graph, drawing, &clocks),
+        };
+        let rounding = clocks.iter().map(|&clock| drawing.mappings[clock].rounding()).max()?;
+        Some(width_ns(through_reference.into_iter().chain(direct).min()? + rounding))
+    }
+
+    /// For each `(a, b)`, limits on the true time of `b` minus that of `a`.
+    pub fn gaps(&self, pairs: &[(Reading, Reading)]) -> Vec<Gap> {
+        let locate = |Reading { clock, ticks }| {
+            self.graph.locate(clock.0, self.graph.chains[clock.0].scale.nominal(ticks))
+        };
+        let gap = |&(a, b): &(Reading, Reading)| {
+            let (a, b) = (locate(a), locate(b));
+            Gap {
+                min_ns: self.longest(&b, &a).map(|back| floor_ns(-back)).filter(|&n| n > i64::MIN),
+                max_ns: self.longest(&a, &b).map(ceil_ns).filter(|&ns| ns < i64::MAX),
+            }
+        };
+        pairs.iter().map(gap).collect()
+    }
+
+    /// The most time that can have passed from one instant to another.
+    fn longest(&self, from: &Spot, to: &Spot) -> Option<Fine> {
+        let graph = &self.graph;
+        let mut longest = match self.table() {
+            Some(table) => table.longest(graph, from, to),
+            None => nearby_limit(graph, from, to).min(self.pivots().longest(graph, from, to)),
+        };
+        if let Some(frame) = self.reference() {
+            longest = longest.min(frame.longest(graph, from, to));
+        }
+        if from.clock == to.clock {
+            longest = longest.min(Side::Latest.step(graph.chains[to.clock].drift, from.at, to.at));
+        }
+        finite(longest)
+    }
+
+    /// How much later, and how much earlier, than it is drawn `clock` can be on the reference.
+    fn errors(&self, drawing: &Drawing, clock: usize) -> Option<[Fine; 2]> {
+        let (drawn, extent) = (&drawing.mappings[clock].curve, self.graph.chains[clock].extent);
+        if self.graph.reference == Some(clock) {
+            return Some(Side::BOTH.map(|side| -side.signed(drawn.offset(0))));
+        }
+        self.reference()?.errors(&self.graph, clock, drawn, extent)
+    }
+
+    fn reference(&self) -> Option<&Frame> {
+        self.reference.get_or_init(|| Frame::of_reference(&self.graph)).as_ref()
+    }
+
+    fn table(&self) -> Option<&Table> {
+        self.table.get_or_init(|| Table::new(&self.graph)).as_ref()
+    }
+
+    fn pivots(&self) -> &Pivots {
+        self.pivots.get_or_init(|| Pivots::new(&self.graph))
+    }
+}
