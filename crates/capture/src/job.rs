@@ -36,6 +36,8 @@ pub enum Coverage {
     EveryRank,
     /// People profile a few ranks on purpose.
     AnySubset,
+    /// The user named some of the run's captures, and wants no others.
+    Chosen,
 }
 
 /// The identity of one capture.

@@ -1,1 +1,20 @@
 //! Internal to `swimlane-merge`: grouping, placing and analysing captures.
+//!
+//! [`dispatches`] groups a job's captures by identity alone. [`merge`] then matches one dispatch's
+//! communication into links, solves its clocks, and gives a [`Timeline`] or a [`Refusal`].
+
+mod align;
+mod analysis;
+mod assemble;
+mod dispatch;
+mod links;
+mod refusal;
+mod timeline;
+pub mod wording;
+
+pub use analysis::*;
+pub use assemble::{Align, Options, merge};
+pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
+pub use links::{Rule, Rules};
+pub use refusal::{Refusal, RefusalCode, Refused};
+pub use timeline::{Basis, Lead, Link, Member, Placed, TimeBase, Timeline, Uncertainty};

@@ -112,4 +112,22 @@ impl Capture {
             .chain(self.clock.extent.filter(|_| domain == Domain::Own))
             .reduce(Span::hull)
     }
+
+    /// Removes what is on the host's clock, for when nothing ties that to the capture's own.
+    pub fn leave_out_host_domain(&mut self) {
+        let mut kept = Table::default();
+        let on_own = |slice: &Slice| self.lanes[slice.lane].domain == Domain::Own;
+        let moved: Vec<_> =
+            self.slices.iter().map(|slice| on_own(slice).then(|| kept.push(*slice))).collect();
+        self.slices = kept;
+        self.counters.retain(|counter| counter.domain == Domain::Own);
+        for task in self.tasks.iter_mut() {
+            task.slice = task.slice.and_then(|slice| moved[slice.index()]);
+        }
+        let follow = |flow: &Flow| {
+            Some(Flow { from: moved[flow.from.index()]?, to: moved[flow.to.index()]?, ..*flow })
+        };
+        self.flows = self.flows.iter().filter_map(follow).collect();
+        self.records.leave_out("no_host_clock", (moved.len() - self.slices.len()) as u64);
+    }
 }

@@ -1,0 +1,176 @@
+//! The clocks of one dispatch, and its evidence in the solver's terms.
+
+use std::collections::BTreeMap;
+
+use swimlane_capture::{Capture, ClockKind, Domain, Order, TaskId};
+use swimlane_clock::{Clock, ClockId, Evidence, Rate, Reading, Span, Start, Ticks};
+
+use super::hosts::host_window;
+use crate::links::{Family, Wait};
+use crate::{Link, Member, TimeBase};
+
+/// Where a statement came from, so that a contradiction can be put into words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Label {
+    Anchors { capture: usize },
+    Statement { capture: usize, nth: usize },
+    Link { family: usize, nth: usize },
+}
+
+/// The clocks of one dispatch, with the calibration that ties them together.
+pub(super) struct Clocks {
+    pub(super) calibrated: Evidence<Label>,
+    pub(super) base: TimeBase,
+    /// Each rank's own clock.
+    pub(super) own: Vec<ClockId>,
+    /// Each capture's host clock, if any rank is tied to that.
+    pub(super) host: Vec<Option<ClockId>>,
+}
+
+impl Clocks {
+    /// `captures` are `rank_count` ranks and then the parents; `hosts` numbers the host of each.
+    pub(super) fn new(
+        captures: &[Capture],
+        rank_count: usize,
+        hosts: &[usize],
+        max_drift_ppm: u32,
+    ) -> Self {
+        let ranks = &captures[..rank_count];
+        let mut calibrated = Evidence::new();
+        let mut extents = BTreeMap::new();
+        for (capture, host) in ranks.iter().zip(hosts) {
+            if let Some(window) = host_window(capture) {
+                extents
+                    .entry(host)
+                    .and_modify(|all: &mut Span| *all = all.hull(window))
+                    .or_insert(window);
+            }
+        }
+        for (capture, host) in captures.iter().zip(hosts) {
+            if let (Some(all), Some(drawn)) = (extents.get_mut(host), capture.extent(Domain::Host))
+            {
+                *all = all.hull(drawn);
+            }
+        }
+        // The first host that places one of its ranks is the timeline.
+        let tied = ranks.iter().zip(hosts).filter(|(capture, _)| host_window(capture).is_some());
+        let reference =
+            tied.min_by_key(|(c, _)| c.clock.calibration.problem.is_some()).map(|(_, h)| h);
+        let add_host = |(host, extent)| {
+            let start = if Some(host) == reference { Start::Reference } else { Start::Free };
+            let max_drift_ppm = if Some(host) == reference { 0 } else { max_drift_ppm };
+            (
+                host,
+                calibrated.add_clock(Clock {
+                    rate: Rate::NANOSECONDS,
+                    max_drift_ppm,
+                    extent,
+                    start,
+                }),
+            )
+        };
+        let host_clocks: BTreeMap<_, _> = extents.into_iter().map(add_host).collect();
+        let host: Vec<_> = hosts.iter().map(|host| host_clocks.get(host).copied()).collect();
+
+        let on_wall = |capture: &Capture| capture.clock.kind == ClockKind::Wall;
+        let base = match reference {
+            Some(_) => TimeBase::HostMonotonic,
+            None if ranks.iter().any(on_wall) => TimeBase::Wall,
+            None => TimeBase::Device,
+        };
+        let add_own = |(at, capture): (usize, &Capture)| {
+            let nominal = on_wall(capture) || (base == TimeBase::Device && at == 0);
+            let own = calibrated.add_clock(Clock {
+                rate: capture.clock.rate,
+                max_drift_ppm,
+                extent: capture.extent(Domain::Own).unwrap_or(Span::new(Ticks(0), Ticks(0))),
+                start: if nominal { Start::Nominal } else { Start::Free },
+            });
+            if let Some(host) = host[at] {
+                calibrate(&mut calibrated, at, capture, host, own);
+            }
+            own
+        };
+        let own = ranks.iter().enumerate().map(add_own).collect();
+        Self { calibrated, base, own, host }
+    }
+}
+
+fn calibrate(
+    evidence: &mut Evidence<Label>,
+    at: usize,
+    capture: &Capture,
+    host: ClockId,
+    own: ClockId,
+) {
+    let calibration = &capture.clock.calibration;
+    if let Some(anchors) = &calibration.anchors {
+        evidence.anchors(
+            host,
+            own,
+            &anchors.opening,
+            &anchors.closing,
+            Label::Anchors { capture: at },
+        );
+    }
+    for (nth, statement) in calibration.statements.iter().enumerate() {
+        let (host, own) = (host.at(statement.host), own.at(statement.own));
+        let (earlier, later) = match statement.order {
+            Order::HostFirst => (host, own),
+            Order::OwnFirst => (own, host),
+        };
+        evidence.order(earlier, later, Label::Statement { capture: at, nth });
+    }
+}
+
+/// Turns links into statements about the ranks' clocks.
+pub(super) struct LinkReader<'a> {
+    pub(super) ranks: &'a [Capture],
+    pub(super) own: &'a [ClockId],
+    pub(super) waits: &'a [BTreeMap<TaskId, Wait>],
+}
+
+impl LinkReader<'_> {
+    pub(super) fn add(&self, evidence: &mut Evidence<Label>, at: usize, family: &Family) {
+        for (nth, link) in family.links.iter().enumerate() {
+            self.add_link(evidence, link, family.may_defer, Label::Link { family: at, nth });
+        }
+    }
+
+    fn add_link(&self, evidence: &mut Evidence<Label>, link: &Link, may_defer: bool, label: Label) {
+        let starts: Vec<_> = link.members.iter().filter_map(|member| self.start(member)).collect();
+        let mut ends = Vec::new();
+        for member in &link.members {
+            let Some(end) = self.end(member, may_defer) else { continue };
+            if self.start(member).is_none_or(|start| start.ticks <= end.ticks) {
+                ends.push(end);
+            } else {
+                // It was released before its own send began, so it waited only for the others'.
+                let others: Vec<_> =
+                    starts.iter().copied().filter(|s| s.clock != end.clock).collect();
+                evidence.link(&others, &[end], &[], label);
+            }
+        }
+        // Members leave together only where each waits for all.
+        let together = starts.len() == link.members.len() && ends.len() == link.members.len();
+        evidence.link(&starts, &ends, if together { &ends } else { &[] }, label);
+    }
+
+    /// A reading no later than the true start of the member's send.
+    fn start(&self, member: &Member) -> Option<Reading> {
+        let capture = &self.ranks[member.capture];
+        let start = member.sending(capture)?.start.plus(-capture.clock.imprecision);
+        Some(self.own[member.capture].at(start))
+    }
+
+    /// A reading no earlier than the true end of the member's wait.
+    fn end(&self, member: &Member, may_defer: bool) -> Option<Reading> {
+        let capture = &self.ranks[member.capture];
+        let mut end = member.waiting(capture)?.end;
+        if may_defer {
+            end = end.max(self.waits[member.capture].get(&member.waits?)?.over_by?);
+        }
+        // A reading is cut to a whole tick, so the event may be almost one tick later.
+        Some(self.own[member.capture].at(end.plus(1).plus(capture.clock.imprecision)))
+    }
+}

@@ -1,0 +1,106 @@
+//! Which captures share a host clock.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use swimlane_capture::{Capture, ClockKind, Handoff, Note};
+use swimlane_clock::{Span, Ticks};
+
+use super::rank;
+use crate::wording::{self, explain};
+use crate::{Refusal, RefusalCode};
+
+/// One dispatch's ranks on one host never run further apart than this.
+const FAR_APART_NS: i64 = 60_000_000_000;
+
+const REMEDY: &str = "Add `--align causal` to place them by their communication, or merge one \
+                      host's ranks with `--ranks`";
+
+/// Refuses ranks that are not on one host. Where that cannot be told, gives the assumption.
+pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
+    let nodes = by_key(ranks, |capture| capture.node.map(|node| format!("node {node}")));
+    let hosts = by_key(ranks, |capture| capture.host.as_ref().map(|host| format!("host {host}")));
+    if let Some(different) = [hosts, nodes].into_iter().find(|found| found.len() > 1) {
+        return Err(mixed(
+            "the ranks ran on different hosts, whose clocks are unrelated",
+            different,
+        ));
+    }
+    let unknown: Vec<_> = ranks.iter().filter(|capture| capture.host.is_none()).collect();
+    if unknown.is_empty() || ranks.iter().all(|capture| capture.clock.kind == ClockKind::Wall) {
+        return Ok(None);
+    }
+    let windows = || ranks.iter().filter_map(|capture| Some((host_window(capture)?, capture)));
+    let first_over = windows().min_by_key(|(window, _)| window.end);
+    let last_begun = windows().max_by_key(|(window, _)| window.start);
+    if let (Some((early, first)), Some((late, last))) = (first_over, last_begun)
+        && late.start - early.end > FAR_APART_NS
+    {
+        let gap = wording::duration((late.start - early.end).unsigned_abs());
+        let problem = format!(
+            "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
+        );
+        let at = |time: Ticks, capture| (format!("at {} ns", time.0), vec![capture]);
+        return Err(mixed(&problem, vec![at(early.end, first), at(late.start, last)]));
+    }
+    let message = if unknown.len() == ranks.len() {
+        "the captures record no host id, so they are taken to be from one host".to_owned()
+    } else {
+        let unknown: Vec<_> = unknown.into_iter().map(rank).collect();
+        format!(
+            "no host id is recorded for {}, taken to be on the others' host",
+            wording::ranks(&unknown)
+        )
+    };
+    Ok(Some(Note::assumption("same_host", message)))
+}
+
+/// For each capture, the number of its host, where only what is recorded puts two on one: an id, a
+/// node folder, or a parent's log that shows both.
+pub(super) fn recorded(captures: &[Capture], handoffs: &[Handoff]) -> Vec<usize> {
+    let mut hosts = petgraph::unionfind::UnionFind::new(captures.len());
+    let mut first = BTreeMap::new();
+    for (at, capture) in captures.iter().enumerate() {
+        if capture.host.is_some() || capture.node.is_some() {
+            hosts.union(at, *first.entry((capture.node, &capture.host)).or_insert(at));
+        }
+    }
+    let ids: BTreeSet<_> = captures.iter().filter_map(|capture| capture.host.as_ref()).collect();
+    for handoff in handoffs {
+        let (from, to) = (&captures[handoff.from.capture], &captures[handoff.to.capture]);
+        if ids.len() < 2 || from.node.is_some() && from.node == to.node {
+            hosts.union(handoff.from.capture, handoff.to.capture);
+        }
+    }
+    hosts.into_labeling()
+}
+
+/// The host times that a capture's calibration mentions.
+pub(super) fn host_window(capture: &Capture) -> Option<Span> {
+    let calibration = &capture.clock.calibration;
+    let anchors = calibration.anchors.iter().flat_map(|a| a.opening.iter().chain(&a.closing));
+    let statements = calibration.statements.iter().map(|s| Span::new(s.host, s.host));
+    anchors.map(|anchor| anchor.host).chain(statements).reduce(Span::hull)
+}
+
+/// The captures that have each key, the commonest key first.
+fn by_key(ranks: &[Capture], key: fn(&Capture) -> Option<String>) -> Vec<(String, Vec<&Capture>)> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for capture in ranks {
+        if let Some(key) = key(capture) {
+            found.entry(key).or_default().push(capture);
+        }
+    }
+    let mut found: Vec<_> = found.into_iter().collect();
+    found.sort_by_key(|(_, captures)| (std::cmp::Reverse(captures.len()), rank(captures[0])));
+    found
+}
+
+fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>) -> Refusal {
+    let cases = sides.iter().map(|(side, captures)| {
+        let ranks: Vec<_> = captures.iter().copied().map(rank).collect();
+        format!("{}: {side}, by {}", wording::ranks(&ranks), captures[0].path.display())
+    });
+    let message = explain(problem, cases, REMEDY);
+    let ranks = sides.into_iter().flat_map(|(_, captures)| captures).map(rank);
+    Refusal::new(RefusalCode::MixedHosts, ranks, message)
+}

@@ -1,0 +1,102 @@
+//! Letting evidence in by its strength: recorded, then declared, then inferred.
+
+use std::collections::BTreeSet;
+
+use swimlane_clock::{Contradiction, Evidence, Solution};
+
+use super::clocks::{Label, LinkReader};
+use super::explain::Conflict;
+use crate::links::Family;
+use crate::{Basis, Refusal};
+
+/// After this many contradictions the inference is wrong in kind, and all of it is dropped.
+const MOST_CONTRADICTIONS: usize = 32;
+
+/// The evidence that holds together.
+pub(super) struct Judged {
+    /// From recorded evidence alone.
+    pub(super) proven: Solution,
+    /// With the declared and inferred links too, if any are left.
+    pub(super) with_links: Option<Solution>,
+    /// The inferred families that were disproved.
+    pub(super) dropped: BTreeSet<usize>,
+    /// Why they were, in words.
+    pub(super) reasons: Vec<String>,
+}
+
+pub(super) struct Judge<'a> {
+    pub(super) reader: LinkReader<'a>,
+    pub(super) families: &'a [Family],
+}
+
+impl Judge<'_> {
+    pub(super) fn judge(&self, calibrated: Evidence<Label>) -> Result<Judged, Refusal> {
+        let refuse = |found| self.conflict(&found).refusal();
+        let recorded = self.extend(calibrated, self.of_basis(Basis::Recorded));
+        let proven = recorded.solve().map_err(refuse)?;
+        let declared = self.extend(recorded, self.of_basis(Basis::Declared));
+        let any_declared = self.of_basis(Basis::Declared).next().is_some();
+        let with_links = any_declared.then(|| declared.solve()).transpose().map_err(refuse)?;
+
+        let mut judged = Judged { proven, with_links, dropped: [].into(), reasons: Vec::new() };
+        let mut inferred: BTreeSet<_> = self.of_basis(Basis::Inferred).collect();
+        while !inferred.is_empty() {
+            let found = match self.extend(declared.clone(), inferred.iter().copied()).solve() {
+                Ok(solution) => {
+                    judged.with_links = Some(solution);
+                    break;
+                }
+                Err(found) => found,
+            };
+            judged.reasons.push(self.conflict(&found).summary());
+            let mut culprits = self.culprits(&found, &declared, &inferred);
+            if culprits.is_empty() || judged.reasons.len() == MOST_CONTRADICTIONS {
+                culprits.clone_from(&inferred);
+            }
+            inferred.retain(|family| !culprits.contains(family));
+            judged.dropped.extend(culprits);
+        }
+        Ok(judged)
+    }
+
+    /// The inferred families in a contradiction that are false even alone. If none is, there is no
+    /// telling which to believe, and all go.
+    fn culprits(
+        &self,
+        found: &Contradiction<Label>,
+        stronger: &Evidence<Label>,
+        inferred: &BTreeSet<usize>,
+    ) -> BTreeSet<usize> {
+        let family = |label: &Label| match label {
+            Label::Link { family, .. } => inferred.get(family).copied(),
+            _ => None,
+        };
+        let suspects: BTreeSet<_> = found.labels.iter().filter_map(family).collect();
+        let false_alone =
+            |&family: &usize| self.extend(stronger.clone(), [family]).solve().is_err();
+        let guilty: BTreeSet<_> = suspects.iter().copied().filter(false_alone).collect();
+        if guilty.is_empty() { suspects } else { guilty }
+    }
+
+    fn of_basis(&self, basis: Basis) -> impl Iterator<Item = usize> {
+        (0..self.families.len()).filter(move |&at| self.families[at].basis == basis)
+    }
+
+    fn extend(
+        &self,
+        mut evidence: Evidence<Label>,
+        families: impl IntoIterator<Item = usize>,
+    ) -> Evidence<Label> {
+        for at in families {
+            self.reader.add(&mut evidence, at, &self.families[at]);
+        }
+        evidence
+    }
+
+    fn conflict<'a>(&'a self, found: &'a Contradiction<Label>) -> Conflict<'a> {
+        let clocks: BTreeSet<_> = found.clocks.iter().collect();
+        let own = self.reader.own;
+        let involved = (0..own.len()).filter(|&at| clocks.contains(&own[at])).collect();
+        Conflict { found, ranks: self.reader.ranks, families: self.families, involved }
+    }
+}

@@ -1,0 +1,140 @@
+//! Placing the ranks of one dispatch on one clock, or refusing to.
+
+mod clocks;
+mod explain;
+mod hosts;
+mod judge;
+
+use swimlane_capture::{Capture, ClockKind, Loaded, Note, Rank};
+use swimlane_clock::{Bound, ClockId, Drawing, Solution};
+
+use self::clocks::{Clocks, LinkReader};
+use self::judge::{Judge, Judged};
+use crate::links::{self, Matched, Wait};
+use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
+
+/// Where the captures of one dispatch go, and how sure that is.
+pub(crate) struct Alignment {
+    pub(crate) base: TimeBase,
+    pub(crate) drawing: Drawing,
+    /// Each rank's own clock.
+    pub(crate) own: Vec<ClockId>,
+    /// Each capture's host clock, if that has a place on the timeline.
+    pub(crate) host: Vec<Option<ClockId>>,
+    /// Each rank's bound against the host's clock, by recorded evidence.
+    pub(crate) bounds: Vec<Option<Bound>>,
+    pub(crate) uncertainty: Uncertainty,
+    /// All the evidence that was kept.
+    pub(crate) solution: Solution,
+    pub(crate) links: Vec<Link>,
+    pub(crate) waits: Vec<Vec<Wait>>,
+    pub(crate) notes: Vec<Note>,
+}
+
+/// Places `loaded`, whose ranks are some of the `size` that ran.
+pub(crate) fn align(loaded: &Loaded, size: usize, options: &Options) -> Result<Alignment, Refusal> {
+    let captures = &loaded.captures;
+    let ranks = &captures[..captures.iter().take_while(|capture| capture.rank.is_some()).count()];
+    let causal = options.align == Align::Causal;
+    let mut notes = Vec::new();
+    if ranks.len() > 1 {
+        if !causal {
+            notes.extend(hosts::require_one(ranks)?);
+        }
+        explain::require_calibration(ranks, causal)?;
+    }
+    let hosts =
+        if causal { hosts::recorded(captures, &loaded.handoffs) } else { vec![0; captures.len()] };
+    let Clocks { calibrated, base, own, host } =
+        Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
+
+    let Matched { families, waits, mut disproved, notes: on_matching } =
+        links::match_links(ranks, size, &options.rules);
+    let reader = LinkReader { ranks, own: &own, waits: &waits };
+    let Judged { proven, with_links, dropped, reasons } =
+        Judge { reader, families: &families }.judge(calibrated)?;
+    disproved.extend(reasons);
+    let solution = with_links.as_ref().unwrap_or(&proven);
+    notes.extend(require_ties(ranks, &own, solution, &disproved)?);
+
+    let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
+    let families: Vec<_> = kept.map(|(_, family)| family).collect();
+    notes.extend(on_matching);
+    notes.extend(links::notes_on(&families, ranks));
+    notes.extend(disproved.iter().map(|reason| {
+        Note::warning(
+            "link_dropped",
+            format!("inferred links proved false and are not used: {reason}"),
+        )
+    }));
+    notes.extend(note_on_hosts(&host));
+
+    let drawing = solution.draw();
+    let links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();
+    let proven_ns = proven.pair_bound(&drawing, &own);
+    let with_links_ns = match &with_links {
+        Some(solution) => {
+            solution.pair_bound(&drawing, &own).map(|ns| ns.min(proven_ns.unwrap_or(ns)))
+        }
+        None => proven_ns.filter(|_| links.iter().any(|link| link.basis == Basis::Recorded)),
+    };
+    Ok(Alignment {
+        base,
+        bounds: own.iter().map(|&clock| proven.bound(&drawing, clock)).collect(),
+        drawing,
+        own,
+        host,
+        uncertainty: Uncertainty { proven_ns, with_links_ns },
+        solution: with_links.unwrap_or(proven),
+        links,
+        waits: waits.into_iter().map(|waits| waits.into_values().collect()).collect(),
+        notes,
+    })
+}
+
+/// Refuses ranks that are not bounded against the rest. Wall clocks of one host need no bound,
+/// and get a warning.
+fn require_ties(
+    ranks: &[Capture],
+    own: &[ClockId],
+    solution: &Solution,
+    disproved: &[String],
+) -> Result<Option<Note>, Refusal> {
+    let tied_to = |fixed: usize| {
+        (0..own.len()).filter(move |&at| at == fixed || solution.tied(own[fixed], own[at]))
+    };
+    // If the first rank is the odd one out, blame it and not all the others.
+    let Some(fixed) = (0..own.len().min(2)).rev().max_by_key(|&at| tied_to(at).count()) else {
+        return Ok(None);
+    };
+    let tied: Vec<_> = tied_to(fixed).collect();
+    if tied.len() == ranks.len() {
+        return Ok(None);
+    }
+    let on_one_wall_clock = |capture: &Capture| {
+        capture.clock.kind == ClockKind::Wall
+            && capture.host.is_some()
+            && capture.host == ranks[0].host
+    };
+    if ranks.iter().all(on_one_wall_clock) {
+        let message = "no links bound every rank, so the ranks stand where their host's wall clock \
+                       put them; that states no error, and neither can we";
+        return Ok(Some(Note::warning("wall_clock_only", message)));
+    }
+    let loose = ranks.iter().enumerate().filter(|(at, _)| tied.binary_search(at).is_err());
+    let loose: Vec<_> = loose.map(|(_, capture)| capture).collect();
+    Err(explain::unplaced(&loose, rank(&ranks[fixed]), disproved))
+}
+
+fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {
+    let mut clocks = host.iter().flatten();
+    let first = clocks.next()?;
+    let message = "the ranks are not known to share a host clock. Times are those of the first \
+                   host; the others' host spans are placed through their ranks, and only as well \
+                   as those are calibrated";
+    clocks.any(|clock| clock != first).then(|| Note::warning("several_hosts", message))
+}
+
+fn rank(capture: &Capture) -> Rank {
+    capture.rank.unwrap_or_default()
+}

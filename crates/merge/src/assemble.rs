@@ -1,0 +1,189 @@
+//! From one dispatch's captures to its [`Timeline`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use swimlane_capture::{Calibration, Capture, ClockKind, Domain, Loaded, Note, NoteKind, Rank};
+use swimlane_clock::Span;
+
+use crate::align::{Alignment, align};
+use crate::analysis::{Inputs, analyse};
+use crate::wording::{self, explain};
+use crate::{Dispatch, Link, Placed, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
+
+/// How to merge.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// What may place a rank.
+    pub align: Align,
+    /// How far each clock's rate may be from nominal.
+    pub max_drift_ppm: u32,
+    /// Which tasks communicate.
+    pub rules: Rules,
+    /// If set, an assumption or warning is refused unless its code is in here.
+    pub strict: Option<BTreeSet<String>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { align: Align::Host, max_drift_ppm: 100, rules: Rules::default(), strict: None }
+    }
+}
+
+/// What may place a rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Align {
+    /// All ranks are on one host, and each is tied to its clock. Links then tighten that.
+    Host,
+    /// Links alone may do, so the ranks may be on several hosts or have no calibration.
+    Causal,
+}
+
+/// Puts `loaded`, the captures of `dispatch`, on one clock.
+pub fn merge(
+    dispatch: &Dispatch,
+    mut loaded: Loaded,
+    options: &Options,
+) -> Result<Timeline, Refused> {
+    let aligned = match &dispatch.refusal {
+        Some(refusal) => Err(refusal.clone()),
+        None => align_or_stand_alone(&mut loaded, dispatch.size, options),
+    };
+    let refusal = match aligned {
+        Ok(mut alignment) => {
+            let on_ranks = notes_of_ranks(&loaded.captures);
+            let all = [&dispatch.notes, &loaded.notes, &alignment.notes, &on_ranks];
+            alignment.notes = all.into_iter().flatten().cloned().collect();
+            match options.strict.as_ref().and_then(|allowed| strict(&alignment.notes, allowed)) {
+                Some(refusal) => refusal,
+                None => return Ok(timeline(dispatch, loaded, alignment)),
+            }
+        }
+        Err(refusal) => refusal,
+    };
+    let alone = |capture| {
+        let mut loaded = Loaded { captures: vec![capture], ..Loaded::default() };
+        let alignment = align_or_stand_alone(&mut loaded, dispatch.size, options).ok()?;
+        Some(timeline(dispatch, loaded, alignment))
+    };
+    let ranks = loaded.captures.into_iter().filter(|capture| capture.rank.is_some());
+    Err(Refused { refusal, alone: ranks.filter_map(alone).collect() })
+}
+
+/// One rank alone always converts: if its calibration contradicts itself, on its own clock.
+fn align_or_stand_alone(
+    loaded: &mut Loaded,
+    size: usize,
+    options: &Options,
+) -> Result<Alignment, Refusal> {
+    let alone = loaded.captures.iter().filter(|capture| capture.rank.is_some()).count() == 1;
+    match align(loaded, size, options) {
+        Err(refusal) if alone => {
+            let capture = &mut loaded.captures[0];
+            capture.clock.calibration = Calibration::default();
+            let message = format!("it is drawn on its own clock, because {refusal}");
+            capture.notes.push(Note::warning("own_clock", message.trim_end_matches('.')));
+            align(loaded, size, options)
+        }
+        aligned => aligned,
+    }
+}
+
+/// The captures' notes, each once, after the ranks that it is true of.
+fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
+    let mut ranks = BTreeMap::<_, Vec<Rank>>::new();
+    for capture in captures {
+        for Note { kind, code, message } in &capture.notes {
+            ranks.entry((*kind, *code, message)).or_default().extend(capture.rank);
+        }
+    }
+    let mut notes: Vec<_> = ranks.into_iter().collect();
+    notes.sort_by_key(|((kind, code, _), ranks)| (*kind, *code, ranks.first().copied()));
+    let note = |((kind, code, message), ranks): ((NoteKind, _, &String), Vec<Rank>)| {
+        let message = if ranks.is_empty() || captures.len() == 1 {
+            message.clone()
+        } else {
+            format!("{}: {message}", wording::ranks(&ranks))
+        };
+        Note { kind, code, message }
+    };
+    notes.into_iter().map(note).collect()
+}
+
+fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
+    let unwanted: Vec<_> = notes.iter().filter(|note| !allowed.contains(note.code)).collect();
+    let codes = Vec::from_iter(unwanted.iter().map(|note| note.code).collect::<BTreeSet<_>>());
+    (!unwanted.is_empty()).then(|| {
+        let message = explain(
+            "`--strict` accepts no assumption or warning",
+            unwanted.iter().map(|note| format!("{}: {}", note.code, note.message)),
+            &format!("Remove the cause, or accept it with `--allow {}`", codes.join(",")),
+        );
+        Refusal::new(RefusalCode::Strict, [], message)
+    })
+}
+
+fn timeline(dispatch: &Dispatch, loaded: Loaded, mut alignment: Alignment) -> Timeline {
+    let Loaded { captures, mut handoffs, .. } = loaded;
+    let host = &alignment.host;
+    handoffs
+        .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
+    let mut linked = vec![false; captures.len()];
+    for member in alignment.links.iter().flat_map(|link| &link.members) {
+        linked[member.capture] = true;
+    }
+    let captures = captures.into_iter().enumerate();
+    let captures: Vec<_> = captures.map(|(at, c)| place(c, at, linked[at], &alignment)).collect();
+
+    alignment.links.sort_by_cached_key(|link: &Link| {
+        let arrivals = link.members.iter().filter_map(|member| {
+            Some(captures[member.capture].task_span(member.sends.or(member.waits)?)?.start)
+        });
+        arrivals.min()
+    });
+    let Alignment { base, own, uncertainty, solution, links, waits, notes, .. } = alignment;
+    let ranks = &captures[..own.len()];
+    let analysis =
+        analyse(&Inputs { ranks, clocks: &own, waits: &waits, links: &links, solution: &solution });
+    let id = dispatch.ids.first().copied().filter(|_| dispatch.ids.len() == 1);
+    let name = dispatch.name.clone();
+    Timeline { name, id, base, captures, handoffs, links, uncertainty, notes, analysis }
+}
+
+fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> Placed {
+    let Alignment { drawing, own, host, .. } = alignment;
+    if host[at].is_none() && capture.extent(Domain::Host).is_some() {
+        capture.leave_out_host_domain();
+    }
+    // A capture has no readings in a domain whose clock it lacks, so any mapping will do there.
+    let own_clock = own.get(at).copied().or(host[at]).unwrap_or(own[0]);
+    let own = drawing.mapping(own_clock).clone();
+    let host = drawing.mapping(host[at].unwrap_or(own_clock)).clone();
+
+    let own_extent = capture.extent(Domain::Own);
+    let host_extent = capture.extent(Domain::Host).map(|span| host.span(span));
+    let on_wall = capture.clock.kind == ClockKind::Wall && alignment.base == TimeBase::Wall;
+    let correction_ns = own_extent.filter(|_| on_wall).map(|extent| {
+        let middle = extent.start.plus(extent.length() / 2);
+        own.time(middle).ns().saturating_sub(capture.clock.rate.ns(middle.0))
+    });
+
+    let Calibration { anchors, statements, .. } = &capture.clock.calibration;
+    let methods: BTreeSet<_> = statements.iter().map(|statement| statement.method).collect();
+    let evidence = (anchors.iter().map(|_| "anchors").chain(methods))
+        .chain(on_wall.then_some("wall clock"))
+        .chain(linked.then_some("links"))
+        .collect();
+    Placed {
+        bound: alignment.bounds.get(at).copied().flatten(),
+        evidence,
+        correction_ns,
+        extent: own_extent
+            .map(|span| own.span(span))
+            .into_iter()
+            .chain(host_extent)
+            .reduce(Span::hull),
+        capture,
+        own,
+        host,
+    }
+}

@@ -1,0 +1,273 @@
+//! Whether a group is whole and consistent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use swimlane_capture::{Coverage, Note, Rank, Source};
+
+use super::group::{Group, Identity, RunKey, run_key};
+use super::{Dispatch, Layout, RankSet};
+use crate::wording::{self, explain};
+use crate::{Refusal, RefusalCode};
+
+/// A group size or a range of ranks may be anything, so a refusal names no more than this.
+const MOST_NAMED: usize = 4096;
+
+/// Turns groups into dispatches, knowing what the whole job holds.
+pub(super) struct Checker<'a> {
+    layout: &'a Layout<'a>,
+    chosen: Option<&'a RankSet>,
+    /// Every rank of the job, with its folder.
+    folders: BTreeMap<Rank, &'a Path>,
+    /// The ranks that have some capture of each run.
+    took_part: BTreeSet<(RunKey<'a>, Rank)>,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn new(layout: &'a Layout<'a>, chosen: Option<&'a RankSet>) -> Self {
+        let mut folders: BTreeMap<_, _> =
+            layout.empty_ranks.iter().map(|(rank, path)| (*rank, path.as_path())).collect();
+        let mut took_part = BTreeSet::new();
+        for source in layout.sources {
+            let Some(rank) = source.rank else { continue };
+            let above = source.path.ancestors().nth(1 + usize::from(source.index.is_some()));
+            folders.insert(rank, above.unwrap_or(layout.root));
+            took_part.extend(source.submission.as_ref().map(|id| (run_key(source, id), rank)));
+        }
+        Self { layout, chosen, folders, took_part }
+    }
+
+    /// The dispatch that `group` makes, unless it has none of the chosen ranks.
+    pub(super) fn dispatch(&self, group: &Group, name: String) -> Option<Dispatch> {
+        let source = |&member: &usize| &self.layout.sources[member];
+        let all: Vec<_> = group.members.iter().map(source).collect();
+        let mut members = group.members.clone();
+        members.retain(|member| self.is_chosen(rank(source(member))));
+        let chosen: Vec<_> = members.iter().map(source).collect();
+        if chosen.is_empty() {
+            return None;
+        }
+        members.retain(|member| source(member).missing.is_none());
+
+        let absent = self.absent(group, &all);
+        let ids = chosen.iter().filter_map(|source| source.submission.as_ref());
+        let refusal = duplicated(&chosen)
+            .or_else(|| self.incomplete(group, &all, &chosen, &absent))
+            .or_else(|| different_programs(&chosen));
+        let size = match group.identity {
+            Identity::Submitted => group_sizes(&all).values().sum::<u64>(),
+            _ => all.iter().filter_map(|source| source.world_size).max().unwrap_or(0).into(),
+        };
+        Some(Dispatch {
+            name,
+            ids: ids.map(|id| (id.run_id, id.task_slot)).collect(),
+            indexes: chosen.iter().map(|source| source.index.unwrap_or(0)).collect(),
+            members,
+            ranks: chosen.iter().copied().map(rank).collect(),
+            refusal,
+            size: usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len()),
+            notes: self.notes(group, &chosen, &absent),
+        })
+    }
+
+    fn is_chosen(&self, rank: Rank) -> bool {
+        self.chosen.is_none_or(|chosen| chosen.contains(rank.number))
+    }
+
+    /// The job's ranks that have no capture in `group`, although they may have run it.
+    fn absent(&self, group: &Group, all: &[&Source]) -> Vec<Rank> {
+        let whole = match group.identity {
+            Identity::Alone => true,
+            Identity::Submitted => lacking_from_group(all).is_none(),
+            Identity::SameRun | Identity::SameFolder => false,
+        };
+        let present = |wanted: &Rank| all.binary_search_by_key(wanted, |s| rank(s)).is_ok();
+        if whole {
+            Vec::new()
+        } else {
+            self.folders.keys().copied().filter(|r| !present(r)).collect()
+        }
+    }
+
+    /// Whether `absent` was given other work in the run, so that its absence is no fault.
+    fn ran_something_else(&self, group: &Group, first: &Source, absent: Rank) -> bool {
+        let run = first.submission.as_ref().filter(|_| group.identity == Identity::SameRun);
+        run.is_some_and(|id| self.took_part.contains(&(run_key(first, id), absent)))
+    }
+
+    fn incomplete(
+        &self,
+        group: &Group,
+        all: &[&Source],
+        chosen: &[&Source],
+        absent: &[Rank],
+    ) -> Option<Refusal> {
+        let mut cases: Vec<_> = chosen
+            .iter()
+            .filter_map(|source| Some((rank(source), at(source, source.missing.as_ref()?))))
+            .collect();
+        cases.extend(self.unknown());
+        let mut problem = "not every rank has records".to_owned();
+        if self.layout.coverage == Coverage::EveryRank {
+            let lost = absent.iter().copied().filter(|&absent| {
+                self.is_chosen(absent) && !self.ran_something_else(group, all[0], absent)
+            });
+            cases.extend(lost.map(|lost| {
+                let folder = self.folders[&lost].display();
+                (lost, format!("{lost}: {folder} holds no capture of this dispatch"))
+            }));
+            // A stated subset is whole if the ranks that it names are there.
+            let lacking = lacking_from_group(all).filter(|_| group.identity == Identity::Submitted);
+            if let Some(lacking) = lacking.filter(|_| self.chosen.is_none() || !cases.is_empty()) {
+                problem = lacking;
+                if cases.is_empty() {
+                    cases = self.unseen(all);
+                }
+            }
+        }
+        if cases.is_empty() {
+            return None;
+        }
+        cases.sort();
+        let whole = chosen.iter().filter(|source| source.missing.is_none());
+        let whole: Vec<_> = whole.map(|source| rank(source).number).collect();
+        let remedy = if whole.is_empty() {
+            "Capture again with the swimlane on, and check that the run finished".to_owned()
+        } else {
+            let subset = RankSet::from_iter(whole);
+            format!("Copy or capture what is missing, or merge the rest with `--ranks {subset}`")
+        };
+        let (ranks, cases): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+        Some(Refusal::new(RefusalCode::MissingRank, ranks, explain(&problem, cases, &remedy)))
+    }
+
+    /// Chosen ranks that the job does not have.
+    fn unknown(&self) -> Vec<(Rank, String)> {
+        let Some(chosen) = self.chosen else { return Vec::new() };
+        let known: BTreeSet<_> = self.folders.keys().map(|rank| rank.number).collect();
+        let unknown =
+            chosen.numbers().filter(|number| !known.is_empty() && !known.contains(number));
+        let root = self.layout.root.display();
+        let case = |rank| (rank, format!("{rank}: {root} holds no capture of it"));
+        unknown.take(MOST_NAMED).map(Rank::new).map(case).collect()
+    }
+
+    /// Members of a group that have no folder at all. Their place in the group is all that is
+    /// known of them, and it is their rank unless the group is a sub-domain.
+    fn unseen(&self, all: &[&Source]) -> Vec<(Rank, String)> {
+        let root = self.layout.root.display();
+        let taken: BTreeSet<_> = all.iter().filter_map(|source| place(source)).collect();
+        let places = group_sizes(all).into_iter().flat_map(|(node, size)| {
+            (0..size).map(move |index| (node, index)).filter(|place| !taken.contains(place))
+        });
+        let case = |(node, index): (Option<u32>, u64)| {
+            let rank = Rank { node, number: u32::try_from(index).unwrap_or(u32::MAX) };
+            (rank, format!("member {index}, presumably {rank}, has no capture in {root}"))
+        };
+        places.take(MOST_NAMED).map(case).collect()
+    }
+
+    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank]) -> Vec<Note> {
+        let mut notes = Vec::new();
+        let several = chosen.len() > 1;
+        let by_folder = self.layout.coverage != Coverage::AnySubset;
+        if several && by_folder && group.identity == Identity::SameFolder {
+            notes.push(Note::assumption(
+                "paired_by_folder",
+                "the captures record no dispatch identity, so equal folder names are taken to be \
+                 one dispatch",
+            ));
+        }
+        if self.chosen.is_some() || self.layout.coverage == Coverage::Chosen {
+            return notes;
+        }
+        let world_size = chosen.iter().filter_map(|source| source.world_size).max();
+        if !absent.is_empty() {
+            let message = format!("this dispatch has no capture of {}", wording::ranks(absent));
+            notes.push(Note::warning("partial_ranks", message));
+        } else if let Some(size) =
+            world_size.filter(|&size| several && size as usize > chosen.len())
+        {
+            let message = format!(
+                "{} of the job's {size} ranks were captured; the late one may be among the others",
+                chosen.len()
+            );
+            notes.push(Note::warning("partial_ranks", message));
+        }
+        notes
+    }
+}
+
+fn rank(source: &Source) -> Rank {
+    source.rank.unwrap_or_default()
+}
+
+fn at(source: &Source, fact: &str) -> String {
+    format!("{}: {}: {fact}", rank(source), source.path.display())
+}
+
+/// A capture's node, and its place in the group that the node's parent submitted.
+fn place(source: &Source) -> Option<(Option<u32>, u64)> {
+    Some((rank(source).node, source.submission.as_ref()?.group_index))
+}
+
+/// The size of the group on each node; the greatest, if the members disagree.
+fn group_sizes(all: &[&Source]) -> BTreeMap<Option<u32>, u64> {
+    let mut sizes = BTreeMap::new();
+    for source in all {
+        let size = source.submission.as_ref().map_or(1, |id| id.group_size.min(u32::MAX.into()));
+        let greatest = sizes.entry(rank(source).node).or_default();
+        *greatest = size.max(*greatest);
+    }
+    sizes
+}
+
+/// Says so if fewer captures were found than were submitted.
+fn lacking_from_group(all: &[&Source]) -> Option<String> {
+    let submitted: u64 = group_sizes(all).values().sum();
+    let found = all.len() as u64;
+    (found < submitted)
+        .then(|| format!("the group has {submitted} members, but {found} were found"))
+}
+
+/// Two captures that claim one rank, or one place in the group.
+fn duplicated(chosen: &[&Source]) -> Option<Refusal> {
+    let in_group = |source: &Source| source.submission.as_ref().is_some_and(|id| id.group_size > 1);
+    let (mut ranks, mut places) = (BTreeMap::new(), BTreeMap::new());
+    let (earlier, later, claim) = chosen.iter().find_map(|&source| {
+        if let Some(earlier) = ranks.insert(rank(source), source) {
+            return Some((earlier, source, "the same rank"));
+        }
+        let earlier = places.insert(place(source).filter(|_| in_group(source))?, source)?;
+        Some((earlier, source, "the same place in the group"))
+    })?;
+    let message = explain(
+        &format!("two captures claim {claim} in one dispatch, so they are of different runs"),
+        [earlier, later].map(|source| format!("{}: {}", rank(source), source.path.display())),
+        "Keep each run in a folder of its own, or name the files to merge",
+    );
+    Some(Refusal::new(RefusalCode::AmbiguousDispatch, [rank(earlier), rank(later)], message))
+}
+
+fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
+    let mut programs = BTreeMap::<_, Vec<_>>::new();
+    for &source in chosen {
+        if let Some(program) = &source.program {
+            programs.entry(program).or_default().push(source);
+        }
+    }
+    let mut programs: Vec<_> = programs.into_iter().collect();
+    programs.sort_by_key(|(_, sources)| (std::cmp::Reverse(sources.len()), rank(sources[0])));
+    let [(_, most), odd @ ..] = programs.as_slice() else { return None };
+    if odd.is_empty() {
+        return None;
+    }
+    let subset: RankSet = most.iter().map(|source| rank(source).number).collect();
+    let message = explain(
+        "the ranks ran different programs, so these captures are not one step",
+        programs.iter().map(|(program, sources)| at(sources[0], &format!("program {program:.24}"))),
+        &format!("Choose the ranks of one program, as in `--ranks {subset}`"),
+    );
+    let odd = odd.iter().flat_map(|(_, sources)| sources).map(|source| rank(source));
+    Some(Refusal::new(RefusalCode::DifferentPrograms, odd, message))
+}

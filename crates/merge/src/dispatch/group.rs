@@ -1,0 +1,100 @@
+//! The three sources of identity: a group key, a run id with a program, and a folder number.
+
+use std::collections::BTreeMap;
+
+use swimlane_capture::{Source, Submission};
+
+/// Captures that share an identity, in rank order. Never empty.
+pub(super) struct Group {
+    pub(super) identity: Identity,
+    pub(super) members: Vec<usize>,
+}
+
+/// What holds a [`Group`] together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Identity {
+    /// The parent submitted them as one group.
+    Submitted,
+    /// They were submitted one by one in the same run.
+    SameRun,
+    /// They have the same folder number, and nothing more is known.
+    SameFolder,
+    /// One capture with no rank.
+    Alone,
+}
+
+/// One parent's run. Each node has a parent of its own, so there the owner tells nothing.
+pub(super) type RunKey<'a> = (u64, Option<&'a str>);
+
+pub(super) fn run_key<'a>(source: &Source, submission: &'a Submission) -> RunKey<'a> {
+    let one_parent = source.rank.is_none_or(|rank| rank.node.is_none());
+    (submission.run_id, submission.owner.as_deref().filter(|_| one_parent))
+}
+
+/// Groups `sources`, in the order in which they ran.
+pub(super) fn by_identity(sources: &[Source]) -> Vec<Group> {
+    let mut groups = Vec::new();
+    let mut submitted = BTreeMap::<_, Vec<_>>::new();
+    let mut runs = BTreeMap::<_, Vec<_>>::new();
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for (member, source) in sources.iter().enumerate() {
+        match (source.rank, &source.submission) {
+            (None, _) => groups.push(Group { identity: Identity::Alone, members: vec![member] }),
+            (_, Some(id)) if id.group_size > 1 => {
+                submitted.entry((run_key(source, id), id.task_slot)).or_default().push(member);
+            }
+            (_, Some(id)) => runs.entry(run_key(source, id)).or_default().push(member),
+            (_, None) => folders.entry(source.index).or_default().push(member),
+        }
+    }
+    let with = |identity| move |members| Group { identity, members };
+    groups.extend(submitted.into_values().map(with(Identity::Submitted)));
+    let steps = runs.into_values().flat_map(|run| steps_of_run(sources, run));
+    groups.extend(steps.map(with(Identity::SameRun)));
+    groups.extend(folders.into_values().map(with(Identity::SameFolder)));
+
+    for group in &mut groups {
+        group.members.sort_by_key(|&member| (sources[member].rank, &sources[member].path));
+    }
+    groups.sort_by_key(|group| {
+        let first = &sources[group.members[0]];
+        (first.submission.as_ref().map(|id| (id.run_id, id.task_slot)), first.index, &first.path)
+    });
+    groups
+}
+
+/// Pairs each rank's n-th run of a program with the others' n-th.
+///
+/// A capture whose program no other rank ran joins those in folders of the same name. The user
+/// will take these for one dispatch, and must be told that they are not.
+fn steps_of_run(sources: &[Source], mut run: Vec<usize>) -> Vec<Vec<usize>> {
+    run.sort_by_key(|&member| sources[member].submission.as_ref().map(|id| id.capture_index));
+    let mut seen = BTreeMap::<_, u64>::new();
+    let mut steps = BTreeMap::<_, Vec<_>>::new();
+    for member in run {
+        let Source { rank, program, .. } = &sources[member];
+        let nth = seen.entry((rank, program)).or_default();
+        steps.entry((program, *nth)).or_default().push(member);
+        *nth += 1;
+    }
+    let (mut shared, single): (Vec<_>, Vec<_>) =
+        steps.into_values().partition(|step| step.len() > 1);
+    let folder_of = |step: &[usize]| {
+        let index = sources[step[0]].index;
+        step.iter().all(|&member| sources[member].index == index).then_some(index)
+    };
+    let mut in_folder: BTreeMap<_, _> =
+        shared.iter().enumerate().filter_map(|(at, step)| Some((folder_of(step)?, at))).collect();
+    for member in single.into_iter().flatten() {
+        let Source { rank, index, .. } = &sources[member];
+        let fits = |&at: &usize| shared[at].iter().all(|&other| sources[other].rank != *rank);
+        match in_folder.get(index).copied().filter(fits) {
+            Some(at) => shared[at].push(member),
+            None => {
+                in_folder.insert(*index, shared.len());
+                shared.push(vec![member]);
+            }
+        }
+    }
+    shared
+}

@@ -1,0 +1,98 @@
+//! Which captures belong together, judged by their identities alone.
+
+mod check;
+mod group;
+mod select;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use swimlane_capture::{Coverage, Job, Note, Rank, Source};
+
+use self::group::{Group, Identity};
+pub use self::select::{RankSet, Selector};
+use crate::Refusal;
+
+/// The captures that were one step of a job.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    /// `dN`; `run<R>_task<S>` when that would be ambiguous; or a lone capture's own name.
+    pub name: String,
+    /// The parent's (run id, task slot) of each submission: one for a group, else one a rank.
+    pub ids: BTreeSet<(u64, u64)>,
+    /// The `N` of the `dN` folders that its chosen ranks are in.
+    pub indexes: BTreeSet<u32>,
+    /// The chosen captures that have records, in rank order, as indexes into the job's sources.
+    pub members: Vec<usize>,
+    /// The chosen ranks, with or without records.
+    pub ranks: Vec<Rank>,
+    /// Why it cannot be merged, where its identities already show that.
+    pub refusal: Option<Refusal>,
+    /// How many ranks took part, chosen or not.
+    pub(crate) size: usize,
+    pub(crate) notes: Vec<Note>,
+}
+
+/// What grouping needs of a [`Job`].
+struct Layout<'a> {
+    root: &'a Path,
+    sources: &'a [Source],
+    empty_ranks: &'a [(Rank, PathBuf)],
+    coverage: Coverage,
+}
+
+/// The dispatches of `job` in the order in which they ran, cut down to the `chosen` ranks.
+pub fn dispatches(job: &Job, chosen: Option<&RankSet>) -> Vec<Dispatch> {
+    let Job { root, sources, empty_ranks, coverage, .. } = job;
+    Layout { root, sources, empty_ranks, coverage: *coverage }.dispatches(chosen)
+}
+
+impl Layout<'_> {
+    fn dispatches(&self, chosen: Option<&RankSet>) -> Vec<Dispatch> {
+        let groups = group::by_identity(self.sources);
+        let checker = check::Checker::new(self, chosen);
+        let named = groups.iter().zip(self.names(&groups));
+        named.filter_map(|(group, name)| checker.dispatch(group, name)).collect()
+    }
+
+    /// Names do not depend on the chosen ranks, so that a dispatch always has the same one.
+    fn names(&self, groups: &[Group]) -> Vec<String> {
+        let indexes = |group: &Group| -> BTreeSet<_> {
+            group.members.iter().map(|&member| self.sources[member].index).collect()
+        };
+        let mut users = HashMap::<_, usize>::new();
+        for index in groups.iter().flat_map(indexes) {
+            *users.entry(index).or_default() += 1;
+        }
+        let mut taken = HashMap::<_, usize>::new();
+        let name = |group: &Group| {
+            let first = &self.sources[group.members[0]];
+            let own_folder = indexes(group).len() == 1 && users[&first.index] == 1;
+            let name = match (&first.submission, first.index) {
+                (Some(id), _) if !own_folder => format!("run{}_task{}", id.run_id, id.task_slot),
+                (_, Some(index)) => format!("d{index}"),
+                _ if group.identity == Identity::Alone || self.sources.len() == 1 => {
+                    self.own_name(first)
+                }
+                _ => "d0".to_owned(),
+            };
+            let count = taken.entry(name.clone()).or_default();
+            *count += 1;
+            if *count == 1 { name } else { format!("{name}_{count}") }
+        };
+        groups.iter().map(name).collect()
+    }
+
+    /// The file's name without its endings, after the folders that lead to it from the root.
+    fn own_name(&self, source: &Source) -> String {
+        let relative = source.path.strip_prefix(self.root).unwrap_or(&source.path);
+        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+        let mut name = parts.join("_");
+        for ending in [".gz", ".json", ".pb", ".xplane", ".trace", ".pt"] {
+            name.truncate(name.strip_suffix(ending).map_or(name.len(), str::len));
+        }
+        name.replace('/', "")
+    }
+}

@@ -1,0 +1,149 @@
+//! The user's word on which tasks communicate: `--barrier`, `--signal` and the rules file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use globset::{Glob, GlobMatcher};
+use serde::Deserialize;
+use swimlane_capture::{ReadError, read_text};
+
+/// The rules of one run.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// What the user declares.
+    pub declared: Vec<Rule>,
+    /// Whether to leave out the links that would be inferred.
+    pub no_infer: bool,
+}
+
+/// A statement that certain tasks are a barrier or a signal.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The rule as the user wrote it, for messages.
+    pub(super) title: String,
+    /// The sending tasks. A barrier has none apart from its waits.
+    pub(super) sender: Option<Pattern>,
+    pub(super) wait: Pattern,
+    /// Sets of ranks that it holds within. None means all ranks.
+    pub(super) groups: Option<Vec<Vec<u32>>>,
+    pub(super) peers: Peers,
+}
+
+/// Whom each rank waits for, in the order of its group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Peers {
+    #[default]
+    All,
+    Previous,
+    Next,
+    #[serde(alias = "neighbors")]
+    Neighbours,
+}
+
+/// A glob on a task's kernel name or label.
+#[derive(Clone, Debug)]
+pub(super) struct Pattern(GlobMatcher);
+
+impl Pattern {
+    fn new(glob: &str) -> Result<Self, String> {
+        match glob.trim() {
+            "" => Err("a kernel name is empty".to_owned()),
+            glob => Glob::new(glob)
+                .map(|glob| Self(glob.compile_matcher()))
+                .map_err(|error| error.to_string()),
+        }
+    }
+
+    /// C++ and XLA names are full of glob syntax, so a name also matches itself.
+    pub(super) fn matches(&self, name: &str) -> bool {
+        !name.is_empty() && (self.0.glob().glob() == name || self.0.is_match(name))
+    }
+}
+
+impl Rule {
+    /// The rule of `--barrier KERNEL`.
+    pub fn barrier(kernel: &str) -> Result<Self, String> {
+        Self::new(format!("--barrier '{kernel}'"), None, kernel)
+    }
+
+    /// The rule of `--signal SENDER=WAIT`.
+    pub fn signal(pair: &str) -> Result<Self, String> {
+        let (sender, wait) = pair.split_once('=').ok_or("expected SENDER=WAIT")?;
+        Self::new(format!("--signal '{pair}'"), Some(sender), wait)
+    }
+
+    fn new(title: String, sender: Option<&str>, wait: &str) -> Result<Self, String> {
+        let sender = sender.map(Pattern::new).transpose()?;
+        Ok(Self { title, sender, wait: Pattern::new(wait)?, groups: None, peers: Peers::All })
+    }
+
+    fn within(mut self, groups: Option<Vec<Vec<u32>>>, peers: Peers) -> Result<Self, String> {
+        let mut seen = BTreeSet::new();
+        if let Some(rank) = groups.iter().flatten().flatten().find(|&&rank| !seen.insert(rank)) {
+            return Err(format!("rank {rank} stands twice in the groups of {}", self.title));
+        }
+        (self.groups, self.peers) = (groups, peers);
+        Ok(self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RulesFile {
+    infer: Option<bool>,
+    #[serde(default)]
+    barrier: Vec<BarrierEntry>,
+    #[serde(default)]
+    signal: Vec<SignalEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BarrierEntry {
+    kernel: String,
+    groups: Option<Vec<Vec<u32>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SignalEntry {
+    sender: String,
+    wait: String,
+    groups: Option<Vec<Vec<u32>>>,
+    #[serde(default)]
+    peers: Peers,
+}
+
+impl Rules {
+    /// The name under which a rules file is found.
+    pub const FILE_NAME: &str = "swimlane-merge.toml";
+
+    /// Reads a rules file.
+    pub fn read(path: &Path) -> Result<Self, ReadError> {
+        let text = read_text(path)?;
+        Self::parse(&String::from_utf8_lossy(&text), path).map_err(|cause| {
+            let remedy = "Write each rule as [[barrier]] with `kernel`, or as [[signal]] with \
+                          `sender` and `wait`";
+            ReadError::new(path, cause, remedy)
+        })
+    }
+
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, String> {
+        let file: RulesFile = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
+        })?;
+        let path = path.display();
+        let barriers = file.barrier.into_iter().map(|BarrierEntry { kernel, groups }| {
+            Rule::new(format!("barrier '{kernel}' in {path}"), None, &kernel)?
+                .within(groups, Peers::All)
+        });
+        let signals = file.signal.into_iter().map(|SignalEntry { sender, wait, groups, peers }| {
+            Rule::new(format!("signal '{sender}={wait}' in {path}"), Some(&sender), &wait)?
+                .within(groups, peers)
+        });
+        let declared = barriers.chain(signals).collect::<Result<_, _>>()?;
+        Ok(Self { declared, no_infer: file.infer == Some(false) })
+    }
+}

@@ -1,0 +1,73 @@
+//! Why a dispatch is not merged.
+
+use swimlane_capture::Rank;
+
+use crate::Timeline;
+
+/// A dispatch that cannot be merged truthfully.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// The kind of cause.
+    pub code: RefusalCode,
+    /// The ranks at fault, in order.
+    pub ranks: Vec<Rank>,
+    /// The ranks, the files, the cause and the remedy. It may have several lines.
+    pub message: String,
+}
+
+impl Refusal {
+    pub(crate) fn new(
+        code: RefusalCode,
+        ranks: impl IntoIterator<Item = Rank>,
+        message: String,
+    ) -> Self {
+        let mut ranks: Vec<_> = ranks.into_iter().collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        Self { code, ranks, message }
+    }
+}
+
+/// The kinds of [`Refusal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalCode {
+    /// Nothing bounds a rank's clock against the others'.
+    UncalibratedRank,
+    /// The ranks ran on different hosts.
+    MixedHosts,
+    /// A member of the dispatch has no records.
+    MissingRank,
+    /// A name or an identity stands for several dispatches.
+    AmbiguousDispatch,
+    /// The ranks ran different programs.
+    DifferentPrograms,
+    /// The evidence cannot all be true.
+    ContradictoryEvidence,
+    /// `--strict` met an assumption or a warning.
+    Strict,
+}
+
+impl RefusalCode {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UncalibratedRank => "uncalibrated_rank",
+            Self::MixedHosts => "mixed_hosts",
+            Self::MissingRank => "missing_rank",
+            Self::AmbiguousDispatch => "ambiguous_dispatch",
+            Self::DifferentPrograms => "different_programs",
+            Self::ContradictoryEvidence => "contradictory_evidence",
+            Self::Strict => "strict",
+        }
+    }
+}
+
+/// A refusal, with what needs no alignment.
+#[derive(Debug)]
+pub struct Refused {
+    /// Why the ranks were not merged.
+    pub refusal: Refusal,
+    /// Each rank that could be read, as a timeline of its own.
+    pub alone: Vec<Timeline>,
+}

@@ -1,0 +1,169 @@
+//! One dispatch on one clock: what the writers and the report work from.
+
+use swimlane_capture::{Capture, Domain, Handoff, LinkKind, Note, NoteKind, Rank, Slice, TaskId};
+use swimlane_clock::{Bound, Gap, Mapping, Span, Time};
+
+use crate::Analysis;
+
+/// The captures of one dispatch, placed on one clock.
+#[derive(Debug)]
+pub struct Timeline {
+    /// The dispatch's name: `d3`, `run3_task1`, or for a lone capture that of its file or folder.
+    pub name: String,
+    /// The parent's (run id, task slot), for a dispatch that was submitted as a group.
+    pub id: Option<(u64, u64)>,
+    /// What the times mean.
+    pub base: TimeBase,
+    /// The ranks in order, then the parent processes. "Capture" indexes everywhere point in here.
+    pub captures: Vec<Placed>,
+    /// Recorded arrows between captures.
+    pub handoffs: Vec<Handoff>,
+    /// The communication between ranks, in the order of first arrival.
+    pub links: Vec<Link>,
+    /// How far two ranks can be misplaced against each other.
+    pub uncertainty: Uncertainty,
+    /// Assumptions and warnings, those of the captures included.
+    pub notes: Vec<Note>,
+    /// Who waited for whom.
+    pub analysis: Analysis,
+}
+
+impl Timeline {
+    /// The ranks in order. A rank's position here is its index in [`Timeline::captures`].
+    pub fn ranks(&self) -> impl Iterator<Item = (Rank, &Placed)> {
+        self.captures.iter().map_while(|placed| Some((placed.capture.rank?, placed)))
+    }
+
+    /// The notes of one kind.
+    pub fn notes(&self, kind: NoteKind) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| note.kind == kind)
+    }
+
+    /// From the first thing drawn to the last.
+    pub fn extent(&self) -> Option<Span<Time>> {
+        self.captures.iter().filter_map(|placed| placed.extent).reduce(Span::hull)
+    }
+}
+
+/// The clock of a timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeBase {
+    /// The host's `CLOCK_MONOTONIC`; with several hosts, that of the first.
+    HostMonotonic,
+    /// Nanoseconds since the Unix epoch.
+    Wall,
+    /// The first rank's own counter, in nanoseconds.
+    Device,
+}
+
+impl TimeBase {
+    /// Its name for people.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HostMonotonic => "the host's CLOCK_MONOTONIC",
+            Self::Wall => "the wall clock",
+            Self::Device => "the device's own clock",
+        }
+    }
+}
+
+/// The most by which two ranks can be misplaced against each other at one instant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uncertainty {
+    /// By recorded evidence alone. None with one rank, or if that evidence gives no bound.
+    pub proven_ns: Option<u64>,
+    /// If the declared and inferred links are true. None if there are no links.
+    pub with_links_ns: Option<u64>,
+}
+
+/// A capture with the mappings that put it on the timeline.
+#[derive(Debug)]
+pub struct Placed {
+    /// What was read.
+    pub capture: Capture,
+    /// Where the true host time can be, by recorded evidence. None with no host clock.
+    pub bound: Option<Bound>,
+    /// The kinds of evidence that placed it, such as "anchors", "host log" and "links".
+    pub evidence: Vec<&'static str>,
+    /// How far the links moved it from its recorded wall clock. None for other clocks.
+    pub correction_ns: Option<i64>,
+    /// From the first thing drawn to the last.
+    pub extent: Option<Span<Time>>,
+    pub(crate) own: Mapping,
+    pub(crate) host: Mapping,
+}
+
+impl Placed {
+    /// The mapping for readings in `domain`.
+    pub fn mapping(&self, domain: Domain) -> &Mapping {
+        match domain {
+            Domain::Host => &self.host,
+            Domain::Own => &self.own,
+        }
+    }
+
+    /// Where one of its slices is drawn.
+    pub fn slice_span(&self, slice: &Slice) -> Span<Time> {
+        self.mapping(self.capture.lanes[slice.lane].domain).span(slice.span)
+    }
+
+    /// Where one of its tasks is drawn, if that left a record.
+    pub fn task_span(&self, task: TaskId) -> Option<Span<Time>> {
+        self.capture.tasks[task].span.map(|span| self.own.span(span))
+    }
+}
+
+/// One communication between ranks: no member's wait ends before every sender has started.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The wait kernel or the operation. A link that recurs has the same name each time.
+    pub name: String,
+    /// Its shape.
+    pub kind: LinkKind,
+    /// Why it is believed.
+    pub basis: Basis,
+    /// At least two members, in rank order.
+    pub members: Vec<Member>,
+}
+
+/// Why a link is believed, from the strongest reason to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Basis {
+    /// The profiler numbered it.
+    Recorded,
+    /// A rule of the user's says so.
+    Declared,
+    /// It follows from the graph's structure, a built-in name, or the order of collectives.
+    Inferred,
+}
+
+impl Basis {
+    /// Its name in reports and traces.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Recorded => "recorded",
+            Self::Declared => "declared",
+            Self::Inferred => "inferred",
+        }
+    }
+}
+
+/// One rank's part in a [`Link`]. Its tasks left records, and it has at least one of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// An index into [`Timeline::captures`].
+    pub capture: usize,
+    /// The task whose start the others need.
+    pub sends: Option<TaskId>,
+    /// The task that needs the others.
+    pub waits: Option<TaskId>,
+}
+
+/// Bounds on how much later one thing truly happened than another, and the drawn difference.
+#[derive(Clone, Copy, Debug)]
+pub struct Lead {
+    /// As drawn.
+    pub estimate_ns: i64,
+    /// What the evidence allows, the links included.
+    pub bounds: Gap,
+}

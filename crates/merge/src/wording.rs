@@ -1,0 +1,78 @@
+//! Phrases that messages share.
+
+use swimlane_capture::Rank;
+
+/// How many items a message spells out before it counts the rest.
+const SPELLED_OUT: usize = 8;
+
+/// Sorted ranks in few words: `rank 2`, `ranks 0-3, 7`, `node 1 rank 0 and node 2 rank 0`.
+pub fn ranks(ranks: &[Rank]) -> String {
+    let nodes = ranks.chunk_by(|a, b| a.node == b.node).map(|ranks| {
+        let runs = ranks.chunk_by(|a, b| a.number.checked_add(1) == Some(b.number));
+        let runs = runs.map(|run| match run {
+            [first, _, .., last] => format!("{}-{}", first.number, last.number),
+            _ => list(run.iter().map(|rank| rank.number.to_string()), ", "),
+        });
+        let node = ranks[0].node.map(|node| format!("node {node} ")).unwrap_or_default();
+        format!("{node}{} {}", if ranks.len() == 1 { "rank" } else { "ranks" }, list(runs, ", "))
+    });
+    list(nodes, " and ")
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn list(items: impl IntoIterator<Item = String>, separator: &str) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(SPELLED_OUT).collect();
+    match items.count() {
+        0 => {}
+        more => shown.push(format!("and {more} more")),
+    }
+    shown.join(separator)
+}
+
+/// A message of several lines: what is wrong, one line for each case, and what to do.
+pub(crate) fn explain(
+    problem: &str,
+    cases: impl IntoIterator<Item = String>,
+    remedy: &str,
+) -> String {
+    format!("{problem}:\n  {}\n{remedy}.", list(cases, "\n  "))
+}
+
+/// A length of time to three digits, in the unit that suits it.
+pub fn duration(ns: u64) -> String {
+    let (unit, name) = match ns {
+        0..1_000 => return format!("{ns} ns"),
+        1_000..999_500 => (1e3, "µs"),
+        999_500..999_500_000 => (1e6, "ms"),
+        _ => (1e9, "s"),
+    };
+    let value = ns as f64 / unit;
+    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
+    format!("{value:.decimals$} {name}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranks_are_written_as_ranges() {
+        assert_eq!(ranks(&[2].map(Rank::new)), "rank 2");
+        assert_eq!(ranks(&[0, 1, 2, 3, 7, 8].map(Rank::new)), "ranks 0-3, 7, 8");
+        let on = |node, number| Rank { node: Some(node), number };
+        assert_eq!(ranks(&[on(1, 0), on(1, 1), on(2, 0)]), "node 1 ranks 0, 1 and node 2 rank 0");
+    }
+
+    #[test]
+    fn a_long_list_says_that_it_is_cut() {
+        assert_eq!(list((0..11).map(|n| n.to_string()), " "), "0 1 2 3 4 5 6 7 and 3 more");
+    }
+
+    #[test]
+    fn durations_keep_three_digits() {
+        let written = [999, 1_000, 44_840, 999_499, 999_500, 118_000_000, 11_560_000_000];
+        let expected = ["999 ns", "1.00 µs", "44.8 µs", "999 µs", "1.00 ms", "118 ms", "11.6 s"];
+        assert_eq!(written.map(duration), expected);
+    }
+}
