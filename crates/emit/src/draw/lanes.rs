@@ -1,0 +1,111 @@
+//! A capture's views, lanes, slices and counters.
+
+use rustc_hash::FxHashMap;
+use swimlane_capture::{Capture, Counter, Lane, Sym, View};
+
+use crate::selection::Selection;
+use crate::sheet::{BarId, Content, Sample, Sheet, TrackId, TrackKind};
+
+/// Draws what is selected under `root`. Returns the bar that shows each slice.
+pub(super) fn draw(
+    sheet: &mut Sheet<'_>,
+    selection: &Selection<'_>,
+    root: TrackId,
+) -> Vec<Option<BarId>> {
+    let capture = &selection.placed.capture;
+    let mut tree =
+        Tree { capture, root, groups: FxHashMap::default(), tasks: FxHashMap::default() };
+    let lanes = tree.add_lanes(sheet);
+    sheet.bars.reserve(selection.bars + capture.flows.len());
+    let mut bars: Vec<Option<BarId>> = Vec::with_capacity(capture.slices.len());
+    for (id, slice) in capture.slices.entries() {
+        bars.push(selection.shown(id).and_then(|shown| {
+            if shown.slice != id {
+                // The head of a fold is its first slice.
+                return bars[shown.slice.index()];
+            }
+            let track = match selection.fold(slice) {
+                Some(_) => tree.task_lane(sheet, &capture.lanes[slice.lane]),
+                None => lanes[slice.lane.index()],
+            };
+            Some(sheet.bar(track, shown.span, Content::Slice(id)))
+        }));
+    }
+    for counter in &capture.counters {
+        let track = tree.add_counter(sheet, counter);
+        draw_samples(sheet, selection, counter, track);
+    }
+    bars
+}
+
+fn draw_samples(sheet: &mut Sheet<'_>, of: &Selection<'_>, counter: &Counter, track: TrackId) {
+    let mapping = of.placed.mapping(counter.domain);
+    // The first sample may be long before the window. Its value still holds when that opens.
+    let from = of.options.from_ns.unwrap_or(i64::MIN);
+    sheet.samples.extend(counter.samples[of.samples(counter)].iter().map(|&(at, value)| Sample {
+        at: mapping.time(at).ns().max(from),
+        track,
+        value,
+    }));
+}
+
+/// A view, or a group inside one.
+type Place = (View, Option<Sym>);
+
+/// The tracks of one capture. Perfetto shows only those with events at or below them.
+struct Tree<'a> {
+    capture: &'a Capture,
+    root: TrackId,
+    groups: FxHashMap<Place, TrackId>,
+    /// The lanes of whole tasks.
+    tasks: FxHashMap<Place, TrackId>,
+}
+
+impl Tree<'_> {
+    /// Adds every view, group and lane, in the order in which they are shown.
+    fn add_lanes(&mut self, sheet: &mut Sheet<'_>) -> Vec<TrackId> {
+        for view in View::ALL {
+            // A parent's own group is already called Host.
+            let track = match (view, self.capture.rank) {
+                (View::Host, None) => self.root,
+                _ => sheet.track(self.root, view.name(), TrackKind::Group),
+            };
+            self.groups.insert((view, None), track);
+        }
+        let mut lanes: Vec<_> = self.capture.lanes.entries().collect();
+        lanes.sort_by_key(|(_, lane)| (lane.view, lane.order));
+        let mut tracks = vec![self.root; lanes.len()];
+        for (id, lane) in lanes {
+            let group = self.group(sheet, (lane.view, lane.group));
+            tracks[id.index()] =
+                sheet.track(group, &self.capture.strings[lane.name], TrackKind::Lane);
+        }
+        tracks
+    }
+
+    fn group(&mut self, sheet: &mut Sheet<'_>, place: Place) -> TrackId {
+        let view = self.groups.get(&(place.0, None)).copied().unwrap_or(self.root);
+        let name = &self.capture.strings[place.1.unwrap_or_default()];
+        *self.groups.entry(place).or_insert_with(|| sheet.track(view, name, TrackKind::Group))
+    }
+
+    /// The lane of the tasks whose first block ran on `lane`.
+    fn task_lane(&mut self, sheet: &mut Sheet<'_>, lane: &Lane) -> TrackId {
+        let place = (lane.view, lane.group);
+        let group = self.group(sheet, place);
+        *self.tasks.entry(place).or_insert_with(|| {
+            sheet.track_at(Some(sheet.tracks[group].uuid), 0, "Tasks", TrackKind::Packed)
+        })
+    }
+
+    fn add_counter(&mut self, sheet: &mut Sheet<'_>, counter: &Counter) -> TrackId {
+        let strings = &self.capture.strings;
+        let scale = strings[counter.name].to_owned();
+        let name = match counter.series {
+            Some(series) => format!("{scale} {}", &strings[series]),
+            None => scale.clone(),
+        };
+        let group = self.group(sheet, (counter.view, counter.group));
+        sheet.track(group, &name, TrackKind::Counter { scale })
+    }
+}

@@ -1,0 +1,58 @@
+//! Decides what each page of the trace shows.
+
+mod activity;
+mod arrows;
+mod crossings;
+mod frame;
+mod info;
+mod lanes;
+mod summary;
+mod words;
+
+pub(crate) use crossings::Crossings;
+pub(crate) use frame::Frame;
+
+use arrows::Arrows;
+
+use crate::plan::{Page, Plan};
+use crate::sheet::{Sheet, TrackId, TrackKind};
+
+/// The category of the bars that sum up a dispatch or a rank.
+const SUMMARY: &str = "summary";
+
+/// Everything on `page`.
+pub(crate) fn draw<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
+    let Some(capture) = page.capture else { return summary::draw(plan, page) };
+    let dispatch = &plan.dispatches[page.dispatch];
+    let selection = &dispatch.selections[capture];
+    let (mut sheet, group) = heading(plan, page, capture);
+    let spare_lane = sheet.track(group, "Links", TrackKind::Lane);
+    sheet.tracks[spare_lane].description =
+        "Where arrows end whose target had begun before their source".to_owned();
+    let bars = lanes::draw(&mut sheet, selection, group);
+    let mut arrows = Arrows::new(&mut sheet, selection, bars, spare_lane);
+    arrows.draw_local();
+    arrows.draw_crossings(dispatch.timeline, dispatch.crossings.tips(capture));
+    sheet
+}
+
+/// How many bars `page` has, apart from those that arrows add.
+pub(crate) fn count(plan: &Plan<'_>, page: Page) -> usize {
+    match page.capture {
+        Some(capture) => heading(plan, page, capture).0.bars.len() + plan.weight(page),
+        None => summary::draw(plan, page).bars.len(),
+    }
+}
+
+/// A capture's group; for a rank, with its header row and its clock.
+fn heading<'a>(plan: &'a Plan<'a>, page: Page, capture: usize) -> (Sheet<'a>, TrackId) {
+    let dispatch = &plan.dispatches[page.dispatch];
+    let (timeline, selection) = (dispatch.timeline, &dispatch.selections[capture]);
+    let mut sheet = Sheet::new(plan.ids(page), Some(selection));
+    let group = dispatch.frame.add_capture(&mut sheet, capture, &selection.placed.capture);
+    if selection.placed.capture.rank.is_some() {
+        activity::draw(&mut sheet, group, timeline, capture, plan.options);
+        info::draw_clock(&mut sheet, group, timeline, selection);
+    }
+    (sheet, group)
+}

@@ -1,0 +1,125 @@
+//! A dispatch's own page: the verdict, the facts, the critical path and the links.
+
+use swimlane_capture::Sym;
+use swimlane_clock::Span;
+use swimlane_timeline::wording::duration;
+use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
+
+use super::words::rank_name;
+use super::{SUMMARY, info};
+use crate::options::ns;
+use crate::plan::{Page, Plan};
+use crate::sheet::{Content, Fact, Sheet, Track, TrackId, TrackKind};
+
+/// The critical path is coloured by rank, with ids from here on.
+const FIRST_RANK_COLOUR: u64 = 1000;
+
+pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
+    let dispatch = &plan.dispatches[page.dispatch];
+    let (timeline, count) = (dispatch.timeline, plan.dispatches.len());
+    let mut sheet = Sheet::new(plan.ids(page), None);
+    let (group, summary) =
+        dispatch.frame.add_dispatch(&mut sheet, &timeline.name, page.dispatch, count);
+    if count > 1 && page.dispatch == 0 {
+        let root = sheet.track_at(None, 0, &format!("{count} dispatches"), TrackKind::Group);
+        sheet.tracks[root].uuid = Track::ROOT;
+    }
+    if let Some(work) = work(timeline).filter(|&work| plan.options.overlaps(work)) {
+        let verdict = verdict(&mut sheet, timeline);
+        sheet.bar(group, plan.options.clip(work), verdict);
+    }
+    info::draw_trace_info(&mut sheet, summary, plan, dispatch);
+
+    let analysis = &timeline.analysis;
+    let about = "The chain of tasks that decided when the dispatch ended, coloured by rank";
+    let path = lane(&mut sheet, summary, "Critical path", about);
+    for step in analysis.critical_path.iter().filter(|step| plan.options.overlaps(ns(step.span))) {
+        let content = path_step(&mut sheet, timeline, step);
+        sheet.bar(path, ns(step.span), content);
+    }
+    let about = "Each communication between ranks, from the first arrival to the release";
+    let links = lane(&mut sheet, summary, "Links", about);
+    for (link, outcome) in timeline.links.iter().zip(&analysis.outcomes) {
+        if plan.options.overlaps(ns(outcome.span)) {
+            let content = link_bar(&mut sheet, timeline, link, outcome);
+            sheet.bar(links, ns(outcome.span), content);
+        }
+    }
+    sheet
+}
+
+fn lane(sheet: &mut Sheet<'_>, parent: TrackId, name: &str, description: &str) -> TrackId {
+    let track = sheet.track(parent, name, TrackKind::Packed);
+    description.clone_into(&mut sheet.tracks[track].description);
+    track
+}
+
+/// From the first kernel of any rank to the last.
+fn work(timeline: &Timeline) -> Option<Span<i64>> {
+    let rows = timeline.analysis.activity.iter();
+    let ends = rows.flat_map(|row| row.first().into_iter().chain(row.last()));
+    ends.map(|&(_, span)| ns(span)).reduce(Span::hull)
+}
+
+/// The bar on the dispatch's header row, which is all that shows when a trace is opened.
+fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
+    let late = timeline.analysis.late_rank.map(|late| rank_name(timeline, late));
+    let name = match &late {
+        Some(late) => format!("{late} held the others up"),
+        None if timeline.ranks().nth(1).is_some() => "late rank undecided".to_owned(),
+        None => "device work".to_owned(),
+    };
+    let late = timeline.analysis.late_rank.into_iter();
+    sheet.mark(&name, SUMMARY, None, late.flat_map(|late| rank_facts(timeline, late, LATE)))
+}
+
+/// The names of the arguments that hold a rank's number and its node.
+type RankKeys = (&'static str, &'static str);
+const RANK: RankKeys = ("rank", "node");
+const LATE: RankKeys = ("late_rank", "late_node");
+const DRAWN_LAST: RankKeys = ("drawn_last_rank", "drawn_last_node");
+
+fn rank_facts(
+    timeline: &Timeline,
+    capture: usize,
+    keys: RankKeys,
+) -> impl Iterator<Item = (&'static str, Fact)> + use<> {
+    let rank = timeline.captures[capture].capture.rank;
+    let numbers =
+        [(keys.0, rank.map(|rank| rank.number)), (keys.1, rank.and_then(|rank| rank.node))];
+    numbers.into_iter().filter_map(|(key, number)| Some((key, Fact::Uint(number?.into()))))
+}
+
+fn path_step(sheet: &mut Sheet<'_>, timeline: &Timeline, step: &Step) -> Content {
+    let capture = &timeline.captures[step.capture].capture;
+    let task = &capture.tasks[step.task];
+    let kernel = &capture.strings[task.name];
+    let label = (task.label != Sym::default()).then(|| &capture.strings[task.label]);
+    let facts = rank_facts(timeline, step.capture, RANK)
+        .chain(label.map(|label| ("task", Fact::text(label))));
+    let name = format!("{}: {kernel}", rank_name(timeline, step.capture));
+    sheet.mark(&name, SUMMARY, Some(FIRST_RANK_COLOUR + step.capture as u64), facts)
+}
+
+fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &Outcome) -> Content {
+    let (last, lead) = (rank_name(timeline, outcome.last), outcome.lead);
+    let by = duration(lead.estimate_ns.unsigned_abs());
+    let (name, keys) = match outcome.grade {
+        Grade::Certain => (format!("{}: {last} late by about {by}", link.name), LATE),
+        Grade::Likely => (format!("{}: {last} likely late by about {by}", link.name), LATE),
+        Grade::Undecided => (link.name.clone(), DRAWN_LAST),
+    };
+    let mut facts = vec![
+        ("link", Fact::text(&link.name)),
+        ("kind", Fact::text(link.kind.name())),
+        ("basis", Fact::text(link.basis.name())),
+        ("members", Fact::Uint(link.members.len() as u64)),
+        ("grade", Fact::text(outcome.grade.name())),
+        ("lead_ns", Fact::Int(lead.estimate_ns)),
+    ];
+    facts.extend(rank_facts(timeline, outcome.last, keys));
+    let bounds = [("lead_min_ns", lead.bounds.min_ns), ("lead_max_ns", lead.bounds.max_ns)];
+    facts
+        .extend(bounds.map(|(key, bound)| (key, bound.map_or(Fact::text("unbounded"), Fact::Int))));
+    sheet.mark(&name, SUMMARY, None, facts)
+}

@@ -1,0 +1,246 @@
+//! A laid-out sheet as packets.
+
+use std::io;
+
+use swimlane_capture::{Args, ArgsId, Capture, Run, Slice, Strings, Subject, Sym, Value, View};
+
+use crate::layout::{Event, Layout, Level};
+use crate::proto::event::Type;
+use crate::proto::{Annotation, EventFields, Message, Sequence, Text};
+use crate::proto::{MONOTONIC, PACKET, attribute, packet, snapshot, track};
+use crate::selection::Selection;
+use crate::sheet::{Attachment, Bar, Content, Fact, Sample, Sheet, TrackKind};
+
+/// The sequence of the packets that need no state.
+pub(crate) const PLAIN_SEQUENCE: u64 = 1;
+/// A little more than most events take.
+const BYTES_PER_EVENT: usize = 56;
+
+// The arguments that follow from a slice's subject.
+const TASK: Text<'_> = Text { key: 0, text: "task" };
+const FUNC_ID: Text<'_> = Text { key: 1, text: "func_id" };
+const KERNEL_NS: Text<'_> = Text { key: 2, text: "kernel_ns" };
+const SETUP_NS: Text<'_> = Text { key: 3, text: "setup_ns" };
+const BLOCKS: Text<'_> = Text { key: 4, text: "blocks" };
+const FIRST_FREE_KEY: usize = 5;
+
+/// The first packet of a trace. Without it Perfetto would run on another clock than the events.
+pub(crate) fn preamble() -> Vec<u8> {
+    let mut out = Message::default();
+    plain_packet(&mut out, packet::CLOCK_SNAPSHOT, |clocks| {
+        clocks.uint(snapshot::PRIMARY_CLOCK, MONOTONIC);
+        clocks.nested(snapshot::CLOCKS, |clock| {
+            clock.uint(snapshot::CLOCK_ID, MONOTONIC);
+            clock.uint(snapshot::TIMESTAMP, 0);
+        });
+    });
+    out.0
+}
+
+/// What must precede a sheet's events: its tracks, and its attributes.
+pub(crate) fn header(sheet: &Sheet<'_>, layout: &Layout) -> Vec<u8> {
+    let mut out = Message::default();
+    for level in layout.levels.iter() {
+        plain_packet(&mut out, packet::TRACK_DESCRIPTOR, |out| describe(out, sheet, level));
+    }
+    if !sheet.attributes.is_empty() {
+        plain_packet(&mut out, packet::TRACE_ATTRIBUTES, |out| {
+            for (key, fact) in &sheet.attributes {
+                out.nested(attribute::ATTRIBUTE, |out| attribute(out, key, fact));
+            }
+        });
+    }
+    out.0
+}
+
+fn plain_packet(out: &mut Message, field: u32, fill: impl FnOnce(&mut Message)) {
+    out.nested(PACKET, |out| {
+        out.uint(packet::SEQUENCE_ID, PLAIN_SEQUENCE);
+        out.nested(field, fill);
+    });
+}
+
+fn describe(out: &mut Message, sheet: &Sheet<'_>, level: &Level) {
+    let track = &sheet.tracks[level.track];
+    out.uint(track::UUID, level.uuid);
+    out.string(track::NAME, &track.name);
+    if let Some(parent) = track.parent {
+        out.uint(track::PARENT_UUID, parent);
+        out.uint(track::SIBLING_ORDER_RANK, track.order as u64);
+    }
+    if !track.description.is_empty() {
+        out.string(track::DESCRIPTION, &track.description);
+    }
+    // By default Perfetto would fuse any siblings that share a name.
+    match &track.kind {
+        TrackKind::Group => {
+            out.uint(track::CHILD_ORDERING, track::ORDER_EXPLICIT);
+            out.uint(track::MERGE_BEHAVIOR, track::MERGE_NONE);
+        }
+        TrackKind::Lane | TrackKind::Packed => {
+            out.uint(track::MERGE_BEHAVIOR, track::MERGE_BY_KEY);
+            out.uint(track::MERGE_KEY_INT, track.uuid);
+        }
+        TrackKind::Counter { scale } => {
+            out.nested(track::COUNTER, |out| out.string(track::Y_AXIS_SHARE_KEY, scale));
+        }
+    }
+}
+
+fn attribute(out: &mut Message, key: &str, fact: &Fact) {
+    out.string(attribute::KEY, key);
+    match fact {
+        Fact::Int(value) => out.uint(attribute::LONG, value.cast_unsigned()),
+        Fact::Uint(value) => out.uint(attribute::LONG, (*value).min(i64::MAX.cast_unsigned())),
+        Fact::Text(text) => out.string(attribute::STRING, text),
+    }
+}
+
+/// Encodes any stretch of one sheet's events or samples as a sequence of its own.
+#[derive(Clone, Copy)]
+pub(crate) struct Encoder<'a> {
+    pub(crate) sheet: &'a Sheet<'a>,
+    pub(crate) layout: &'a Layout,
+    pub(crate) shift_ns: i64,
+}
+
+impl<'a> Encoder<'a> {
+    pub(crate) fn events(self, id: u64, events: &[Event]) -> io::Result<Vec<u8>> {
+        let time = |event: &Event| {
+            let span = self.sheet.bars[event.bar].span;
+            self.timestamp(if event.ends { span.end } else { span.start })
+        };
+        let start = events.first().map_or(Ok(0), time)?;
+        let strings = self.sheet.selection.map_or(0, |of| of.placed.capture.strings.count());
+        let keys = self.first_capture_key() + strings;
+        let mut sequence = Sequence::new(id, start, keys, events.len() * BYTES_PER_EVENT);
+        for event in events {
+            let (at, track) = (time(event)?, self.layout.levels[event.level].uuid);
+            if event.ends {
+                sequence.event(at, Type::End, track, |_| {});
+            } else {
+                let bar = &self.sheet.bars[event.bar];
+                let kind = if bar.span.start < bar.span.end { Type::Begin } else { Type::Instant };
+                sequence.event(at, kind, track, |out| self.bar(out, bar));
+            }
+        }
+        Ok(sequence.finish())
+    }
+
+    pub(crate) fn samples(self, id: u64, samples: &[Sample]) -> io::Result<Vec<u8>> {
+        let start = samples.first().map_or(Ok(0), |sample| self.timestamp(sample.at))?;
+        let mut sequence = Sequence::new(id, start, 0, 0);
+        for sample in samples {
+            let (at, track) = (self.timestamp(sample.at)?, self.sheet.tracks[sample.track].uuid);
+            sequence.event(at, Type::Counter, track, |out| out.counter_value(sample.value));
+        }
+        Ok(sequence.finish())
+    }
+
+    fn timestamp(self, ns: i64) -> io::Result<u64> {
+        ns.checked_add(self.shift_ns).and_then(|at| u64::try_from(at).ok()).ok_or_else(|| {
+            let message = format!("the time {ns} ns is too far from the others to fit a trace");
+            io::Error::new(io::ErrorKind::InvalidData, message)
+        })
+    }
+
+    fn first_capture_key(self) -> usize {
+        FIRST_FREE_KEY + self.sheet.strings.count()
+    }
+
+    fn bar(self, out: &mut EventFields<'_>, bar: &Bar) {
+        let sheet = self.sheet;
+        let own = Pool { strings: &sheet.strings, args: &sheet.args, first_key: FIRST_FREE_KEY };
+        match (bar.content, sheet.selection) {
+            (Content::Slice(id), Some(selection)) => {
+                self.slice(out, selection, &selection.placed.capture.slices[id]);
+            }
+            (Content::Slice(_), None) => {}
+            (Content::Mark(id), _) => {
+                let mark = &sheet.marks[id];
+                out.title(own.text(mark.name), own.text(mark.category));
+                own.write(out, mark.args);
+                if let Some(colour) = mark.colour {
+                    out.colour(colour);
+                }
+            }
+        }
+        for attachment in sheet.attachments(bar) {
+            match attachment {
+                Attachment::Source(id) => out.flow_source(id),
+                Attachment::Target(id) => out.flow_target(id),
+                Attachment::Args(args) => own.write(out, args),
+                Attachment::Inside(_) => {}
+            }
+        }
+    }
+
+    fn slice(self, out: &mut EventFields<'_>, selection: &'a Selection<'a>, slice: &Slice) {
+        let capture = &selection.placed.capture;
+        let first_key = self.first_capture_key();
+        let pool = Pool { strings: &capture.strings, args: &capture.args, first_key };
+        let (task, run) = match slice.subject {
+            Subject::None => (None, None),
+            Subject::Task(task) => (Some(&capture.tasks[task]), None),
+            Subject::Run(run) => {
+                let run = &capture.runs[run];
+                (Some(&capture.tasks[run.task]), Some(run))
+            }
+        };
+        // What is true of one block is not true of a bar that stands for several.
+        let several = selection.fold(slice).filter(|fold| fold.blocks > 1);
+        let name = several.and(task).map_or(slice.name, |task| task.name);
+        out.title(pool.text(name), pool.text(slice.category));
+        if let Some(task) = task.filter(|task| task.label != Sym::default()) {
+            out.argument(TASK, Annotation::Text(pool.text(task.label)));
+        }
+        if let Some(fold) = several {
+            out.argument(BLOCKS, Annotation::Uint(fold.blocks));
+        } else {
+            run.into_iter().for_each(|run| describe_run(out, capture, run));
+            pool.write(out, slice.args);
+        }
+        if let Some(task) = task.filter(|_| capture.lanes[slice.lane].view == View::Worker) {
+            pool.write(out, task.args);
+        }
+    }
+}
+
+/// Lengths are the device's own, whatever the alignment did to the bar.
+fn describe_run(out: &mut EventFields<'_>, capture: &Capture, run: &Run) {
+    let rate = capture.clock.rate;
+    if let Some(func_id) = capture.kernels[run.kernel].func_id {
+        out.argument(FUNC_ID, Annotation::Uint(func_id.into()));
+    }
+    out.argument(KERNEL_NS, Annotation::Int(rate.ns(run.span.length())));
+    if let Some(received) = run.received {
+        out.argument(SETUP_NS, Annotation::Int(rate.ns(run.span.start - received)));
+    }
+}
+
+/// The strings and arguments of a sheet, or those of its capture.
+#[derive(Clone, Copy)]
+struct Pool<'a> {
+    strings: &'a Strings,
+    args: &'a Args,
+    first_key: usize,
+}
+
+impl<'a> Pool<'a> {
+    fn text(self, sym: Sym) -> Text<'a> {
+        Text { key: self.first_key + sym.index(), text: &self.strings[sym] }
+    }
+
+    fn write(self, out: &mut EventFields<'_>, args: ArgsId) {
+        for (name, value) in self.args.get(args) {
+            let value = match value {
+                Value::Bool(value) => Annotation::Bool(value),
+                Value::Int(value) => Annotation::Int(value),
+                Value::Uint(value) => Annotation::Uint(value),
+                Value::Real(value) => Annotation::Real(value),
+                Value::Text(sym) => Annotation::Text(self.text(sym)),
+            };
+            out.argument(self.text(name), value);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+use proptest::prelude::*;
+use swimlane_clock::Span;
+
+use super::*;
+use crate::sheet::{Fact, Ids};
+
+/// A sheet with one track of `kind` that holds `spans`.
+fn sheet(kind: TrackKind, spans: impl IntoIterator<Item = (i64, i64)>) -> Sheet<'static> {
+    let mut sheet = Sheet::new(Ids::new(0, 1), None);
+    let track = sheet.track_at(None, 0, "lane", kind);
+    for (start, end) in spans {
+        let content = sheet.mark("bar", "", None, None::<(&str, Fact)>);
+        sheet.bar(track, Span::new(start, end), content);
+    }
+    sheet
+}
+
+/// Reads the events as Perfetto does, checks that each bar gets its own end, and returns the
+/// greatest depth and the number of levels.
+fn replay(mut sheet: Sheet<'_>) -> (usize, usize) {
+    let layout = lay_out(&mut sheet);
+    let mut stacks = vec![Vec::<Span<i64>>::new(); layout.levels.len()];
+    let (mut now, mut begun, mut deepest) = (i64::MIN, 0, 0);
+    for event in &layout.events {
+        let span = sheet.bars[event.bar].span;
+        let at = if event.ends { span.end } else { span.start };
+        assert!(now <= at, "time went back");
+        now = at;
+        let stack = &mut stacks[event.level.index()];
+        // Only another instant of the same time nests in an instant.
+        while stack.pop_if(|top| top.length() == 0 && (event.ends || *top != span)).is_some() {}
+        if event.ends {
+            assert_eq!(stack.pop().map(|innermost| innermost.end), Some(at));
+        } else {
+            stack.push(span);
+            begun += 1;
+            deepest = deepest.max(stack.len());
+        }
+    }
+    assert_eq!(begun, sheet.bars.len());
+    assert!(stacks.iter().flatten().all(|open| open.length() == 0), "a bar is left open");
+    (deepest, layout.levels.len())
+}
+
+#[test]
+fn bars_that_nest_or_touch_share_a_level() {
+    let spans = [(100, 200), (200, 300), (200, 250), (200, 200), (250, 300), (300, 300)];
+    assert_eq!(replay(sheet(TrackKind::Lane, spans)), (3, 1));
+}
+
+#[test]
+fn bars_that_cross_do_not() {
+    assert_eq!(replay(sheet(TrackKind::Lane, [(100, 300), (200, 400), (300, 500)])), (1, 2));
+}
+
+#[test]
+fn a_packed_track_never_nests_and_reuses_its_levels() {
+    let spans = [(0, 100), (10, 20), (20, 30), (25, 26), (100, 110)];
+    assert_eq!(replay(sheet(TrackKind::Packed, spans)), (1, 3));
+}
+
+#[test]
+fn deep_nesting_and_crowds_of_instants_spill_over() {
+    assert_eq!(replay(sheet(TrackKind::Lane, (0..1200).map(|n| (n, 9000 - n)))), (MAX_DEPTH, 3));
+    assert_eq!(replay(sheet(TrackKind::Lane, [(7, 7); 1200])), (MAX_DEPTH, 3));
+}
+
+#[test]
+fn an_instant_follows_its_holder_to_an_overflow_level() {
+    let mut sheet = sheet(TrackKind::Lane, [(100, 300), (200, 400), (250, 250)]);
+    let bars: Vec<_> = sheet.bars.ids().collect();
+    sheet.attach(bars[2], Attachment::Inside(sheet.bars[bars[1]].content));
+    let events = lay_out(&mut sheet).events;
+    let levels: Vec<_> = events.iter().map(|event| event.level.index()).collect();
+    assert_eq!(levels, [0, 1, 1, 0, 1]);
+}
+
+proptest! {
+    #[test]
+    fn any_bars_are_read_back_whole(spans in prop::collection::vec((0..40_i64, 0..30_i64), 0..120)) {
+        for kind in [TrackKind::Lane, TrackKind::Packed] {
+            replay(sheet(kind, spans.iter().map(|&(start, length)| (start, start + length))));
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! A run of events that share interned strings and a running timestamp.
+
+use super::{MONOTONIC, Message, PACKET, annotation, event, interned, packet, snapshot};
+
+/// The first clock id that a sequence may define for itself.
+const DELTA_CLOCK: u64 = 64;
+/// The intern tables, as fields of `InternedData`.
+const TABLES: [u32; 4] = [
+    interned::CATEGORIES,
+    interned::EVENT_NAMES,
+    interned::ANNOTATION_NAMES,
+    interned::STRING_VALUES,
+];
+
+/// An index into [`TABLES`].
+#[derive(Clone, Copy)]
+enum Role {
+    Category,
+    EventName,
+    AnnotationName,
+    StringValue,
+}
+
+/// A string, with a small number that no other string of the sequence has.
+#[derive(Clone, Copy)]
+pub(crate) struct Text<'a> {
+    pub(crate) key: usize,
+    pub(crate) text: &'a str,
+}
+
+/// The value of an argument.
+#[derive(Clone, Copy)]
+pub(crate) enum Annotation<'a> {
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Real(f64),
+    Text(Text<'a>),
+}
+
+/// Events in time order. A sequence needs nothing from another, so each can be encoded alone.
+pub(crate) struct Sequence {
+    id: u64,
+    now: u64,
+    packets: Message,
+    interner: Interner,
+}
+
+impl Sequence {
+    /// A sequence for events from time `start` on, whose [`Text::key`]s are below `keys`.
+    pub(crate) fn new(id: u64, start: u64, keys: usize, capacity: usize) -> Self {
+        let mut packets = Message(Vec::with_capacity(capacity));
+        packets.nested(PACKET, |first| {
+            first.uint(packet::SEQUENCE_ID, id);
+            first.uint(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED);
+            first.nested(packet::DEFAULTS, |all| all.uint(packet::DEFAULT_CLOCK, DELTA_CLOCK));
+            first.nested(packet::CLOCK_SNAPSHOT, |clocks| {
+                for id in [MONOTONIC, DELTA_CLOCK] {
+                    clocks.nested(snapshot::CLOCKS, |clock| {
+                        clock.uint(snapshot::CLOCK_ID, id);
+                        clock.uint(snapshot::TIMESTAMP, start);
+                        clock.uint(snapshot::IS_INCREMENTAL, (id == DELTA_CLOCK).into());
+                    });
+                }
+            });
+        });
+        let interner = Interner { iids: vec![[0; 4]; keys], used: [0; 4], new: Message::default() };
+        Self { id, now: start, packets, interner }
+    }
+
+    /// Adds an event at a time no earlier than the last one's.
+    #[inline]
+    pub(crate) fn event(
+        &mut self,
+        at: u64,
+        kind: event::Type,
+        track: u64,
+        fill: impl FnOnce(&mut EventFields<'_>),
+    ) {
+        let Self { id, now, packets, interner } = self;
+        packets.nested(PACKET, |out| {
+            out.uint(packet::TIMESTAMP, at - *now);
+            out.uint(packet::SEQUENCE_ID, *id);
+            out.uint(packet::SEQUENCE_FLAGS, packet::NEEDS_STATE);
+            out.nested(packet::TRACK_EVENT, |out| {
+                out.uint(event::TYPE, kind as u64);
+                out.uint(event::TRACK_UUID, track);
+                fill(&mut EventFields { out, interner });
+            });
+            if !interner.new.0.is_empty() {
+                out.bytes(packet::INTERNED_DATA, &interner.new.0);
+                interner.new.0.clear();
+            }
+        });
+        *now = at;
+    }
+
+    pub(crate) fn finish(self) -> Vec<u8> {
+        self.packets.0
+    }
+}
+
+struct Interner {
+    /// For each key and role, the id on the wire; 0 until it is used.
+    iids: Vec<[u32; 4]>,
+    used: [u32; 4],
+    /// The entries that the current packet must define.
+    new: Message,
+}
+
+impl Interner {
+    #[inline]
+    fn iid(&mut self, role: Role, text: Text<'_>) -> u64 {
+        match self.iids[text.key][role as usize] {
+            0 => self.define(role as usize, text),
+            iid => iid.into(),
+        }
+    }
+
+    fn define(&mut self, table: usize, text: Text<'_>) -> u64 {
+        self.used[table] += 1;
+        let iid = self.used[table];
+        self.iids[text.key][table] = iid;
+        self.new.nested(TABLES[table], |entry| {
+            entry.uint(interned::IID, iid.into());
+            entry.string(interned::TEXT, text.text);
+        });
+        iid.into()
+    }
+}
+
+/// The optional fields of one event.
+pub(crate) struct EventFields<'a> {
+    out: &'a mut Message,
+    interner: &'a mut Interner,
+}
+
+impl EventFields<'_> {
+    pub(crate) fn title(&mut self, name: Text<'_>, category: Text<'_>) {
+        self.out.uint(event::NAME_IID, self.interner.iid(Role::EventName, name));
+        if !category.text.is_empty() {
+            self.out.uint(event::CATEGORY_IIDS, self.interner.iid(Role::Category, category));
+        }
+    }
+
+    #[inline]
+    pub(crate) fn argument(&mut self, name: Text<'_>, value: Annotation<'_>) {
+        self.out.nested(event::ANNOTATIONS, |out| {
+            out.uint(annotation::NAME_IID, self.interner.iid(Role::AnnotationName, name));
+            match value {
+                Annotation::Bool(value) => out.uint(annotation::BOOL, value.into()),
+                Annotation::Int(value) => out.uint(annotation::INT, value.cast_unsigned()),
+                // Perfetto would show it as negative.
+                Annotation::Uint(value) if i64::try_from(value).is_err() => {
+                    out.string(annotation::STRING, &value.to_string());
+                }
+                Annotation::Uint(value) => out.uint(annotation::UINT, value),
+                Annotation::Real(value) => out.fixed64(annotation::DOUBLE, value.to_bits()),
+                Annotation::Text(text) => {
+                    out.uint(annotation::STRING_IID, self.interner.iid(Role::StringValue, text));
+                }
+            }
+        });
+    }
+
+    pub(crate) fn flow_source(&mut self, id: u64) {
+        self.out.fixed64(event::FLOW_IDS, id);
+    }
+
+    pub(crate) fn flow_target(&mut self, id: u64) {
+        self.out.fixed64(event::TERMINATING_FLOW_IDS, id);
+    }
+
+    /// Perfetto has no colour field, but it colours by this id instead of the name.
+    pub(crate) fn colour(&mut self, id: u64) {
+        self.out.uint(event::CORRELATION_ID, id);
+    }
+
+    pub(crate) fn counter_value(&mut self, value: f64) {
+        self.out.fixed64(event::DOUBLE_COUNTER_VALUE, value.to_bits());
+    }
+}

@@ -1,0 +1,232 @@
+//! The tracks, bars and arrows of one page of the trace, before they are ordered and encoded.
+
+use std::cmp::Reverse;
+use std::iter;
+
+use swimlane_capture::{Args, ArgsId, Id, SliceId, Strings, Sym, Table, Value};
+use swimlane_clock::Span;
+
+use crate::selection::Selection;
+
+pub(crate) type TrackId = Id<Track>;
+pub(crate) type BarId = Id<Bar>;
+
+/// One page's share of the ids that are global to a trace.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ids {
+    page: u64,
+    pages: u64,
+}
+
+impl Ids {
+    pub(crate) fn new(page: usize, pages: usize) -> Self {
+        Self { page: page as u64, pages: pages as u64 }
+    }
+
+    /// The page's `n`-th id. Pages take turns, which keeps ids short: every event repeats one.
+    /// 0 is reserved by Perfetto, and 1 for [`Track::ROOT`].
+    pub(crate) fn nth(self, n: usize) -> u64 {
+        2 + n as u64 * self.pages + self.page
+    }
+}
+
+/// A row of the trace, or a group of rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Track {
+    pub(crate) uuid: u64,
+    pub(crate) parent: Option<u64>,
+    /// Its place among its siblings.
+    pub(crate) order: usize,
+    pub(crate) name: String,
+    /// The text behind its help button.
+    pub(crate) description: String,
+    pub(crate) kind: TrackKind,
+}
+
+impl Track {
+    /// The uuid of the group above the dispatches, in a trace that has several.
+    pub(crate) const ROOT: u64 = 1;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum TrackKind {
+    /// A parent of other tracks. Its own bars are drawn on its header row.
+    Group,
+    /// A row whose bars may nest.
+    Lane,
+    /// A row whose bars have nothing to do with each other, and so never nest.
+    Packed,
+    /// A value over time. Siblings that name the same scale share it.
+    Counter { scale: String },
+}
+
+/// A slice, or an instant if it has no length.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bar {
+    pub(crate) span: Span<i64>,
+    pub(crate) track: TrackId,
+    pub(crate) content: Content,
+    /// Its newest entry in [`Sheet::attachments`], counted from 1.
+    attached: u32,
+}
+
+impl Bar {
+    /// Bars begin in this order in the file: by time, and on one track from outer to inner.
+    pub(crate) fn order(&self) -> impl Ord + use<> {
+        (self.span.start, self.track, Reverse(self.span.end), self.content)
+    }
+}
+
+/// Where a bar's name and arguments are. No two bars of a sheet have the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Content {
+    /// In the capture.
+    Slice(SliceId),
+    /// In the sheet.
+    Mark(Id<Mark>),
+}
+
+/// The content of a bar that the writer adds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    pub(crate) name: Sym,
+    pub(crate) category: Sym,
+    pub(crate) args: ArgsId,
+    /// Marks that share this share a colour, whatever their names.
+    pub(crate) colour: Option<u64>,
+}
+
+/// What few bars have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Attachment {
+    /// The start of the arrow with this id.
+    Source(u64),
+    /// The end of the arrow with this id.
+    Target(u64),
+    /// More arguments, in the sheet.
+    Args(ArgsId),
+    /// This instant belongs in that bar, wherever layout puts it.
+    Inside(Content),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sample {
+    pub(crate) at: i64,
+    pub(crate) track: TrackId,
+    pub(crate) value: f64,
+}
+
+/// The value of an argument that the writer adds.
+#[derive(Clone, Debug)]
+pub(crate) enum Fact {
+    Int(i64),
+    Uint(u64),
+    Text(String),
+}
+
+impl Fact {
+    pub(crate) fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+}
+
+/// One page of the trace.
+pub(crate) struct Sheet<'a> {
+    /// The capture that [`Content::Slice`] points into.
+    pub(crate) selection: Option<&'a Selection<'a>>,
+    pub(crate) ids: Ids,
+    /// Parents come before their children.
+    pub(crate) tracks: Table<Track>,
+    pub(crate) bars: Table<Bar>,
+    pub(crate) samples: Vec<Sample>,
+    pub(crate) marks: Table<Mark>,
+    pub(crate) strings: Strings,
+    pub(crate) args: Args,
+    /// Facts for Perfetto's `metadata` table.
+    pub(crate) attributes: Vec<(String, Fact)>,
+    /// How many arrows end here.
+    pub(crate) flows: u64,
+    /// Each with the bar's previous one, as in [`Bar::attached`].
+    attachments: Vec<(Attachment, u32)>,
+}
+
+impl<'a> Sheet<'a> {
+    pub(crate) fn new(ids: Ids, selection: Option<&'a Selection<'a>>) -> Self {
+        Self {
+            selection,
+            ids,
+            tracks: Table::default(),
+            bars: Table::default(),
+            samples: Vec::new(),
+            marks: Table::default(),
+            strings: Strings::default(),
+            args: Args::default(),
+            attributes: Vec::new(),
+            flows: 0,
+            attachments: Vec::new(),
+        }
+    }
+
+    /// Adds a track to a group that may be on another page.
+    pub(crate) fn track_at(
+        &mut self,
+        parent: Option<u64>,
+        order: usize,
+        name: &str,
+        kind: TrackKind,
+    ) -> TrackId {
+        let (uuid, name) = (self.ids.nth(self.tracks.len()), name.to_owned());
+        self.tracks.push(Track { uuid, parent, order, name, description: String::new(), kind })
+    }
+
+    /// Adds a track after the other children of `parent`.
+    pub(crate) fn track(&mut self, parent: TrackId, name: &str, kind: TrackKind) -> TrackId {
+        self.track_at(Some(self.tracks[parent].uuid), self.tracks.len(), name, kind)
+    }
+
+    pub(crate) fn bar(&mut self, track: TrackId, span: Span<i64>, content: Content) -> BarId {
+        self.bars.push(Bar { span, track, content, attached: 0 })
+    }
+
+    /// Stores the content of a bar that is not in the capture.
+    pub(crate) fn mark<K: AsRef<str>>(
+        &mut self,
+        name: &str,
+        category: &str,
+        colour: Option<u64>,
+        facts: impl IntoIterator<Item = (K, Fact)>,
+    ) -> Content {
+        let (name, category) = (self.strings.intern(name), self.strings.intern(category));
+        let args = self.facts(facts);
+        Content::Mark(self.marks.push(Mark { name, category, args, colour }))
+    }
+
+    /// Stores a list of arguments.
+    pub(crate) fn facts<K: AsRef<str>>(
+        &mut self,
+        facts: impl IntoIterator<Item = (K, Fact)>,
+    ) -> ArgsId {
+        self.args.add(facts.into_iter().map(|(name, fact)| {
+            let value = match fact {
+                Fact::Int(value) => Value::Int(value),
+                Fact::Uint(value) => Value::Uint(value),
+                Fact::Text(text) => Value::Text(self.strings.intern(&text)),
+            };
+            (self.strings.intern(name.as_ref()), value)
+        }))
+    }
+
+    pub(crate) fn attach(&mut self, bar: BarId, attachment: Attachment) {
+        self.flows += u64::from(matches!(attachment, Attachment::Target(_)));
+        self.attachments.push((attachment, self.bars[bar].attached));
+        // Memory ends long before four billion attachments.
+        self.bars[bar].attached = u32::try_from(self.attachments.len()).unwrap_or(0);
+    }
+
+    /// What is attached to `bar`, newest first.
+    pub(crate) fn attachments(&self, bar: &Bar) -> impl Iterator<Item = Attachment> + use<'_> {
+        let entry = |number: u32| self.attachments.get((number as usize).checked_sub(1)?);
+        iter::successors(entry(bar.attached), move |&&(_, previous)| entry(previous))
+            .map(|&(attachment, _)| attachment)
+    }
+}
