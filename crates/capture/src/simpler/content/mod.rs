@@ -1,12 +1,24 @@
 //! What one chip recorded, and the program that it ran, as a [`Capture`].
 
+mod builtin;
+mod by_task;
+mod draw;
+mod exchanges;
+mod ids;
+mod join;
+mod loss;
 mod number;
+mod program;
 mod records;
+mod tasks;
 
+use std::mem::take;
 use std::path::PathBuf;
 
 pub(crate) use records::{CoreRow, Metadata, Records};
 
+use self::program::Program;
+use self::tasks::Work;
 use crate::{Capture, ReadError, ReadOptions};
 
 /// What is known of a capture from outside its records file.
@@ -24,12 +36,29 @@ pub(crate) struct Context {
 
 /// Fills everything but the capture's rank, node, path, host, calibration and Host view.
 pub(crate) fn build(
-    records: Records,
-    _context: &Context,
-    _options: &ReadOptions,
+    mut records: Records,
+    context: &Context,
+    options: &ReadOptions,
 ) -> Result<Capture, ReadError> {
     let mut capture = Capture { level: records.level, ..Capture::default() };
     capture.clock.rate = records.rate;
     capture.clock.extent = records.extent();
+
+    let (program, rows) =
+        rayon::join(|| Program::read(context, options), || join::join(&mut records));
+    let mut program = program?;
+    capture.strings = take(&mut records.strings);
+    let work = Work::fill(&mut capture, &records, rows, &program);
+    capture.exchanges = exchanges::find(&capture, &work, &program, context.rank);
+
+    capture.facts.push(("format", "simpler".to_owned()));
+    capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
+    capture.facts.append(&mut program.facts);
+    capture.notes.append(&mut program.notes);
+    loss::account(&mut capture, &mut records, &work, &program);
+    drop(program);
+    if options.draw {
+        draw::draw(&mut capture, &records, &work, options);
+    }
     Ok(capture)
 }

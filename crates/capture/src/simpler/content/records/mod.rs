@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Rate, Span, Ticks};
 
 pub(crate) use metadata::Metadata;
+pub(super) use read::INVALID_TIME;
 pub(super) use wire::Depths;
 
 use crate::{Ledger, Note, Strings, Sym};
@@ -186,6 +187,11 @@ impl Records {
             others += remove(&mut scheduler.phases, |phase| is_stale(phase.span, phase.epoch));
         }
         self.others.leave_out("stale", others);
+    }
+
+    /// The runtime that wrote the file, where that can be told.
+    pub(super) fn runtime(&self) -> Option<&str> {
+        self.metadata.runtime.as_deref().or(self.implied_runtime.as_deref())
     }
 
     /// The kind of `core`. One that the metadata does not list is a vector core.

@@ -11,7 +11,7 @@ use crate::simpler::content::number::Number;
 use crate::{Ledger, Note, ReadError};
 
 /// The reason given for a record with a time that is missing, out of range or out of order.
-pub(super) const INVALID_TIME: &str = "invalid_time";
+pub(crate) const INVALID_TIME: &str = "invalid_time";
 const UPGRADE: &str = "Check that it is the file as it was written, or upgrade swimlane-merge";
 /// Real chips have a handful of AICPU threads and 108 cores.
 const MAX_SCHEDULERS: u32 = 4096;
@@ -22,7 +22,7 @@ impl Records {
         Self::parse(path, &read_text(path)?)
     }
 
-    pub(in crate::simpler::content) fn parse(path: &Path, text: &[u8]) -> Result<Self, ReadError> {
+    pub(crate) fn parse(path: &Path, text: &[u8]) -> Result<Self, ReadError> {
         let mut file: wire::File<'_> = parse_json(path, text, "a records file")?;
         check_schema(&file).map_err(|cause| ReadError::new(path, cause, UPGRADE))?;
         let mut records = Self::from_header(path, &mut file)?;
@@ -154,11 +154,11 @@ impl Records {
         let steps = (0..).zip(&threads).flat_map(|(id, steps)| steps.iter().map(move |s| (id, s)));
         let checked = steps.map(|(thread, step)| {
             let cycles = (step.start_cycles, step.end_cycles);
-            let whole = step.phase == "orch_submit";
+            let name = step.phase.strip_prefix("orch_").unwrap_or(&step.phase);
             Some(Submit {
                 thread,
                 span: self.span(cycles, step.start_time_us.zip(step.end_time_us))?,
-                step: self.strings.intern(if whole { "" } else { &step.phase }),
+                step: self.strings.intern(if name == "submit" { "" } else { name }),
                 epoch: step.run_epoch.map(|epoch| epoch.0),
                 index: step.submit_idx.0,
                 task: task(step.task_id),

@@ -78,7 +78,7 @@ pub(super) struct StreamCapture {
 }
 
 /// The depths of the ready queues: matrix, vector and mixed tasks.
-pub(in crate::simpler::content) type Depths = [i32; 3];
+pub(crate) type Depths = [i32; 3];
 
 #[derive(Deserialize)]
 pub(super) struct Phase<'a> {

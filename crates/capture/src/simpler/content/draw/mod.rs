@@ -1,0 +1,116 @@
+//! The lanes, slices, counters and arrows of one chip.
+
+mod counters;
+mod flows;
+mod graphs;
+mod orchestrator;
+mod scheduler;
+mod workers;
+
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashMap;
+use swimlane_clock::Span;
+
+use super::records::Records;
+use super::tasks::Work;
+use crate::{
+    ArgsId, Capture, Domain, FlowDetail, Lane, LaneId, ReadOptions, Slice, SliceId, Subject, Sym,
+    Value, View,
+};
+
+/// Lanes that are not cores are ordered from here, so that they follow the cores of their view.
+const AFTER_CORES: u32 = 4096;
+
+pub(super) fn draw(capture: &mut Capture, records: &Records, work: &Work, options: &ReadOptions) {
+    let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
+    let scheduled = capture.runs.iter().filter(|run| run.scheduled.is_some()).count();
+    let submits = records.submits.len() + records.host_submits.len();
+    capture.slices.reserve(capture.runs.len() + scheduled + phases + 2 * submits + SPARE_SLICES);
+
+    let mut canvas = Canvas { capture, lanes: FxHashMap::default(), text: String::new() };
+    let bars = workers::draw(&mut canvas, records, work);
+    let threads = scheduler::draw(&mut canvas, records, work);
+    let submits = orchestrator::draw(&mut canvas, records, work);
+    graphs::draw(&mut canvas, records, work);
+    counters::draw_queues(capture, records);
+    if options.overhead {
+        counters::draw_overhead(capture, records, work);
+    }
+    capture.flows = match options.flows {
+        FlowDetail::None => Vec::new(),
+        FlowDetail::Logical => flows::logical(capture),
+        FlowDetail::All => flows::all(capture, work, &bars, &threads, &submits),
+    };
+}
+
+/// Room for the few slices of other views, so that adding them does not double the table.
+const SPARE_SLICES: usize = 1024;
+
+/// A capture being drawn on.
+struct Canvas<'a> {
+    capture: &'a mut Capture,
+    lanes: FxHashMap<(View, Domain, u32), LaneId>,
+    text: String,
+}
+
+impl Canvas<'_> {
+    /// The lane at place `order` in `view`. It is made, and given `name`, on first use.
+    fn lane(&mut self, view: View, domain: Domain, order: u32, name: fmt::Arguments<'_>) -> LaneId {
+        if let Some(&lane) = self.lanes.get(&(view, domain, order)) {
+            return lane;
+        }
+        let name = self.format(name);
+        let lane = self.capture.lanes.push(Lane { view, group: None, name, order, domain });
+        self.lanes.insert((view, domain, order), lane);
+        lane
+    }
+
+    /// The Worker View lane for what an AICPU thread did in place of a kernel.
+    fn aicpu_lane(&mut self, domain: Domain, thread: u32) -> LaneId {
+        let order = AFTER_CORES.saturating_add(thread);
+        self.lane(View::Worker, domain, order, format_args!("AICPU_{thread}"))
+    }
+
+    fn symbol(&mut self, text: &str) -> Sym {
+        self.capture.strings.intern(text)
+    }
+
+    fn format(&mut self, text: impl fmt::Display) -> Sym {
+        self.text.clear();
+        let _infallible = write!(self.text, "{text}");
+        self.capture.strings.intern(&self.text)
+    }
+
+    /// Stores the arguments that have a value.
+    fn args<const N: usize>(&mut self, list: [(&str, Option<Value>); N]) -> ArgsId {
+        let Capture { args, strings, .. } = self.capture;
+        args.add(
+            list.into_iter().filter_map(|(name, value)| value.map(|v| (strings.intern(name), v))),
+        )
+    }
+
+    fn slice(
+        &mut self,
+        (lane, span): (LaneId, Span),
+        (name, category): (Sym, Sym),
+        args: ArgsId,
+        subject: Subject,
+    ) -> SliceId {
+        let slice = self.capture.slices.push(Slice { span, lane, name, category, args, subject });
+        // A task with no kernel has nothing but this for its arrows to hold on to.
+        if let (Subject::Task(task), View::Worker) = (subject, self.capture.lanes[lane].view) {
+            self.capture.tasks[task].slice.get_or_insert(slice);
+        }
+        slice
+    }
+}
+
+fn uint(number: impl Into<u64>) -> Option<Value> {
+    Some(Value::Uint(number.into()))
+}
+
+/// The subject of a record that may name a task.
+fn subject(work: &Work, id: Option<u64>) -> Subject {
+    id.and_then(|id| work.task(id)).map_or(Subject::None, Subject::Task)
+}

@@ -1,0 +1,119 @@
+//! The ledgers, and a warning for each sign that records are missing or do not belong together.
+
+use std::mem::take;
+
+use serde_json::Value;
+
+use super::program::Program;
+use super::records::{INVALID_TIME, Records};
+use super::tasks::{Details, Work};
+use crate::{Capture, Note, Task};
+
+/// From this capture level on, a task that its predicate skipped leaves a marker.
+const MARKER_LEVEL: u8 = 3;
+/// The counts in `metadata.collection` that are zero when nothing was lost.
+const COLLECTION_LOSSES: [&str; 6] = [
+    "not_received_buffers",
+    "unpublished_loss",
+    "transport_retired",
+    "transport_retired_records",
+    "unattributable_handoffs",
+    "cut_failed_queues",
+];
+
+pub(super) fn account(
+    capture: &mut Capture,
+    records: &mut Records,
+    work: &Work,
+    program: &Program,
+) {
+    capture.kernel_rows = take(&mut records.kernel_rows);
+    capture.records = take(&mut records.others);
+    capture.records.read += capture.kernel_rows.read;
+    for (reason, &count) in &capture.kernel_rows.left_out {
+        capture.records.leave_out(reason, count);
+    }
+
+    let warnings = [
+        ("records_lost", collection_loss(records)),
+        ("invalid_records", left_out(capture, INVALID_TIME, "a time is missing or out of order")),
+        ("invalid_records", left_out(capture, "duplicate", "they repeat a kernel row exactly")),
+        ("unmatched_rows", left_out(capture, "no_core_row", "no core recorded those dispatches")),
+        ("unmatched_rows", unscheduled_runs(capture)),
+        ("no_kernel_rows", capture.runs.is_empty().then(|| "no kernel was recorded".to_owned())),
+        ("missing_rows", missing_rows(capture, work)),
+        ("graph_mismatch", program.graph.as_ref().and_then(|_| strangers(capture, records, work))),
+    ];
+    capture.notes.append(&mut records.notes);
+    let found = warnings.into_iter().filter_map(|(code, text)| Some(Note::warning(code, text?)));
+    capture.notes.extend(found);
+    if program.graph.is_none() && records.func_ids.is_empty() {
+        let remedy = "none, so no kernel names or arrows; capture with --enable-dep-gen";
+        capture.facts.push(("task graph", remedy.to_owned()));
+    }
+}
+
+fn left_out(capture: &Capture, reason: &str, cause: &str) -> Option<String> {
+    let count = capture.records.left_out.get(reason)?;
+    Some(format!("{count} of {} records are left out, because {cause}", capture.records.read))
+}
+
+/// What the collector of a retained run says that it lost.
+fn collection_loss(records: &Records) -> Option<String> {
+    let collection: Value =
+        serde_json::from_str(records.metadata.collection.as_ref()?.get()).ok()?;
+    let counts = COLLECTION_LOSSES.into_iter().filter(|&key| collection[key].as_u64() > Some(0));
+    let flags = ["processing_complete", "metadata_complete"].into_iter();
+    let partial = collection["verdict"].as_str().is_some_and(|verdict| verdict != "published");
+    let signs: Vec<_> = (partial.then_some("verdict").into_iter())
+        .chain(flags.filter(|&key| collection[key] == false))
+        .chain(counts)
+        .map(|key| format!("{key} is {}", collection[key]))
+        .collect();
+    (!signs.is_empty()).then(|| format!("the collector lost records: {}", signs.join(", ")))
+}
+
+fn unscheduled_runs(capture: &Capture) -> Option<String> {
+    let count = capture.runs.iter().filter(|run| run.scheduled.is_none()).count();
+    (count > 0 && capture.level > Some(1)).then(|| {
+        format!(
+            "{count} of {} kernel rows have no scheduler row, and are drawn in Worker View only",
+            capture.runs.len()
+        )
+    })
+}
+
+/// The runtime keeps no count of the rows that it drops, so only the graph can show them.
+fn missing_rows(capture: &Capture, work: &Work) -> Option<String> {
+    let skips_show = capture.level >= Some(MARKER_LEVEL);
+    let lacking = |task: &Task, _: &Details| task.lacks_runs && (skips_show || task.span.is_some());
+    let tasks = some_tasks(capture, work, lacking)?;
+    Some(format!("the graph promises more kernel rows than were recorded for {tasks}"))
+}
+
+/// Tasks that ran though the graph lacks them. It need not hold the nodes of a nested graph.
+fn strangers(capture: &Capture, records: &Records, work: &Work) -> Option<String> {
+    let nests = records.runtime() == Some("host_build_graph")
+        || work.tasks.iter().all(|task| task.kernels.is_none() || task.id >> 32 == 0);
+    let has_kernel_ids = work.tasks.iter().any(|task| task.kernels.is_some());
+    let stranger = |task: &Task, details: &Details| {
+        let nested = nests && work.layout.graph_node(details.id).is_some();
+        has_kernel_ids && task.span.is_some() && details.first_kernel().is_none() && !nested
+    };
+    let tasks = some_tasks(capture, work, stranger)?;
+    Some(format!("the graph has no kernel for {tasks} that ran, and may be another program's"))
+}
+
+/// "3 tasks (r1t2 and others)", if `chosen` holds for any.
+fn some_tasks(
+    capture: &Capture,
+    work: &Work,
+    chosen: impl Fn(&Task, &Details) -> bool,
+) -> Option<String> {
+    let mut tasks = capture.tasks.iter().zip(&work.tasks).filter(|(task, more)| chosen(task, more));
+    let first = &capture.strings[tasks.next()?.0.label];
+    Some(match tasks.count() {
+        0 => format!("1 task ({first})"),
+        others => format!("{} tasks ({first} and others)", others + 1),
+    })
+}
