@@ -1,1 +1,17 @@
 //! Internal to `swimlane-merge`: verdicts, tables, comparison and the gate.
+//!
+//! A timeline is boiled down to a [`Dispatch`], which is plain data and is the JSON. Text and
+//! Markdown are rendered from that data alone, so a saved report says all that a fresh one does.
+
+mod across;
+mod build;
+mod data;
+mod document;
+mod escape;
+mod render;
+mod words;
+
+pub use across::{Across, Offender};
+pub use data::*;
+pub use escape::plain;
+pub use render::Length;

@@ -1,0 +1,110 @@
+//! Who waited for whom.
+//!
+//! How long a rank waited is read off its own clock. Only the question of who came last compares
+//! clocks, and its answer carries the solver's bounds.
+
+mod activity;
+mod blame;
+mod findings;
+mod lead;
+mod loss;
+mod outcome;
+mod path;
+mod schedule;
+mod waiting;
+
+use rayon::prelude::*;
+use swimlane_capture::{Domain, TaskId};
+use swimlane_clock::{ClockId, Mapping, Reading, Solution, Span, Ticks, Time};
+
+use crate::links::Wait;
+use crate::{Link, Placed};
+pub use findings::{
+    Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
+};
+use waiting::Waiting;
+
+/// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
+const NOTICEABLE_NS: i64 = 2_000;
+
+/// What [`analyse`] works from.
+pub(crate) struct Inputs<'a> {
+    /// The ranks, without the parents.
+    pub(crate) ranks: &'a [Placed],
+    /// Each rank's own clock in `solution`.
+    pub(crate) clocks: &'a [ClockId],
+    /// Each rank's waits, whether or not they became part of a link.
+    pub(crate) waits: &'a [Vec<Wait>],
+    pub(crate) links: &'a [Link],
+    /// All the evidence, the links included.
+    pub(crate) solution: &'a Solution,
+}
+
+pub(crate) fn analyse(inputs: &Inputs<'_>) -> Analysis {
+    let work = waiting::link_work(inputs);
+    let ranks: Vec<_> = (inputs.ranks.par_iter().zip(inputs.clocks).zip(inputs.waits).zip(work))
+        .map(|(((placed, &clock), waits), work)| Rank {
+            placed,
+            clock,
+            waiting: Waiting::new(&placed.capture, waits, work),
+        })
+        .collect();
+    let (activity, times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
+    let judged: Vec<_> =
+        inputs.links.par_iter().map(|link| outcome::judge(link, &ranks, inputs.solution)).collect();
+
+    let mut analysis = Analysis {
+        activity,
+        ranks: times,
+        outcomes: judged.iter().map(|judged| judged.outcome).collect(),
+        start: lead::start_skew(&ranks, inputs),
+        ..Analysis::default()
+    };
+    analysis.critical_path = path::walk(&ranks, inputs.links, &analysis.outcomes);
+    blame::assign(&mut analysis, &ranks, inputs.links, &judged);
+    analysis
+}
+
+/// One rank, as every part of the analysis sees it.
+struct Rank<'a> {
+    placed: &'a Placed,
+    clock: ClockId,
+    waiting: Waiting,
+}
+
+/// A reading of one rank's clock, and where it is drawn.
+#[derive(Clone, Copy, Debug)]
+struct Moment {
+    rank: usize,
+    reading: Reading,
+    time: Time,
+}
+
+impl<'a> Rank<'a> {
+    fn own(&self) -> &Mapping {
+        self.placed.mapping(Domain::Own)
+    }
+
+    fn ns(&self, span: Span) -> i64 {
+        self.placed.capture.clock.rate.ns(span.length())
+    }
+
+    fn moment(&self, rank: usize, ticks: Ticks) -> Moment {
+        Moment { rank, reading: Reading { clock: self.clock, ticks }, time: self.own().time(ticks) }
+    }
+
+    /// The bar of a task of a link, which always left a record.
+    fn bar(&self, task: TaskId) -> Span {
+        self.placed.capture.tasks[task].span.unwrap_or(Span::new(Ticks(0), Ticks(0)))
+    }
+
+    fn name(&self, task: TaskId) -> &'a str {
+        let capture = &self.placed.capture;
+        &capture.strings[capture.tasks[task].name]
+    }
+
+    /// From its first kernel's start to its last one's end.
+    fn span(&self) -> Option<Span> {
+        self.placed.capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)
+    }
+}

@@ -1,0 +1,60 @@
+//! Whether the same rank is late in dispatch after dispatch.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Dispatch, RankId, Status};
+
+/// What several merged dispatches show together.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Across {
+    /// How many were merged.
+    pub merged: u64,
+    /// How many of them have links, and so can have a late rank.
+    pub linked: u64,
+    /// The rank that is the late one in all of those, if there are at least two.
+    pub always_late: Option<RankId>,
+    /// Every rank that was ever the late one, the costliest first.
+    pub late_ranks: Vec<Offender>,
+}
+
+/// A rank that was the late one in some dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Offender {
+    /// Which rank.
+    #[serde(flatten)]
+    pub id: RankId,
+    /// In how many dispatches.
+    pub times_late: u64,
+    /// In how many of those its cost was not minor.
+    pub times_straggler: u64,
+    /// What it cost in them.
+    pub cost_ns: i64,
+}
+
+impl Across {
+    pub(crate) fn of(dispatches: &[Dispatch]) -> Option<Self> {
+        let mut across = Self::default();
+        let mut offenders = BTreeMap::new();
+        for dispatch in dispatches.iter().filter(|dispatch| dispatch.status == Status::Merged) {
+            across.merged += 1;
+            across.linked += u64::from(!dispatch.links.is_empty());
+            if let (Some(id), Some(verdict)) = (dispatch.late(), &dispatch.verdict) {
+                let offender =
+                    offenders.entry(id).or_insert(Offender { id, ..Offender::default() });
+                offender.times_late += 1;
+                offender.times_straggler += u64::from(!verdict.minor);
+                offender.cost_ns = offender.cost_ns.saturating_add(verdict.cost_ns);
+            }
+        }
+        across.late_ranks = offenders.into_values().collect();
+        across.late_ranks.sort_by_key(|offender| Reverse(offender.cost_ns));
+        let always = across.late_ranks.first().filter(|worst| worst.times_late == across.linked);
+        across.always_late = always.filter(|_| across.linked >= 2).map(|worst| worst.id);
+        (across.merged >= 2).then_some(across)
+    }
+}

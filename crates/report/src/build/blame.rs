@@ -1,0 +1,143 @@
+//! The verdict, the links and the critical path, summed by name.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use swimlane_timeline::{self as merge, Lead, Timeline};
+
+use crate::{
+    Cause, CriticalPath, Grade, Link, LinkWait, Loss, PathShare, RankId, StartSkew, Verdict,
+};
+
+pub(super) fn verdict(timeline: &Timeline) -> Option<Verdict> {
+    let analysis = &timeline.analysis;
+    let merge::Verdict { link, minor, cause, losses } = analysis.verdict.as_ref()?;
+    let outcome = &analysis.outcomes[*link];
+    let loss = |loss: &merge::Loss| Loss {
+        name: loss.name.clone(),
+        late_ns: loss.late_ns,
+        peer_ns: loss.peer_ns,
+        lost_ns: loss.late_ns - loss.peer_ns,
+    };
+    Some(Verdict {
+        cost_ns: analysis.ranks[analysis.late_rank?].cost_ns,
+        minor: *minor,
+        link: timeline.links[*link].name.clone(),
+        grade: outcome.grade.into(),
+        late_by_ns: interval(outcome.lead),
+        margin_ns: outcome.lead.bounds.min_ns?.saturating_neg().max(0),
+        slow_sender: outcome.slow_sender,
+        cause: (*cause).into(),
+        launch_ns: losses.launch_ns,
+        compute_ns: losses.compute_ns,
+        idle_ns: losses.idle_ns,
+        upstream_ns: losses.upstream_ns,
+        kernels: losses.kernels.iter().map(loss).collect(),
+    })
+}
+
+pub(super) fn start_skew(timeline: &Timeline, ids: &[RankId]) -> Option<StartSkew> {
+    let start = timeline.analysis.start?;
+    Some(StartSkew {
+        skew_ns: start.skew_ns,
+        last: (start.grade != merge::Grade::Undecided).then(|| ids[start.last]),
+        grade: start.grade.into(),
+        late_by_ns: interval(start.lead),
+    })
+}
+
+pub(super) fn links(timeline: &Timeline, ids: &[RankId]) -> Vec<Link> {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for (index, link) in timeline.links.iter().enumerate() {
+        by_name.entry(link.name.as_str()).or_default().push(index);
+    }
+    let mut groups: Vec<_> = by_name.into_values().collect();
+    groups.sort_unstable_by_key(|occurrences| occurrences.first().copied());
+    groups.iter().filter_map(|occurrences| link(timeline, occurrences, ids)).collect()
+}
+
+fn link(timeline: &Timeline, occurrences: &[usize], ids: &[RankId]) -> Option<Link> {
+    let analysis = &timeline.analysis;
+    let all =
+        || occurrences.iter().map(|&index| (&timeline.links[index], &analysis.outcomes[index]));
+    let mut members = BTreeMap::new();
+    for (link, outcome) in all() {
+        for member in &link.members {
+            let (id, time) = (ids[member.capture], &analysis.ranks[member.capture]);
+            let sum = members.entry(id).or_insert(LinkWait { id, ..LinkWait::default() });
+            let waited_ns = member.waits.and_then(|task| time.waited_ns(task));
+            sum.wait_ns = sum.wait_ns.saturating_add(waited_ns.unwrap_or(0));
+            let is_blamed = outcome.grade != merge::Grade::Undecided;
+            sum.times_last += u64::from(is_blamed && outcome.last == member.capture);
+        }
+    }
+    let (link, outcome) = all().rev().max_by_key(|(_, outcome)| outcome.cost_ns)?;
+    let late = (outcome.grade != merge::Grade::Undecided).then(|| ids[outcome.last]);
+    Some(Link {
+        name: link.name.clone(),
+        kind: link.kind.name().into(),
+        basis: all().map(|(link, _)| link.basis).max()?.name().into(),
+        count: occurrences.len() as u64,
+        late_rank: late.map(|late| late.rank),
+        late_node: late.and_then(|late| late.node),
+        grade: outcome.grade.into(),
+        late_by_ns: interval(outcome.lead),
+        cost_ns: all().map(|(_, outcome)| outcome.cost_ns).fold(0, i64::saturating_add),
+        ranks: members.into_values().collect(),
+    })
+}
+
+pub(super) fn critical_path(timeline: &Timeline, ids: &[RankId]) -> Option<CriticalPath> {
+    let steps = &timeline.analysis.critical_path;
+    let capture = |step: &merge::Step| &timeline.captures[step.capture].capture;
+    let mut shares = BTreeMap::<_, (u64, i64)>::new();
+    for step in steps {
+        let name = &capture(step).strings[capture(step).tasks[step.task].name];
+        let (tasks, total_ns) = shares.entry((step.capture, name)).or_default();
+        *tasks += 1;
+        *total_ns = total_ns.saturating_add(step.span.length());
+    }
+    let share = |((rank, name), (tasks, total_ns)): ((usize, &str), _)| PathShare {
+        id: ids[rank],
+        name: name.into(),
+        tasks,
+        total_ns,
+    };
+    let mut kernels: Vec<_> = shares.into_iter().map(share).collect();
+    kernels.sort_by_key(|share| Reverse(share.total_ns));
+    Some(CriticalPath {
+        length_ns: steps.last()?.span.end - steps.first()?.span.start,
+        compute_ns: kernels.iter().map(|share| share.total_ns).fold(0, i64::saturating_add),
+        tasks: steps.len() as u64,
+        crossings: steps.windows(2).filter(|pair| pair[0].capture != pair[1].capture).count()
+            as u64,
+        from_graph: steps.iter().all(|step| !capture(step).edges.is_empty()),
+        kernels,
+    })
+}
+
+fn interval(lead: Lead) -> Option<[i64; 2]> {
+    Some([lead.bounds.min_ns?, lead.bounds.max_ns?])
+}
+
+impl From<merge::Grade> for Grade {
+    fn from(grade: merge::Grade) -> Self {
+        match grade {
+            merge::Grade::Certain => Self::Certain,
+            merge::Grade::Likely => Self::Likely,
+            merge::Grade::Undecided => Self::Undecided,
+        }
+    }
+}
+
+impl From<merge::Cause> for Cause {
+    fn from(cause: merge::Cause) -> Self {
+        match cause {
+            merge::Cause::LaunchSkew => Self::LaunchSkew,
+            merge::Cause::Compute => Self::Compute,
+            merge::Cause::Idle => Self::Idle,
+            merge::Cause::Upstream => Self::Upstream,
+            merge::Cause::Unknown => Self::Unknown,
+        }
+    }
+}

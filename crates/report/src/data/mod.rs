@@ -1,0 +1,175 @@
+//! The report as data, which is also its JSON. Times are nanoseconds; what is unknown is `None`.
+//!
+//! Every key has a default and unknown keys are ignored, so saved reports open in other versions.
+
+mod blame;
+mod rank;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Across;
+pub use blame::{Cause, CriticalPath, Grade, Link, LinkWait, Loss, PathShare, StartSkew, Verdict};
+pub use rank::{Clock, Kernel, Rank, RankId, Rows};
+
+/// Changes only when a key is removed or changes its meaning.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// Everything that one command found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// [`SCHEMA_VERSION`] when it was written.
+    pub schema_version: u32,
+    /// The dispatches, merged or not.
+    pub dispatches: Vec<Dispatch>,
+    /// What the dispatches show together, if at least two were merged.
+    #[serde(default)]
+    pub across: Option<Across>,
+    /// Files that looked like input and were not used.
+    #[serde(default)]
+    pub unused: Vec<Unused>,
+}
+
+impl Report {
+    /// The report on `dispatches`. `unused` lists files with the reason that each was passed over.
+    pub fn new(dispatches: Vec<Dispatch>, unused: Vec<(PathBuf, String)>) -> Self {
+        let unused = unused
+            .into_iter()
+            .map(|(path, reason)| Unused { path: path.display().to_string(), reason })
+            .collect();
+        Self { schema_version: SCHEMA_VERSION, across: Across::of(&dispatches), dispatches, unused }
+    }
+
+    /// The report as indented JSON, ending in a newline.
+    #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is valid JSON") + "\n"
+    }
+}
+
+/// A file that was passed over.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unused {
+    /// The file.
+    pub path: String,
+    /// Why.
+    pub reason: String,
+}
+
+/// One dispatch. It is small, however large its captures were.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dispatch {
+    /// Such as `d3`.
+    pub name: String,
+    /// What became of it.
+    pub status: Status,
+    /// The run's folder.
+    pub run: Option<String>,
+    /// `RUN_ID:TASK_SLOT`, for a dispatch that was submitted as a group.
+    pub id: Option<String>,
+    /// The trace that was written.
+    pub output: Option<String>,
+    /// How many slices that trace has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slices: Option<u64>,
+    /// How many arrows that trace has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flows: Option<u64>,
+    /// Why it was refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+
+    /// The timeline's clock: `host_monotonic`, `wall` or `device`.
+    pub time_base: Option<String>,
+    /// When the first kernel started, on that clock.
+    pub start_ns: Option<i64>,
+    /// The same in UTC, if that clock is the wall clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<String>,
+    /// From the first kernel's start to the last one's end, over all ranks.
+    pub makespan_ns: Option<i64>,
+    /// How far two ranks can be misplaced against each other.
+    pub uncertainty_ns: Uncertainty,
+    /// What was taken as true without proof.
+    pub assumptions: Vec<Note>,
+    /// What was wrong with the inputs.
+    pub warnings: Vec<Note>,
+
+    /// The rank that held the others up most, unless that is undecided.
+    pub late_rank: Option<u32>,
+    /// That rank's node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub late_node: Option<u32>,
+    /// Where, by how much and why.
+    pub verdict: Option<Verdict>,
+    /// How far apart the ranks began.
+    pub start_skew: Option<StartSkew>,
+    /// The ranks in order. Those of a refused dispatch have only what needs no alignment.
+    pub ranks: Vec<Rank>,
+    /// One entry for each link name, in order of first occurrence.
+    pub links: Vec<Link>,
+    /// The chain of tasks that decided when the dispatch ended.
+    pub critical_path: Option<CriticalPath>,
+}
+
+impl Dispatch {
+    /// The late rank with its node.
+    pub fn late(&self) -> Option<RankId> {
+        self.late_rank.map(|rank| RankId { node: self.late_node, rank })
+    }
+}
+
+/// What became of a dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// Its ranks are on one clock.
+    Merged,
+    /// They could not be put there truthfully.
+    Refused,
+    /// An input or the output could not be read or written.
+    #[default]
+    #[serde(other)]
+    Failed,
+}
+
+/// Why a dispatch was refused.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Refusal {
+    /// The kind of cause, such as `uncalibrated_rank`.
+    pub code: String,
+    /// The ranks at fault.
+    pub ranks: Vec<u32>,
+    /// The node of each, in a job that has nodes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<u32>,
+    /// The files, the cause and the remedy.
+    pub message: String,
+}
+
+/// The most by which two ranks can be misplaced against each other at one instant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Uncertainty {
+    /// By recorded evidence alone.
+    pub proven: Option<u64>,
+    /// If the declared and inferred links are true.
+    pub with_links: Option<u64>,
+}
+
+/// An assumption or a warning.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    /// Its stable name.
+    pub code: String,
+    /// What it means.
+    pub message: String,
+}

@@ -1,0 +1,180 @@
+//! The answer, in sentences.
+
+use super::NAME_LIMIT;
+use crate::words::{at_most, capital, clip, count, interval, share, time};
+use crate::{Across, Cause, Dispatch, Grade, RankId, StartSkew, Status, Uncertainty, Verdict};
+
+/// Ranks that wait for this share of a dispatch, in percent, are not in step.
+const HEAVY_WAIT_PERCENT: i64 = 10;
+
+/// Who held the others up, where, by how much and how surely; or why that is not known.
+pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
+    match (dispatch.status, dispatch.late().zip(dispatch.verdict.as_ref())) {
+        (Status::Refused | Status::Failed, _) => not_merged(dispatch),
+        (Status::Merged, Some((late, verdict))) if verdict.minor => minor(dispatch, late, verdict),
+        (Status::Merged, Some((late, verdict))) => straggler(dispatch, late, verdict),
+        (Status::Merged, None) if dispatch.ranks.len() < 2 => {
+            vec!["There is one rank, so none can be late.".into()]
+        }
+        (Status::Merged, None) if dispatch.links.is_empty() => unlinked(dispatch),
+        (Status::Merged, None) => undecided(dispatch),
+    }
+}
+
+fn not_merged(dispatch: &Dispatch) -> Vec<String> {
+    let (what, why) = match &dispatch.refusal {
+        Some(refusal) => (format!("was refused ({})", refusal.code), refusal.message.as_str()),
+        None => ("failed".into(), dispatch.error.as_deref().unwrap_or_default()),
+    };
+    let opening = format!("Dispatch {} {what}, so the late rank is unavailable:", dispatch.name);
+    std::iter::once(opening).chain(why.lines().map(|line| format!("  {line}"))).collect()
+}
+
+fn straggler(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
+    let (cost, link) = (cost(dispatch, verdict), clip(&verdict.link, NAME_LIMIT));
+    let opening = format!("{} held the others up by {cost}, most at {link}.", capital(&late));
+    vec![opening, sureness(verdict), cause(verdict)]
+}
+
+fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
+    let cost = cost(dispatch, verdict);
+    let opening = format!("No rank stands out: the latest, {late}, cost the others only {cost}.");
+    std::iter::once(opening).chain(heavy_waiting(dispatch)).collect()
+}
+
+fn cost(dispatch: &Dispatch, verdict: &Verdict) -> String {
+    let whole = dispatch.makespan_ns.unwrap_or_default();
+    format!("{} ({} of the dispatch)", time(verdict.cost_ns), share(verdict.cost_ns, whole))
+}
+
+fn sureness(verdict: &Verdict) -> String {
+    let last = if verdict.slow_sender { "last to finish sending" } else { "last" };
+    match (verdict.grade, verdict.late_by_ns) {
+        (Grade::Certain, Some(by)) => {
+            format!("It was certainly {last} there, by {}.", interval(by))
+        }
+        _ => format!(
+            "It was likely {last} there: no rank came more than {} after it, and the estimate \
+             assumes that ranks leave a link together.",
+            at_most(verdict.margin_ns)
+        ),
+    }
+}
+
+fn cause(verdict: &Verdict) -> String {
+    match (verdict.cause, verdict.kernels.first()) {
+        (Cause::LaunchSkew, _) => {
+            format!("The cause is launch skew: starting late cost {}.", time(verdict.launch_ns))
+        }
+        (Cause::Compute, Some(worst)) => format!(
+            "The cause is slower compute: {} took {} longer than on its peers.",
+            clip(&worst.name, NAME_LIMIT),
+            time(worst.lost_ns)
+        ),
+        (Cause::Idle, _) => format!(
+            "The cause lies between kernels: it ran nothing for {} longer than its peers.",
+            time(verdict.idle_ns)
+        ),
+        (Cause::Upstream, _) => format!(
+            "The cause lies earlier: it was itself held up {} longer than its peers.",
+            time(verdict.upstream_ns)
+        ),
+        (Cause::Compute | Cause::Unknown, _) => "The capture does not show the cause.".into(),
+    }
+}
+
+/// Two ranks that are late together have no lead over each other, and must not pass for health.
+fn heavy_waiting(dispatch: &Dispatch) -> Option<String> {
+    let waits = dispatch.ranks.iter().filter_map(|rank| Some((rank.exposed_wait_ns?, rank.id)));
+    let (waited, rank) = waits.max()?;
+    let whole = dispatch.makespan_ns?;
+    (waited > whole / 100 * HEAVY_WAIT_PERCENT).then(|| {
+        format!(
+            "Still, {rank} waited {} ({} of the dispatch): several ranks may be late together or \
+             in turn, or the communication itself is slow.",
+            time(waited),
+            share(waited, whole)
+        )
+    })
+}
+
+fn undecided(dispatch: &Dispatch) -> Vec<String> {
+    let opening = if dispatch.links.iter().all(|link| link.cost_ns == 0) {
+        "No rank was late: at no link did another rank wait for the last sender."
+    } else {
+        "The late rank is undecided: the arrivals differ by less than the clocks can resolve."
+    };
+    std::iter::once(opening.into()).chain(heavy_waiting(dispatch)).collect()
+}
+
+fn unlinked(dispatch: &Dispatch) -> Vec<String> {
+    let mut lines = vec!["The late rank is undecided: no link between the ranks is known.".into()];
+    lines.extend(dispatch.start_skew.as_ref().map(start));
+    lines.push("Name the communication with --barrier KERNEL or --signal SENDER=WAIT.".into());
+    lines
+}
+
+/// How far apart the ranks began, and who began last.
+pub(super) fn start(skew: &StartSkew) -> String {
+    let apart = time(skew.skew_ns);
+    match (skew.last, skew.late_by_ns, skew.grade) {
+        (Some(last), Some(by), Grade::Certain) => {
+            format!(
+                "The ranks started {apart} apart; {last} was certainly last, by {}.",
+                interval(by)
+            )
+        }
+        (Some(last), Some(by), _) => {
+            format!("The ranks started {apart} apart; {last} was likely last, by {}.", interval(by))
+        }
+        (_, Some(_), _) => {
+            format!("Which rank started last is undecided; they are drawn {apart} apart.")
+        }
+        (_, None, _) => format!("The ranks are drawn starting {apart} apart, with no error bound."),
+    }
+}
+
+/// How far the ranks can be misplaced against each other.
+pub(super) fn bounds(uncertainty: Uncertainty) -> String {
+    match (uncertainty.proven.map(at_most), uncertainty.with_links.map(at_most)) {
+        (Some(proven), Some(linked)) => {
+            format!("within {proven} by recorded evidence, and {linked} if the links hold")
+        }
+        (Some(proven), None) => format!("within {proven} by recorded evidence"),
+        (None, Some(linked)) => {
+            format!("within {linked} if the links hold; recorded evidence gives no bound")
+        }
+        (None, None) => "with no bound, since the inputs state no clock error".into(),
+    }
+}
+
+/// Whether one rank is always the late one.
+pub(super) fn across(across: &Across) -> String {
+    let all = count(across.linked, "dispatch");
+    let Some(worst) = across.late_ranks.first() else {
+        return if across.linked == 0 {
+            "The late rank is undecided: no link between ranks is known in any dispatch.".into()
+        } else {
+            format!("No late rank was found in {all} with links.")
+        };
+    };
+    let mut stragglers = across.late_ranks.iter().filter(|rank| rank.times_straggler > 0);
+    match (across.always_late, stragglers.next(), stragglers.count()) {
+        (Some(always), straggler, _) => format!(
+            "{} was the late rank in all {all}, and cost the others {}{} in all.",
+            capital(&always),
+            if straggler.is_some() { "" } else { "only " },
+            time(worst.cost_ns)
+        ),
+        (None, None, _) => format!("No rank stands out in {all}, and none is always the late one."),
+        (None, Some(straggler), others) => format!(
+            "{} held the others up in {} of {all}{}; no rank is always the late one.",
+            capital(&straggler.id),
+            straggler.times_straggler,
+            match others {
+                0 => String::new(),
+                others => format!(", and {} at other times", count(others, "other rank")),
+            }
+        ),
+    }
+}

@@ -1,0 +1,245 @@
+//! One dispatch, section by section.
+
+use super::{Page, answer, heaviest, summary};
+use crate::document::Column::{Left, Right};
+use crate::document::Table;
+use crate::words::{at_most, count, interval, share, time};
+use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
+
+const RANKS: usize = 8;
+const UNAVAILABLE: &str = "unavailable";
+
+impl Page {
+    pub(super) fn dispatch(&mut self, dispatch: &Dispatch) {
+        self.document.lines(answer::dispatch(dispatch));
+        if dispatch.ranks.is_empty() {
+            return;
+        }
+        // The late rank and the one that waited most are kept whatever else is cut.
+        let most_wait = dispatch.ranks.iter().max_by_key(|rank| rank.wait_ns).map(|rank| rank.id);
+        let ranks = heaviest(&dispatch.ranks, self.limit(RANKS), |rank| {
+            let is = |id: Option<RankId>| id == Some(rank.id);
+            (is(dispatch.late()), is(most_wait), rank.cost_ns, rank.compute_ns)
+        });
+        self.ranks(dispatch, &ranks);
+        if !dispatch.links.is_empty() {
+            self.links(&dispatch.links);
+        }
+        if let Some((late, verdict)) = dispatch.late().zip(dispatch.verdict.as_ref()) {
+            self.losses(late, verdict);
+        }
+        if let Some(path) = &dispatch.critical_path {
+            self.critical_path(path);
+        }
+        self.kernels(dispatch, &ranks);
+        if dispatch.status == Status::Merged && dispatch.ranks.len() > 1 {
+            self.clocks(dispatch, &ranks);
+        }
+        self.notes("Assumptions", "assumption", &dispatch.assumptions);
+        self.notes("Warnings", "warning", &dispatch.warnings);
+    }
+
+    fn ranks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
+        self.document.heading("Ranks");
+        let mut lines = Vec::new();
+        if let Some(makespan) = dispatch.makespan_ns {
+            let when = dispatch.started_at.as_ref().map(|at| format!(", from {at}"));
+            let (name, makespan) = (&dispatch.name, time(makespan));
+            lines.push(format!("Dispatch {name} took {makespan}{}.", when.unwrap_or_default()));
+        }
+        if dispatch.status != Status::Merged {
+            lines.push("These durations are each rank's own, and need no alignment.".into());
+        }
+        // Without links, the answer has said this already.
+        let skew = dispatch.start_skew.as_ref().filter(|_| !dispatch.links.is_empty());
+        lines.extend(skew.map(answer::start));
+        lines.extend(summary::left_out(dispatch.ranks.iter()).map(|s| format!("Left out: {s}.")));
+        self.document.lines(lines);
+
+        let columns = [
+            Left("rank"),
+            Right("starts at"),
+            Right("span"),
+            Right("compute"),
+            Right("wait"),
+            Right("idle"),
+            Right("all waits"),
+            Right("held others up"),
+        ];
+        let row = |rank: &&Rank| {
+            let known = |ns: Option<i64>| ns.map_or_else(|| UNAVAILABLE.into(), time);
+            let wait = |ns: Option<i64>| known(ns.filter(|_| rank.waits > 0));
+            let start = rank.start_ns.zip(dispatch.start_ns).map(|(at, t0)| at.saturating_sub(t0));
+            [
+                rank.id.to_string(),
+                known(start),
+                known(rank.span_ns),
+                known(rank.compute_ns),
+                wait(rank.exposed_wait_ns),
+                known(rank.idle_ns),
+                wait(Some(rank.wait_ns)),
+                if rank.cost_ns == Some(0) { "-".into() } else { known(rank.cost_ns) },
+            ]
+        };
+        self.document.table(Table::new(columns, ranks.iter().map(row)));
+        self.cut(ranks.len(), dispatch.ranks.len(), "rank");
+    }
+
+    fn links(&mut self, links: &[Link]) {
+        self.document.heading("Links");
+        let shown = heaviest(links, self.limit(8), |link| link.cost_ns);
+        let columns = [
+            Left("link"),
+            Left("basis"),
+            Right("count"),
+            Right("cost"),
+            Left("last at its costliest"),
+            Left("who waited"),
+        ];
+        let row = |link: &&Link| {
+            let last = match (link.late(), link.late_by_ns) {
+                (Some(late), Some(by)) => {
+                    format!("{late}, {}: {}", link.grade.name(), interval(by))
+                }
+                _ if link.cost_ns == 0 => "nobody waited for it".into(),
+                _ => "undecided".into(),
+            };
+            [
+                self.name(&link.name),
+                link.basis.clone(),
+                link.count.to_string(),
+                if link.cost_ns == 0 { "-".into() } else { time(link.cost_ns) },
+                last,
+                self.waiters(link),
+            ]
+        };
+        self.document.table(Table::new(columns, shown.iter().map(row)));
+        self.cut(shown.len(), links.len(), "link");
+    }
+
+    fn waiters(&self, link: &Link) -> String {
+        let shown = heaviest(&link.ranks, self.limit(2), |member| member.wait_ns);
+        let mut cells: Vec<_> =
+            shown.iter().map(|member| format!("{}: {}", member.id, time(member.wait_ns))).collect();
+        if shown.len() < link.ranks.len() {
+            cells.push(format!("{} more", link.ranks.len() - shown.len()));
+        }
+        cells.join(", ")
+    }
+
+    fn losses(&mut self, late: RankId, verdict: &Verdict) {
+        self.document.heading(format!("Where {late} lost its time"));
+        let parts = [
+            ("launch skew", verdict.launch_ns),
+            ("slower compute", verdict.compute_ns),
+            ("idle", verdict.idle_ns),
+            ("itself held up", verdict.upstream_ns),
+        ];
+        let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > 0))
+            .map(|(part, ns)| format!("{part} {}", time(*ns)))
+            .collect();
+        self.document.line(if parts.is_empty() {
+            "The capture does not show.".into()
+        } else {
+            format!("Against the second-last rank at each link: {}.", parts.join(", "))
+        });
+        let shown = self.first(&verdict.kernels, 3);
+        if !shown.is_empty() {
+            let columns = [Left("kernel"), Right("lost"), Right("late rank"), Right("peer")];
+            let rows = shown.iter().map(|loss| {
+                [self.name(&loss.name), time(loss.lost_ns), time(loss.late_ns), time(loss.peer_ns)]
+            });
+            self.document.table(Table::new(columns, rows));
+            self.cut(shown.len(), verdict.kernels.len(), "kernel");
+        }
+    }
+
+    fn critical_path(&mut self, path: &CriticalPath) {
+        self.document.heading("Critical path");
+        let crossings = match path.crossings {
+            0 => String::new(),
+            crossings => format!(" It crosses between ranks {}.", count(crossings, "time")),
+        };
+        let (length, compute) = (time(path.length_ns), time(path.compute_ns));
+        let tasks = count(path.tasks, "task");
+        let mut lines =
+            vec![format!("{length} long, with {compute} of work in {tasks}.{crossings}")];
+        if !path.from_graph {
+            lines.push(
+                "With no task graph, it follows the task that ended last before each.".into(),
+            );
+        }
+        self.document.lines(lines);
+        let shown = self.first(&path.kernels, 5);
+        let columns = [Left("rank"), Left("kernel"), Right("tasks"), Right("time"), Right("share")];
+        let rows = shown.iter().map(|part| {
+            let (total, share) = (time(part.total_ns), share(part.total_ns, path.length_ns));
+            [part.id.to_string(), self.name(&part.name), part.tasks.to_string(), total, share]
+        });
+        self.document.table(Table::new(columns, rows));
+        self.cut(shown.len(), path.kernels.len(), "row");
+    }
+
+    fn kernels(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
+        let each = (12 / ranks.len().max(1)).max(2);
+        let mut rows = Vec::new();
+        for rank in ranks {
+            rows.extend(self.first(&rank.kernels, each).iter().map(|kernel| {
+                [
+                    rank.id.to_string(),
+                    self.name(&kernel.name) + if kernel.waits { " (waits)" } else { "" },
+                    kernel.count.to_string(),
+                    time(kernel.mean_exec_ns),
+                    if kernel.count > 1 { time(kernel.stddev_exec_ns) } else { "-".into() },
+                    time(kernel.total_exec_ns),
+                ]
+            }));
+        }
+        if rows.is_empty() {
+            return;
+        }
+        let (shown, all) = (rows.len(), dispatch.ranks.iter().map(|rank| rank.kernels.len()).sum());
+        let columns = [
+            Left("rank"),
+            Left("kernel"),
+            Right("count"),
+            Right("mean"),
+            Right("stddev"),
+            Right("total"),
+        ];
+        self.document.heading("Kernels");
+        self.document.table(Table::new(columns, rows));
+        self.cut(shown, all, "row");
+    }
+
+    fn clocks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
+        self.document.heading("Clocks");
+        let bounds = answer::bounds(dispatch.uncertainty_ns);
+        self.document.line(format!("The ranks are aligned {bounds}."));
+        let columns = [Left("rank"), Left("placed by"), Left("true time against drawn")];
+        let row = |rank: &&Rank| {
+            let error = match (rank.clock, rank.correction_ns) {
+                (Some(clock), _) => {
+                    format!("-{} to +{}", at_most(clock.earlier_ns), at_most(clock.later_ns))
+                }
+                (None, Some(0)) => "unavailable; drawn as recorded".into(),
+                (None, Some(moved)) => format!("unavailable; wall clock moved by {}", time(moved)),
+                (None, None) => UNAVAILABLE.into(),
+            };
+            [rank.id.to_string(), rank.evidence.join(", "), error]
+        };
+        self.document.table(Table::new(columns, ranks.iter().map(row)));
+        self.cut(ranks.len(), dispatch.ranks.len(), "rank");
+    }
+
+    fn notes(&mut self, heading: &str, noun: &str, notes: &[Note]) {
+        if !notes.is_empty() {
+            let shown = self.first(notes, 6);
+            self.document.heading(heading);
+            let message = |note: &Note| note.message.replace('\n', " ");
+            self.document
+                .list(shown.iter().map(|note| format!("{}: {}", note.code, message(note))));
+            self.cut(shown.len(), notes.len(), noun);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The report for people.
+
+mod answer;
+mod detail;
+mod overview;
+mod summary;
+
+use std::cmp::Reverse;
+
+use crate::document::Document;
+use crate::words::{clip, count};
+use crate::{Dispatch, Report, Status};
+
+/// How much of a report to show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    /// The rows that matter most. Every cut is announced.
+    Short,
+    /// Everything.
+    Full,
+}
+
+impl Report {
+    /// The report for a terminal.
+    pub fn text(&self, length: Length) -> String {
+        self.document(length).text()
+    }
+
+    /// The report as Markdown.
+    pub fn markdown(&self, length: Length) -> String {
+        self.document(length).markdown()
+    }
+
+    /// What a merge did, on one screen however many ranks and dispatches it had.
+    pub fn summary(&self) -> String {
+        summary::document(self).text()
+    }
+
+    fn document(&self, length: Length) -> Document {
+        let mut page = Page { document: Document::default(), length };
+        match self.dispatches.as_slice() {
+            [] => page.document.line("There are no dispatches."),
+            [only] => page.dispatch(only),
+            _ => page.dispatches(self),
+        }
+        if !self.unused.is_empty() {
+            page.document.heading("Files not used");
+            let shown = page.first(&self.unused, 5);
+            page.document.list(shown.iter().map(|file| format!("{}: {}", file.path, file.reason)));
+            page.cut(shown.len(), self.unused.len(), "file");
+        }
+        page.document
+    }
+
+    /// A dispatch's name, with its run's if there are several runs.
+    fn labeller(&self) -> impl Fn(&Dispatch) -> String + use<> {
+        let several = self.dispatches.windows(2).any(|pair| pair[0].run != pair[1].run);
+        move |dispatch| match &dispatch.run {
+            Some(run) if several => format!("{} in {run}", dispatch.name),
+            _ => dispatch.name.clone(),
+        }
+    }
+}
+
+/// A document that is being written at some length.
+struct Page {
+    document: Document,
+    length: Length,
+}
+
+impl Page {
+    fn limit(&self, short: usize) -> usize {
+        if self.length == Length::Short { short } else { usize::MAX }
+    }
+
+    fn first<'a, T>(&self, items: &'a [T], short: usize) -> &'a [T] {
+        &items[..items.len().min(self.limit(short))]
+    }
+
+    /// A name from an input. A C++ kernel's can run to thousands of characters.
+    fn name(&self, name: &str) -> String {
+        clip(name, self.limit(NAME_LIMIT))
+    }
+
+    fn cut(&mut self, shown: usize, all: usize, noun: &str) {
+        if shown < all {
+            self.document
+                .line(format!("Showing {shown} of {}; --full shows all.", count(all, noun)));
+        }
+    }
+}
+
+const NAME_LIMIT: usize = 60;
+
+/// The `limit` items of greatest weight, in their own order.
+fn heaviest<T, W: Ord>(items: &[T], limit: usize, weight: impl Fn(&T) -> W) -> Vec<&T> {
+    let mut order: Vec<_> = (0..items.len()).collect();
+    order.sort_by_cached_key(|&index| Reverse(weight(&items[index])));
+    order.truncate(limit);
+    order.sort_unstable();
+    order.into_iter().map(|index| &items[index]).collect()
+}
+
+/// How much a dispatch deserves to be looked at.
+fn interest(dispatch: &Dispatch) -> (bool, Option<(bool, i64)>) {
+    let verdict = dispatch.verdict.as_ref().map(|verdict| (!verdict.minor, verdict.cost_ns));
+    (dispatch.status != Status::Merged, verdict)
+}

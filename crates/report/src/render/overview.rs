@@ -1,0 +1,100 @@
+//! Several dispatches side by side.
+
+use super::{Page, answer, heaviest, interest};
+use crate::document::Column::{Left, Right};
+use crate::document::Table;
+use crate::words::{at_most, count, time};
+use crate::{Dispatch, Report, Status};
+
+impl Page {
+    pub(super) fn dispatches(&mut self, report: &Report) {
+        let label = report.labeller();
+        self.document.lines(opening(report));
+        let listed = heaviest(&report.dispatches, self.limit(16), interest);
+        self.document.table(table(report, &listed));
+        self.cut(listed.len(), report.dispatches.len(), "dispatch");
+
+        let mut detailed = heaviest(&report.dispatches, self.limit(1), interest);
+        if let Some(worst) = worst(report).filter(|_| !detailed.iter().any(|d| is_merged(d))) {
+            detailed.push(worst);
+        }
+        for dispatch in &detailed {
+            self.document.title(format!("Dispatch {}", label(dispatch)));
+            self.dispatch(dispatch);
+        }
+        if detailed.len() < report.dispatches.len() {
+            self.document.line(format!(
+                "Showing {} of {} in detail; --dispatch picks another, and --full shows all.",
+                detailed.len(),
+                count(report.dispatches.len(), "dispatch")
+            ));
+        }
+    }
+}
+
+fn is_merged(dispatch: &Dispatch) -> bool {
+    dispatch.status == Status::Merged
+}
+
+/// The merged dispatch whose late rank cost most.
+fn worst(report: &Report) -> Option<&Dispatch> {
+    let merged = report.dispatches.iter().filter(|dispatch| is_merged(dispatch));
+    merged.rev().max_by_key(|dispatch| interest(dispatch))
+}
+
+/// The answer over all dispatches, then that of the worst if it has a straggler.
+pub(super) fn opening(report: &Report) -> Vec<String> {
+    let mut lines: Vec<_> = report.across.iter().map(answer::across).collect();
+    let has_straggler = |worst: &Dispatch| worst.verdict.as_ref().is_some_and(|v| !v.minor);
+    if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_straggler(worst)) {
+        lines.push(format!("In {}:", report.labeller()(worst)));
+        lines.extend(answer::dispatch(worst).iter().map(|line| format!("  {line}")));
+    }
+    let lost = report.dispatches.iter().filter(|dispatch| !is_merged(dispatch)).count();
+    if lost > 0 {
+        let all = count(report.dispatches.len(), "dispatch");
+        lines.push(format!("{lost} of {all} could not be merged."));
+    }
+    lines
+}
+
+pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
+    let label = report.labeller();
+    let columns = [
+        Left("dispatch"),
+        Right("ranks"),
+        Right("makespan"),
+        Right("start skew"),
+        Right("proven"),
+        Right("with links"),
+        Left("late rank"),
+    ];
+    let row = |dispatch: &&Dispatch| {
+        let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
+        [
+            label(dispatch),
+            or_dash(is_merged(dispatch).then(|| dispatch.ranks.len().to_string())),
+            or_dash(dispatch.makespan_ns.map(time)),
+            or_dash(dispatch.start_skew.as_ref().map(|skew| time(skew.skew_ns))),
+            or_dash(dispatch.uncertainty_ns.proven.map(at_most)),
+            or_dash(dispatch.uncertainty_ns.with_links.map(at_most)),
+            outcome(dispatch),
+        ]
+    };
+    Table::new(columns, dispatches.iter().map(row))
+}
+
+fn outcome(dispatch: &Dispatch) -> String {
+    match (dispatch.late().zip(dispatch.verdict.as_ref()), &dispatch.refusal) {
+        (_, Some(refusal)) => format!("refused: {}", refusal.code),
+        _ if !is_merged(dispatch) => "failed".into(),
+        (Some((late, verdict)), _) if verdict.minor => {
+            format!("none stands out ({late}, {})", time(verdict.cost_ns))
+        }
+        (Some((late, verdict)), _) => {
+            format!("{late} cost {} ({})", time(verdict.cost_ns), verdict.grade.name())
+        }
+        (None, _) if dispatch.ranks.len() < 2 => "-".into(),
+        (None, _) => "undecided".into(),
+    }
+}
