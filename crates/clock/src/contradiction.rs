@@ -37,9 +37,11 @@ pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
     let length =
         |leg: &Leg| Side::Latest.step(drifts[leg.clock], positions[leg.from], positions[leg.to]);
     let claims = cycle.iter().map(|leg| graph.hubs[leg.hub].claim);
+    // A leg lies on the later side of its hub, so the last one is where the first hub starts.
+    let clocks = cycle.last().into_iter().chain(&cycle).map(|leg| leg.clock);
     Some(Contradiction {
         labels: distinct(claims),
-        clocks: distinct(cycle.iter().map(|leg| leg.clock)).into_iter().map(ClockId).collect(),
+        clocks: distinct(clocks).into_iter().map(ClockId).collect(),
         by_ns: width_ns(-cycle.iter().map(length).sum::<Fine>()),
     })
 }

@@ -53,9 +53,10 @@ impl Frame {
         drawn: &Curve,
         window: [Fine; 2],
     ) -> Option<[Fine; 2]> {
-        let points = &graph.nominal[clock];
-        let cuts = points.iter().copied().chain(drawn.corners().iter().map(|knot| knot.at));
-        let ends = cell_ends(window, cuts);
+        let points = inside(&graph.nominal[clock], window, |&at| at);
+        let corners = inside(drawn.corners(), window, |knot| knot.at);
+        let ends =
+            cell_ends(window, points.iter().copied().chain(corners.iter().map(|knot| knot.at)));
         let images: Vec<_> = ends.iter().map(|&at| drawn.image(at)).collect();
         let [later, earlier] = Side::BOTH.map(|side| {
             let mut worst = -UNBOUNDED;
@@ -107,4 +108,10 @@ impl Frame {
         let corridors = graph.chains[clock].corridors.iter();
         corridors.filter(|corridor| Some(corridor.host) == self.host).map(move |c| c.rail(side))
     }
+}
+
+/// The part of `sorted` that lies in `window`.
+fn inside<T>(sorted: &[T], window: [Fine; 2], at: impl Fn(&T) -> Fine) -> &[T] {
+    let rest = &sorted[sorted.partition_point(|item| at(item) < window[0])..];
+    &rest[..rest.partition_point(|item| at(item) < window[1])]
 }

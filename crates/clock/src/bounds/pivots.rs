@@ -2,15 +2,20 @@
 //!
 //! Each half is a pair bound itself, so the sum is about twice the exact bound at worst.
 
+use std::iter::zip;
+
 use super::frame::Frame;
 use super::{drawn_hull, widest_pair};
-use crate::fine::{Drift, Fine, UNBOUNDED, finite};
+use crate::fine::{Drift, Fine, UNBOUNDED, finite, share};
 use crate::graph::{Graph, Spot};
 use crate::groups::Groups;
 use crate::mapping::Drawing;
 
 /// Each costs two searches, and more than two seldom help.
 const PIVOTS: usize = 2;
+
+/// Errors are paired up within windows of time that hold about this many of a clock's points.
+const POINTS_PER_WINDOW: usize = 32;
 
 #[derive(Debug)]
 pub(crate) struct Pivots {
@@ -46,18 +51,17 @@ impl Pivots {
         if !clocks.iter().all(|&clock| self.groups.together(first, clock)) {
             return None;
         }
-        let hull = drawn_hull(graph, drawing, clocks)?;
-        let bound = |view: &View| {
-            let pivot = view.pivots[self.groups.of_clock[first]]?;
-            let errors = |&clock: &usize| {
-                let drawn = &drawing.mappings[clock].curve;
-                let on_pivot = drawn.onto(&drawing.mappings[pivot].curve);
-                view.frame.errors(graph, clock, &on_pivot, hull.map(|time| drawn.preimage(time)))
-            };
-            let errors: Option<Vec<_>> = clocks.iter().map(errors).collect();
-            Some(true_length(graph, pivot, widest_pair(&errors?)?))
-        };
-        self.views.iter().filter_map(bound).min()
+        let [start, end] = drawn_hull(graph, drawing, clocks)?;
+        // Clocks are at their worst at different times, and so is each pivot.
+        let points: usize = clocks.iter().map(|&clock| graph.points(clock).len()).sum();
+        let count = (points / clocks.len() / POINTS_PER_WINDOW + 1) as Fine;
+        let cuts: Vec<_> = (0..=count).map(|cut| start + share(end - start, cut, count)).collect();
+        let group = self.groups.of_clock[first];
+        let views = self
+            .views
+            .iter()
+            .filter_map(|view| view.pair_bounds(graph, drawing, group, clocks, &cuts));
+        views.reduce(|a, b| zip(a, b).map(|(a, b)| a.min(b)).collect())?.into_iter().max()
     }
 
     /// The most time that can have passed from one instant to another.
@@ -87,6 +91,28 @@ impl View {
         };
         let drifts = graph.clocks().map(drift).collect::<Option<_>>()?;
         Some(Self { frame: Frame::new(graph, &tellers, drifts, Some(groups))?, pivots })
+    }
+
+    /// The pair bound of `clocks`, all of `group`, in each window between `cuts` of the timeline.
+    fn pair_bounds(
+        &self,
+        graph: &Graph,
+        drawing: &Drawing,
+        group: usize,
+        clocks: &[usize],
+        cuts: &[Fine],
+    ) -> Option<Vec<Fine>> {
+        let pivot = self.pivots[group]?;
+        let mut errors = vec![Vec::with_capacity(clocks.len()); cuts.len() - 1];
+        for &clock in clocks {
+            let drawn = &drawing.mappings[clock].curve;
+            let on_pivot = drawn.onto(&drawing.mappings[pivot].curve);
+            for (errors, window) in zip(&mut errors, cuts.windows(2)) {
+                let window = [window[0], window[1]].map(|time| drawn.preimage(time));
+                errors.push(self.frame.errors(graph, clock, &on_pivot, window)?);
+            }
+        }
+        errors.iter().map(|errors| Some(true_length(graph, pivot, widest_pair(errors)?))).collect()
     }
 }
 

@@ -1,0 +1,45 @@
+//! Evidence that cannot hold is named.
+
+use swimlane_clock::{Anchor, Evidence, Start};
+
+use crate::cases::{clock, span, us};
+use crate::job::{Job, Plan, Statement};
+
+#[test]
+fn a_cycle_is_named_in_order_with_what_it_fails_by() {
+    let mut evidence = Evidence::new();
+    let [a, b, c] = [0, 1, 2].map(|_| evidence.add_clock(clock(Start::Free, 0, 0)));
+    evidence.order(us(c, 10), us(a, 0), "c to a");
+    evidence.order(us(a, 0), us(c, 500), "harmless");
+    evidence.order(us(b, 10), us(c, 0), "b to c");
+    evidence.order(us(a, 10), us(b, 0), "a to b");
+    let contradiction = evidence.solve().unwrap_err();
+    assert_eq!(contradiction.labels, ["a to b", "b to c", "c to a"]);
+    assert_eq!(contradiction.clocks, [a, b, c]);
+    // Three stretches of 10 µs, less 100 ppm.
+    assert_eq!(contradiction.by_ns, 29_997);
+}
+
+#[test]
+fn anchors_that_need_more_than_the_drift_bound_contradict_themselves() {
+    let mut evidence = Evidence::new();
+    let [host, device] =
+        [Start::Reference, Start::Free].map(|s| evidence.add_clock(clock(s, 0, 0)));
+    let anchor =
+        |host, device| [Anchor { host: span(host, host + 10), device: span(device, device) }];
+    evidence.anchors(host, device, &anchor(0, 0), &anchor(1_000_000, 1_000_200), "anchors");
+    assert_eq!(evidence.solve().unwrap_err().labels, ["anchors"]);
+}
+
+#[test]
+fn one_false_link_among_thousands_is_found_with_few_others() {
+    let mut job = Job::new(Plan { devices: 16, links: 2000, ..Plan::BASE });
+    let starts = vec![job.counters[3].before(10.001e9)];
+    let ends = vec![job.counters[9].after(10e9)];
+    job.statements.push(Statement::Link { starts, ends, is_barrier: false });
+    let labels = job.evidence(true).solve().unwrap_err().labels;
+    assert!(labels.contains(&(job.statements.len() - 1)) && labels.len() <= 3, "{labels:?}");
+
+    job.statements = labels.iter().map(|&label| job.statements[label].clone()).collect();
+    assert!(job.evidence(true).solve().is_err());
+}

@@ -1,0 +1,102 @@
+//! Which of the legal places a clock is drawn at.
+
+use swimlane_clock::{Drawing, Evidence, Start};
+
+use crate::cases::{clock, us};
+use crate::job::{Job, Pattern, Plan, Statement, Tie};
+use crate::plain::{drawn, instants};
+use crate::soundness::check_drawing;
+
+/// The most by which two devices are truly misplaced against each other.
+fn true_misplacement(job: &Job, drawing: &Drawing) -> f64 {
+    let spread = |readings: Vec<_>| {
+        let errors = readings.iter().map(|&r| job.truth(r) - drawn(drawing, r) as f64);
+        errors.clone().fold(f64::MIN, f64::max) - errors.fold(f64::MAX, f64::min)
+    };
+    instants(job, drawing, 50).into_iter().map(spread).fold(0.0, f64::max)
+}
+
+#[test]
+fn durations_are_the_devices_own_whenever_a_constant_offset_fits() {
+    let plans = (0..200).map(|seed| Plan { drift_ppm: 0.0, wander_ppm: 0.0, ..Plan::any(seed) });
+    for job in plans.filter(|plan| plan.tie != Tie::Anchors).map(Job::new) {
+        let drawing = job.evidence(true).solve().unwrap().draw();
+        for counter in &job.counters {
+            let own = counter.clock.extent.length() as f64 * counter.tick_ns();
+            let drawn = drawing.mapping(counter.id).span(counter.clock.extent).length();
+            assert!((drawn as f64 - own).abs() < 1.0, "{drawn} for {own}: {:?}", job.plan);
+        }
+    }
+}
+
+#[test]
+fn containment_draws_at_the_earliest_legal_time() {
+    for (links, host) in
+        [(0, Start::Reference), (20, Start::Reference), (0, Start::Free), (20, Start::Free)]
+    {
+        let job = Job::new(Plan { links, host, length_ns: 5e6, ..Plan::BASE });
+        let drawing = job.evidence(true).solve().unwrap().draw();
+        let delays = job.statements.iter().filter_map(|statement| match *statement {
+            Statement::Order(launch, first) if launch.clock == job.counters[0].id => {
+                Some(drawn(&drawing, first) - drawn(&drawing, launch))
+            }
+            _ => None,
+        });
+        // Linked devices move together, so only one of them can be at its limit.
+        assert_eq!(if links == 0 { delays.max() } else { delays.min() }, Some(0), "{:?}", job.plan);
+    }
+}
+
+#[test]
+fn drift_that_no_constant_offset_fits_is_followed() {
+    for tie in [Tie::WallClocks, Tie::Nothing, Tie::Containment, Tie::Anchors] {
+        for (seed, drift_ppm) in [(1, 50.0), (2, 50.0), (3, 97.0), (4, 97.0)] {
+            let job = Job::new(Plan { seed, links: 400, drift_ppm, tie, ..Plan::BASE });
+            let drawing = job.evidence(true).solve().unwrap().draw();
+            check_drawing(&job, &drawing);
+            let misplacement = true_misplacement(&job, &drawing);
+            assert!(misplacement < 20e3, "{misplacement} ns: {:?}", job.plan);
+        }
+    }
+}
+
+#[test]
+fn signals_alone_follow_drift_too() {
+    let job =
+        Job::new(Plan { links: 2000, pattern: Pattern::Ring, tie: Tie::Nothing, ..Plan::BASE });
+    let drawing = job.evidence(true).solve().unwrap().draw();
+    let misplacement = true_misplacement(&job, &drawing);
+    assert!(misplacement < 20e3, "{misplacement} ns");
+}
+
+/// Where three wall clocks' zeros are drawn, after a barrier that each leaves at its own reading.
+fn wall_clock_shifts(leaves_us: [i64; 3]) -> [i64; 3] {
+    let mut evidence = Evidence::new();
+    let clocks = leaves_us.map(|left| (evidence.add_clock(clock(Start::Nominal, 0, 9_000)), left));
+    let ends = clocks.map(|(clock, left)| us(clock, left));
+    evidence.link(&clocks.map(|(clock, left)| us(clock, left - 100)), &ends, &ends, ());
+    let drawing = evidence.solve().unwrap().draw();
+    clocks.map(|(clock, _)| drawn(&drawing, us(clock, 0)))
+}
+
+#[test]
+fn wall_clocks_stay_where_they_are_if_every_link_holds() {
+    assert_eq!(wall_clock_shifts([1_000, 1_090, 1_040]), [0, 0, 0]);
+}
+
+#[test]
+fn wall_clocks_that_links_disprove_move_to_the_median_one() {
+    assert_eq!(wall_clock_shifts([1_000, 5_000, 1_250]), [250_000, -3_750_000, 0]);
+}
+
+#[test]
+fn leaves_that_anchors_disprove_are_ignored() {
+    let mut job = Job::new(Plan { links: 0, length_ns: 3e7, tie: Tie::Anchors, ..Plan::BASE });
+    let alone = job.evidence(true).solve().unwrap().draw();
+    let devices = job.counters[1..].iter();
+    let starts = devices.clone().map(|counter| counter.before(1e6)).collect();
+    let ends: Vec<_> = devices.zip([5e6, 9e6, 14e6, 22e6]).map(|(c, time)| c.after(time)).collect();
+    job.statements.push(Statement::Link { starts, ends: ends.clone(), is_barrier: true });
+    let linked = job.evidence(true).solve().unwrap().draw();
+    assert!(ends.iter().all(|&end| drawn(&linked, end) == drawn(&alone, end)));
+}
