@@ -1,0 +1,24 @@
+"""Puts the per-rank traces of a multi-card job on one clock and says which rank was late.
+
+>>> report = swimlane_merge.merge("dfx_outputs", dispatch="d3")
+>>> report.dispatches[0].late_rank
+2
+"""
+
+from ._command import SwimlaneError, find_binary, merge
+from ._report import Dispatch, Kernel, Link, Note, Rank, Refusal, Report, Uncertainty, Verdict
+
+__all__ = [
+    "Dispatch",
+    "Kernel",
+    "Link",
+    "Note",
+    "Rank",
+    "Refusal",
+    "Report",
+    "SwimlaneError",
+    "Uncertainty",
+    "Verdict",
+    "find_binary",
+    "merge",
+]
