@@ -1,1 +1,8 @@
-//! Internal to `swimlane-merge`: the Chrome JSON and the table of simpler's converter.
+//! Internal to `swimlane-merge`: the Chrome JSON and the table of simpler's converter, for the
+//! tools that were built on them. "Upstream" in this crate is that converter.
+
+mod chrome;
+mod table;
+
+pub use chrome::write_chrome_json;
+pub use table::classic_table;

@@ -56,7 +56,7 @@ fn describe_tasks(canvas: &mut Canvas<'_>, work: &Work) {
         });
         canvas.capture.tasks[task].args = canvas.args([
             ("task_id", uint(details.id)),
-            ("blocks", details.spmd_blocks().and_then(uint)),
+            ("block_num", details.spmd_blocks().and_then(uint)),
             ("fan_in", fan_in),
             ("fan_out", fan_out),
         ]);

@@ -1,0 +1,146 @@
+//! Arrows. In this format each end is a time on a thread, and binds to the slice that is there.
+
+use std::io;
+
+use swimlane_capture::{Domain, Flow, FlowKind, SliceId, Subject, TaskId};
+use swimlane_clock::Span;
+use swimlane_timeline::{Link, Timeline};
+
+use super::json::{Events, Object};
+use super::labels::{blocks, task_of};
+use super::sheet::Sheet;
+
+/// An arrow that leaves the end of a slice does so this much earlier, to be inside it.
+const INSET_NS: i64 = 10;
+
+/// One end of an arrow.
+#[derive(Clone, Copy)]
+struct End<'a> {
+    sheet: &'a Sheet<'a>,
+    slice: SliceId,
+    ns: i64,
+}
+
+impl<'a> End<'a> {
+    fn start_of(sheet: &'a Sheet<'a>, slice: SliceId) -> Self {
+        Self { sheet, slice, ns: sheet.span(&sheet.capture.slices[slice]).start }
+    }
+
+    fn span(self) -> Span<i64> {
+        self.sheet.span(&self.sheet.capture.slices[self.slice])
+    }
+
+    /// The place in the same slice that is nearest to `ns`.
+    fn near(self, ns: i64) -> Self {
+        let span = self.span();
+        Self { ns: ns.min(span.end.saturating_sub(1)).max(span.start), ..self }
+    }
+
+    fn at_end(self) -> Self {
+        self.near(self.span().end.saturating_sub(INSET_NS))
+    }
+}
+
+fn write_arrow(
+    events: &mut Events<'_>,
+    name: &str,
+    [from, to]: [End<'_>; 2],
+    more: impl Fn(&mut Object<'_, '_>) -> io::Result<()>,
+) -> io::Result<()> {
+    let thread = |end: End<'_>| end.sheet.threads.of(end.slice);
+    let (Some(source), Some(target)) = (thread(from), thread(to)) else { return Ok(()) };
+    let id = events.arrow_id();
+    for (phase, thread, end) in [('s', source, from), ('f', target, to)] {
+        events.event(phase, thread, |event| {
+            event.field("name", name)?.field("cat", "flow")?.field("id", id)?.time("ts", end.ns)?;
+            event.field("bind_id", end.sheet.id(end.slice))?;
+            if phase == 'f' {
+                event.field("bp", "e")?;
+            }
+            more(event)
+        })?;
+    }
+    Ok(())
+}
+
+/// Writes the arrows inside one capture.
+pub(super) fn write_local(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
+    let capture = sheet.capture;
+    for &flow in &capture.flows {
+        let is_edge = matches!(flow.kind, FlowKind::Dependency | FlowKind::OverlappedDependency);
+        let count = |slice| blocks(capture, task_of(capture, &capture.slices[slice])).unwrap_or(1);
+        write_arrow(events, name(flow.kind), ends(sheet, flow), |event| {
+            if is_edge {
+                event.field("input_task_count", count(flow.to))?;
+                event.field("output_task_count", count(flow.from))?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+fn name(kind: FlowKind) -> &'static str {
+    match kind {
+        FlowKind::Dependency => "dependency",
+        FlowKind::OverlappedDependency => "hb_violation",
+        FlowKind::Submit => "submit→dispatch",
+        FlowKind::Dispatch => "dispatch",
+        FlowKind::Complete => "complete",
+        FlowKind::Ready => "complete→ready",
+        FlowKind::Launch => "launch",
+    }
+}
+
+fn ends<'a>(sheet: &'a Sheet<'a>, flow: Flow) -> [End<'a>; 2] {
+    let (from, to) = (End::start_of(sheet, flow.from), End::start_of(sheet, flow.to));
+    let capture = sheet.capture;
+    let ns = |at| sheet.ns(Domain::Own, at);
+    let scheduled = |slice| match capture.slices[slice].subject {
+        Subject::Run(run) => Some(capture.runs[run].span).zip(capture.runs[run].scheduled),
+        _ => None,
+    };
+    match (flow.kind, scheduled(flow.from), scheduled(flow.to)) {
+        (FlowKind::Dispatch, _, Some((kernel, seen))) => {
+            let is_scheduler_view = capture.slices[flow.to].span == seen;
+            [
+                from.near(ns(seen.start)),
+                if is_scheduler_view { to } else { to.near(ns(kernel.start)) },
+            ]
+        }
+        (FlowKind::Complete, Some((_, seen)), _) => [from.at_end(), to.near(ns(seen.end))],
+        (FlowKind::Submit | FlowKind::Ready, ..) => [from.at_end(), to.near(from.span().end)],
+        // Start to start, because viewers hide an arrow that points back in time.
+        _ => [from, to],
+    }
+}
+
+/// Writes the arrows from one capture to another.
+pub(super) fn write_between(
+    events: &mut Events<'_>,
+    timeline: &Timeline,
+    sheets: &[Sheet<'_>],
+) -> io::Result<()> {
+    for handoff in &timeline.handoffs {
+        let [from, to] =
+            [handoff.from, handoff.to].map(|at| End::start_of(&sheets[at.capture], at.slice));
+        write_arrow(events, "task dispatch", [from, to.near(from.ns)], |_| Ok(()))?;
+    }
+    timeline.links.iter().try_for_each(|link| write_link(events, link, sheets))
+}
+
+/// From the last sender to the end of each other rank's wait.
+fn write_link(events: &mut Events<'_>, link: &Link, sheets: &[Sheet<'_>]) -> io::Result<()> {
+    let start = |capture: usize, task: Option<TaskId>| {
+        let sheet = &sheets[capture];
+        Some((capture, End::start_of(sheet, sheet.capture.tasks[task?].slice?)))
+    };
+    let senders = link.members.iter().filter_map(|member| start(member.capture, member.sends));
+    let Some((sender, from)) = senders.max_by_key(|(_, end)| end.ns) else { return Ok(()) };
+    let waits = link.members.iter().filter_map(|member| start(member.capture, member.waits));
+    for (_, wait) in waits.filter(|&(capture, _)| capture != sender) {
+        let name = format!("{} ({})", link.name, link.basis.name());
+        write_arrow(events, &name, [from, wait.near(i64::MAX)], |_| Ok(()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! Slices, with the arguments that upstream gives them.
+
+use std::io;
+
+use swimlane_capture::{ArgsId, Capture, Domain, Run, Slice, Subject, Sym, Value, View};
+
+use super::json::{Events, Object};
+use super::labels::{self, argument, number, task_of};
+use super::sheet::Sheet;
+
+pub(super) fn write(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
+    let capture = sheet.capture;
+    for &id in &sheet.threads.shown {
+        let Some(thread) = sheet.threads.of(id) else { continue };
+        let slice = &capture.slices[id];
+        let (span, label) = (sheet.span(slice), labels::label(sheet, slice));
+        events.event('X', thread, |event| {
+            event.field("name", &label)?.field("cat", &capture.strings[slice.category])?;
+            event.time("ts", span.start)?.time("dur", span.length())?.field("id", sheet.id(id))?;
+            optional(event, "cname", labels::colour(sheet, slice))?;
+            event.args(|args| {
+                if sheet.is_simpler {
+                    write_implied(args, sheet, slice, &label)?;
+                } else {
+                    write_task(args, capture, slice)?;
+                }
+                write_stored(args, sheet, slice.args)?;
+                let has_rank = argument(capture, slice.args, "rank").is_some();
+                optional(args, "rank", sheet.rank().filter(|_| !has_rank))
+            })
+        })?;
+    }
+    Ok(())
+}
+
+fn optional(
+    object: &mut Object<'_, '_>,
+    key: &str,
+    value: Option<impl serde::Serialize>,
+) -> io::Result<()> {
+    value.map_or(Ok(()), |value| object.field(key, value).map(drop))
+}
+
+fn write_stored(args: &mut Object<'_, '_>, sheet: &Sheet<'_>, list: ArgsId) -> io::Result<()> {
+    let strings = &sheet.capture.strings;
+    for (key, value) in sheet.capture.args.get(list) {
+        let key = &strings[key];
+        match value {
+            Value::Bool(value) => args.field(key, value),
+            Value::Int(value) => args.field(key, value),
+            Value::Uint(value) => args.field(key, value),
+            Value::Real(value) => args.field(key, value),
+            // The reader keeps these lists as JSON that it wrote itself.
+            Value::Text(list) if sheet.is_simpler && key.ends_with(" (aic,aiv,mix)") => {
+                args.raw(key, &strings[list])
+            }
+            Value::Text(text) => args.field(key, &strings[text]),
+        }?;
+    }
+    Ok(())
+}
+
+fn write_task(args: &mut Object<'_, '_>, capture: &Capture, slice: &Slice) -> io::Result<()> {
+    let label = task_of(capture, slice).map(|task| task.label).filter(|&l| l != Sym::default());
+    optional(args, "task", label.map(|label| &capture.strings[label]))
+}
+
+/// The arguments that follow from what the slice is.
+fn write_implied(
+    args: &mut Object<'_, '_>,
+    sheet: &Sheet<'_>,
+    slice: &Slice,
+    label: &str,
+) -> io::Result<()> {
+    let capture = sheet.capture;
+    let name = &capture.strings[slice.name];
+    let task_id = task_of(capture, slice).and_then(|task| number(capture, task.args, "task_id"));
+    match (sheet.view(slice), slice.subject) {
+        (_, Subject::Run(run)) => {
+            write_run(args, sheet, slice, &capture.runs[run])?;
+            return optional(args, "taskId", task_id);
+        }
+        (View::Worker, _) => {
+            let phase = if name == "dummy" { "dummy_task" } else { name };
+            optional(args, "phase", (!labels::is_skipped(capture, slice)).then_some(phase))?;
+            args.field("event-hint", label)?;
+        }
+        (View::Scheduler, _) => {
+            args.field("phase", labels::phase(name))?;
+            let finishes = number(capture, slice.args, "tasks_processed");
+            optional(args, "finishes_processed", finishes.filter(|_| name == "complete"))?;
+        }
+        (View::Orchestrator, _) if labels::is_submit(capture, slice) => {
+            args.field("phase", format_args!("orch_{name}"))?;
+        }
+        (View::GraphExecution, _) => {
+            if let Some(Value::Real(us)) = argument(capture, slice.args, "execution_duration_us") {
+                args.field("execution_start_us", sheet.span(slice).end as f64 / 1000.0 - us)?;
+            }
+            return optional(args, "outer_task_id", task_id);
+        }
+        _ => {}
+    }
+    optional(args, "task_id", task_id)
+}
+
+/// Lengths are the device's own, whatever the alignment did to the bar.
+fn write_run(
+    args: &mut Object<'_, '_>,
+    sheet: &Sheet<'_>,
+    slice: &Slice,
+    run: &Run,
+) -> io::Result<()> {
+    let capture = sheet.capture;
+    let (rate, task) = (capture.clock.rate, &capture.tasks[run.task]);
+    let (id, core) = (&capture.strings[task.label], capture.lanes[slice.lane].order);
+    let func_id = capture.kernels[run.kernel].func_id.map_or(-1, i64::from);
+    args.field("event-hint", format_args!("Task:{id}, FuncId:{func_id}, CoreId:{core}"))?;
+    if sheet.view(slice) == View::SchedulerView {
+        args.time("dispatch-time-us", sheet.ns(Domain::Own, slice.span.start))?;
+        args.time("finish-time-us", sheet.ns(Domain::Own, slice.span.end))?;
+        return args.time("aicpu-duration-us", rate.ns(slice.span.length())).map(drop);
+    }
+    for (key, stored) in [("fanout-hint", "fan_out"), ("fanin-hint", "fan_in")] {
+        match argument(capture, task.args, stored) {
+            Some(Value::Text(hint)) => args.field(key, &capture.strings[hint]),
+            _ => args.field(key, "0: []"),
+        }?;
+    }
+    args.time("duration-us", rate.ns(slice.span.length()))?;
+    args.time("kernel-duration-us", rate.ns(run.span.length()))?;
+    if let Some(received) = run.received {
+        args.time("local_setup_us", rate.ns(run.span.start - received))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! Processes and threads: a process for each view, and one thread or more for each lane.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+
+use swimlane_capture::{Domain, Lane, LaneId, SliceId, View};
+
+use super::json::{Events, Thread};
+use super::packing::Packing;
+use super::sheet::{Seat, Sheet, fact};
+
+/// Threads that have no id in upstream's scheme are numbered from here.
+const FIRST_SPARE_TID: u64 = 1_000_000;
+/// Upstream leaves room for this many threads a core or scheduler.
+const TIDS_A_LANE: u64 = 10;
+
+#[derive(Default)]
+pub(super) struct Threads {
+    /// The slices that are shown, lane by lane, and each before those inside it.
+    pub(super) shown: Vec<SliceId>,
+    /// Runs parallel to the capture's slices.
+    of_slice: Vec<Option<Thread>>,
+    lanes: Vec<(Thread, LaneId)>,
+    taken: HashSet<Thread>,
+}
+
+impl Threads {
+    pub(super) fn new(sheet: &Sheet<'_>) -> Self {
+        let capture = sheet.capture;
+        let slices = capture.slices.entries().filter(|(_, slice)| sheet.shows(sheet.view(slice)));
+        let keyed = slices.map(|(id, slice)| {
+            let (lane, span) = (&capture.lanes[slice.lane], sheet.span(slice));
+            ((lane.view, lane.group, lane.order, slice.lane), span.start, Reverse(span.end), id)
+        });
+        let mut sorted: Vec<_> = keyed.collect();
+        sorted.sort_unstable();
+
+        let mut threads = Self { of_slice: vec![None; capture.slices.len()], ..Self::default() };
+        for on_lane in sorted.chunk_by(|a, b| a.0 == b.0) {
+            let (mut packing, mut rows) = (Packing::default(), Vec::new());
+            for &((view, .., lane), .., id) in on_lane {
+                let slice = &capture.slices[id];
+                let name = &capture.strings[slice.name];
+                let is_inner = name == "resolve"
+                    && capture.strings[capture.lanes[lane].name].starts_with("Sched_");
+                let row =
+                    packing.place(sheet.span(slice), is_inner.into(), view != View::SchedulerView);
+                rows.resize(rows.len().max(row + 1), None);
+                let thread =
+                    *rows[row].get_or_insert_with(|| threads.open(sheet, lane, row as u64));
+                threads.of_slice[id.index()] = Some(thread);
+                threads.shown.push(id);
+            }
+        }
+        threads
+    }
+
+    /// The thread of `slice`, if it is shown.
+    pub(super) fn of(&self, slice: SliceId) -> Option<Thread> {
+        self.of_slice[slice.index()]
+    }
+
+    fn open(&mut self, sheet: &Sheet<'_>, id: LaneId, row: u64) -> Thread {
+        let lane = &sheet.capture.lanes[id];
+        let pid = pid(sheet, lane.view);
+        let usual = usual_tid(lane, &sheet.capture.strings[lane.name], row);
+        let usual = usual.filter(|&tid| sheet.is_simpler && tid < FIRST_SPARE_TID);
+        let usual =
+            usual.map(|tid| Thread { pid, tid }).filter(|&thread| self.taken.insert(thread));
+        let thread =
+            usual.unwrap_or(Thread { pid, tid: FIRST_SPARE_TID + self.lanes.len() as u64 });
+        self.lanes.push((thread, id));
+        thread
+    }
+
+    /// Writes the names and the order of the processes and threads.
+    pub(super) fn write(&self, events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
+        let capture = sheet.capture;
+        let mut describe = |thread, what: &str, key: &str, value: serde_json::Value| {
+            events.event('M', thread, |event| {
+                event.field("cat", "__metadata")?.field("name", what)?;
+                event.args(|args| args.field(key, value).map(drop))
+            })
+        };
+        let views = (self.lanes.iter().map(|&(_, lane)| capture.lanes[lane].view))
+            .chain(capture.counters.iter().map(|counter| counter.view));
+        for view in views.filter(|&view| sheet.shows(view)).collect::<BTreeSet<_>>() {
+            let process = Thread { pid: pid(sheet, view), tid: 0 };
+            let (first_pid, prefix) = match &sheet.seat {
+                Seat::Alone => (0, ""),
+                Seat::Among { first_pid, prefix } => (*first_pid, prefix.as_str()),
+            };
+            let name = format!("{prefix}{}", process_name(sheet, view));
+            describe(process, "process_name", "name", name.into())?;
+            describe(
+                process,
+                "process_sort_index",
+                "sort_index",
+                (first_pid + view as u64).into(),
+            )?;
+        }
+        for &(thread, lane) in &self.lanes {
+            let Lane { group, name, .. } = capture.lanes[lane];
+            let name = match group {
+                Some(group) => format!("{} / {}", &capture.strings[group], &capture.strings[name]),
+                None => capture.strings[name].to_owned(),
+            };
+            describe(thread, "thread_name", "name", name.into())?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn pid(sheet: &Sheet<'_>, view: View) -> u64 {
+    let of_view = match view {
+        View::Orchestrator => 1,
+        View::Scheduler => 2,
+        View::SchedulerView => 3,
+        View::Worker => 4,
+        View::GraphExecution => 5,
+        View::Lifecycle => 6,
+        View::Host => 7,
+    };
+    match sheet.seat {
+        Seat::Alone => of_view,
+        Seat::Among { first_pid, .. } => first_pid + of_view,
+    }
+}
+
+/// The id that upstream gives this row of the lane, if it has such a row.
+fn usual_tid(lane: &Lane, name: &str, row: u64) -> Option<u64> {
+    let order = u64::from(lane.order);
+    let spaced = |first| (row < TIDS_A_LANE).then_some(first + order * TIDS_A_LANE + row);
+    let single = |tid| (row == 0).then_some(tid);
+    match (lane.view, name.strip_prefix("AICPU_")) {
+        (View::Worker, Some(thread)) => single(19_000 + u64::from(thread.parse::<u32>().ok()?)),
+        (View::Worker | View::SchedulerView, _) => spaced(10_000),
+        (View::Scheduler, _) => spaced(30_000),
+        (View::Orchestrator, _) => single(4_000 + order),
+        (View::GraphExecution, _) => single(5_000 + order),
+        (View::Lifecycle, _) => single(60_000 + order),
+        (View::Host, _) => None,
+    }
+}
+
+fn process_name(sheet: &Sheet<'_>, view: View) -> String {
+    let capture = sheet.capture;
+    let lanes = || capture.lanes.iter().filter(|lane| lane.view == view);
+    let has = |prefix| lanes().any(|lane| capture.strings[lane.name].starts_with(prefix));
+    match view {
+        _ if !sheet.is_simpler => view.name(),
+        View::Orchestrator if lanes().any(|lane| lane.domain == Domain::Own) => {
+            return format!("AICPU {}", fact(capture, "orchestrator").unwrap_or("Orchestrator"));
+        }
+        View::Orchestrator if has("Host_") => "Host Orchestrator",
+        View::Orchestrator => "Host Prepare",
+        View::Scheduler if has("Scheduler_") => "AICore Scheduler",
+        View::Scheduler => "AICPU Scheduler",
+        View::Lifecycle => "AICPU Lifecycle",
+        _ => view.name(),
+    }
+    .to_owned()
+}
