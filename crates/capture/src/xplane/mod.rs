@@ -1,8 +1,26 @@
 //! XSpace files (`*.xplane.pb`) from JAX, TensorFlow and XProf.
+//!
+//! A file is one process, and so one rank. It has a plane for the host and one for each device; a
+//! plane has a line for each thread or stream. `find` sorts files into profiling windows, `convert`
+//! turns one file into a capture, and `links` matches the collectives of a window's files.
 
-use crate::discover::Search;
-use crate::{Inventory, ReadError};
+mod catalog;
+mod clock;
+mod convert;
+mod counters;
+mod find;
+mod flows;
+mod hlo;
+mod layout;
+mod lines;
+mod links;
+mod ops;
+mod party;
+mod peek;
+mod places;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod wire;
 
-pub(crate) fn find(_search: &Search<'_>) -> Result<Inventory, ReadError> {
-    Ok(Inventory::default())
-}
+pub(crate) use find::find;

@@ -1,0 +1,168 @@
+//! A plane's metadata, which gives its events their names and stats.
+
+use rustc_hash::FxHashMap;
+
+use super::wire::{Metadata, Plane, Stat, StatValue, text};
+use crate::{Args, ArgsId, Strings, Sym, Value};
+
+/// Real metadata has about 15. Each event repeats them, so the number must be bounded.
+pub(super) const MAX_SHARED_STATS: usize = 256;
+
+/// The stats that mean something to this reader.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tags {
+    pub(super) hlo_op: Option<Sym>,
+    pub(super) hlo_module: Option<Sym>,
+    pub(super) hlo_category: Option<Sym>,
+    pub(super) program: Option<u64>,
+    pub(super) run: Option<u64>,
+    pub(super) device: Option<u64>,
+    pub(super) replica: Option<u64>,
+    pub(super) partition: Option<u64>,
+    pub(super) correlation: Option<u64>,
+    pub(super) producer: Option<u64>,
+    pub(super) producer_type: Option<u64>,
+    pub(super) consumer: Option<u64>,
+    pub(super) consumer_type: Option<u64>,
+    pub(super) counter_value: Option<f64>,
+}
+
+/// Where a stat's value goes in the [`Tags`].
+#[derive(Clone, Copy)]
+enum Slot {
+    None,
+    Text(fn(&mut Tags) -> &mut Option<Sym>),
+    Id(fn(&mut Tags) -> &mut Option<u64>),
+    CounterValue,
+}
+
+impl Slot {
+    fn of(stat: &str) -> Self {
+        match stat {
+            "hlo_op" => Self::Text(|tags| &mut tags.hlo_op),
+            "hlo_module" => Self::Text(|tags| &mut tags.hlo_module),
+            "hlo_category" => Self::Text(|tags| &mut tags.hlo_category),
+            "program_id" => Self::Id(|tags| &mut tags.program),
+            "run_id" => Self::Id(|tags| &mut tags.run),
+            "device_ordinal" => Self::Id(|tags| &mut tags.device),
+            "replica" | "replica_id" => Self::Id(|tags| &mut tags.replica),
+            "partition" => Self::Id(|tags| &mut tags.partition),
+            "correlation_id" => Self::Id(|tags| &mut tags.correlation),
+            "_p" => Self::Id(|tags| &mut tags.producer),
+            "_pt" => Self::Id(|tags| &mut tags.producer_type),
+            "_c" => Self::Id(|tags| &mut tags.consumer),
+            "_ct" => Self::Id(|tags| &mut tags.consumer_type),
+            "counter_value" => Self::CounterValue,
+            _ => Self::None,
+        }
+    }
+}
+
+struct StatName {
+    name: Sym,
+    slot: Slot,
+    /// The profiler's own bookkeeping, which is of no use as an argument.
+    is_internal: bool,
+}
+
+/// The stat names of one plane.
+pub(super) struct StatNames {
+    by_id: FxHashMap<u64, StatName>,
+    keep_args: bool,
+}
+
+impl StatNames {
+    pub(super) fn new(plane: &Plane, strings: &mut Strings, keep_args: bool) -> Self {
+        let by_id = plane.stat_metadata.iter().map(|entry| {
+            let name = text(&entry.value.name);
+            let is_internal = matches!(&*name, "_p" | "_pt" | "_c" | "_ct" | "_r" | "_a");
+            (
+                entry.key,
+                StatName { name: strings.intern(&name), slot: Slot::of(&name), is_internal },
+            )
+        });
+        Self { by_id: by_id.collect(), keep_args }
+    }
+
+    /// Adds `stats` to `tags` and to `args`. Without `keep_args`, only numbers are added to `args`.
+    pub(super) fn read(
+        &self,
+        stats: &[Stat],
+        strings: &mut Strings,
+        tags: &mut Tags,
+        args: &mut Vec<(Sym, Value)>,
+    ) {
+        for stat in stats {
+            let (Some(known), Some(stored)) = (self.by_id.get(&stat.metadata_id), &stat.value)
+            else {
+                continue;
+            };
+            let wants_text = self.keep_args || matches!(known.slot, Slot::Text(_));
+            let value = self.value(stored, wants_text.then_some(&mut *strings));
+            match (known.slot, value) {
+                (Slot::Text(slot), Some(Value::Text(name))) => *slot(tags) = Some(name),
+                (Slot::Id(slot), _) => *slot(tags) = stored.id(),
+                (Slot::CounterValue, Some(value)) => tags.counter_value = number(value),
+                _ => {}
+            }
+            args.extend(value.filter(|_| !known.is_internal).map(|value| (known.name, value)));
+        }
+    }
+
+    fn value(&self, stored: &StatValue, strings: Option<&mut Strings>) -> Option<Value> {
+        Some(match stored {
+            StatValue::Real(value) => Value::Real(*value),
+            StatValue::Uint(value) => Value::Uint(*value),
+            StatValue::Int(value) => Value::Int(*value),
+            StatValue::Ref(id) => Value::Text(self.by_id.get(id)?.name),
+            StatValue::Text(bytes) => Value::Text(strings?.intern(&text(bytes))),
+            StatValue::Blob(bytes) | StatValue::Gzipped(bytes) => {
+                Value::Text(strings?.intern(&format!("({} bytes)", bytes.len())))
+            }
+        })
+    }
+}
+
+/// A value that a counter can show.
+pub(super) fn number(value: Value) -> Option<f64> {
+    match value {
+        Value::Int(value) => Some(value as f64),
+        Value::Uint(value) => Some(value as f64),
+        Value::Real(value) => value.is_finite().then_some(value),
+        Value::Bool(_) | Value::Text(_) => None,
+    }
+}
+
+/// What all events with one metadata id share.
+#[derive(Default)]
+pub(super) struct Kind {
+    /// The short name.
+    pub(super) name: Sym,
+    /// The full name, which for a TPU op is its HLO instruction.
+    pub(super) long_name: Sym,
+    pub(super) tags: Tags,
+    pub(super) args: Vec<(Sym, Value)>,
+    /// The same arguments, stored once for the events that add none.
+    pub(super) stored_args: ArgsId,
+}
+
+impl Kind {
+    pub(super) fn new(
+        metadata: &Metadata,
+        names: &StatNames,
+        strings: &mut Strings,
+        store: &mut Args,
+    ) -> Self {
+        let long_name = strings.intern(&text(&metadata.name));
+        let mut kind = Self { name: long_name, long_name, ..Self::default() };
+        if !metadata.display_name.is_empty() && metadata.display_name != metadata.name {
+            kind.name = strings.intern(&text(&metadata.display_name));
+            kind.args.push((strings.intern("long_name"), Value::Text(long_name)));
+        }
+        names.read(&metadata.stats, strings, &mut kind.tags, &mut kind.args);
+        if names.keep_args {
+            kind.stored_args = store.add(kind.args.iter().copied());
+        }
+        kind
+    }
+}

@@ -1,0 +1,61 @@
+//! What each plane and line is, going by its name.
+
+use super::counters::is_counter_line;
+use super::ops::Engine;
+use super::wire::{Line, Plane, text};
+use crate::View;
+
+/// What the events of a line are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    /// Calls on a host thread, and on the CPU backend the XLA ops too.
+    Thread,
+    /// The work of a device.
+    Ops(Engine),
+    /// Runs of whole programs on a device.
+    Modules,
+    /// Counter samples.
+    Samples,
+    /// Something to draw and no more: another view of the ops, such as steps or name scopes, or
+    /// instructions whose times are interpolated.
+    Detail,
+}
+
+/// A plane's view, and its group in that view.
+pub(super) fn heading(plane: &Plane) -> (View, Option<String>) {
+    let name = text(&plane.name);
+    match name.strip_prefix("/device:") {
+        Some(device) => {
+            let device = device.strip_prefix("CUSTOM:").unwrap_or(device);
+            (View::Worker, Some(device.replacen(':', " ", 1)))
+        }
+        None if name == "/host:CPU" => (View::Host, None),
+        None => (View::Host, Some(name.trim_start_matches("/host:").to_owned())),
+    }
+}
+
+/// The lines of a plane with what they hold. Those of modules come first, as they name programs.
+pub(super) fn contents(plane: &Plane, view: View) -> Vec<(u32, &Line, Content)> {
+    let is_stream = |line: &Line| line.name.starts_with(b"Stream");
+    // On a GPU, `XLA Ops` is derived from the streams and would count their kernels twice.
+    let has_streams = plane.lines.iter().any(is_stream);
+    let content = |line: &Line| match &*text(&line.name) {
+        name if is_counter_line(name) => Content::Samples,
+        _ if view == View::Host => Content::Thread,
+        _ if is_stream(line) => Content::Ops(Engine::Stream(line.id)),
+        "XLA Ops" if !has_streams => Content::Ops(Engine::Core),
+        "XLA Modules" => Content::Modules,
+        _ => Content::Detail,
+    };
+    let mut lines: Vec<_> =
+        (0..).zip(&plane.lines).map(|(position, line)| (position, line, content(line))).collect();
+    lines.sort_by_key(|&(_, _, content)| content != Content::Modules);
+    lines
+}
+
+pub(super) fn title(line: &Line) -> String {
+    match [&line.display_name, &line.name].into_iter().find(|name| !name.is_empty()) {
+        Some(name) => text(name).into_owned(),
+        None => format!("line {}", line.id),
+    }
+}

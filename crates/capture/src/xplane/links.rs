@@ -1,0 +1,187 @@
+//! Matches the collectives of one window's processes, which carry no sequence number.
+//!
+//! A link needs two things to be known: which devices share a group, and which of their executions
+//! are the same one. Where either is not, there is no link, and a warning says why.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::hlo::{Collective, Seat};
+use super::ops::{Collectives, Execution, Site};
+use super::party::{self, Matching, Member, Player, Unlinked};
+use crate::collective::{Call, Operation, Part};
+use crate::{Capture, Exchange, LinkKind, Members, Note, Turn, WaitEnd};
+
+/// Adds the exchanges to `captures`. `collectives` runs parallel to them.
+pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec<Note> {
+    let mut sites = BTreeMap::<&Site, Vec<Player<'_>>>::new();
+    for (file, own) in collectives.iter().enumerate() {
+        for (site, devices) in &own.sites {
+            let players = devices.iter().map(|(&(device, place), executions)| Player {
+                file,
+                device,
+                place,
+                executions,
+            });
+            sites.entry(site).or_default().extend(players);
+        }
+        captures[file].notes.extend(unidentified(own.unidentified));
+    }
+    let sites: Vec<_> = sites.into_iter().collect();
+    let mut linker = Linker { captures, remarks: BTreeMap::new(), titles: BTreeMap::new() };
+    for program in sites.chunk_by(|a, b| a.0.module == b.0.module) {
+        let in_step = party::in_step(program.iter().map(|(_, players)| players.as_slice()));
+        for (site, players) in program.iter().filter(|(site, _)| !site.collective.is_empty) {
+            if let Err(why) = linker.site(site, players, in_step) {
+                linker.remark(Remark::Unlinked(why), site);
+            }
+        }
+    }
+    for capture in linker.captures {
+        capture.exchanges.sort_by_key(|exchange| exchange.sends.or(exchange.waits));
+    }
+    linker.remarks.into_iter().map(|(remark, ops)| remark.note(&ops)).collect()
+}
+
+struct Linker<'a> {
+    captures: &'a mut [Capture],
+    /// The ops to which each remark applies.
+    remarks: BTreeMap<Remark, BTreeSet<String>>,
+    /// How many sites have had each title: programs of one name can differ in their groups.
+    titles: BTreeMap<String, u32>,
+}
+
+impl Linker<'_> {
+    fn site(&mut self, site: &Site, players: &[Player<'_>], in_step: bool) -> Result<(), Unlinked> {
+        let mut groups = party::groups(&site.collective, players)?;
+        groups.retain(|_, members| members.iter().any(|member| member.0.file != members[0].0.file));
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let matching = party::matching(players, in_step)?;
+        if matching == Matching::InOrder {
+            self.remark(Remark::InOrder, site);
+        }
+        let mut title = format!("{}/{}", site.module, site.op);
+        let uses = self.titles.entry(title.clone()).or_default();
+        *uses += 1;
+        if *uses > 1 {
+            title = format!("{title} (variant {uses})");
+        }
+        for (number, members) in &groups {
+            self.group(site, &format!("{title}, group {number}"), members, matching);
+        }
+        Ok(())
+    }
+
+    fn group(&mut self, site: &Site, channel: &str, members: &[Member<'_>], by: Matching) {
+        if members.iter().any(|(_, seat)| seat.group_size > members.len() as u64) {
+            self.remark(Remark::PartOfGroup, site);
+        }
+        let has_root = members.iter().any(|(_, seat)| seat.is_first);
+        if site.collective.operation == Operation::Broadcast && !has_root {
+            return;
+        }
+        let ranks = members.iter().filter_map(|(player, _)| self.captures[player.file].rank);
+        let ranks: BTreeSet<u32> = ranks.map(|rank| rank.number).collect();
+        let ranks = Members::Ranks(Arc::from_iter(ranks));
+
+        let mut runs = BTreeMap::<Option<u64>, BTreeMap<usize, Vec<&Execution>>>::new();
+        for (member, (player, _)) in members.iter().enumerate() {
+            for execution in player.executions {
+                let run = execution.run.filter(|_| by == Matching::ByRun);
+                runs.entry(run).or_default().entry(member).or_default().push(execution);
+            }
+        }
+        let mut runs: Vec<Vec<Vec<_>>> =
+            runs.into_values().map(|run| run.into_values().collect()).collect();
+        let recorded = runs.len();
+        runs.retain(|run| {
+            run.len() == members.len() && run.iter().all(|own| own.len() == run[0].len())
+        });
+        if runs.len() < recorded {
+            self.remark(Remark::PartOfRuns, site);
+        }
+        // Run ids wrap, and turns should count up with time.
+        runs.sort_by_key(|run| run[0][0].start);
+
+        for (member, &(player, seat)) in members.iter().enumerate() {
+            let Some(part) = role(&site.collective, seat) else { continue };
+            let capture = &mut self.captures[player.file];
+            let (name, channel) =
+                (capture.strings.intern(&site.op), capture.strings.intern(channel));
+            for (execution, turn) in runs.iter().flat_map(|run| &run[member]).zip(0..) {
+                let in_one_task = execution.done == Some(execution.start);
+                capture.exchanges.push(Exchange {
+                    name,
+                    kind: if in_one_task { part.kind } else { LinkKind::Signal },
+                    channel,
+                    turn: Turn::Inferred(turn),
+                    members: ranks.clone(),
+                    sends: part.sends(execution.start),
+                    waits: execution.done.and_then(|done| part.waits(done)),
+                    wait_end: WaitEnd::OwnEnd,
+                });
+            }
+        }
+    }
+
+    fn remark(&mut self, remark: Remark, site: &Site) {
+        self.remarks.entry(remark).or_default().insert(format!("{}/{}", site.module, site.op));
+    }
+}
+
+fn role(collective: &Collective, seat: Seat) -> Option<Part> {
+    let operation = match collective.operation {
+        Operation::Send if !seat.is_first => Operation::Receive,
+        operation => operation,
+    };
+    operation.part(Call { is_root: Some(seat.is_first), is_empty: collective.is_empty })
+}
+
+/// Something that the user must be told of some collectives.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Remark {
+    InOrder,
+    PartOfGroup,
+    PartOfRuns,
+    Unlinked(Unlinked),
+}
+
+impl Remark {
+    fn note(self, ops: &BTreeSet<String>) -> Note {
+        const NAMED: usize = 3;
+        let mut list = ops.iter().take(NAMED).map(String::as_str).collect::<Vec<_>>().join(", ");
+        if ops.len() > NAMED {
+            list = format!("{list} and {} more", ops.len() - NAMED);
+        }
+        match self {
+            Self::InOrder => Note::assumption(
+                "same_steps",
+                format!("every process profiled the same steps, so {list} can be matched by order"),
+            ),
+            Self::PartOfGroup => Note::warning(
+                "devices_not_captured",
+                format!(
+                    "some devices that take part in {list} are in no file, and may have come last"
+                ),
+            ),
+            Self::PartOfRuns => Note::warning(
+                "unmatched_runs",
+                format!("some runs of {list} are not whole in every file, and make no link"),
+            ),
+            Self::Unlinked(why) => Note::warning(
+                "unlinked_collectives",
+                format!("no link for {list}: {}", why.cause()),
+            ),
+        }
+    }
+}
+
+fn unidentified(count: u64) -> Option<Note> {
+    let message = format!(
+        "{count} ops that may be collectives make no link, since the file does not say which HLO \
+         instruction they ran"
+    );
+    (count > 0).then(|| Note::warning("unidentified_ops", message))
+}

@@ -1,0 +1,65 @@
+//! Reads the files of one profiling window, and links them.
+
+use rayon::prelude::*;
+
+use super::convert::convert;
+use super::layout::{File, RankFrom};
+use super::links::link;
+use crate::job::Reader;
+use crate::{Loaded, Note, Rank, ReadError, ReadOptions};
+
+pub(super) struct SpaceReader {
+    pub(super) files: Vec<File>,
+    /// The rank of each file.
+    pub(super) ranks: Vec<Option<RankFrom>>,
+    pub(super) options: ReadOptions,
+}
+
+impl Reader for SpaceReader {
+    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+        let read = members.par_iter().map(|&member| {
+            let (file, rank) = (&self.files[member], self.ranks[member]);
+            let (mut capture, collectives) = convert(&file.path, &self.options)?;
+            capture.rank = Some(Rank::new(rank.map_or(0, RankFrom::number)));
+            capture.host = file.host().map(str::to_owned);
+            capture.facts.extend(rank.map(|rank| ("rank from", rank.basis().to_owned())));
+            Ok((capture, collectives))
+        });
+        // Two steps, so that the error reported does not depend on which thread was first.
+        let read: Vec<Result<_, ReadError>> = read.collect();
+        let (mut captures, collectives): (Vec<_>, Vec<_>) =
+            read.into_iter().collect::<Result<_, _>>()?;
+        let mut notes = Vec::new();
+        if members.len() > 1 {
+            notes.extend(self.guessed_ranks(members));
+            notes.extend(self.windows_apart(members));
+            notes.extend(link(&mut captures, &collectives));
+        }
+        Ok(Loaded { captures, handoffs: Vec::new(), notes })
+    }
+}
+
+impl SpaceReader {
+    fn guessed_ranks(&self, members: &[usize]) -> Option<Note> {
+        let guessed = |&member: &usize| matches!(self.ranks[member], Some(RankFrom::Order(_)));
+        members.iter().any(guessed).then(|| {
+            Note::assumption(
+                "rank_order",
+                "xplane files record no rank, so they are numbered in the order of their host \
+                 names and paths; to choose the numbers, put them in folders rank0, rank1...",
+            )
+        })
+    }
+
+    fn windows_apart(&self, members: &[usize]) -> Option<Note> {
+        let windows = members.iter().filter_map(|&member| self.files[member].outline.window);
+        let last_start = windows.clone().map(|window| window.start).max()?;
+        let gap = last_start.checked_sub(windows.map(|window| window.stop).min()?)?;
+        let message = format!(
+            "by the recorded clocks one profiler stopped {} ms before another started; the files \
+             are taken to be of one run all the same",
+            gap / 1_000_000
+        );
+        (gap > 0).then(|| Note::assumption("same_window", message))
+    }
+}

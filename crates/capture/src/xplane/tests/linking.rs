@@ -1,0 +1,199 @@
+//! Which collectives make links, and between whom.
+
+use std::collections::BTreeMap;
+
+use super::build::{PROGRAM, START, SpaceBuilder, id, text};
+use super::{codes, load};
+use crate::xplane::hlo::proto::{
+    Computation, DeviceList, Instruction, IotaList, ReplicaGroup, Shape, SourceTarget,
+};
+use crate::{LinkKind, Loaded, TaskId, Turn};
+
+const HASHED: u64 = 900_000_000;
+
+fn instruction(opcode: &str, groups: &[&[u64]]) -> Instruction {
+    let replica_groups = groups.iter().map(|ids| ReplicaGroup { ids: ids.to_vec() }).collect();
+    Instruction {
+        name: "op".to_owned(),
+        opcode: opcode.to_owned(),
+        id: 1 << 40,
+        channel_id: 1,
+        collective_device_list: Some(DeviceList { replica_groups, iota: None }),
+        ..Instruction::default()
+    }
+}
+
+fn only(op: &Instruction) -> Vec<Computation> {
+    vec![Computation { instructions: vec![op.clone()], ..Computation::default() }]
+}
+
+/// A process of the CPU backend. In run `r` the op of partition `p` starts at `100 * (r % 10) + p`.
+fn cpu(op: &Instruction, partitions: &[u64], runs: &[u64]) -> SpaceBuilder {
+    let mut space = SpaceBuilder::new().program(only(op)).plane("/host:CPU");
+    for (ordinal, &partition) in (0..).zip(partitions) {
+        for &run in runs {
+            let (start, flow) =
+                ((100 * (run % 10) + partition).cast_signed(), id(run * 8 + ordinal));
+            let launch = [("run_id", id(run)), ("replica", id(0)), ("partition", id(partition))];
+            let stats = [
+                ("hlo_op", text("op")),
+                ("program_id", id(PROGRAM)),
+                ("run_id", id(run)),
+                ("device_ordinal", id(ordinal)),
+            ];
+            space = (space.line("launcher").event("ExecuteHelper", 0, 0, &launch))
+                .event("Record", 0, 0, &[("_p", flow.clone())])
+                .line("pool")
+                .event("StartRegion", start, start, &[("_c", flow)])
+                .event("op", start, start + 50, &stats);
+        }
+    }
+    space
+}
+
+/// A process with one TPU, whose `ops` start at 0, 100...
+fn tpu(replica: u64, ops: &[&str]) -> SpaceBuilder {
+    let space = SpaceBuilder::new().plane("/device:TPU:0").line("XLA Ops");
+    let space = ops.iter().zip(0..).fold(space, |space, (op, n)| {
+        space.event(op, n * 100, n * 100 + 50, &[("program_id", id(PROGRAM))])
+    });
+    let module = [("replica_id", id(replica)), ("run_id", id(replica + 1))];
+    space.line("XLA Modules").event(&format!("step({PROGRAM})"), 0, 999, &module)
+}
+
+/// Each link, with its members as `rank: start of the sending task -> start of the waiting one`.
+fn links(loaded: &Loaded) -> Vec<String> {
+    let mut links = BTreeMap::<_, Vec<String>>::new();
+    for (rank, capture) in loaded.captures.iter().enumerate() {
+        let start = |task: Option<TaskId>| match task.and_then(|task| capture.tasks[task].span) {
+            Some(span) => (span.start.0 - START).to_string(),
+            None => "_".to_owned(),
+        };
+        for exchange in &capture.exchanges {
+            let Turn::Inferred(turn) = exchange.turn else { panic!("{exchange:?}") };
+            let part = match exchange.kind {
+                LinkKind::Barrier => format!("r{rank}: {}", start(exchange.sends)),
+                LinkKind::Signal => {
+                    format!("r{rank}: {} -> {}", start(exchange.sends), start(exchange.waits))
+                }
+            };
+            links.entry((&capture.strings[exchange.channel], turn)).or_default().push(part);
+        }
+    }
+    links.into_values().map(|members| members.join(", ")).collect()
+}
+
+#[test]
+fn two_groups_that_share_an_op_make_two_links() {
+    let listed = instruction("all-reduce", &[&[0, 2], &[1, 3]]);
+    let list = IotaList { count: 2, size: 2, dimensions: vec![2, 2], order: vec![1, 0] };
+    let iota = Instruction {
+        collective_device_list: None,
+        iota_collective_device_list: Some(list),
+        ..listed.clone()
+    };
+    for op in [listed, iota] {
+        // The mesh turns the second process's devices round.
+        let loaded = load([cpu(&op, &[0, 1], &[HASHED]), cpu(&op, &[3, 2], &[HASHED])]);
+        assert_eq!(links(&loaded), ["r0: 0, r1: 2", "r0: 1, r1: 3"]);
+        assert_eq!(loaded.notes, []);
+        let loaded = load([0, 1, 2, 3].map(|partition| cpu(&op, &[partition], &[HASHED])));
+        assert_eq!(links(&loaded), ["r0: 0, r2: 2", "r1: 1, r3: 3"]);
+    }
+}
+
+#[test]
+fn collectives_that_need_no_other_process_make_no_link() {
+    let empty = Shape { dimensions: vec![4, 0], ..Shape::default() };
+    for (op, second) in [
+        (instruction("all-reduce", &[&[0, 1], &[2, 3]]), [2, 3]),
+        (instruction("all-reduce", &[&[0, 1]]), [0, 1]),
+        (instruction("ragged-all-to-all", &[&[0, 1, 2, 3]]), [2, 3]),
+        (Instruction { shape: empty, ..instruction("all-gather", &[&[0, 1, 2, 3]]) }, [2, 3]),
+    ] {
+        let loaded = load([cpu(&op, &[0, 1], &[HASHED]), cpu(&op, &second, &[HASHED])]);
+        assert_eq!((links(&loaded), loaded.notes), (vec![], vec![]), "{op:?}");
+    }
+}
+
+#[test]
+fn a_permute_and_a_broadcast_follow_their_data() {
+    let ring = (0..4).map(|source| SourceTarget { source, target: (source + 1) % 4 }).collect();
+    let permute =
+        Instruction { source_target_pairs: ring, ..instruction("collective-permute", &[]) };
+    let both = |op| links(&load([cpu(op, &[0, 1], &[HASHED]), cpu(op, &[2, 3], &[HASHED])]));
+    assert_eq!(both(&permute), ["r0: 1 -> _, r1: _ -> 2", "r0: _ -> 0, r1: 3 -> _"]);
+    let broadcast = instruction("collective-broadcast", &[&[2, 0]]);
+    assert_eq!(both(&broadcast), ["r0: _ -> 0, r1: 2 -> _"]);
+}
+
+#[test]
+fn shifted_windows_are_matched_by_run_or_not_at_all() {
+    let op = instruction("all-reduce", &[&[0, 1]]);
+    let shifted = |first| {
+        load([cpu(&op, &[0], &[first, first + 1]), cpu(&op, &[1], &[first + 1, first + 2])])
+    };
+    let hashed = shifted(HASHED);
+    assert_eq!(links(&hashed), ["r0: 100, r1: 101"]);
+    assert_eq!(codes(&hashed.notes), ["unmatched_runs"]);
+    let counted = shifted(1);
+    assert_eq!((links(&counted), codes(&counted.notes)), (vec![], vec!["unlinked_collectives"]));
+}
+
+#[test]
+fn tpus_are_matched_by_order_only_if_they_are_in_step() {
+    let a = "%a = f32[2] all-reduce(f32[2] %x), channel_id=1, replica_groups=[1,2]<=[2]";
+    let b = "%b = f32[4] all-gather(f32[2] %x), channel_id=2, replica_groups={{0,1}}";
+    let loaded = load([tpu(0, &[a, b]), tpu(0, &[a, b])]);
+    assert_eq!(links(&loaded), ["r0: 0, r1: 0", "r0: 100, r1: 100"]);
+    assert_eq!(codes(&loaded.notes), ["same_steps"]);
+    for other in [&[a, b, a][..], &[b, a]] {
+        let loaded = load([tpu(0, &[a, b]), tpu(0, other)]);
+        assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+    }
+}
+
+#[test]
+fn several_groups_need_each_tpus_place() {
+    let by_replica = "%a = f32[2] all-reduce(f32[2] %x), replica_groups=[2,2]<=[2,2]T(1,0)";
+    let loaded = load([0, 1, 2, 3].map(|replica| tpu(replica, &[by_replica])));
+    assert_eq!(links(&loaded), ["r0: 0, r2: 0", "r1: 0, r3: 0"]);
+
+    let by_partition = format!("{by_replica}, channel_id=1, use_global_device_ids=true");
+    let loaded = load([0; 4].map(|replica| tpu(replica, &[&by_partition])));
+    assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+}
+
+#[test]
+fn an_asynchronous_collective_sends_at_its_start_and_waits_at_its_done() {
+    let start = "%s = (f32[2], f32[8]) all-gather-start(f32[2] %x), replica_groups={{0,1,2,3}}";
+    let work = "%f = f32[2] fusion(f32[2] %y)";
+    let done = "%d = f32[8] all-gather-done((f32[2], f32[8]) %s)";
+    let loaded = load([tpu(0, &[start, work, done, start]), tpu(1, &[start, done, start, done])]);
+    assert_eq!(links(&loaded), ["r0: 0 -> 200, r1: 0 -> 100", "r0: 300 -> _, r1: 200 -> 300"]);
+    assert_eq!(codes(&loaded.notes), ["same_steps", "devices_not_captured"]);
+}
+
+#[test]
+fn on_a_gpu_the_collective_is_its_librarys_kernel() {
+    let wrapped =
+        Instruction { name: "inner".to_owned(), ..instruction("reduce-scatter", &[&[0, 1]]) };
+    let start = Instruction { called_computation_ids: vec![5], ..instruction("async-start", &[]) };
+    let mut program = vec![Computation { id: 5, root_id: wrapped.id, instructions: vec![wrapped] }];
+    program.extend(only(&start));
+    let stats = [("hlo_op", text("op")), ("program_id", id(PROGRAM))];
+    let gpu = (SpaceBuilder::new().program(program).plane("/device:GPU:0").line("Stream #1"))
+        .event("MemcpyD2D", 0, 5, &stats)
+        .event("ncclDevKernel_ReduceScatter", 10, 90, &stats)
+        .event("ncclDevKernel_AllReduce", 100, 190, &[]);
+    let loaded = load([gpu.clone(), gpu]);
+    assert_eq!(links(&loaded), ["r0: 10, r1: 10"]);
+    assert_eq!(codes(&loaded.captures[0].notes), ["unidentified_ops"]);
+}
+
+#[test]
+fn groups_in_an_unknown_field_are_not_taken_for_everyone() {
+    let op = Instruction { collective_device_list: None, ..instruction("all-reduce", &[]) };
+    let loaded = load([cpu(&op, &[0], &[HASHED]), cpu(&op, &[1], &[HASHED])]);
+    assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+}

@@ -1,0 +1,48 @@
+//! Real files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::read_all;
+use crate::{ClockKind, LinkKind, ReadOptions};
+
+#[test]
+fn a_recorded_run_has_its_barriers_and_one_signal_each_way() {
+    let run = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/jax_cpu");
+    let loaded = read_all(&run, &ReadOptions::default()).unwrap();
+    assert_eq!((loaded.captures.len(), loaded.notes), (2, vec![]));
+    for capture in loaded.captures {
+        let mut counts = BTreeMap::new();
+        for exchange in &capture.exchanges {
+            *counts.entry((&capture.strings[exchange.name], exchange.kind)).or_insert(0) += 1;
+        }
+        // 20 steps on two devices; of the ring's four pairs, two cross between the processes.
+        let expected = [
+            (("all_gather.7", LinkKind::Barrier), 40),
+            (("ppermute.3", LinkKind::Signal), 40),
+            (("psum_invariant.7", LinkKind::Barrier), 40),
+        ];
+        assert_eq!((counts, &capture.notes), (expected.into(), &vec![]));
+    }
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn every_event_of_the_public_files_is_a_slice() {
+    let captures = PathBuf::from(std::env::var_os("SWIMLANE_CAPTURES").unwrap()).join("jax");
+    for (name, events, clock) in [
+        ("xplane_tracelens/jax06_conv", 6_024, ClockKind::Wall),
+        ("xplane_tracelens/jax08_conv", 3_650, ClockKind::Wall),
+        ("xplane_tracelens/jax08_attention", 4_380, ClockKind::Wall),
+        ("xplane_tracelens/te_fused_attn", 1_992, ClockKind::Wall),
+        ("xplane_xprof/tpu_inference_2", 26_723, ClockKind::Wall),
+        ("xplane_xprof/gpu_multi_worker_6003", 23_128, ClockKind::Counter),
+    ] {
+        let path = captures.join(format!("{name}.xplane.pb"));
+        let capture = read_all(&path, &ReadOptions::default()).unwrap().captures.remove(0);
+        let found = (capture.records.read, capture.slices.len() as u64, capture.clock.kind);
+        assert_eq!(found, (events, events, clock), "{name}");
+        assert_eq!(capture.kernel_rows.read, capture.runs.len() as u64, "{name}");
+        assert!(!capture.runs.is_empty() && !capture.flows.is_empty(), "{name}");
+    }
+}
