@@ -18,7 +18,7 @@ impl Sym {
 }
 
 /// Each distinct string of a capture, once.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Strings {
     text: String,
     /// String `i` is `text[offsets[i]..offsets[i + 1]]`.

@@ -1,0 +1,71 @@
+//! The arrows inside one trace, and which call launched each piece of device work.
+
+use rustc_hash::FxHashMap;
+
+use super::Nesting;
+use crate::kineto::trace::{Class, FlowEnd, Ident, Layer, RecordId, Row, Trace};
+
+/// The recorded arrows whose two ends are both on a record.
+pub(in crate::kineto) struct Arrows {
+    /// As (cause, effect), sorted and distinct.
+    pub(super) pairs: Vec<(RecordId, RecordId)>,
+    /// How many flow events are not part of any.
+    pub(super) loose_ends: u64,
+    causes: Vec<Option<RecordId>>,
+}
+
+impl Arrows {
+    /// The trace's flow ends must be sorted.
+    pub(super) fn new(trace: &Trace, nesting: &Nesting<'_>) -> Self {
+        let rows: FxHashMap<_, _> = trace.rows.entries().map(|(id, &row)| (row, id)).collect();
+        let bind = |end: &FlowEnd| {
+            let correlation = match end.id {
+                Ident::Number(id) => u64::try_from(id).ok(),
+                Ident::Text(_) => None,
+            };
+            let first = if end.is_finish { Layer::Device } else { Layer::Host };
+            [first, Layer::Host, Layer::Unknown, Layer::DeviceAnnotations].into_iter().find_map(
+                |layer| {
+                    nesting.at(*rows.get(&Row { thread: end.thread, layer })?, end.at, correlation)
+                },
+            )
+        };
+        let (mut pairs, mut used_ends) = (Vec::new(), 0);
+        for ends in trace.flow_ends.chunk_by(|a, b| (a.category, a.id) == (b.category, b.id)) {
+            // A kernel can be recorded as starting before its launch.
+            let Some(mut start) = ends.iter().find(|end| !end.is_finish) else { continue };
+            let mut counted = None;
+            for end in ends {
+                if !end.is_finish {
+                    start = end;
+                } else if let Some(pair) = bind(start).zip(bind(end)).filter(|(a, b)| a != b) {
+                    pairs.push(pair);
+                    used_ends += 1 + usize::from(counted.replace(start) != Some(start));
+                }
+            }
+        }
+        let mut causes = vec![None; trace.records.len()];
+        // Some tools drop the flow events. Where both exist they agree, and the id is the surer.
+        pairs.extend(correlated(trace));
+        for &(cause, effect) in &pairs {
+            causes[effect.index()] = Some(cause);
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        Self { pairs, loose_ends: (trace.flow_ends.len() - used_ends) as u64, causes }
+    }
+
+    /// The call that launched `work`.
+    pub(in crate::kineto) fn launch(&self, work: RecordId) -> Option<RecordId> {
+        self.causes[work.index()]
+    }
+}
+
+fn correlated(trace: &Trace) -> impl Iterator<Item = (RecordId, RecordId)> {
+    let of_class = |class| {
+        let records = trace.records.entries().filter(move |(_, record)| record.class == class);
+        records.filter_map(|(id, record)| Some((record.correlation?, id)))
+    };
+    let calls: FxHashMap<_, _> = of_class(Class::Runtime).collect();
+    of_class(Class::DeviceWork).filter_map(move |(id, work)| Some((*calls.get(&id)?, work)))
+}

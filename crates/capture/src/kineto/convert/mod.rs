@@ -1,0 +1,87 @@
+//! From one rank's [`Trace`] to its [`Capture`].
+
+mod arrows;
+mod drawing;
+mod nesting;
+mod tasks;
+
+pub(super) use arrows::Arrows;
+pub(super) use nesting::Nesting;
+use swimlane_clock::Span;
+pub(super) use tasks::Tasks;
+
+use super::links::{self, RankCalls};
+use super::trace::{Ident, Trace};
+use super::{Dialect, Input, paths};
+use crate::{Capture, ClockKind, FlowDetail, Ledger, OwnClock, Rank, ReadOptions};
+
+/// The capture, which has no exchanges yet, and the calls from which they are made.
+pub(super) fn capture(
+    mut trace: Trace,
+    input: &Input,
+    options: &ReadOptions,
+) -> (Capture, RankCalls) {
+    trace.flow_ends.sort_unstable();
+    let rank = input.rank.unwrap_or(0);
+    let mut capture = Capture {
+        rank: Some(Rank::new(rank)),
+        path: input.path.clone(),
+        host: trace.host.take().or_else(|| host_from_path(&trace, input)),
+        clock: clock(&trace, input.dialect),
+        // The trace's symbols stay valid, and new ones can be added while it is borrowed.
+        strings: trace.strings.clone(),
+        args: std::mem::take(&mut trace.args),
+        records: std::mem::take(&mut trace.ledger),
+        facts: facts(&trace, input.dialect),
+        notes: std::mem::take(&mut trace.notes),
+        ..Capture::default()
+    };
+    let nesting = Nesting::new(&trace);
+    let arrows = Arrows::new(&trace, &nesting);
+    let tasks = Tasks::new(&trace, &nesting, &arrows, &mut capture);
+    if options.draw {
+        drawing::draw(&trace, (&tasks, &arrows), options.flows, &mut capture);
+    }
+    capture.records.leave_out("unpaired_flow", arrows.loose_ends);
+    if options.flows == FlowDetail::None {
+        capture.records.leave_out("flows_off", trace.flow_ends.len() as u64 - arrows.loose_ends);
+    }
+    let left_out = trace.lost_work.left_out.clone();
+    let read = capture.runs.len() as u64 + left_out.values().sum::<u64>();
+    capture.kernel_rows = Ledger { read, left_out };
+    let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
+    (capture, links::calls(&analysed, rank))
+}
+
+/// A trace with its structure worked out.
+pub(super) struct Analysed<'t> {
+    pub(super) trace: &'t Trace,
+    pub(super) nesting: Nesting<'t>,
+    pub(super) arrows: Arrows,
+    pub(super) tasks: Tasks,
+}
+
+fn host_from_path(trace: &Trace, input: &Input) -> Option<String> {
+    let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == Ident::Number(pid));
+    paths::host(&input.path, has_pid)
+}
+
+fn clock(trace: &Trace, dialect: Dialect) -> OwnClock {
+    let samples = trace.counters.values().flatten().map(|&(at, _)| Span::new(at, at));
+    OwnClock {
+        kind: if dialect == Dialect::Jax { ClockKind::Counter } else { ClockKind::Wall },
+        imprecision: trace.imprecision,
+        extent: trace.records.iter().map(|record| record.span).chain(samples).reduce(Span::hull),
+        ..OwnClock::default()
+    }
+}
+
+fn facts(trace: &Trace, dialect: Dialect) -> Vec<(&'static str, String)> {
+    let profiler = match dialect {
+        Dialect::Kineto => "PyTorch profiler",
+        Dialect::Ascend => "Ascend PyTorch profiler",
+        Dialect::Jax => "JAX profiler",
+    };
+    let backend = trace.distributed.backend.clone().map(|backend| ("backend", backend));
+    [("profiler", profiler.to_owned())].into_iter().chain(backend).collect()
+}

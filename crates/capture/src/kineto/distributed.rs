@@ -1,0 +1,68 @@
+//! `distributedInfo`: a trace's rank and its process groups.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// What a trace says of its place in the job. Any of it may be missing.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Value")]
+pub(super) struct Distributed {
+    pub(super) backend: Option<String>,
+    pub(super) rank: Option<u32>,
+    pub(super) world_size: Option<u32>,
+    /// The groups that this rank is in, in the order in which they were created.
+    pub(super) groups: Vec<ProcessGroup>,
+}
+
+/// One entry of `pg_config`.
+#[derive(Clone, Debug)]
+pub(super) struct ProcessGroup {
+    pub(super) name: String,
+    pub(super) uses_gloo: bool,
+    /// The global rank of each member, by its rank in the group.
+    pub(super) ranks: Option<Arc<[u32]>>,
+}
+
+/// Far above any real job. A list of all ranks is only ever built below it.
+const MAX_WORLD_SIZE: u32 = 1 << 20;
+
+impl From<Value> for Distributed {
+    fn from(info: Value) -> Self {
+        let world_size =
+            number(&info["world_size"]).filter(|size| (1..=MAX_WORLD_SIZE).contains(size));
+        let mut world = None;
+        let group = |config: &Value| {
+            let listed = config["ranks"].as_array().filter(|ranks| !ranks.is_empty());
+            // Some versions list no ranks for a group that holds them all.
+            let whole = world_size.filter(|&size| number(&config["pg_size"]) == Some(size));
+            ProcessGroup {
+                name: text(&config["pg_name"]),
+                uses_gloo: text(&config["backend_config"]).contains("gloo"),
+                ranks: match listed {
+                    Some(ranks) => ranks.iter().map(number).collect(),
+                    None => whole.map(|size| Arc::clone(world.get_or_insert_with(|| all(size)))),
+                },
+            }
+        };
+        Self {
+            backend: info["backend"].as_str().map(str::to_owned),
+            rank: number(&info["rank"]),
+            world_size,
+            groups: info["pg_config"].as_array().into_iter().flatten().map(group).collect(),
+        }
+    }
+}
+
+fn all(size: u32) -> Arc<[u32]> {
+    (0..size).collect()
+}
+
+fn number(value: &Value) -> Option<u32> {
+    text(value).parse().ok()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,211 @@
+//! Files each event under what it is, or counts why it was left out.
+
+use rustc_hash::FxHashMap;
+use swimlane_clock::{Span, Ticks};
+
+use super::{Event, Raw};
+use crate::ArgsId;
+use crate::kineto::links::CallArgs;
+use crate::kineto::trace::{
+    Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, Thread, Trace,
+};
+
+/// The event's time is missing, negative or out of range.
+pub(super) const INVALID_TIME: &str = "invalid_time";
+pub(super) const UNKNOWN_PHASE: &str = "unknown_phase";
+
+/// The start of each of Ascend's task types that orders work or is a step of a collective.
+const ASCEND_CONTROL: [&str; 10] = [
+    "EVENT",
+    "NOTIFY",
+    "Notify",
+    "WRITE_VALUE",
+    "Write Value",
+    "PLACE_HOLDER",
+    "PROFILING",
+    "MODEL_",
+    "HCCL",
+    "COMMUNICATION",
+];
+
+/// A [`Trace`] in the making. Its times lack the base, which may come after the events.
+#[derive(Default)]
+pub(super) struct Collector {
+    pub(super) trace: Trace,
+    pub(super) base: i64,
+    keep_args: bool,
+    rows: FxHashMap<Row, RowId>,
+}
+
+/// Why an event is not drawn.
+type LeftOut = &'static str;
+
+impl Collector {
+    pub(super) fn new(keep_args: bool) -> Self {
+        Self { keep_args, ..Self::default() }
+    }
+
+    pub(super) fn add(&mut self, event: &Event<'_>) {
+        self.trace.ledger.read += 1;
+        let filed = match event.phase.bare() {
+            "X" => self.record(event, event.dur.nanoseconds()),
+            "i" | "I" => self.record(event, Some(0)),
+            "s" => self.flow_end(event, false),
+            "t" | "f" => self.flow_end(event, true),
+            "C" => self.sample(event),
+            "M" => {
+                self.metadata(event);
+                Err("metadata")
+            }
+            // JAX ends its list with `{}`.
+            "" if event.name.is_missing() => Err("empty"),
+            _ => Err(UNKNOWN_PHASE),
+        };
+        if let Err(reason) = filed {
+            self.trace.ledger.leave_out(reason, 1);
+        }
+    }
+
+    fn record(&mut self, event: &Event<'_>, length: Option<i64>) -> Result<(), LeftOut> {
+        let (category, name) = (event.category.text(), event.name.text());
+        if category == "Trace" || (category.is_empty() && is_window_marker(&name)) {
+            return Err("profiler_marker");
+        }
+        let (class, layer) = classify(&category, &name, event);
+        let Some(span) = span(event, length) else {
+            self.trace.lost_work.leave_out(INVALID_TIME, (class == Class::DeviceWork).into());
+            return Err(INVALID_TIME);
+        };
+        let row = Row { thread: self.thread(event), layer };
+        self.trace.has_gloo_transfers |= layer == Layer::Transfers;
+        let correlated = matches!(class, Class::Runtime | Class::DeviceWork);
+        let record = Record {
+            span,
+            row: *self.rows.entry(row).or_insert_with(|| self.trace.rows.push(row)),
+            name: self.trace.strings.intern(&name),
+            category: self.trace.strings.intern(&category),
+            args: self.args(event),
+            class,
+            correlation: correlated.then(|| event.arg("correlation")?.integer()).flatten(),
+        };
+        let id = self.trace.records.push(record);
+        if let Some(args) = CallArgs::of(&name, class, event) {
+            self.trace.call_args.insert(id, args);
+        }
+        Ok(())
+    }
+
+    fn args(&mut self, event: &Event<'_>) -> ArgsId {
+        let Trace { strings, args, .. } = &mut self.trace;
+        let kept = if self.keep_args { event.args.as_slice() } else { &[] };
+        args.add(
+            kept.iter().filter_map(|(key, raw)| Some((strings.intern(key), raw.value(strings)?))),
+        )
+    }
+
+    fn flow_end(&mut self, event: &Event<'_>, is_finish: bool) -> Result<(), LeftOut> {
+        let end = FlowEnd {
+            at: start(event).ok_or(INVALID_TIME)?,
+            category: self.trace.strings.intern(event.category.bare()),
+            id: self.ident(event.id),
+            is_finish,
+            thread: self.thread(event),
+        };
+        self.trace.flow_ends.push(end);
+        Ok(())
+    }
+
+    fn sample(&mut self, event: &Event<'_>) -> Result<(), LeftOut> {
+        // On Ascend this argument says which of many units was sampled.
+        const UNIT: &str = "acc_id";
+        let at = start(event).ok_or(INVALID_TIME)?;
+        let (pid, name) = (self.ident(event.pid), self.trace.strings.intern(&event.name.text()));
+        let unit = event.arg(UNIT).or(Some(event.id)).filter(|unit| !unit.is_missing());
+        let mut filed = Err("counter_without_value");
+        for (key, value) in event.args.iter().filter(|(key, _)| key != UNIT) {
+            let Some(value) = value.real() else { continue };
+            let series = match unit {
+                Some(unit) => self.trace.strings.intern(&format!("{key} {}", unit.text())),
+                None => self.trace.strings.intern(key),
+            };
+            self.trace.counters.entry(Series { pid, name, series }).or_default().push((at, value));
+            filed = Ok(());
+        }
+        filed
+    }
+
+    fn metadata(&mut self, event: &Event<'_>) {
+        let thread = self.thread(event);
+        let Some(text) = event.arg("name").or(event.arg("labels")) else { return };
+        let (text, names) = (text.text().trim().to_owned(), &mut self.trace.names);
+        match event.name.bare() {
+            "process_name" => names.processes.insert(thread.pid, text),
+            "process_labels" if names_device(&text) => names.devices.insert(thread.pid, text),
+            "thread_name" => names.threads.insert(thread, text),
+            _ => None,
+        };
+    }
+
+    fn thread(&mut self, event: &Event<'_>) -> Thread {
+        Thread { pid: self.ident(event.pid), tid: self.ident(event.tid) }
+    }
+
+    fn ident(&mut self, raw: Raw<'_>) -> Ident {
+        let text = || Ident::Text(self.trace.strings.intern(&raw.text()));
+        raw.integer().map_or_else(text, Ident::Number)
+    }
+}
+
+/// The capitalised categories are those of 2021 and 2022.
+fn classify(category: &str, name: &str, event: &Event<'_>) -> (Class, Layer) {
+    match category {
+        "cpu_op" | "Operator" | "user_annotation" if matches!(name, "gloo:send" | "gloo:recv") => {
+            (Class::Other, Layer::Transfers)
+        }
+        "cpu_op" | "Operator" if !name.starts_with("ProfilerStep#") => {
+            (Class::Operator, Layer::Host)
+        }
+        "cpu_op" | "Operator" | "user_annotation" | "cpu_instant_event" | "enqueue" | "dequeue" => {
+            (Class::Other, Layer::Host)
+        }
+        "cuda_runtime"
+        | "cuda_driver"
+        | "xpu_runtime"
+        | "xpu_driver"
+        | "mtia_runtime"
+        | "privateuse1_runtime"
+        | "privateuse1_driver"
+        | "Runtime" => (Class::Runtime, Layer::Host),
+        "python_function" => (Class::Other, Layer::Python),
+        "kernel" | "gpu_memcpy" | "gpu_memset" | "mtia_ccp_events" | "Kernel" | "Memcpy"
+        | "Memset" => (Class::DeviceWork, Layer::Device),
+        "gpu_user_annotation" | "cuda_sync" => (Class::Other, Layer::DeviceAnnotations),
+        _ => match event.arg("Task Type").map(Raw::bare) {
+            Some(kind) if is_ascend_work(kind) => (Class::DeviceWork, Layer::Unknown),
+            _ => (Class::Other, Layer::Unknown),
+        },
+    }
+}
+
+/// A copy of its own is `SDMA_SQE`; plain `SDMA` is a step of a collective.
+fn is_ascend_work(task_type: &str) -> bool {
+    task_type != "SDMA" && !ASCEND_CONTROL.iter().any(|control| task_type.starts_with(control))
+}
+
+fn is_window_marker(name: &str) -> bool {
+    name == "Record Window End" || name.starts_with("Iteration Start: ")
+}
+
+fn names_device(label: &str) -> bool {
+    ["GPU", "NPU", "XPU", "MTIA"].iter().any(|kind| label.starts_with(kind))
+}
+
+fn start(event: &Event<'_>) -> Option<Ticks> {
+    Ticks::checked(event.ts.nanoseconds()?.try_into().ok()?)
+}
+
+fn span(event: &Event<'_>, length: Option<i64>) -> Option<Span> {
+    let start = start(event)?;
+    let end = start.plus(length.filter(|&length| length >= 0)?);
+    (end <= Ticks::MAX).then(|| Span::new(start, end))
+}

@@ -1,0 +1,82 @@
+//! From a file's bytes to a [`Trace`], in one pass and with no tree of values.
+
+mod collector;
+mod document;
+mod raw;
+mod repair;
+mod times;
+
+use std::path::Path;
+
+use collector::{Collector, INVALID_TIME, UNKNOWN_PHASE};
+pub(super) use document::Event;
+pub(super) use raw::Raw;
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+use super::trace::Trace;
+use crate::{Note, ReadError, read_text};
+
+/// Parses the trace at `path`. Arguments are kept only if they will be drawn.
+pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
+    let (text, bad_bytes) = match String::from_utf8(read_text(path)?) {
+        Ok(text) => (text, 0),
+        Err(error) => {
+            let bytes = error.as_bytes();
+            let bad = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+            (String::from_utf8_lossy(bytes).into_owned(), bad)
+        }
+    };
+    let (Collector { mut trace, base, .. }, mended) = parse_or_repair(path, text, keep_args)?;
+    times::settle(&mut trace, base).ok_or_else(|| {
+        let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
+        ReadError::new(path, cause, "Check that it is the file as it was written")
+    })?;
+    let left_out = |reason| trace.ledger.left_out.get(reason).copied().unwrap_or(0);
+    let faults = [
+        (
+            "repaired_json",
+            (bad_bytes + mended) as u64,
+            "faults mended in the JSON (missing values, bad escapes or raw bytes in strings)",
+        ),
+        (INVALID_TIME, left_out(INVALID_TIME), "events left out for lack of a usable time"),
+        (UNKNOWN_PHASE, left_out(UNKNOWN_PHASE), "events left out as their `ph` is not supported"),
+    ];
+    for (code, count, what) in faults.into_iter().filter(|&(_, count, _)| count > 0) {
+        trace.notes.push(Note::warning(code, format!("{what}: {count}")));
+    }
+    Ok(trace)
+}
+
+fn parse_or_repair(
+    path: &Path,
+    text: String,
+    keep_args: bool,
+) -> Result<(Collector, usize), ReadError> {
+    let parse = |text: &str| {
+        let mut collector = Collector::new(keep_args);
+        document::parse(text, &mut collector).map(|()| collector)
+    };
+    match parse(&text) {
+        Ok(collector) => Ok((collector, 0)),
+        Err(error) if error.classify() == Category::Syntax => {
+            let (mended, faults) = repair::repair(&text);
+            drop(text);
+            let collector =
+                parse(&mended).map_err(|error| repair::explain(path, &mended, &error))?;
+            Ok((collector, faults))
+        }
+        Err(error) => Err(repair::explain(path, &text, &error)),
+    }
+}
+
+/// The value at the start of `text`, whatever follows it.
+pub(super) fn leading_value<T: DeserializeOwned>(text: &[u8]) -> Option<T> {
+    let first = |text: &[u8]| serde_json::Deserializer::from_slice(text).into_iter().next()?.ok();
+    first(text).or_else(|| first(repair::repair(&String::from_utf8_lossy(text)).0.as_bytes()))
+}
+
+/// The value of `host_name`, unless it is blank.
+pub(super) fn host_name(value: Raw<'_>) -> Option<String> {
+    Some(value.text().into_owned()).filter(|name| !value.is_missing() && !name.is_empty())
+}

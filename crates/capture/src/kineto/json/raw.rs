@@ -1,0 +1,122 @@
+//! A JSON value as it stands in the file, converted only when and as it is needed.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::{Strings, Value};
+
+/// The text of one valid JSON value, or nothing for a field that is absent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::kineto) struct Raw<'a>(&'a str);
+
+impl<'de> Deserialize<'de> for Raw<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
+    }
+}
+
+impl<'a> Raw<'a> {
+    pub(in crate::kineto) fn is_missing(self) -> bool {
+        matches!(self.0, "" | "null")
+    }
+
+    /// Without its quotes, if it has any. Escapes stay as they are.
+    pub(in crate::kineto) fn bare(self) -> &'a str {
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(self.0)
+    }
+
+    /// The content of a string, or the JSON of anything else.
+    pub(in crate::kineto) fn text(self) -> Cow<'a, str> {
+        let escaped = self.0.starts_with('"') && self.0.contains('\\');
+        let decoded = if escaped { serde_json::from_str(self.0).ok() } else { None };
+        decoded.map_or(Cow::Borrowed(self.bare()), Cow::Owned)
+    }
+
+    /// A whole number, even if it is quoted or another tool has saved it as `7.0`.
+    pub(in crate::kineto) fn integer<T: std::str::FromStr>(self) -> Option<T> {
+        let digits = self.bare();
+        digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+    }
+
+    pub(super) fn real(self) -> Option<f64> {
+        self.bare().parse().ok().filter(|real: &f64| real.is_finite())
+    }
+
+    /// Microseconds as nanoseconds.
+    pub(in crate::kineto) fn nanoseconds(self) -> Option<i64> {
+        scaled(self.bare(), 3)
+    }
+
+    /// A whole number in any notation.
+    pub(in crate::kineto) fn whole(self) -> Option<i64> {
+        scaled(self.bare(), 0)
+    }
+
+    /// As an argument. `null` is none.
+    pub(super) fn value(self, strings: &mut Strings) -> Option<Value> {
+        let number = match self.0.as_bytes().first()? {
+            b'n' => return None,
+            first @ (b't' | b'f') => return Some(Value::Bool(*first == b't')),
+            b'-' | b'0'..=b'9' => (self.0.parse().ok().map(Value::Int))
+                .or_else(|| self.0.parse().ok().map(Value::Uint))
+                .or_else(|| self.real().map(Value::Real)),
+            _ => None,
+        };
+        Some(number.unwrap_or_else(|| Value::Text(strings.intern(&self.text()))))
+    }
+}
+
+/// `decimal` times ten to the power `places`, rounded towards zero. It works on the digits, since
+/// an `f64` that holds microseconds since the epoch has steps of 250 ns.
+fn scaled(decimal: &str, places: i32) -> Option<i64> {
+    let (sign, decimal) = decimal.strip_prefix('-').map_or((1, decimal), |rest| (-1, rest));
+    let (whole, rest) = split_digits(decimal);
+    let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), split_digits);
+    let exponent: i8 =
+        if rest.is_empty() { 0 } else { rest.strip_prefix(['e', 'E'])?.parse().ok()? };
+    if whole.is_empty() {
+        return None;
+    }
+    let kept = whole.len().saturating_add_signed((places + i32::from(exponent)) as isize);
+    let mut digits =
+        whole.bytes().chain(fraction.bytes()).chain(std::iter::repeat(b'0')).take(kept);
+    let append = |sum: i64, digit: u8| sum.checked_mul(10)?.checked_add(i64::from(digit - b'0'));
+    digits.try_fold(0, append).map(|value| sign * value)
+}
+
+fn split_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_exact_in_every_notation() {
+        for (json, expected) in [
+            ("1694128201435418", Some(1_694_128_201_435_418_000)),
+            ("1712195495519689.047", Some(1_712_195_495_519_689_047)),
+            ("\"1736412474714258.99\"", Some(1_736_412_474_714_258_990)),
+            ("30669.0", Some(30_669_000)),
+            ("72994.4384375", Some(72_994_438)),
+            ("1.694128201435418e+15", Some(1_694_128_201_435_418_000)),
+            ("5e-05", Some(0)),
+            ("-1.5", Some(-1500)),
+            ("1e30", None),
+            ("\"soon\"", None),
+            ("null", None),
+            ("", None),
+        ] {
+            assert_eq!(Raw(json).nanoseconds(), expected, "{json}");
+        }
+    }
+
+    #[test]
+    fn a_64_bit_id_is_not_read_as_a_float() {
+        let value = Raw("18446744073709551615").value(&mut Strings::default());
+        assert_eq!(value, Some(Value::Uint(u64::MAX)));
+    }
+}

@@ -1,0 +1,75 @@
+//! The invalid JSON that real profilers write: mended where the meaning is plain, else explained.
+
+use std::path::Path;
+
+use serde_json::error::Category;
+
+use crate::ReadError;
+use crate::file::json_error;
+
+/// `text` with its missing values, raw control characters and bad escapes mended, and how many
+/// there were. Lines keep their numbers unless a string held a line break.
+pub(super) fn repair(text: &str) -> (String, usize) {
+    let mut mended = String::with_capacity(text.len());
+    let (mut faults, mut in_string) = (0, false);
+    let mut chars = text.chars();
+    while let Some(c) = chars.next() {
+        let rest = chars.as_str();
+        let replacement = match c {
+            '\\' if in_string && !starts_escape(rest) => Some(r"\\".to_owned()),
+            '\0'..='\x1f' if in_string => Some(format!(r"\u{:04x}", u32::from(c))),
+            ':' if !in_string && rest.trim_start().starts_with([',', '}']) => Some(":null".into()),
+            _ => None,
+        };
+        if let Some(replacement) = replacement {
+            mended.push_str(&replacement);
+            faults += 1;
+            continue;
+        }
+        mended.push(c);
+        match c {
+            '\\' if in_string => mended.extend(chars.next()),
+            '"' => in_string = !in_string,
+            _ => {}
+        }
+    }
+    (mended, faults)
+}
+
+fn starts_escape(rest: &str) -> bool {
+    match rest.as_bytes() {
+        [b'u', rest @ ..] => rest.get(..4).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit)),
+        [next, ..] => br#""\/bfnrt"#.contains(next),
+        [] => false,
+    }
+}
+
+/// Names the likely cause of `error`, which arose in `text`.
+pub(super) fn explain(path: &Path, text: &str, error: &serde_json::Error) -> ReadError {
+    if error.classify() != Category::Syntax {
+        return json_error(path, error, "a profiler trace");
+    }
+    let line = text.as_bytes().split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1));
+    let line = line.unwrap_or_default();
+    let (before, after) = line.split_at(error.column().saturating_sub(1).min(line.len()));
+    let near = &line[before.len().saturating_sub(30)..before.len() + after.len().min(30)];
+    let near = String::from_utf8_lossy(near).replace(char::is_control, " ");
+    let (cause, remedy) = if error.to_string().starts_with("trailing characters") {
+        ("more follows the end of the trace", "Give each rank a file of its own, and capture again")
+    } else if before.trim_ascii_end().ends_with(b"\"") {
+        (
+            "a string seems to hold a quote that is not escaped",
+            "Put a backslash before it, or capture again with with_stack=False",
+        )
+    } else {
+        (
+            "other text is mixed into the trace, as when a log or a second rank writes to its file",
+            "Remove that text, or capture again with a file for each rank",
+        )
+    };
+    ReadError::new(
+        path,
+        format!("not valid JSON: {cause} ({error}, near `{}`)", near.trim()),
+        remedy,
+    )
+}

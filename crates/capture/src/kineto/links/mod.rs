@@ -1,0 +1,130 @@
+//! Recognises each rank's communication calls, and works out which belong together.
+
+mod args;
+mod call;
+mod gloo;
+mod gloo_groups;
+mod hccl;
+mod matcher;
+mod nccl;
+mod routes;
+
+use std::collections::HashSet;
+
+pub(super) use args::CallArgs;
+pub(super) use call::RankCalls;
+pub(super) use hccl::hccl_name;
+use matcher::{Matcher, Premise};
+
+use super::convert::Analysed;
+use super::trace::{Class, Layer, RecordId, Trace};
+use crate::{Capture, Exchange, LinkKind, Members, Note, Turn, WaitEnd};
+
+const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
+
+/// Whether `record` is the interval in which a rank communicates.
+pub(super) fn is_communication(trace: &Trace, record: RecordId) -> bool {
+    let name = trace.name(record);
+    match (trace.records[record].class, trace.row(record).layer) {
+        (Class::DeviceWork, _) => args::is_nccl_kernel(name),
+        (_, Layer::Host | Layer::Transfers) => {
+            name.starts_with("gloo:") || (name == "c10d::send" && trace.has_gloo_transfers)
+        }
+        _ => hccl_name(trace, record).is_some(),
+    }
+}
+
+/// What one rank's trace says by itself.
+pub(super) fn calls(of: &Analysed<'_>, rank: u32) -> RankCalls {
+    let on_host = of.trace.records.ids().filter(|&id| of.trace.row(id).layer == Layer::Host);
+    let steps = on_host.filter_map(|id| {
+        let number = of.trace.name(id).strip_prefix("ProfilerStep#")?.parse().ok()?;
+        Some((number, of.trace.records[id].span))
+    });
+    let mut calls = RankCalls { rank, steps: steps.collect(), ..RankCalls::default() };
+    nccl::add_calls(of, &mut calls);
+    hccl::add_calls(of, &mut calls);
+    gloo::add_calls(of, &mut calls);
+    calls
+}
+
+/// Gives each capture its exchanges, and returns what the user should know about them.
+pub(super) fn link(mut ranks: Vec<RankCalls>, captures: &mut [Capture]) -> Vec<Note> {
+    gloo_groups::assign(&mut ranks);
+    let mut matcher = Matcher::new(&ranks, captures);
+    matcher.match_collectives();
+    matcher.match_transfers();
+    let mut notes: Vec<_> = matcher.premises.iter().map(|&premise| assumption(premise)).collect();
+    notes.extend(matcher.unmatched.iter().map(|(why, count)| {
+        Note::warning(
+            "unlinked_calls",
+            format!("{count} communication calls are not linked: {why}"),
+        )
+    }));
+    if matcher.shared_steps.is_some() {
+        let message = "the ranks did not all record the same ProfilerStep numbers";
+        notes.push(Note::warning("different_steps", message));
+    }
+    notes.extend(apart(captures));
+    for (rank, capture) in ranks.iter().zip(captures) {
+        add_unmatched_waits(rank, capture);
+    }
+    // A lone rank has nobody to be linked with.
+    if ranks.len() > 1 { notes } else { Vec::new() }
+}
+
+/// A call with no known partner is still time spent in communication, not in computing.
+fn add_unmatched_waits(rank: &RankCalls, capture: &mut Capture) {
+    let tasks = capture.exchanges.iter().flat_map(|exchange| [exchange.sends, exchange.waits]);
+    let matched: HashSet<_> = tasks.flatten().collect();
+    let channel = capture.strings.intern("unmatched calls");
+    let members = Members::Ranks([rank.rank].into());
+    for &task in rank.waits.iter().filter(|task| !matched.contains(task)) {
+        capture.exchanges.push(Exchange {
+            name: capture.tasks[task].name,
+            kind: LinkKind::Signal,
+            channel,
+            turn: Turn::InOrder,
+            members: members.clone(),
+            sends: None,
+            waits: Some(task),
+            wait_end: WaitEnd::OwnEnd,
+        });
+    }
+}
+
+/// Two runs of one program fit each other as well as two ranks of one run do.
+fn apart(captures: &[Capture]) -> Option<Note> {
+    let extents = || captures.iter().filter_map(|it| Some((it.clock.extent?, it.rank?)));
+    let (first, early) = extents().min_by_key(|(span, _)| span.end)?;
+    let (last, late) = extents().max_by_key(|(span, _)| span.start)?;
+    let gap_ms = Some(last.start - first.end).filter(|&gap| gap > 0)? / 1_000_000;
+    let message = format!(
+        "by their wall clocks, {early}'s trace ended {gap_ms} ms before {late}'s began; either a \
+         clock is that far off, or they are of different runs and must not be merged"
+    );
+    Some(Note::warning("traces_apart", message))
+}
+
+fn assumption(premise: Premise) -> Note {
+    let (code, message) = match premise {
+        Premise::DeviceClock => (
+            "device_clock",
+            "links bound the device timelines; each rank's CPU threads move with its device, as \
+             the profiler aligned the two",
+        ),
+        Premise::OneGroup => (
+            "one_process_group",
+            "the traces name no process groups, so each collective is taken to be among all ranks",
+        ),
+        Premise::DenseAllToAll => (
+            "dense_all_to_all",
+            "the shares of an all-to-all are not recorded, so every rank is taken to send to all",
+        ),
+        Premise::NotEmpty => (
+            "nonempty_collectives",
+            "sizes are not recorded (use record_shapes=True), so no collective is taken to be empty",
+        ),
+    };
+    Note::assumption(code, message)
+}

@@ -1,0 +1,146 @@
+//! One file's events, parsed but not yet interpreted.
+
+use rustc_hash::FxHashMap;
+use swimlane_clock::{Span, Ticks};
+
+use super::distributed::Distributed;
+use super::links::CallArgs;
+use crate::{Args, ArgsId, Id, Ledger, Note, Strings, Sym, Table};
+
+pub(super) type RecordId = Id<Record>;
+pub(super) type RowId = Id<Row>;
+
+/// A process, thread or flow id. Most are numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Ident {
+    Number(i64),
+    Text(Sym),
+}
+
+/// A thread or a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Thread {
+    pub(super) pid: Ident,
+    pub(super) tid: Ident,
+}
+
+/// The events of one thread that nest in each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Row {
+    pub(super) thread: Thread,
+    pub(super) layer: Layer,
+}
+
+/// Keeps apart events that share ids but do not nest. In a container a process can even have the
+/// pid of a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Layer {
+    Host,
+    /// Python frames, which cross operators.
+    Python,
+    /// gloo's sends and receives, which outlast the operators that start them.
+    Transfers,
+    Device,
+    /// What is shown on a stream without running there.
+    DeviceAnnotations,
+    /// Only the name of its process says whether it is on the host or a device.
+    Unknown,
+}
+
+/// What an event's category says that it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Operator,
+    /// A call into the device's runtime or driver.
+    Runtime,
+    /// A kernel, a copy or a fill.
+    DeviceWork,
+    Other,
+}
+
+/// A slice or an instant.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Record {
+    pub(super) span: Span,
+    pub(super) row: RowId,
+    pub(super) name: Sym,
+    pub(super) category: Sym,
+    pub(super) args: ArgsId,
+    pub(super) class: Class,
+    /// Shared by a launch call and the work that it launched.
+    pub(super) correlation: Option<u64>,
+}
+
+/// One end of an arrow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FlowEnd {
+    pub(super) category: Sym,
+    pub(super) id: Ident,
+    pub(super) at: Ticks,
+    pub(super) is_finish: bool,
+    pub(super) thread: Thread,
+}
+
+/// Tells one counter from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Series {
+    pub(super) pid: Ident,
+    pub(super) name: Sym,
+    pub(super) series: Sym,
+}
+
+/// What the metadata events call processes and threads.
+#[derive(Debug, Default)]
+pub(super) struct Names {
+    pub(super) processes: FxHashMap<Ident, String>,
+    /// Such as `GPU 0`, for the processes that stand for a device.
+    pub(super) devices: FxHashMap<Ident, String>,
+    pub(super) threads: FxHashMap<Thread, String>,
+}
+
+/// Everything in one file. Times are nanoseconds, with the file's base added.
+#[derive(Debug, Default)]
+pub(super) struct Trace {
+    pub(super) distributed: Distributed,
+    pub(super) host: Option<String>,
+    /// By how many nanoseconds the way in which times were written may have moved them.
+    pub(super) imprecision: i64,
+
+    pub(super) strings: Strings,
+    pub(super) args: Args,
+    pub(super) names: Names,
+    pub(super) rows: Table<Row>,
+    pub(super) records: Table<Record>,
+    /// The arguments of the records that have to do with communication.
+    pub(super) call_args: FxHashMap<RecordId, CallArgs>,
+    /// Whether any row is of [`Layer::Transfers`].
+    pub(super) has_gloo_transfers: bool,
+    pub(super) flow_ends: Vec<FlowEnd>,
+    pub(super) counters: FxHashMap<Series, Vec<(Ticks, f64)>>,
+
+    pub(super) ledger: Ledger,
+    /// The device work that was left out.
+    pub(super) lost_work: Ledger,
+    pub(super) notes: Vec<Note>,
+}
+
+impl Trace {
+    pub(super) fn name(&self, record: RecordId) -> &str {
+        &self.strings[self.records[record].name]
+    }
+
+    pub(super) fn row(&self, record: RecordId) -> Row {
+        self.rows[self.records[record].row]
+    }
+
+    pub(super) fn process_name(&self, pid: Ident) -> &str {
+        self.names.processes.get(&pid).map_or("", String::as_str)
+    }
+
+    pub(super) fn show(&self, id: Ident) -> String {
+        match id {
+            Ident::Number(number) => number.to_string(),
+            Ident::Text(text) => self.strings[text].to_owned(),
+        }
+    }
+}
