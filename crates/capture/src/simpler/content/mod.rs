@@ -15,6 +15,7 @@ mod tasks;
 use std::mem::take;
 use std::path::PathBuf;
 
+pub(crate) use number::Number;
 pub(crate) use records::{CoreRow, Metadata, Records};
 
 use self::program::Program;

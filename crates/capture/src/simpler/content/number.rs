@@ -11,11 +11,11 @@ const EXACT_REALS: f64 = 9_007_199_254_740_992.0;
 /// A 64-bit integer, written as a number or as a string. A negative one is taken modulo 2^64, as
 /// the runtime does with its ids, and so is too large to pass for a time or a count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Number(pub(super) u64);
+pub(crate) struct Number(pub(crate) u64);
 
 impl Number {
     /// The time, unless it was not stamped or cannot be one.
-    pub(super) fn stamp(self) -> Option<Ticks> {
+    pub(crate) fn stamp(self) -> Option<Ticks> {
         Ticks::checked(self.0).filter(|ticks| ticks.0 > 0)
     }
 

@@ -1,0 +1,167 @@
+//! From what a capture and its host's log recorded to evidence of where it lies in time.
+
+pub(super) mod anchors;
+mod containment;
+mod saved;
+
+use std::path::Path;
+
+use swimlane_clock::{Rate, Span};
+
+pub(super) use containment::{Fit, Footprint, Misfit};
+pub(super) use saved::Saved;
+
+use super::log::HostLog;
+use super::pairing::Pairing;
+use crate::{Anchors, Calibration, Note, Order, Statement, Uncalibrated};
+
+/// What a records file says about its own place in time.
+#[derive(Debug, Default)]
+pub(super) struct Evidence {
+    /// Nothing if the file has no device record.
+    pub(super) footprint: Option<Footprint>,
+    /// Nothing if the runtime took none.
+    pub(super) anchors: Option<Result<Anchors, anchors::Failure>>,
+    pub(super) saved: Option<Saved>,
+    /// The range of the host orchestrator's records.
+    pub(super) host_records: Option<Span>,
+    /// The epoch of the run.
+    pub(super) epoch: Option<u64>,
+    /// Why nothing can place the capture, if that is so.
+    pub(super) unplaceable: Option<Uncalibrated>,
+}
+
+impl Evidence {
+    pub(super) fn usable_anchors(&self) -> Option<&Anchors> {
+        self.anchors.as_ref()?.as_ref().ok()
+    }
+
+    /// Fails anchors that the records lie far outside, and warns if they lie a little outside.
+    pub(super) fn check_coverage(&mut self) -> Option<Note> {
+        let Footprint { extent, rate, .. } = self.footprint?;
+        match anchors::overhang(self.usable_anchors()?, extent, rate) {
+            Ok(0) => None,
+            Ok(ticks) => {
+                let message = format!(
+                    "its records reach {} outside its anchors, where only the drift bound holds",
+                    duration(rate.ns(ticks))
+                );
+                Some(Note::warning("outside_anchors", message))
+            }
+            Err(failure) => {
+                self.anchors = Some(Err(failure));
+                None
+            }
+        }
+    }
+
+    /// All the evidence together. `path` is the records file, and `ppm` the bound on drift.
+    pub(super) fn calibrate(
+        self,
+        pairing: &Pairing,
+        log: &HostLog,
+        (path, ppm): (&Path, u32),
+        notes: &mut Vec<Note>,
+    ) -> Calibration {
+        let (Some(records), None) = (self.footprint, &self.unplaceable) else {
+            let empty = || problem("it holds no device records", "Capture again");
+            let problem = Some(self.unplaceable.unwrap_or_else(empty));
+            return Calibration { problem, ..Calibration::default() };
+        };
+        let mut statements = Vec::new();
+        let mut unpaired = match pairing {
+            Pairing::Paired { invocation, fit } => {
+                statements.extend(records.statements(
+                    log.invocation(*invocation),
+                    *fit,
+                    &log.spans,
+                ));
+                None
+            }
+            Pairing::Unpaired(why) => Some(why.clone()),
+            Pairing::NoLog => None,
+        };
+        if statements.is_empty()
+            && let Some(saved) = self.saved.and_then(|it| it.statements(&records, ppm, path))
+        {
+            statements.extend(saved);
+        }
+        let (anchors, failure) = match self.anchors {
+            Some(Ok(anchors)) => (Some(anchors), None),
+            Some(Err(failure)) => (None, Some(failure)),
+            None => (None, None),
+        };
+
+        let problem = if anchors.is_some() || !statements.is_empty() {
+            notes.extend(failure.map(|anchors::Failure { cause, .. }| {
+                let message = format!("{cause}, so the host log places it, far less exactly");
+                Note::warning("failed_anchors", message)
+            }));
+            notes.extend(unpaired.take().map(|Uncalibrated { cause, remedy, .. }| {
+                Note::warning("unpaired_log", format!("{cause}, so it has no host spans. {remedy}"))
+            }));
+            None
+        } else {
+            Some(explain(failure, unpaired))
+        };
+        statements.extend(self.host_records.map(|host| orchestration_first(host, &records, path)));
+        Calibration { anchors, statements, problem }
+    }
+}
+
+/// Why neither anchors nor a log place a capture.
+fn explain(anchors: Option<anchors::Failure>, log: Option<Uncalibrated>) -> Uncalibrated {
+    const KEEP_LOG: &str = "the run's host.<pid>.log files in its folder, or pass its captured \
+                            stderr with --host-log";
+    match (anchors, log) {
+        (None, None) => {
+            problem("it has no clock anchors, and no host log was found", format!("Put {KEEP_LOG}"))
+        }
+        (Some(anchors), None) => problem(
+            format!("{}, and no host log was found", anchors.cause),
+            format!("{}, or put {KEEP_LOG}", anchors.remedy),
+        ),
+        (anchors, Some(log)) => {
+            let anchors = anchors.map_or("it has no clock anchors".to_owned(), |it| it.cause);
+            problem(format!("{anchors}, and {}", log.cause), log.remedy)
+        }
+    }
+}
+
+/// The host builds and uploads the whole graph before the device runs any of it.
+fn orchestration_first(host: Span, records: &Footprint, path: &Path) -> Statement {
+    Statement {
+        host: host.end,
+        own: records.sched.unwrap_or(records.extent).start.plus(1),
+        order: Order::HostFirst,
+        method: "host orchestration",
+        claim: format!("the host's orchestration came before the kernels in {}", path.display()),
+    }
+}
+
+/// A reason why a capture has no place on the host's clock, although links could give it one.
+pub(super) fn problem(cause: impl Into<String>, remedy: impl Into<String>) -> Uncalibrated {
+    Uncalibrated { cause: cause.into(), remedy: remedy.into(), alone_only: false }
+}
+
+/// The ticks that nominally pass in `ns` nanoseconds, rounded up.
+pub(super) fn ticks_up(rate: Rate, ns: i64) -> i64 {
+    rate.ticks(ns.saturating_neg()).saturating_neg()
+}
+
+/// The longest that `ns` on one clock can be on another, if each is within `ppm` of nominal.
+pub(super) fn with_drift(ns: i64, ppm: u32) -> i64 {
+    const MILLION: i128 = 1_000_000;
+    let slow = (MILLION - i128::from(ppm)).max(1);
+    let longest = (i128::from(ns) * (MILLION + i128::from(ppm)) + slow - 1) / slow;
+    i64::try_from(longest).unwrap_or(i64::MAX)
+}
+
+/// A length of time for a message.
+pub(super) fn duration(ns: i64) -> String {
+    let units = [(1_000_000_000, "s"), (1_000_000, "ms"), (1_000, "µs")];
+    match units.into_iter().find(|&(size, _)| ns >= size) {
+        Some((size, unit)) => format!("{}.{:03} {unit}", ns / size, ns % size / (size / 1000)),
+        None => format!("{ns} ns"),
+    }
+}

@@ -1,0 +1,8 @@
+//! What the host's processes did during a dispatch, as lanes and arrows.
+
+mod canvas;
+mod chip;
+mod parent;
+
+pub(super) use chip::add_invocation;
+pub(super) use parent::{Child, add_parents, find_handover};

@@ -1,0 +1,93 @@
+//! The parent process's capture of one dispatch, and the arrows between it and the ranks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use swimlane_clock::Span;
+
+use super::canvas::Canvas;
+use crate::simpler::log::{Handover, HostLog, Invocation, Logged};
+use crate::simpler::reader::Member;
+use crate::{Capture, Handoff, Loaded, Note, SliceId, SliceRef};
+
+/// A rank of the dispatch, as the parent saw it.
+pub(in crate::simpler) struct Child<'a> {
+    pub(in crate::simpler) handover: &'a Handover,
+    /// Its index in [`Loaded::captures`].
+    pub(in crate::simpler) capture: usize,
+    /// Its `chip.run`, if that is drawn.
+    pub(in crate::simpler) run: Option<SliceId>,
+}
+
+/// The parent's dispatch of `member`, which ran as `invocation` or at least during `host_time`.
+pub(in crate::simpler) fn find_handover<'a>(
+    member: &Member,
+    invocation: Option<&Invocation>,
+    host_time: Option<Span>,
+    log: &'a HostLog,
+) -> Option<&'a Handover> {
+    let sidecar = member.identity();
+    let worker = sidecar.map(|it| it.rank).or(member.rank.map(|rank| rank.number))?;
+    let logged = invocation.and_then(|it| it.identity).map(|it| (it.run_id, it.dispatch_id));
+    let during = invocation.map(|it| it.window.span).or(host_time)?;
+    let Some((run, id)) = sidecar.map(|it| (it.submission.run_id, it.dispatch_id)).or(logged)
+    else {
+        return log.parents.around(worker, during);
+    };
+    let mut around = log.parents.numbered(worker, run, id).iter().rev().filter(|it| {
+        it.dispatch.span.start <= during.start && it.span().is_none_or(|all| all.contains(during))
+    });
+    around.next()
+}
+
+/// Adds the parents of `children` to `loaded`.
+pub(in crate::simpler) fn add_parents(
+    loaded: &mut Loaded,
+    children: &[Child<'_>],
+    node: Option<u32>,
+    log: &HostLog,
+    draw: bool,
+) {
+    let mut families = BTreeMap::<u64, Vec<&Child<'_>>>::new();
+    for child in children {
+        families.entry(child.handover.dispatch.pid).or_default().push(child);
+        loaded.captures[child.capture].notes.extend(failure(child.handover));
+    }
+    for (pid, family) in families.into_iter().filter(|_| draw) {
+        let path = log.spans.file(&family[0].handover.dispatch).to_owned();
+        let mut capture = Capture { node, path, ..Capture::default() };
+        let key = |it: &Logged| (it.span, it.tid, log.spans.name(it));
+        let tasks = family.iter().map(|child| (child.handover.run_id, child.handover.task_slot));
+        let parts: BTreeSet<_> =
+            tasks.flat_map(|(run, slot)| [(run, None), (run, Some(slot))]).collect();
+
+        let mut canvas = Canvas::new(&mut capture, &log.spans);
+        let spans = parts.into_iter().flat_map(|(run, slot)| log.parents.spans(pid, run, slot));
+        let slices: BTreeMap<_, _> = spans.map(|it| (key(it), canvas.on_thread(it, &[]))).collect();
+        let parent = loaded.captures.len();
+        let slice =
+            |it: Logged| slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice });
+        for Child { handover, capture, run } in family {
+            let Some(run) = run.map(|slice| SliceRef { capture: *capture, slice }) else {
+                continue;
+            };
+            let cause = slice(handover.submit.unwrap_or(handover.dispatch));
+            loaded.handoffs.extend(cause.map(|from| Handoff { from, to: run }));
+            loaded
+                .handoffs
+                .extend(handover.complete.and_then(slice).map(|to| Handoff { from: run, to }));
+        }
+        loaded.captures.push(capture);
+    }
+}
+
+fn failure(handover: &Handover) -> Option<Note> {
+    let what = match handover.outcome {
+        0 => return None,
+        1 => "its task failed",
+        2 => "its worker failed",
+        3 => "it was skipped",
+        _ => "it did not succeed",
+    };
+    let message = format!("the parent process logged that {what}, so its records may be partial");
+    Some(Note::warning("failed_dispatch", message))
+}

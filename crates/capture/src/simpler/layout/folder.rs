@@ -1,0 +1,153 @@
+//! One capture's folder: its identity, its graph, and which of its files hold the records.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+use super::listing::{Disk, Listing};
+use super::names::{self, name};
+use super::place::Place;
+use crate::simpler::collection::Collection;
+use crate::simpler::sidecar::Sidecar;
+use crate::{Form, ReadError, Unused, read_text};
+
+/// How many file names a message lists.
+const LISTED: usize = 8;
+
+/// A folder that a capture was written to, whether or not it holds records.
+pub(super) struct Folder {
+    pub(super) place: Place,
+    pub(super) listing: Rc<Listing>,
+    pub(super) sidecar: Result<Option<Sidecar>, ReadError>,
+    /// The records under a fixed or a dated name.
+    fixed: Vec<PathBuf>,
+    retained: Vec<PathBuf>,
+}
+
+/// The records files to read, or why there are none.
+pub(super) type Choice = Result<Vec<PathBuf>, String>;
+
+impl Folder {
+    pub(super) fn read(place: Place, disk: &mut Disk) -> Self {
+        let listing = disk.list(&place.dir);
+        let sidecar = listing.file(names::TIMING_SIDECAR).or_else(|| listing.file(names::SIDECAR));
+        let sidecar = sidecar.map(|path| Sidecar::read(path, place.worker)).transpose();
+
+        let named = names::RECORDS
+            .iter()
+            .flat_map(|&wanted| listing.files.iter().filter(move |file| name(file) == wanted));
+        let dated = listing.files.iter().filter(|file| names::is_dated_records(file));
+        let fixed = named.chain(dated).cloned().collect();
+
+        let mut retained = listing.files.clone();
+        for dir in listing.folders.iter().filter(|dir| names::is_retained_folder(dir)) {
+            retained.extend_from_slice(&disk.list(dir).files);
+        }
+        retained.retain(|file| names::retained_epoch(file).is_some());
+        retained.dedup_by(|copy, plain| *copy == plain.with_added_extension("gz"));
+        Self { place, listing, sidecar, fixed, retained }
+    }
+
+    pub(super) fn identity(&self) -> Option<&Sidecar> {
+        self.sidecar.as_ref().ok()?.as_ref()
+    }
+
+    pub(super) fn graph(&self) -> Option<&PathBuf> {
+        self.listing.file(names::GRAPH)
+    }
+
+    pub(super) fn has_records(&self) -> bool {
+        !(self.fixed.is_empty() && self.retained.is_empty())
+    }
+
+    /// The records in the `form` asked for, or else the fixed form if there is one.
+    pub(super) fn choose(&self, form: Option<Form>, unused: &mut Vec<Unused>) -> Choice {
+        let mut pass_over = |path: &PathBuf, reason: String| {
+            unused.push(Unused { path: path.clone(), reason });
+        };
+        let fixed = if self.fixed.is_empty() { Form::Retained } else { Form::Fixed };
+        match (form.unwrap_or(fixed), self.fixed.first()) {
+            _ if !self.has_records() => Err(self.contents()),
+            (Form::Fixed, None) => Err("it holds only a retained run's records".to_owned()),
+            (Form::Fixed, Some(first)) => {
+                for path in &self.retained {
+                    let reason = "the records with the fixed name are read instead; add \
+                                  `:retained` to the dispatch's name for this copy";
+                    pass_over(path, reason.to_owned());
+                }
+                let mut chosen: Vec<PathBuf> = Vec::new();
+                for path in &self.fixed {
+                    let another =
+                        |last: &PathBuf| names::is_dated_records(first) && name(last) != name(path);
+                    match chosen.last().filter(|last| !another(last)) {
+                        Some(last) => {
+                            pass_over(path, format!("{} is read instead", last.display()))
+                        }
+                        None => chosen.push(path.clone()),
+                    }
+                }
+                Ok(chosen)
+            }
+            (Form::Retained, _) if self.retained.is_empty() => {
+                Err("it holds only the records with the fixed name".to_owned())
+            }
+            (Form::Retained, _) => {
+                for path in &self.fixed {
+                    pass_over(path, "the retained records were asked for".to_owned());
+                }
+                self.own_retained(pass_over)
+            }
+        }
+    }
+
+    /// The retained file that the sidecar describes. A lone one is checked when it is read.
+    fn own_retained(&self, mut pass_over: impl FnMut(&PathBuf, String)) -> Choice {
+        let Some(sidecar) = self.identity().filter(|_| self.retained.len() > 1) else {
+            return Ok(self.retained.clone());
+        };
+        let (own, others): (Vec<_>, Vec<_>) = self.retained.iter().cloned().partition(|path| {
+            let collection = read_text(path).ok().and_then(|text| Collection::peek(&text));
+            collection.and_then(|collection| collection.belongs_to(sidecar)) == Some(true)
+        });
+        for path in &others {
+            pass_over(path, "it does not name the dispatch of the folder that it is in".to_owned());
+        }
+        match own.len() {
+            1 => Ok(own),
+            count => Err(format!(
+                "it holds {} retained records files, of which {count} name its dispatch, and \
+                 exactly one must",
+                self.retained.len()
+            )),
+        }
+    }
+
+    fn contents(&self) -> String {
+        let entries = self.listing.files.iter().chain(&self.listing.folders);
+        let mut held: Vec<_> = entries
+            .filter_map(|path| path.file_name())
+            .map(|name| name.to_string_lossy())
+            .collect();
+        if held.len() > LISTED {
+            let more = format!("{} more", held.len() - LISTED);
+            held.truncate(LISTED);
+            held.push(more.into());
+        }
+        match held.split_last() {
+            None => "it is empty".to_owned(),
+            Some((only, [])) => format!("it holds only {only}"),
+            Some((last, rest)) => format!("it holds only {} and {last}", rest.join(", ")),
+        }
+    }
+}
+
+/// The name of the pypto program that the marker at `path` gives.
+pub(super) fn program_name(path: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Marker {
+        program: String,
+    }
+    let marker: Marker = serde_json::from_slice(&read_text(path).ok()?).ok()?;
+    Some(marker.program)
+}

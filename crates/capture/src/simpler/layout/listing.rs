@@ -1,0 +1,60 @@
+//! The contents of folders, each listed once.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::names::{self, name};
+
+/// What one folder holds, sorted, without hidden entries.
+#[derive(Debug, Default)]
+pub(super) struct Listing {
+    pub(super) files: Vec<PathBuf>,
+    pub(super) folders: Vec<PathBuf>,
+    /// The name maps among the files. Every capture below a folder asks for them.
+    pub(super) name_maps: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// The file called `wanted`, or failing that its gzipped copy.
+    pub(super) fn file(&self, wanted: &str) -> Option<&PathBuf> {
+        self.files.iter().find(|file| name(file) == wanted)
+    }
+
+    /// The files that may be host logs.
+    pub(super) fn logs(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().filter(|file| names::may_be_log(file)).cloned()
+    }
+}
+
+/// Lists folders on demand: a capture given alone needs files from outside the user's paths.
+#[derive(Default)]
+pub(super) struct Disk(HashMap<PathBuf, Rc<Listing>>);
+
+impl Disk {
+    /// The contents of `dir`; none if it cannot be read.
+    pub(super) fn list(&mut self, dir: &Path) -> Rc<Listing> {
+        Rc::clone(self.0.entry(dir.to_owned()).or_insert_with(|| Rc::new(read(dir))))
+    }
+}
+
+fn read(dir: &Path) -> Listing {
+    let mut listing = Listing::default();
+    for entry in dir.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        let path = entry.path();
+        let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
+        match kind.or_else(|| Some(path.metadata().ok()?.file_type())) {
+            Some(kind) if kind.is_dir() => listing.folders.push(path),
+            Some(kind) if kind.is_file() => listing.files.push(path),
+            _ => {}
+        }
+    }
+    listing.files.sort();
+    listing.folders.sort();
+    listing.name_maps = listing.files.iter().filter(|f| names::is_name_map(f)).cloned().collect();
+    listing.name_maps.dedup_by(|copy, plain| name(copy) == name(plain));
+    listing
+}

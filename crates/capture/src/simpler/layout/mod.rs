@@ -1,0 +1,206 @@
+//! Finding simpler's captures in every layout that it and pypto have used.
+
+mod folder;
+mod graphs;
+mod listing;
+mod logs;
+mod names;
+mod place;
+mod program;
+mod scan;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use folder::Folder;
+use listing::Disk;
+use logs::{Elsewhere, Gatherer};
+use place::{Place, parent};
+use program::Build;
+use scan::{Found, Host};
+
+use super::reader::{Member, Run};
+use crate::discover::Search;
+use crate::{Coverage, Inventory, Job, Rank, ReadError, ReadOptions, Source, Submission, Unused};
+
+/// The runs at or around the user's paths.
+pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
+    let mut inventory = Inventory::default();
+    let runs = scan::runs(search, &mut inventory.unused);
+    let elsewhere = Elsewhere::new(search);
+    let given: HashSet<&Path> = search.paths.iter().map(PathBuf::as_path).collect();
+    for (root, hosts) in runs {
+        let mut draft = Draft::new(search.options, &mut inventory.unused);
+        for host in hosts {
+            draft.add_host(host, &elsewhere);
+        }
+        inventory.jobs.extend(draft.finish(root, &given));
+    }
+    Ok(inventory)
+}
+
+/// A job under construction.
+struct Draft<'a> {
+    options: &'a ReadOptions,
+    unused: &'a mut Vec<Unused>,
+    disk: Disk,
+    sources: Vec<Source>,
+    empty_ranks: Vec<(Rank, PathBuf)>,
+    run: Run,
+}
+
+impl<'a> Draft<'a> {
+    fn new(options: &'a ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
+        let (disk, run) = (Disk::default(), Run::new(options.clone()));
+        Self { options, unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
+    }
+
+    fn add_host(&mut self, host: Host, elsewhere: &Elsewhere<'_>) {
+        let Host { root, node, ranks } = host;
+        let mut logs = Gatherer::new(&root, elsewhere, &mut self.disk);
+        let build = Build::above(&root);
+        for (rank_dir, found) in ranks {
+            let (folders, named) = self.read_folders(rank_dir.as_deref(), found);
+            let lenders = graphs::lenders(&folders);
+            let lent: HashSet<_> = lenders.iter().flatten().collect();
+            // A rank's folder, or the outer dK of a nested layout, only holds other captures.
+            let holders: HashSet<_> =
+                folders.iter().flat_map(|f| f.place.around().skip(1)).collect();
+            let sources_before = self.sources.len();
+            for (index, (folder, named)) in folders.iter().zip(named).enumerate() {
+                logs.visit(folder, &mut self.disk, self.unused);
+                let dir = folder.place.dir.as_path();
+                let bare_rank = folder.place.rank_dir.as_deref() == Some(dir);
+                let serves_others = bare_rank || lent.contains(&index) || holders.contains(dir);
+                if folder.has_records() || !named.is_empty() || !serves_others {
+                    let lender = lenders[index].map(|lender| &folders[lender]);
+                    self.add_folder(folder, named, lender, node, &build);
+                }
+            }
+            let number = folders.first().and_then(|folder| folder.place.rank);
+            if let Some((number, dir)) = number.zip(rank_dir)
+                && self.sources.len() == sources_before
+            {
+                self.empty_ranks.push((Rank { node, number }, dir));
+            }
+        }
+        self.run.add_host(node, logs.finish(node.is_some()));
+    }
+
+    /// The folders found, each with the files that the user named in it; then, if one of them
+    /// lacks a graph, the rank's other folders, which may hold it.
+    fn read_folders(
+        &mut self,
+        rank_dir: Option<&Path>,
+        found: Vec<Found>,
+    ) -> (Vec<Folder>, Vec<Vec<PathBuf>>) {
+        let read = |found: Found| (Folder::read(found.place, &mut self.disk), found.named);
+        let (mut folders, named): (Vec<_>, Vec<_>) = found.into_iter().map(read).unzip();
+        if let Some(rank_dir) = rank_dir.filter(|_| folders.iter().any(graphs::lacks_graph)) {
+            let known: HashSet<_> = folders.iter().filter_map(|f| f.place.index).collect();
+            for dir in &self.disk.list(rank_dir).folders {
+                if names::numbered(dir, "d").is_some_and(|index| !known.contains(&index)) {
+                    folders.push(Folder::read(Place::of(dir), &mut self.disk));
+                }
+            }
+        }
+        (folders, named)
+    }
+
+    fn add_folder(
+        &mut self,
+        folder: &Folder,
+        named: Vec<PathBuf>,
+        lender: Option<&Folder>,
+        node: Option<u32>,
+        build: &Build,
+    ) {
+        let (place, sidecar) = (&folder.place, folder.identity());
+        let choice = if named.is_empty() {
+            folder.choose(self.options.form, self.unused)
+        } else {
+            Ok(named)
+        };
+        let (paths, missing) = match choice {
+            Ok(paths) => (paths, None),
+            Err(missing) => (vec![place.dir.join(names::RECORDS[0])], Some(missing)),
+        };
+        let (program, context) = program::describe(folder, lender, build, &mut self.disk);
+        let moved_out = sidecar.filter(|_| place.rank_dir.is_none()).map(|sidecar| sidecar.rank);
+        let rank = place.rank.or(moved_out).map(|number| Rank { node, number });
+        let several = paths.len() > 1;
+        for (ordinal, path) in (0..).zip(paths) {
+            let epoch = names::retained_epoch(&path);
+            let own_index = epoch.and_then(|epoch| u32::try_from(epoch).ok()).unwrap_or(ordinal);
+            self.sources.push(Source {
+                path: path.clone(),
+                missing: missing.clone(),
+                rank,
+                index: place.index.or(several.then_some(own_index)),
+                submission: sidecar.map(|sidecar| sidecar.submission.clone()),
+                program: sidecar.and_then(|sidecar| sidecar.digest.clone()).or(program.clone()),
+                world_size: None,
+            });
+            self.run.members.push(Member {
+                path,
+                retained: epoch.is_some(),
+                rank,
+                node,
+                folders: place.around().filter(|dir| *dir != place.root).map(Into::into).collect(),
+                sidecar: folder.sidecar.clone(),
+                context: context.clone(),
+            });
+        }
+    }
+
+    fn finish(mut self, root: PathBuf, given: &HashSet<&Path>) -> Option<Job> {
+        self.adopt_unreadable();
+        // The trace of a part of a run goes into that part, so as not to replace the whole's.
+        let first = &self.sources.first()?.path;
+        let part =
+            first.ancestors().take_while(|dir| *dir != root).filter(|dir| given.contains(dir));
+        let part = part.last().filter(|_| first.starts_with(&root));
+        let root = match part.filter(|part| self.sources.iter().all(|s| s.path.starts_with(part))) {
+            Some(file) if file == first => parent(file),
+            Some(dir) => dir.to_owned(),
+            None => root,
+        };
+        let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
+        Some(Job { root, sources, empty_ranks, coverage: Coverage::EveryRank, reader })
+    }
+
+    /// Gives a capture whose sidecar is unreadable the identity of a dispatch that lacks its rank
+    /// and has the same `dK`, so that this dispatch fails with the real cause and no other does.
+    /// The guess can never reach a trace, since reading that capture always fails.
+    fn adopt_unreadable(&mut self) {
+        let key = |source: &Source, it: &Submission| {
+            (source.rank.and_then(|rank| rank.node), it.owner.clone(), it.run_id, it.task_slot)
+        };
+        let mut groups = HashMap::<_, Vec<_>>::new();
+        for source in &self.sources {
+            if let Some(it) = &source.submission {
+                groups.entry(key(source, it)).or_default().push(it.group_index);
+            }
+        }
+        let mut vacancies = HashMap::new();
+        for source in &self.sources {
+            let Some(it) = &source.submission else { continue };
+            let Some(mut taken) = groups.remove(&key(source, it)) else { continue };
+            if it.group_size == 1 {
+                taken.clear();
+            }
+            taken.sort_unstable();
+            if let Some(group_index) = (0..it.group_size).find(|i| taken.binary_search(i).is_err())
+            {
+                let vacancy = (Submission { group_index, ..it.clone() }, source.program.clone());
+                vacancies.entry((key(source, it).0, source.index)).or_insert(vacancy);
+            }
+        }
+        for (source, member) in self.sources.iter_mut().zip(&self.run.members) {
+            let vacancy = vacancies.get(&(member.node, source.index));
+            if let Some((submission, program)) = vacancy.filter(|_| member.sidecar.is_err()) {
+                (source.submission, source.program) = (Some(submission.clone()), program.clone());
+            }
+        }
+    }
+}

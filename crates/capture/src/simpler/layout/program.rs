@@ -1,0 +1,61 @@
+//! The files that describe the program of a capture: its graph and its kernels' names.
+
+use std::path::{Path, PathBuf};
+
+use super::folder::{Folder, program_name};
+use super::listing::Disk;
+use super::names::{self, name};
+use super::place::{parent, real, stays_inside};
+use crate::simpler::content::Context;
+
+const KERNEL_CONFIG: &str = "kernel_config.py";
+
+/// pypto's build folder, which holds the run's folder and the programs' sources.
+pub(super) struct Build(Option<PathBuf>);
+
+impl Build {
+    pub(super) fn above(root: &Path) -> Self {
+        let is_pypto = name(root) == "dfx_outputs" || name(&real(root)) == "dfx_outputs";
+        let build = parent(root);
+        Self((is_pypto || build.join("next_levels").is_dir()).then_some(build))
+    }
+
+    /// The `kernel_config.py` of `program`, or of the only program there is.
+    fn kernel_config(&self, program: Option<&str>, disk: &mut Disk) -> Option<PathBuf> {
+        let build = self.0.as_ref()?;
+        let programs = build.join("next_levels");
+        let dir = match (program, &disk.list(&programs).folders[..]) {
+            (_, []) => build.clone(),
+            (Some(program), _) => programs.join(program),
+            (None, [only]) => only.clone(),
+            (None, _) => return None,
+        };
+        Some(dir.join(KERNEL_CONFIG)).filter(|path| stays_inside(path, build))
+    }
+}
+
+/// The program's name and files, for the records in `folder` and the graph pass in `lender`.
+pub(super) fn describe(
+    folder: &Folder,
+    lender: Option<&Folder>,
+    build: &Build,
+    disk: &mut Disk,
+) -> (Option<String>, Context) {
+    let place = &folder.place;
+    // In a nested layout pypto writes into its own dK, two levels above the runtime's.
+    let outer = place.around().nth(2).filter(|dir| *dir != place.root).map(|dir| disk.list(dir));
+    let beside = [Some(&folder.listing), lender.map(|lender| &lender.listing), outer.as_ref()];
+    let nearest = |wanted| beside.iter().flatten().find_map(|listing| listing.file(wanted));
+
+    let program = nearest(names::PROGRAM).and_then(|path| program_name(path));
+    let name_maps = (beside.iter().flatten().map(|listing| listing.name_maps.clone()))
+        .chain(place.around().map(|dir| disk.list(dir).name_maps.clone()))
+        .find(|maps| !maps.is_empty());
+    let context = Context {
+        rank: place.rank.or(folder.identity().map(|sidecar| sidecar.rank)).unwrap_or_default(),
+        deps: nearest(names::GRAPH).cloned(),
+        name_maps: name_maps.unwrap_or_default(),
+        kernel_config: build.kernel_config(program.as_deref(), disk),
+    };
+    (program, context)
+}

@@ -1,0 +1,126 @@
+//! The parent process's spans: submitting a task, dispatching it to a chip, and seeing it complete.
+
+use rustc_hash::FxHashMap;
+use swimlane_clock::Span;
+
+use super::spans::{Logged, Spans, tidy};
+
+/// What the process above the chips has been called.
+const LEVELS: [&str; 3] = ["node", "host", "l3"];
+
+/// One dispatch to one chip process, as the parent saw it.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::simpler) struct Handover {
+    pub(in crate::simpler) run_id: u64,
+    pub(in crate::simpler) task_slot: u64,
+    pub(in crate::simpler) submit: Option<Logged>,
+    pub(in crate::simpler) dispatch: Logged,
+    pub(in crate::simpler) complete: Option<Logged>,
+    /// Zero for success.
+    pub(in crate::simpler) outcome: u64,
+}
+
+impl Handover {
+    /// The host time in which the chip process did the work, if its end was logged.
+    pub(in crate::simpler) fn span(&self) -> Option<Span> {
+        Some(Span::new(self.dispatch.span.start, self.complete?.span.end))
+    }
+}
+
+/// The parents' spans, indexed.
+#[derive(Debug, Default)]
+pub(in crate::simpler) struct Parents {
+    /// By (pid, run id, task slot), in time order. Those of the whole run have no slot.
+    spans: FxHashMap<(u64, u64, Option<u64>), Vec<Logged>>,
+    /// By (worker, run id, dispatch id).
+    by_identity: FxHashMap<(u64, u64, u64), Vec<Handover>>,
+    /// By worker, in time order.
+    by_worker: FxHashMap<u64, Vec<Handover>>,
+}
+
+impl Parents {
+    pub(super) fn new(log: &Spans) -> Self {
+        let mut parents = Self::default();
+        for span in log.all.iter().filter(|it| it.inv > 0 && leaf(log, it).is_some()) {
+            let key = (span.pid, span.inv, log.number(span, "task_slot"));
+            parents.spans.entry(key).or_default().push(*span);
+        }
+        parents.spans.values_mut().for_each(tidy);
+        for (&(_, run_id, task_slot), spans) in &parents.spans {
+            let Some(task_slot) = task_slot else { continue };
+            for ((worker, dispatch_id), it) in handovers(spans, run_id, task_slot, log) {
+                parents.by_identity.entry((worker, run_id, dispatch_id)).or_default().push(it);
+                parents.by_worker.entry(worker).or_default().push(it);
+            }
+        }
+        for list in parents.by_identity.values_mut().chain(parents.by_worker.values_mut()) {
+            list.sort_by_key(|it| (it.dispatch.span, it.dispatch.pid));
+        }
+        parents
+    }
+
+    /// The dispatches with these numbers: one, unless the logs cover several parents.
+    pub(in crate::simpler) fn numbered(&self, worker: u32, run: u64, id: u64) -> &[Handover] {
+        self.by_identity.get(&(worker.into(), run, id)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The dispatch to `worker` that was under way throughout `span`.
+    pub(in crate::simpler) fn around(&self, worker: u32, span: Span) -> Option<&Handover> {
+        let list = self.by_worker.get(&worker.into())?;
+        let begun = &list[..list.partition_point(|it| it.dispatch.span.start <= span.start)];
+        begun.last().filter(|it| it.span().is_some_and(|whole| whole.contains(span)))
+    }
+
+    /// The spans of one task of a parent's run, or with no `task_slot` those of the whole run.
+    pub(in crate::simpler) fn spans(
+        &self,
+        pid: u64,
+        run: u64,
+        task_slot: Option<u64>,
+    ) -> &[Logged] {
+        self.spans.get(&(pid, run, task_slot)).map_or(&[], Vec::as_slice)
+    }
+}
+
+fn leaf<'a>(log: &'a Spans, span: &Logged) -> Option<&'a str> {
+    let (level, leaf) = log.name(span).split_once('.')?;
+    LEVELS.contains(&level).then_some(leaf)
+}
+
+/// The dispatches among one task's `spans`, each with its worker and dispatch id.
+fn handovers(
+    spans: &[Logged],
+    run_id: u64,
+    task_slot: u64,
+    log: &Spans,
+) -> Vec<((u64, u64), Handover)> {
+    let mut handovers: Vec<(_, Handover)> = Vec::new();
+    let mut open = FxHashMap::default();
+    let mut submit = None;
+    for span in spans {
+        let key = || {
+            let dispatch_id = log.number(span, "dispatch_id").unwrap_or_default();
+            Some((log.number(span, "worker_id")?, dispatch_id))
+        };
+        match leaf(log, span).map(|leaf| (leaf, key())) {
+            Some(("submit", _)) => submit = Some(*span),
+            Some(("dispatch", Some(key))) => {
+                // A prepared dispatch may be sent again; the chip's work can begin with the first.
+                open.entry(key).or_insert_with(|| {
+                    let (dispatch, complete) = (*span, None);
+                    let it = Handover { run_id, task_slot, submit, dispatch, complete, outcome: 0 };
+                    handovers.push((key, it));
+                    handovers.len() - 1
+                });
+            }
+            Some(("complete", Some(key))) => {
+                if let Some(index) = open.remove(&key) {
+                    handovers[index].1.complete = Some(*span);
+                    handovers[index].1.outcome = log.number(span, "outcome").unwrap_or_default();
+                }
+            }
+            _ => {}
+        }
+    }
+    handovers
+}
