@@ -187,14 +187,12 @@ impl<'a> Encoder<'a> {
                 (Some(&capture.tasks[run.task]), Some(run))
             }
         };
-        // What is true of one block is not true of a bar that stands for several.
-        let several = selection.fold(slice).filter(|fold| fold.blocks > 1);
-        let name = several.and(task).map_or(slice.name, |task| task.name);
-        out.title(pool.text(name), pool.text(slice.category));
+        out.title(pool.text(selection.name(slice)), pool.text(slice.category));
         if let Some(task) = task.filter(|task| task.label != Sym::default()) {
             out.argument(TASK, Annotation::Text(pool.text(task.label)));
         }
-        if let Some(fold) = several {
+        // What is true of one block is not true of a bar that stands for several.
+        if let Some(fold) = selection.fold(slice).filter(|fold| fold.blocks > 1) {
             out.argument(BLOCKS, Annotation::Uint(fold.blocks));
         } else {
             run.into_iter().for_each(|run| describe_run(out, capture, run));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use swimlane_capture::{Counter, Slice, SliceId, Subject, TaskId, View};
+use swimlane_capture::{Counter, Slice, SliceId, Subject, Sym, TaskId, View};
 use swimlane_clock::Span;
 use swimlane_timeline::Placed;
 
@@ -78,7 +78,15 @@ impl<'a> Selection<'a> {
         start..self.options.to_ns.map_or(counter.samples.len(), up_to).max(start)
     }
 
-    fn view(&self, slice: &Slice) -> View {
+    /// The name of the bar that shows `slice`. The blocks of one task can run different kernels.
+    pub(crate) fn name(&self, slice: &Slice) -> Sym {
+        match self.fold_key(slice) {
+            Some((_, task)) => self.placed.capture.tasks[task].name,
+            None => slice.name,
+        }
+    }
+
+    pub(crate) fn view(&self, slice: &Slice) -> View {
         self.placed.capture.lanes[slice.lane].view
     }
 

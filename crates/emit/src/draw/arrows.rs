@@ -5,7 +5,7 @@
 //! View never gets one, where it would pass for a kernel.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use swimlane_capture::{FlowKind, Slice, SliceId, View};
+use swimlane_capture::{FlowKind, Slice, View};
 use swimlane_clock::Span;
 use swimlane_timeline::Timeline;
 
@@ -13,7 +13,7 @@ use super::crossings::{Role, Tip};
 use super::words::rank_name;
 use crate::Detail;
 use crate::selection::Selection;
-use crate::sheet::{Attachment, BarId, Fact, Sheet, TrackId};
+use crate::sheet::{Attachment, BarId, Content, Fact, Sheet, TrackId};
 
 /// The category of the instants on which arrows end.
 const CATEGORY: &str = "arrow";
@@ -62,7 +62,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
             let (source, target) = (self.sheet.bars[from], self.sheet.bars[to]);
             // Between bars that begin together, the order in the file decides.
             let direct = source.order() < target.order();
-            let end = if direct { to } else { self.stand_in(source.span, to, flow.to) };
+            let end = if direct { to } else { self.stand_in(source.span, to) };
             let id = self.sheet.ids.nth(number);
             self.sheet.attach(from, Attachment::Source(id));
             self.sheet.attach(end, Attachment::Target(id));
@@ -80,7 +80,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
                     (bar, Attachment::Target(tip.id))
                 }
                 Role::Handoff { source } => {
-                    (self.stand_in(source, bar, tip.slice), Attachment::Target(tip.id))
+                    (self.stand_in(source, bar), Attachment::Target(tip.id))
                 }
                 Role::Wait { source, link } => {
                     (self.release(timeline, link, source, bar), Attachment::Target(tip.id))
@@ -100,7 +100,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
     ) -> BarId {
         let (link, outcome) = (&timeline.links[index], &timeline.analysis.outcomes[index]);
         let sender = rank_name(timeline, outcome.last);
-        let args = [
+        let facts = [
             ("link", Fact::text(&link.name)),
             ("basis", Fact::text(link.basis.name())),
             ("sender", Fact::text(&sender)),
@@ -108,7 +108,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
         let span = self.sheet.bars[wait].span;
         // A bar has room for the arguments of one link.
         if self.labelled.insert(wait) {
-            let args = self.sheet.facts(args.clone());
+            let args = self.sheet.facts(facts.clone());
             self.sheet.attach(wait, Attachment::Args(args));
             if source.start < span.start {
                 return wait;
@@ -117,29 +117,22 @@ impl<'a, 'b> Arrows<'a, 'b> {
         // A deferred wait's bar is over long before the wait is.
         let released = if source.start < span.end { span.end } else { outcome.span.end.ns() };
         let at = released.max(source.start.saturating_add(1));
-        let name = format!("released by {sender}");
-        let content = self.sheet.mark(&name, CATEGORY, None, args);
+        let facts = facts.into_iter().chain(self.whereabouts(wait, at));
+        let content = self.sheet.mark(&format!("released by {sender}"), CATEGORY, None, facts);
         self.sheet.bar(self.spare_lane, Span::new(at, at), content)
     }
 
-    /// An instant after the start of `source` that stands for `target`, the bar of `slice`.
-    fn stand_in(&mut self, source: Span<i64>, target: BarId, slice: SliceId) -> BarId {
+    /// An instant after the start of `source` that stands for `target`.
+    fn stand_in(&mut self, source: Span<i64>, target: BarId) -> BarId {
         let bar = self.sheet.bars[target];
         let last_inside = bar.span.end.saturating_sub(1);
         let at = source.end.min(last_inside).max(source.start.saturating_add(1));
         if let Some(&known) = self.stand_ins.get(&(target, at)) {
             return known;
         }
-        let capture = &self.selection.placed.capture;
-        let Slice { name, lane, .. } = capture.slices[slice];
-        let inside = at <= last_inside && capture.lanes[lane].view != View::Worker;
-        let elsewhere = (!inside).then(|| {
-            let lane = &capture.strings[capture.lanes[lane].name];
-            let early = at.saturating_sub(bar.span.start);
-            [("target_lane", Fact::text(lane)), ("target_began_ns_ago", Fact::Int(early))]
-        });
-        let name = format!("to {}", &capture.strings[name]);
-        let content = self.sheet.mark(&name, CATEGORY, None, elsewhere.into_iter().flatten());
+        let content = self.sheet.mark("arrow end", CATEGORY, None, self.whereabouts(target, at));
+        let off_worker_view = |slice| self.selection.view(slice) != View::Worker;
+        let inside = at <= last_inside && self.slice(target).is_some_and(off_worker_view);
         let track = if inside { bar.track } else { self.spare_lane };
         let instant = self.sheet.bar(track, Span::new(at, at), content);
         if inside {
@@ -147,5 +140,23 @@ impl<'a, 'b> Arrows<'a, 'b> {
         }
         self.stand_ins.insert((target, at), instant);
         instant
+    }
+
+    /// The arguments that lead from an instant at `at` to the bar that it stands for.
+    fn whereabouts(&self, target: BarId, at: i64) -> [(&'static str, Fact); 3] {
+        let bar = &self.sheet.bars[target];
+        let name = self.slice(target).map(|slice| self.selection.name(slice)).unwrap_or_default();
+        [
+            ("target", Fact::text(&self.selection.placed.capture.strings[name])),
+            ("target_lane", Fact::text(&self.sheet.tracks[bar.track].name)),
+            ("target_age_ns", Fact::Int(at.saturating_sub(bar.span.start))),
+        ]
+    }
+
+    fn slice(&self, bar: BarId) -> Option<&'a Slice> {
+        match self.sheet.bars[bar].content {
+            Content::Slice(id) => Some(&self.selection.placed.capture.slices[id]),
+            Content::Mark(_) => None,
+        }
     }
 }

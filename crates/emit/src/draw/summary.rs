@@ -56,21 +56,34 @@ fn lane(sheet: &mut Sheet<'_>, parent: TrackId, name: &str, description: &str) -
 
 /// From the first kernel of any rank to the last.
 fn work(timeline: &Timeline) -> Option<Span<i64>> {
-    let rows = timeline.analysis.activity.iter();
-    let ends = rows.flat_map(|row| row.first().into_iter().chain(row.last()));
-    ends.map(|&(_, span)| ns(span)).reduce(Span::hull)
+    timeline.analysis.ranks.iter().filter_map(|rank| rank.span).reduce(Span::hull).map(ns)
 }
 
 /// The bar on the dispatch's header row, which is all that shows when a trace is opened.
 fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
-    let late = timeline.analysis.late_rank.map(|late| rank_name(timeline, late));
-    let name = match &late {
-        Some(late) => format!("{late} held the others up"),
-        None if timeline.ranks().nth(1).is_some() => "late rank undecided".to_owned(),
-        None => "device work".to_owned(),
+    let analysis = &timeline.analysis;
+    let Some((late, verdict)) = analysis.late_rank.zip(analysis.verdict.as_ref()) else {
+        let name = if timeline.ranks().count() > 1 { "late rank undecided" } else { "device work" };
+        return sheet.mark(name, SUMMARY, None, None::<(&str, Fact)>);
     };
-    let late = timeline.analysis.late_rank.into_iter();
-    sheet.mark(&name, SUMMARY, None, late.flat_map(|late| rank_facts(timeline, late, LATE)))
+    let (link, grade) = (&timeline.links[verdict.link].name, analysis.outcomes[verdict.link].grade);
+    let cost_ns = analysis.ranks[late].cost_ns;
+    let name = if verdict.minor {
+        "no rank stands out".to_owned()
+    } else {
+        let (rank, cost) = (rank_name(timeline, late), duration(cost_ns.unsigned_abs()));
+        format!("{rank} {}held the others up by {cost}, most at {link}", hedge(grade))
+    };
+    let facts = rank_facts(timeline, late, LATE).chain([
+        ("cost_ns", Fact::Int(cost_ns)),
+        ("grade", Fact::text(grade.name())),
+        ("link", Fact::text(link)),
+    ]);
+    sheet.mark(&name, SUMMARY, None, facts)
+}
+
+fn hedge(grade: Grade) -> &'static str {
+    if grade == Grade::Certain { "" } else { "likely " }
 }
 
 /// The names of the arguments that hold a rank's number and its node.
@@ -105,9 +118,8 @@ fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &O
     let (last, lead) = (rank_name(timeline, outcome.last), outcome.lead);
     let by = duration(lead.estimate_ns.unsigned_abs());
     let (name, keys) = match outcome.grade {
-        Grade::Certain => (format!("{}: {last} late by about {by}", link.name), LATE),
-        Grade::Likely => (format!("{}: {last} likely late by about {by}", link.name), LATE),
         Grade::Undecided => (link.name.clone(), DRAWN_LAST),
+        grade => (format!("{}: {last} {}last by about {by}", link.name, hedge(grade)), LATE),
     };
     let mut facts = vec![
         ("link", Fact::text(&link.name)),
@@ -116,6 +128,7 @@ fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &O
         ("members", Fact::Uint(link.members.len() as u64)),
         ("grade", Fact::text(outcome.grade.name())),
         ("lead_ns", Fact::Int(lead.estimate_ns)),
+        ("cost_ns", Fact::Int(outcome.cost_ns)),
     ];
     facts.extend(rank_facts(timeline, outcome.last, keys));
     let bounds = [("lead_min_ns", lead.bounds.min_ns), ("lead_max_ns", lead.bounds.max_ns)];

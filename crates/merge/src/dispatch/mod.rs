@@ -16,7 +16,7 @@ pub use self::select::{RankSet, Selector};
 use crate::Refusal;
 
 /// The captures that were one step of a job.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Dispatch {
     /// `dN`; `run<R>_task<S>` when that would be ambiguous; or a lone capture's own name.
     pub name: String,
