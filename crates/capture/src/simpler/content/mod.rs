@@ -11,6 +11,8 @@ mod number;
 mod program;
 mod records;
 mod tasks;
+#[cfg(test)]
+mod tests;
 
 use std::mem::take;
 use std::path::PathBuf;
