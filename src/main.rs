@@ -1,3 +1,5 @@
-//! The command line.
+//! The `swimlane-merge` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    swimlane_merge::run(std::env::args_os())
+}

@@ -109,7 +109,8 @@ fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
     notes.into_iter().map(note).collect()
 }
 
-fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
+/// The refusal of `notes` under `--strict`, unless all their codes are `allowed`.
+pub fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
     let unwanted: Vec<_> = notes.iter().filter(|note| !allowed.contains(note.code)).collect();
     let codes = Vec::from_iter(unwanted.iter().map(|note| note.code).collect::<BTreeSet<_>>());
     (!unwanted.is_empty()).then(|| {

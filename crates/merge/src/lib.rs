@@ -6,6 +6,7 @@
 mod align;
 mod analysis;
 mod assemble;
+mod combine;
 mod dispatch;
 mod links;
 mod refusal;
@@ -13,7 +14,8 @@ mod timeline;
 pub mod wording;
 
 pub use analysis::*;
-pub use assemble::{Align, Options, merge};
+pub use assemble::{Align, Options, merge, strict};
+pub use combine::combinable;
 pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
 pub use links::{Rule, Rules};
 pub use refusal::{Refusal, RefusalCode, Refused};

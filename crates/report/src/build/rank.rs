@@ -20,6 +20,7 @@ fn one(id: RankId, placed: &Placed, time: &RankTime, linked: bool) -> Rank {
     let parts = [time.compute_ns, time.exposed_wait_ns, time.idle_ns];
     Rank {
         id,
+        file: placed.capture.path.display().to_string(),
         clock: placed.bound.map(|b| Clock { earlier_ns: b.earlier_ns, later_ns: b.later_ns }),
         evidence: placed.evidence.iter().map(|&kind| kind.into()).collect(),
         correction_ns: placed.correction_ns,

@@ -35,6 +35,8 @@ pub struct Rank {
     /// Which rank.
     #[serde(flatten)]
     pub id: RankId,
+    /// The file that holds its records.
+    pub file: String,
     /// Where the true host time can be, by recorded evidence. None with no host clock.
     pub clock: Option<Clock>,
     /// The kinds of evidence that placed it.

@@ -1,0 +1,161 @@
+//! `swimlane-merge [merge]`.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use swimlane_capture::{FlowDetail, View};
+use swimlane_emit::Detail;
+
+use super::console;
+use super::inputs::Inputs;
+use super::progress::Progress;
+use super::serve;
+use crate::convert::{Converted, Target, convert};
+use crate::failure::{Exit, Failure};
+use crate::output::Format;
+use crate::plan::Plan;
+use crate::window::{Instant, Window};
+
+const TRACE: &str = "What the trace shows";
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A run's folder, a folder above it, one capture's folder, or files
+    /// [default: the newest run under outputs/ or build_output/]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The trace, or a folder for the traces. A .json ending gives Chrome JSON, and .gz compresses
+    /// [default: swimlane_NAME.pftrace in the run's folder]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print the report as JSON instead of the summary
+    #[arg(long)]
+    json: bool,
+    /// Put all dispatches in one trace
+    #[arg(long)]
+    combine: bool,
+    /// Open the trace in ui.perfetto.dev, serving it once on 127.0.0.1:9001
+    #[arg(long)]
+    open: bool,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// Only what runs from then: a time after the first kernel, like 2.5ms, or a timestamp in ns
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = TRACE)]
+    from: Option<Instant>,
+    /// Only what runs until then
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = TRACE)]
+    to: Option<Instant>,
+    /// Only these views, separated by commas
+    #[arg(long, value_enum, value_delimiter = ',', help_heading = TRACE)]
+    views: Option<Vec<ViewArg>>,
+    /// One bar for each block on its core, or one for each task [default: blocks]
+    #[arg(long, value_enum, help_heading = TRACE)]
+    detail: Option<DetailArg>,
+    /// Arrows inside a rank: one an edge, or the scheduler's for each block too
+    /// [default: logical; all in Chrome JSON]
+    #[arg(long, value_enum, help_heading = TRACE)]
+    flows: Option<FlowsArg>,
+    /// Add counters of idle cores, ready tasks and scheduler overhead
+    #[arg(long, help_heading = TRACE)]
+    overhead: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ViewArg {
+    Host,
+    Orchestrator,
+    #[value(alias = "graph-execution")]
+    Graph,
+    Lifecycle,
+    Scheduler,
+    SchedulerView,
+    #[value(alias = "worker-view")]
+    Worker,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DetailArg {
+    Blocks,
+    Tasks,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FlowsArg {
+    None,
+    Logical,
+    All,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    let target = args.target()?;
+    let mut request = args.inputs.request(args.paths);
+    request.read.draw = true;
+    request.read.overhead = args.overhead;
+    request.read.flows = match args.flows {
+        None => target.default_flows(),
+        Some(FlowsArg::None) => FlowDetail::None,
+        Some(FlowsArg::Logical) => FlowDetail::Logical,
+        Some(FlowsArg::All) => FlowDetail::All,
+    };
+
+    let progress = Progress::start();
+    let plan = Plan::new(&request)?;
+    if args.open && !args.combine && plan.steps().count() > 1 {
+        let message =
+            "`--open` opens one trace. Choose a dispatch with `--dispatch`, or add `--combine`.";
+        return Err(Failure::Usage(message.to_owned()));
+    }
+    progress.size_to(&plan);
+    let Converted { report, traces } =
+        convert(&plan, &request, &target, |step| progress.begin(step))?;
+    drop(progress);
+
+    console::diagnose(&report, args.inputs.verbose);
+    console::print(&if args.json { report.to_json() } else { report.summary() })?;
+    if let Some((trace, kernels)) = traces.first().filter(|_| args.open) {
+        // Chrome JSON counts from an origin of its own.
+        serve::open(trace, kernels.filter(|_| target.format() == Format::Perfetto))?;
+    }
+    Ok(Exit::of(&report))
+}
+
+impl Args {
+    fn target(&self) -> Result<Target, Failure> {
+        let view = |view: &ViewArg| match view {
+            ViewArg::Host => View::Host,
+            ViewArg::Orchestrator => View::Orchestrator,
+            ViewArg::Graph => View::GraphExecution,
+            ViewArg::Lifecycle => View::Lifecycle,
+            ViewArg::Scheduler => View::Scheduler,
+            ViewArg::SchedulerView => View::SchedulerView,
+            ViewArg::Worker => View::Worker,
+        };
+        let window = Window {
+            from: self.from,
+            to: self.to,
+            views: self.views.as_ref().map(|views| views.iter().map(view).collect()),
+            detail: match self.detail {
+                None | Some(DetailArg::Blocks) => Detail::Blocks,
+                Some(DetailArg::Tasks) => Detail::Tasks,
+            },
+        };
+        let target = Target { output: self.output.clone(), combine: self.combine, window };
+        let thinned =
+            self.from.or(self.to).is_some() || self.views.is_some() || self.detail.is_some();
+        let problem = match (self.from, self.to) {
+            _ if thinned && target.format() == Format::ChromeJson => {
+                "`--from`, `--to`, `--views` and `--detail` apply to a Perfetto trace, not to Chrome JSON."
+            }
+            (Some(Instant::Offset(from)), Some(Instant::Offset(to)))
+            | (Some(Instant::Absolute(from)), Some(Instant::Absolute(to)))
+                if from > to =>
+            {
+                "`--from` is later than `--to`."
+            }
+            _ => return Ok(target),
+        };
+        Err(Failure::Usage(problem.to_owned()))
+    }
+}

@@ -1,0 +1,62 @@
+//! What stops the work, and the exit codes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use swimlane_capture::ReadError;
+use swimlane_report::{Report, Status};
+
+/// Something that stops the work before or outside any one dispatch.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("cannot write {}: {cause}. {remedy}.", path.display())]
+    Write { path: PathBuf, cause: String, remedy: &'static str },
+    #[error("cannot open {}: {cause}. Drag the file into https://ui.perfetto.dev instead.", path.display())]
+    Serve { path: PathBuf, cause: String },
+    #[error("{0}")]
+    Usage(String),
+}
+
+impl Failure {
+    /// The system's refusal to write `path`.
+    pub(crate) fn write(path: &Path, error: &io::Error) -> Self {
+        let remedy = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "Free some space, or write elsewhere with `-o FILE`; a `.gz` ending compresses"
+            }
+            io::ErrorKind::NotFound => "Create its folder, or write elsewhere with `-o FILE`",
+            _ => "Write elsewhere with `-o FILE`",
+        };
+        Self::Write { path: path.to_owned(), cause: error.to_string(), remedy }
+    }
+
+    pub(crate) fn exit(&self) -> Exit {
+        match self {
+            Self::Read(_) | Self::Write { .. } | Self::Serve { .. } => Exit::Unreadable,
+            Self::Usage(_) => Exit::Usage,
+        }
+    }
+}
+
+/// How the command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exit {
+    Done = 0,
+    Unreadable = 1,
+    Usage = 2,
+    Refused = 3,
+}
+
+impl Exit {
+    /// The lowest code of any dispatch that did not merge.
+    pub(crate) fn of(report: &Report) -> Self {
+        let codes = report.dispatches.iter().filter_map(|dispatch| match dispatch.status {
+            Status::Merged => None,
+            Status::Refused => Some(Self::Refused),
+            Status::Failed => Some(Self::Unreadable),
+        });
+        codes.min().unwrap_or(Self::Done)
+    }
+}

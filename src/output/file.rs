@@ -1,0 +1,53 @@
+//! Writing a file whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::ends_in;
+use crate::failure::Failure;
+
+const BUFFER_BYTES: usize = 1 << 18;
+
+/// Writes `path` with what `fill` gives, gzipped if it ends in `.gz`. Until that is complete the
+/// file has no name, so neither a crash nor a second writer can leave a part of one.
+pub(crate) fn write<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
+) -> Result<T, Failure> {
+    let attempt = || {
+        // Renaming over /dev/null or a pipe would replace it.
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return encode(path, &mut File::options().write(true).open(path)?, fill);
+        }
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        let mut file = AtomicWriteFile::open(path)?;
+        let result = encode(path, &mut file, fill)?;
+        file.commit().map(|()| result)
+    };
+    attempt().map_err(|error| Failure::write(path, &error))
+}
+
+fn encode<T>(
+    path: &Path,
+    file: &mut (dyn Write + Send),
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
+) -> io::Result<T> {
+    let buffered = |out: &mut (dyn Write + Send)| {
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+        let result = fill(&mut out)?;
+        out.flush().map(|()| result)
+    };
+    if !ends_in(path, "gz") {
+        return buffered(file);
+    }
+    let mut zipped = GzEncoder::new(file, Compression::new(2));
+    let result = buffered(&mut zipped)?;
+    zipped.finish().map(|_| result)
+}

@@ -1,0 +1,70 @@
+//! Never writing over an input.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+
+use super::ends_in;
+use crate::failure::Failure;
+use crate::plan::{Plan, Request};
+
+/// The files that a trace must not replace. Paths are resolved, so that a link changes nothing.
+pub(crate) struct Guard {
+    /// The captures, and the files that were named on the command line.
+    inputs: HashSet<PathBuf>,
+    /// The runs' folders, in which only a trace may be replaced: anything else may be a graph, a
+    /// name map or a log.
+    folders: HashSet<PathBuf>,
+}
+
+impl Guard {
+    pub(crate) fn new(plan: &Plan, request: &Request) -> Self {
+        let read = &request.read;
+        let named = [&read.func_names, &read.kernel_config, &read.deps_json, &request.rules_file];
+        let named = named.into_iter().flatten().chain(&read.host_logs).chain(&request.paths);
+        let sources = plan.runs.iter().flat_map(|run| &run.job.sources).map(|source| &source.path);
+        let roots = plan.runs.iter().map(|run| &run.job.root);
+        let resolve = |path: &PathBuf| path.canonicalize().ok();
+        Self {
+            inputs: named.chain(sources).filter_map(resolve).collect(),
+            folders: roots.filter_map(resolve).collect(),
+        }
+    }
+
+    pub(crate) fn allow(&self, path: &Path) -> Result<(), Failure> {
+        let has_content = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        let Some(real) = path.canonicalize().ok().filter(|_| has_content) else { return Ok(()) };
+        let in_a_run = real.ancestors().any(|folder| self.folders.contains(folder));
+        let cause = if self.inputs.contains(&real) {
+            "it is one of the inputs"
+        } else if in_a_run && !is_converted(&real) {
+            "it is a file of the run, and not a converted trace"
+        } else {
+            return Ok(());
+        };
+        let remedy = "Inputs are never changed; name another file with `-o FILE`";
+        Err(Failure::Write { path: path.to_owned(), cause: cause.to_owned(), remedy })
+    }
+}
+
+/// Whether `path` is a trace of ours or of simpler's converter.
+fn is_converted(path: &Path) -> bool {
+    const HEAD_BYTES: u64 = 1 << 16;
+    if path.file_name().is_some_and(|name| name.to_string_lossy().contains(".pftrace")) {
+        return true;
+    }
+    let head = |source: &mut dyn Read| {
+        let mut head = Vec::new();
+        source.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head).ok()
+    };
+    let unzipped = File::open(path).ok().and_then(|file| head(&mut MultiGzDecoder::new(file)));
+    let head = unzipped.or_else(|| head(&mut File::open(path).ok()?)).unwrap_or_default();
+    let text = String::from_utf8_lossy(&head);
+    // Both kinds of JSON name their processes with this category; no profiler's does.
+    let is_json = text.contains("\"traceEvents\"") && text.contains("\"__metadata\"");
+    let is_packets = head.first() == Some(&0x0a) && head.iter().any(|&byte| byte < b'\t');
+    is_json || (is_packets && !ends_in(path, "pb"))
+}

@@ -1,0 +1,5 @@
+//! The product as its users run it. One binary, since each costs a link.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, missing_docs)]
+
+mod support;
