@@ -45,8 +45,9 @@ impl SpaceReader {
         members.iter().any(guessed).then(|| {
             Note::assumption(
                 "rank_order",
-                "xplane files record no rank, so they are numbered in the order of their host \
-                 names and paths; to choose the numbers, put them in folders rank0, rank1...",
+                "xplane files record no run or rank, so those recorded together are taken to be \
+                 one run and numbered by host name and path; to choose the numbers, put them in \
+                 folders rank0, rank1...",
             )
         })
     }
