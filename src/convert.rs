@@ -147,7 +147,9 @@ impl Writer<'_> {
                     swimlane_emit::write_perfetto(&timelines, &self.window.over(&timelines), out)
                         .map(Some)
                 }
-                Format::ChromeJson => Err(std::io::ErrorKind::Unsupported.into()),
+                Format::ChromeJson => {
+                    swimlane_compat::write_chrome_json(&timelines, out).map(|()| None)
+                }
             })
         };
         let written = match encode() {

@@ -78,7 +78,7 @@ fn classic(request: &Request, verbose: bool) -> Result<Exit, Failure> {
         }
     };
     let (account, table) = match step.place() {
-        Ok(timeline) => (step.merged(&timeline), String::new()),
+        Ok(timeline) => (step.merged(&timeline), swimlane_compat::classic_table(&timeline)),
         Err(stopped) => (*stopped, String::new()),
     };
     let report = plan.report(vec![account]);
