@@ -39,9 +39,7 @@ pub(super) fn kind(head: &[u8]) -> Kind {
     match head.trim_ascii_start().first() {
         Some(b'{') if KINETO_KEYS.into_iter().any(has) => Kind::Trace(Dialect::Kineto),
         Some(b'{') if !has("traceEvents") => Kind::Other,
-        Some(b'{' | b'[') if scalars(head, "name").any(|name| is_view(name.bare())) => {
-            Kind::Converted
-        }
+        Some(b'{') if scalars(head, "name").any(|name| is_view(name.bare())) => Kind::Converted,
         Some(b'{') if has("highres-ticks") => Kind::Trace(Dialect::Jax),
         Some(b'{') if has("schemaVersion") || has_torch_events() => Kind::Trace(Dialect::Kineto),
         Some(b'[') if !has("ph") => Kind::Other,

@@ -1,0 +1,121 @@
+//! Jobs and windows.
+
+use serde_json::json;
+
+use super::*;
+
+const SECOND: i64 = 1_000_000;
+
+/// A trace of a job of two ranks that lasts a second from second `start`.
+fn window(rank: u32, start: i64, number: Option<u32>) -> Value {
+    let (from, to) = (start * SECOND + 1, (start + 1) * SECOND);
+    let ends = [operator("first", (from, from + 1)), operator("last", (to - 1, to))];
+    let events: Vec<_> = ends.into_iter().chain(number.map(|n| step(n, (from, to)))).collect();
+    trace(rank, 2, &events)
+}
+
+/// Each job's windows, as `a b | c d` with the files' stems.
+fn layout(inventory: &Inventory) -> Vec<String> {
+    let describe = |job: &crate::Job| {
+        let windows = job.sources.chunk_by(|a, b| a.index == b.index).map(|window| {
+            let mut stems: Vec<_> =
+                window.iter().map(|it| it.path.file_stem().unwrap().to_str().unwrap()).collect();
+            stems.sort_unstable();
+            stems.join(" ")
+        });
+        windows.collect::<Vec<_>>().join(" | ")
+    };
+    inventory.jobs.iter().map(describe).collect()
+}
+
+/// The layout of files `a`, `b`... with these ranks, starts and step numbers.
+fn windows(files: &[(u32, i64, Option<u32>)]) -> String {
+    let named = files.iter().zip('a'..);
+    let dir =
+        folder(named.map(|(&(rank, at, n), name)| (format!("{name}.json"), window(rank, at, n))));
+    layout(&find(&dir).unwrap()).join("; ")
+}
+
+#[test]
+fn step_numbers_pair_windows_whatever_the_clocks_say() {
+    let files = [(0, 10, Some(1)), (0, 20, Some(5)), (1, 20, Some(1)), (1, 30, Some(5))];
+    assert_eq!(windows(&files), "a c | b d");
+}
+
+#[test]
+fn with_no_step_numbers_order_pairs_windows_whose_clocks_are_off() {
+    assert_eq!(windows(&[(0, 10, None), (0, 20, None), (1, 17, None), (1, 27, None)]), "a c | b d");
+}
+
+#[test]
+fn time_pairs_windows_when_a_rank_lacks_one() {
+    assert_eq!(windows(&[(0, 10, None), (0, 20, None), (1, 20, None)]), "a | b c");
+    let shifted = [(0, 10, None), (0, 20, None), (1, 20, None), (1, 30, None)];
+    assert_eq!(windows(&shifted), "a | b c | d");
+}
+
+#[test]
+fn two_runs_in_one_folder_stay_apart() {
+    let twice = [(0, 10, Some(3)), (1, 10, Some(3)), (0, 500, Some(3)), (1, 500, Some(3))];
+    assert_eq!(windows(&twice), "a b | c d");
+    assert_eq!(windows(&[(0, 10, Some(3)), (1, 500, Some(3))]), "a | b");
+}
+
+#[test]
+fn files_named_together_are_one_job_with_a_warning_if_they_are_apart() {
+    let dir = folder([("x/a.json", window(0, 10, None)), ("y/b.json", window(1, 500, None))]);
+    let named = ["x/a.json", "y/b.json"].map(|name| dir.path().join(name));
+    let inventory = discover(&named, &ReadOptions::default()).unwrap();
+    assert_eq!((layout(&inventory), &*inventory.jobs[0].root), (vec!["a b".into()], dir.path()));
+    assert_eq!(codes(&inventory.jobs[0].read(&[0, 1]).unwrap().notes), ["traces_apart"]);
+}
+
+#[test]
+fn sibling_folders_are_one_job_unless_they_share_a_rank() {
+    let names = ["one/node0/a.json", "one/node1/b.json", "two/rank0/c.json", "two/rank1/d.json"];
+    let dir = folder(names.into_iter().zip([0, 1, 0, 1].map(|rank| window(rank, 10, None))));
+    let inventory = find(&dir).unwrap();
+    assert_eq!(layout(&inventory), ["a b", "c d"]);
+    assert_eq!(inventory.jobs[1].root, dir.path().join("two"));
+}
+
+#[test]
+fn the_rank_comes_from_the_end_of_the_file_or_else_from_its_name() {
+    let padding = vec![operator("aten::add", (1, 2)); 1000];
+    let events = json!(padding);
+    let late = format!(r#"{{"traceEvents": {events}, "distributedInfo": {{"rank": 6}}}}"#);
+    let none = format!(r#"{{"traceEvents": {events}}}"#);
+    let dir = folder([("rank0.json", &late), ("rank1.json", &none)]);
+    let ranks = load(&dir).unwrap().captures.into_iter().map(|it| it.rank.unwrap().number);
+    assert_eq!(ranks.collect::<Vec<_>>(), [6, 1]);
+
+    let error = find(&folder([("a.json", &none), ("b.json", &none)])).err().unwrap();
+    assert!(error.remedy.contains("rank0.json"), "{error}");
+}
+
+#[test]
+fn two_files_of_one_rank_and_time_are_an_error() {
+    let dir = folder([("a.json", window(0, 10, None)), ("b.json", window(0, 10, None))]);
+    assert!(find(&dir).err().unwrap().cause.contains("both rank 0"));
+}
+
+#[test]
+fn converted_traces_and_other_json_are_left_alone() {
+    let converted = |process| {
+        let name = json!({"ph": "M", "name": "process_name", "args": {"name": process}});
+        json!({"traceEvents": [name, operator("aten::add", (1, 2))]})
+    };
+    let jax = json!({"metadata": {"highres-ticks": true}, "traceEvents": [{}]});
+    let dir = folder([
+        ("merged.json", converted("rank0 / Host")),
+        ("single.json", converted("Worker View")),
+        ("config.json", json!({"schemaVersion": 1, "rank": 0})),
+        ("list.json", json!([1, 2])),
+        ("both/vm.trace.json", jax.clone()),
+        ("both/vm.xplane.pb", json!(0)),
+        ("only/alone.json", jax),
+    ]);
+    let mut inventory = find(&dir).unwrap();
+    inventory.jobs.retain(|job| job.sources[0].path.extension().is_some_and(|it| it == "json"));
+    assert_eq!(layout(&inventory), ["alone"]);
+}

@@ -1,0 +1,201 @@
+//! Calls across ranks.
+
+use serde_json::json;
+
+use super::*;
+use crate::{Capture, Turn};
+
+/// Reads a job in which rank `n` has `events[n]` and is in those of `groups` that list it.
+fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Loaded {
+    let world_size = u32::try_from(events.len()).unwrap();
+    let files = events.into_iter().zip(0..).map(|(events, rank)| {
+        let own = groups.iter().enumerate().filter(|(_, ranks)| ranks.contains(&rank));
+        let config = |(name, ranks): (usize, _)| json!({"pg_name": name.to_string(), "backend_config": backend, "ranks": ranks});
+        let mut file = trace(rank, world_size, &events);
+        file["distributedInfo"]["pg_config"] = own.map(config).collect();
+        (format!("{rank}.json"), file)
+    });
+    load(&folder(files)).unwrap()
+}
+
+/// Each matched exchange as `channel: name`, with `>` and the start of the task that sends, and
+/// `<` and the start of the one that waits, in microseconds.
+fn exchanges(capture: &Capture) -> Vec<String> {
+    let matched =
+        capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != "unmatched calls");
+    let start = |mark, task: Option<crate::TaskId>| {
+        let at = |task| (capture.tasks[task].span.unwrap().start.0 - BASE_NS) / 1000;
+        task.map_or(String::new(), |task: crate::TaskId| format!(" {mark}{}", at(task)))
+    };
+    let describe = |it: &crate::Exchange| {
+        let (channel, name) = (&capture.strings[it.channel], &capture.strings[it.name]);
+        format!("{channel}: {name}{}{}", start('>', it.sends), start('<', it.waits))
+    };
+    matched.map(describe).collect()
+}
+
+/// An NCCL call at `at` whose kernel starts 20 µs later. `inputs` are those of its operator.
+fn nccl(at: i64, name: &str, mut args: Value, inputs: &[&str]) -> Vec<Value> {
+    args["correlation"] = at.into();
+    vec![
+        cpu(
+            "cpu_op",
+            &format!("c10d::{name}_"),
+            1,
+            (at, at + 9),
+            json!({"Concrete Inputs": inputs}),
+        ),
+        cpu("cpu_op", "record_param_comms", 1, (at + 1, at + 8), args.clone()),
+        cpu("user_annotation", &format!("nccl:{name}"), 1, (at + 2, at + 7), json!({})),
+        cpu("cuda_runtime", "cudaLaunchKernel", 1, (at + 3, at + 4), json!({"correlation": at})),
+        kernel("ncclKernel_SendRecv", 20, (at + 20, at + 50), args),
+    ]
+}
+
+fn in_group(group: &str, mut args: Value) -> Value {
+    args["Process Group Name"] = group.into();
+    args
+}
+
+/// A gloo collective of `size` elements that is queued at `at` and runs on `thread`.
+fn gloo(at: i64, thread: u32, span: (i64, i64), size: u32) -> Vec<Value> {
+    vec![
+        cpu("cpu_op", "c10d::allreduce_", 1, (at, at + 1), json!({"Input Dims": [[[size]]]})),
+        cpu("user_annotation", "gloo:all_reduce", thread, span, json!({"Input Dims": [[size]]})),
+    ]
+}
+
+#[test]
+fn numbered_collectives_are_recorded_links_of_their_own_group() {
+    let call = |group| nccl(100, "allreduce", in_group(group, json!({"Seq": 7})), &[]);
+    let loaded = job("nccl", &[&[0, 2], &[1, 3]], vec![call("0"), call("1"), call("0"), call("1")]);
+    assert_eq!(exchanges(&loaded.captures[3]), ["NCCL group 1: all_reduce >120 <120"]);
+    let exchange = &loaded.captures[3].exchanges[0];
+    assert_eq!(exchange.turn, Turn::Recorded(7));
+    assert_eq!(exchange.members, crate::Members::Ranks([1, 3].into()));
+    assert_eq!(codes(&loaded.notes), ["device_clock"]);
+}
+
+#[test]
+fn a_root_is_a_rank_of_its_group() {
+    let call = nccl(100, "broadcast", in_group("0", json!({})), &["", "", "1"]);
+    let loaded = job("nccl", &[&[1, 2]], vec![vec![], call.clone(), call]);
+    assert_eq!(exchanges(&loaded.captures[1]), ["NCCL group 0: broadcast <120"]);
+    assert_eq!(exchanges(&loaded.captures[2]), ["NCCL group 0: broadcast >120"]);
+}
+
+#[test]
+fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
+    let with = |first: Vec<Value>| [first, nccl(200, "allreduce", json!({}), &[])].concat();
+    let shares =
+        |list| nccl(100, "alltoall", json!({"In split size": list, "Out split size": "[]"}), &[]);
+    let whole = nccl(100, "allgather", json!({}), &[]);
+    let rootless = nccl(100, "broadcast", json!({}), &[]);
+    for (first, second) in [
+        (shares("[4, 4]"), shares("[0, 8]")),
+        (whole.clone(), whole[..4].to_vec()),
+        (rootless.clone(), rootless),
+    ] {
+        let loaded = job("nccl", &[], vec![with(first), with(second)]);
+        for capture in &loaded.captures {
+            assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
+        }
+        assert_eq!(codes(&loaded.notes), ["device_clock", "one_process_group", "unlinked_calls"]);
+        let waits = loaded.captures[0].exchanges.iter().filter(|it| it.waits.is_some());
+        assert_eq!(waits.count(), 2);
+    }
+}
+
+#[test]
+fn a_call_with_no_group_is_not_linked_in_a_job_with_subgroups() {
+    let call = nccl(100, "allreduce", json!({}), &[]);
+    let loaded = job("nccl", &[&[0, 1, 2], &[0, 1]], vec![call.clone(), call, vec![]]);
+    assert!(exchanges(&loaded.captures[0]).is_empty());
+    assert_eq!(codes(&loaded.notes), ["unlinked_calls"]);
+}
+
+#[test]
+fn sizes_that_differ_disprove_an_order() {
+    let call = |size| {
+        nccl(100, "allreduce", json!({"Collective name": "allreduce", "In msg nelems": size}), &[])
+    };
+    let loaded = job("nccl", &[], vec![call(8), call(16)]);
+    assert!(exchanges(&loaded.captures[0]).is_empty());
+}
+
+#[test]
+fn order_is_counted_in_the_steps_that_all_ranks_recorded() {
+    let steps = |numbers: [u32; 2]| {
+        let one = |number: u32| {
+            let at = i64::from(number) * 100;
+            [vec![step(number, (at - 1, at + 90))], nccl(at, "allreduce", json!({}), &[])].concat()
+        };
+        numbers.map(one).concat()
+    };
+    for capture in &job("nccl", &[], vec![steps([1, 2]), steps([2, 3])]).captures {
+        assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
+    }
+}
+
+#[test]
+fn a_send_is_matched_with_its_receive_whatever_their_numbers() {
+    let send = json!({"Collective name": "send", "Dst Rank": 1, "Seq": 4});
+    let receive = json!({"Collective name": "recv", "Src Rank": 0, "Seq": 9});
+    let calls = [("send", send), ("recv", receive)];
+    let loaded = job(
+        "nccl",
+        &[],
+        calls.map(|(name, args)| nccl(100, name, in_group("0", args), &[])).into(),
+    );
+    let channel = "sends from rank 0 to rank 1 (NCCL group 0): send_recv";
+    assert_eq!(exchanges(&loaded.captures[0]), [format!("{channel} >120")]);
+    assert_eq!(exchanges(&loaded.captures[1]), [format!("{channel} <120")]);
+}
+
+#[test]
+fn a_gloo_send_starts_with_its_operator() {
+    let transfer = |name: &str, peer| {
+        vec![
+            cpu(
+                "cpu_op",
+                &format!("c10d::{name}"),
+                1,
+                (10, 20),
+                json!({"Concrete Inputs": ["", "", peer, "0"]}),
+            ),
+            cpu("user_annotation", &format!("gloo:{name}"), 1, (15, 40), json!({})),
+        ]
+    };
+    let loaded = job("gloo", &[&[0, 1]], vec![transfer("send", "1"), transfer("recv", "0")]);
+    assert!(exchanges(&loaded.captures[0])[0].ends_with("send_recv >10"));
+    assert!(exchanges(&loaded.captures[1])[0].ends_with("send_recv <15"));
+}
+
+#[test]
+fn gloo_work_that_began_out_of_order_is_put_right_by_size_or_not_linked() {
+    let burst = |sizes: [u32; 2], starts: [i64; 2]| {
+        [gloo(10, 2, (starts[0], 50), sizes[0]), gloo(12, 3, (starts[1], 50), sizes[1])].concat()
+    };
+    let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 9], [21, 20]), burst([8, 9], [20, 21])]);
+    let expected = ["gloo group 0: all_reduce >21 <21", "gloo group 0: all_reduce >20 <20"];
+    assert_eq!(exchanges(&loaded.captures[0]), expected);
+
+    let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 8], [21, 20]), burst([8, 8], [11, 21])]);
+    assert!(exchanges(&loaded.captures[1]).is_empty());
+}
+
+#[test]
+fn gloo_threads_get_their_group_only_where_it_is_certain() {
+    let on = |threads: &[u32]| {
+        let call = |(&thread, at)| gloo(at, thread, (at + 2, at + 5), 8);
+        threads.iter().zip((10..).step_by(10)).flat_map(call).collect::<Vec<_>>()
+    };
+    // Rank 2 is only in the first group, and so shows how many calls are that group's.
+    let loaded =
+        job("gloo", &[&[0, 1, 2], &[0, 1]], vec![on(&[2, 3, 8]), on(&[2, 3, 9]), on(&[2, 3])]);
+    assert_eq!(exchanges(&loaded.captures[0])[2], "gloo group 1: all_reduce >32 <32");
+
+    let loaded = job("gloo", &[&[0, 1, 2, 3], &[0, 1], &[2, 3]], vec![on(&[2, 3]); 4]);
+    assert!(exchanges(&loaded.captures[0]).is_empty());
+    assert_eq!(codes(&loaded.notes), ["unlinked_calls"]);
+}
