@@ -1,4 +1,4 @@
-//! Times the solver on simulated jobs: `cargo bench -p swimlane-clock`.
+//! Times the solver on simulated jobs: `cargo bench -p swimlane-clock [-- PART_OF_A_NAME]`.
 
 #![allow(clippy::unwrap_used)]
 #![expect(clippy::cast_possible_truncation, reason = "simulated truth is in floating point")]
@@ -27,6 +27,7 @@ fn main() {
         "time, ns",
         "bound, µs"
     );
+    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let base = Plan { devices: 64, links: 10_000, wander_ppm: 2.0, ..Plan::BASE };
     for plan in [
         Plan { devices: 8, links: 200, ..base },
@@ -40,11 +41,14 @@ fn main() {
         Plan { devices: 1_024, links: 20, tie: Tie::Anchors, ..base },
         Plan { devices: 1_024, links: 20_480, pattern: Pattern::Ring, ..base },
     ] {
-        run(Job::new(plan));
+        let name = format!("{} x {} {:?}, {:?}", plan.devices, plan.links, plan.pattern, plan.tie);
+        if filter.as_ref().is_none_or(|filter| name.contains(filter)) {
+            run(&name, Job::new(plan));
+        }
     }
 }
 
-fn run(mut job: Job) {
+fn run(name: &str, mut job: Job) {
     let (devices, arrivals) = (job.devices(), job.arrivals());
     let (evidence, recorded) = (job.evidence(true), job.evidence(false));
     let (solution, solve) = timed(|| evidence.solve().unwrap());
@@ -62,10 +66,8 @@ fn run(mut job: Job) {
     let false_evidence = job.evidence(true);
     let (_, refute) = timed(|| false_evidence.solve().unwrap_err());
 
-    let Plan { devices, links, pattern, tie, .. } = job.plan;
     println!(
-        "{:<38}{solve:>8.0}{draw:>8.0}{bound:>8.0}{gaps:>8.0}{:>8.0}{proven:>9.0}{refute:>8.0}{time:>10.1}{:>10}",
-        format!("{devices} x {links} {pattern:?}, {tie:?}"),
+        "{name:<38}{solve:>8.0}{draw:>8.0}{bound:>8.0}{gaps:>8.0}{:>8.0}{proven:>9.0}{refute:>8.0}{time:>10.1}{:>10}",
         solve + draw + bound + gaps,
         width / 1000,
     );

@@ -87,7 +87,7 @@ impl Rail {
         let [first, last] = ends;
         let at = first.at.midpoint(last.at);
         let wander = Drift::from_ppm(WANDER_PPM).over(at - first.at);
-        let widest = Knot { at, offset: first.toward(last, at) + side.signed(wander) };
+        let widest = Knot { at, offset: first.toward(last).offset(at) + side.signed(wander) };
         Some(Self {
             samples: groups.into_iter().flatten().map(knot).collect(),
             ends,
@@ -98,6 +98,12 @@ impl Rail {
     /// Whether the rail holds at the nominal time `at`.
     pub(crate) fn covers(&self, at: Fine) -> bool {
         (self.ends[0].at..=self.ends[1].at).contains(&at)
+    }
+
+    /// Where the rail begins, bends and ends.
+    pub(crate) fn corners(&self) -> [Fine; 3] {
+        let [first, last] = self.ends.map(|end| end.at);
+        [first, first.midpoint(last), last]
     }
 
     /// The limits that go into the graph: the samples, and steps along the rail.

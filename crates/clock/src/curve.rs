@@ -15,9 +15,37 @@ impl Knot {
         self.at + self.offset
     }
 
-    /// The offset at `at`, on the straight line from here to `next`.
-    pub(crate) fn toward(self, next: Self, at: Fine) -> Fine {
-        self.offset + share(next.offset - self.offset, at - self.at, next.at - self.at)
+    /// The straight line from here to `next`.
+    pub(crate) fn toward(self, next: Self) -> Segment {
+        let (rise, run) = (next.offset - self.offset, next.at - self.at);
+        let slope = rise.checked_mul(1 << SLOPE_BITS).and_then(|rise| rise.checked_div_euclid(run));
+        Segment { from: self, rise, run, slope: slope.and_then(|slope| slope.try_into().ok()) }
+    }
+}
+
+const SLOPE_BITS: u32 = 62;
+
+/// A straight line between two knots.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Segment {
+    from: Knot,
+    rise: Fine,
+    run: Fine,
+    /// `rise / run` in units of 2^-62, where that fits, to spare a division for each reading.
+    slope: Option<i64>,
+}
+
+impl Segment {
+    /// The offset at `at`, which lies between the knots. It is rounded down, so that a curve never
+    /// steps back at the next knot.
+    #[inline]
+    pub(crate) fn offset(&self, at: Fine) -> Fine {
+        let part = at - self.from.at;
+        self.from.offset
+            + match (self.slope, u64::try_from(part)) {
+                (Some(slope), Ok(part)) => (Fine::from(slope) * Fine::from(part)) >> SLOPE_BITS,
+                _ => share(self.rise, part, self.run),
+            }
     }
 }
 
@@ -25,11 +53,13 @@ impl Knot {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Curve {
     knots: Vec<Knot>,
+    /// From each knot but the last to the next.
+    segments: Vec<Segment>,
 }
 
 impl Curve {
     pub(crate) fn level(offset: Fine) -> Self {
-        Self { knots: vec![Knot { at: 0, offset }] }
+        Self { knots: vec![Knot { at: 0, offset }], segments: Vec::new() }
     }
 
     pub(crate) fn through(mut knots: Vec<Knot>) -> Self {
@@ -39,7 +69,7 @@ impl Curve {
             Some(first) if knots.iter().all(|knot| knot.offset == first.offset) => {
                 Self::level(first.offset)
             }
-            _ => Self { knots },
+            _ => Self { segments: knots.windows(2).map(|k| k[0].toward(k[1])).collect(), knots },
         }
     }
 
@@ -48,13 +78,18 @@ impl Curve {
         if self.knots.len() > 1 { &self.knots } else { &[] }
     }
 
+    pub(crate) fn corners_in(&self, window: [Fine; 2]) -> &[Knot] {
+        let corners = self.corners();
+        let rest = &corners[corners.partition_point(|knot| knot.at < window[0])..];
+        &rest[..rest.partition_point(|knot| knot.at < window[1])]
+    }
+
     #[inline]
     pub(crate) fn offset(&self, at: Fine) -> Fine {
-        match self.around(|knot| knot.at <= at) {
-            (Some(before), Some(after)) => before.toward(after, at),
-            (Some(end), None) | (None, Some(end)) => end.offset,
-            (None, None) => 0,
-        }
+        let Some(passed) = self.knots.partition_point(|knot| knot.at <= at).checked_sub(1) else {
+            return self.knots.first().map_or(0, |first| first.offset);
+        };
+        self.segments.get(passed).map_or(self.knots[passed].offset, |segment| segment.offset(at))
     }
 
     #[inline]
@@ -64,7 +99,8 @@ impl Curve {
 
     /// The nominal time whose image is `image`. The curve must not fall faster than time passes.
     pub(crate) fn preimage(&self, image: Fine) -> Fine {
-        match self.around(|knot| knot.image() <= image) {
+        let passed = self.knots.partition_point(|knot| knot.image() <= image);
+        match (self.knots[..passed].last(), self.knots.get(passed)) {
             (Some(before), Some(after)) => {
                 let (part, whole) = (image - before.image(), after.image() - before.image());
                 image - before.offset - share(after.offset - before.offset, part, whole)
@@ -109,12 +145,5 @@ impl Curve {
         let backward = follow(&mut self.knots.iter().rev());
         let mean = |(a, b): (&Knot, &Knot)| Knot { at: a.at, offset: (a.offset + b.offset) >> 1 };
         Self::through(forward.iter().zip(backward.iter().rev()).map(mean).collect())
-    }
-
-    /// The last knot that has `passed`, and the first that has not.
-    #[inline]
-    fn around(&self, passed: impl Fn(&Knot) -> bool) -> (Option<Knot>, Option<Knot>) {
-        let (before, after) = self.knots.split_at(self.knots.partition_point(passed));
-        (before.last().copied(), after.first().copied())
     }
 }

@@ -63,32 +63,31 @@ fn long_share(value: Fine, part: Fine, whole: Fine) -> Fine {
 /// started with the timeline.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Scale {
-    hz: u64,
-    /// The length of a tick where that is exact, which spares a division.
-    tick: Option<i64>,
+    /// The length of a tick.
+    whole: i64,
+    /// The rest of that length, in units of 2^-64. A division for each reading would be slow.
+    fraction: u64,
 }
 
 impl Scale {
-    const SECOND: Fine = NS_PER_SECOND as Fine * NS;
-
+    #[expect(clippy::cast_possible_truncation, reason = "a remainder is less than its divisor")]
     pub(crate) fn new(rate: Rate) -> Self {
-        let hz = Fine::from(rate.hz());
-        Self { hz: rate.hz(), tick: (Self::SECOND % hz == 0).then(|| saturate(Self::SECOND / hz)) }
+        let (second, hz) = (NS_PER_SECOND << FRACTION_BITS, rate.hz());
+        let fraction = ((u128::from(second % hz) << 64) + u128::from(hz / 2)) / u128::from(hz);
+        Self { whole: (second / hz).cast_signed(), fraction: fraction as u64 }
     }
 
+    /// Less than one unit off, and exact wherever the answer is a whole number of units.
     #[inline]
     pub(crate) fn nominal(self, ticks: Ticks) -> Fine {
         let ticks = Fine::from(ticks.0);
-        let nominal = match self.tick {
-            Some(tick) => ticks * Fine::from(tick),
-            None => (ticks * Self::SECOND).div_euclid(self.hz.into()),
-        };
-        nominal.clamp(-FARTHEST, FARTHEST)
+        let rest = (ticks * Fine::from(self.fraction) + (1 << 63)) >> 64;
+        (ticks * Fine::from(self.whole) + rest).clamp(-FARTHEST, FARTHEST)
     }
 
     /// Whether every reading is a whole number of nanoseconds.
     pub(crate) fn is_whole(self) -> bool {
-        NS_PER_SECOND.is_multiple_of(self.hz)
+        self.fraction == 0 && Fine::from(self.whole) % NS == 0
     }
 }
 
@@ -111,8 +110,13 @@ impl Drift {
     /// The most that can build up over `length` in either direction, rounded up.
     #[inline]
     pub(crate) fn over(self, length: Fine) -> Fine {
-        let product = length.unsigned_abs().saturating_mul(self.0.into());
-        product.div_ceil(Self::ONE.into()).cast_signed()
+        let scaled = |length: u128| length.saturating_mul(self.0.into()).div_ceil(Self::ONE.into());
+        // Lengths up to five hours take a single multiplication.
+        match u64::try_from(length.unsigned_abs()) {
+            Ok(short) => scaled(short.into()),
+            Err(_) => scaled(length.unsigned_abs()),
+        }
+        .cast_signed()
     }
 
     /// The drift of this clock when time is told by another, unless that one is too unsteady.
@@ -137,6 +141,14 @@ mod tests {
             }
         }
         assert_eq!(share(-(3 << 90), 1 << 80, 3 << 80), -(1 << 90));
+    }
+
+    #[test]
+    fn whole_nanoseconds_are_exact_at_any_rate() {
+        let scale = Scale::new(Rate::from_hz(24_000_000).unwrap());
+        for thirds in [-(1 << 55), -1, 1, 1_000_001, 1 << 55] {
+            assert_eq!(scale.nominal(Ticks(3 * thirds)), Fine::from(thirds) * 125 * NS);
+        }
     }
 
     #[test]

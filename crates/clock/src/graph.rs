@@ -101,27 +101,14 @@ impl Graph {
 
     /// Where the nominal time `at` falls among the points of `clock`.
     pub(crate) fn locate(&self, clock: usize, at: Fine) -> Spot {
-        let passed = self.nominal[clock].partition_point(|&point| point <= at);
-        self.spot(clock, at, self.points(clock).start + passed)
-    }
-
-    /// Moves `spot` a short way on, to `at`.
-    #[inline]
-    pub(crate) fn advance(&self, spot: &mut Spot, at: Fine) {
-        let ahead = &self.nominal.items()[spot.near.start..self.points(spot.clock).end];
-        let passed = ahead.iter().take_while(|&&point| point <= at).count();
-        *spot = self.spot(spot.clock, at, spot.near.start + passed);
-    }
-
-    #[inline]
-    fn spot(&self, clock: usize, at: Fine, next: usize) -> Spot {
         let points = self.points(clock);
+        let next = points.start + self.nominal[clock].partition_point(|&point| point <= at);
         Spot { clock, at, near: next.saturating_sub(1).max(points.start)..points.end.min(next + 1) }
     }
 }
 
 /// Any instant on a clock.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Spot {
     pub(crate) clock: usize,
     pub(crate) at: Fine,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::graph::{Graph, Hub};
+use crate::graph::{Edges, Graph, Hub};
 use crate::lists::Lists;
 
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ impl Groups {
         // Thousands of links join the same clocks, and one node does for them all.
         let mut patterns = BTreeMap::new();
         let node_of_hub = |(index, hub)| {
-            let clocks = |edges: &crate::graph::Edges| -> Vec<_> {
+            let clocks = |edges: &Edges| -> Vec<_> {
                 let members = &edges.of_hub[index];
                 members.iter().map(|m| m.clock).filter(|&clock| Some(clock) != apart).collect()
             };
@@ -60,6 +60,11 @@ impl Groups {
     /// Whether the edge between `clock` and `hub` lies inside a group.
     pub(crate) fn joins(&self, clock: usize, hub: usize) -> bool {
         self.of_hub[hub] == Some(self.of_clock[clock])
+    }
+
+    /// The group of `clock`, which includes it.
+    pub(crate) fn peers(&self, clock: usize) -> &[usize] {
+        &self.clocks[self.of_clock[clock]]
     }
 
     pub(crate) fn together(&self, a: usize, b: usize) -> bool {

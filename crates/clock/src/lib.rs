@@ -18,6 +18,7 @@ mod graph;
 mod groups;
 mod lists;
 mod mapping;
+mod parallel;
 mod paths;
 mod solution;
 mod time;

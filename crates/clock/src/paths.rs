@@ -4,7 +4,7 @@
 //! changed chain once in each direction, then crosses the hubs. So the number of rounds is the
 //! number of times that a shortest path changes clocks, which is seldom more than a few.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use crate::fine::{Drift, Fine, UNBOUNDED};
 use crate::graph::{Graph, Member};
@@ -70,29 +70,23 @@ impl Network<'_> {
         known: impl IntoIterator<Item = usize>,
     ) -> Result<Limits, Cycle> {
         let mut search = Search::new(*self, side);
-        for clock in known {
-            for point in self.graph.points(clock) {
-                search.seed(Member { clock, point }, side.signed(self.positions[point]));
-            }
-        }
+        known.into_iter().for_each(|clock| search.seed(clock, self.positions));
         search.run()
     }
 
     /// The limits that follow if `hub` is at time zero.
     pub(crate) fn limits_from_hub(&self, side: Side, hub: usize) -> Result<Limits, Cycle> {
         let mut search = Search::new(*self, side);
-        self.graph.edges(side).1.of_hub[hub].iter().for_each(|&member| search.seed(member, 0));
+        self.graph.edges(side).1.of_hub[hub]
+            .iter()
+            .for_each(|&member| search.enter(member, 0, None));
         search.run()
     }
 
     /// The legal times that are nearest to `times` without passing them toward `side`.
     pub(crate) fn tighten(&self, side: Side, times: &[Fine]) -> Result<Limits, Cycle> {
         let mut search = Search::new(*self, side);
-        for clock in self.graph.clocks() {
-            for point in self.graph.points(clock) {
-                search.seed(Member { clock, point }, side.signed(times[point]));
-            }
-        }
+        self.graph.clocks().for_each(|clock| search.seed(clock, times));
         search.run()
     }
 
@@ -102,25 +96,22 @@ impl Network<'_> {
 }
 
 /// The hub and point by which a limit came onto a clock. A seed has no hub.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Entry {
     hub: Option<usize>,
     point: usize,
 }
 
-#[derive(Clone, Copy)]
-struct HubState {
-    limit: Fine,
-    /// The leg that gave the limit, and the hub before that.
-    parent: Option<(Leg, Option<usize>)>,
-    is_queued: bool,
-}
+/// The leg that gave a hub its limit, and the hub before that.
+type Parent = (Leg, Option<usize>);
 
 struct Search<'a> {
     network: Network<'a>,
     side: Side,
     limits: Limits,
-    hubs: Vec<HubState>,
+    hub_limits: Vec<Fine>,
+    parents: Vec<Option<Parent>>,
+    is_queued: Vec<bool>,
     /// For each clock, the points that were tightened since its last sweep.
     entries: Vec<Vec<Entry>>,
     queued_clocks: Vec<usize>,
@@ -128,36 +119,49 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// Cycles are looked for in each of the first rounds, while they are short, then ever less often.
+    /// Cycles are looked for in each early round, while they are short, then ever less often.
     const EARLY_ROUNDS: u64 = 8;
 
     fn new(network: Network<'a>, side: Side) -> Self {
         let graph = network.graph;
-        let unreached = HubState { limit: UNBOUNDED, parent: None, is_queued: false };
         Self {
             network,
             side,
             limits: vec![UNBOUNDED; graph.point_count()],
-            hubs: vec![unreached; graph.hubs.len()],
+            hub_limits: vec![UNBOUNDED; graph.hubs.len()],
+            parents: vec![None; graph.hubs.len()],
+            is_queued: vec![false; graph.hubs.len()],
             entries: vec![Vec::new(); graph.chains.len()],
             queued_clocks: Vec::new(),
             queued_hubs: Vec::new(),
         }
     }
 
-    fn seed(&mut self, member: Member, limit: Fine) {
-        self.enter(member, limit, None);
+    /// Limits each point of `clock` to its time.
+    fn seed(&mut self, clock: usize, times: &[Fine]) {
+        for point in self.network.graph.points(clock) {
+            self.enter(Member { clock, point }, self.side.signed(times[point]), None);
+        }
+        self.sweep(clock);
     }
 
     #[inline]
     fn enter(&mut self, Member { clock, point }: Member, limit: Fine, hub: Option<usize>) {
-        if limit < self.limits[point] {
-            self.limits[point] = limit;
-            if self.entries[clock].is_empty() {
-                self.queued_clocks.push(clock);
-            }
-            self.entries[clock].push(Entry { hub, point });
+        if limit >= self.limits[point] {
+            return;
         }
+        if let Some(last) = self.entries[clock].last() {
+            // Most entries would be passed over by the one before. A sweep rounds up at each point.
+            let Network { positions, drifts, .. } = self.network;
+            let step = self.side.step(drifts[clock], positions[last.point], positions[point]);
+            if self.limits[last.point] + step + last.point.abs_diff(point) as Fine <= limit {
+                return;
+            }
+        } else {
+            self.queued_clocks.push(clock);
+        }
+        self.limits[point] = limit;
+        self.entries[clock].push(Entry { hub, point });
     }
 
     fn run(mut self) -> Result<Limits, Cycle> {
@@ -231,13 +235,13 @@ impl<'a> Search<'a> {
     fn offer(&mut self, clock: usize, entry: Entry, point: usize) {
         let limit = self.limits[point];
         for &hub in &self.network.graph.edges(self.side).0.of_point[point] {
-            let state = &mut self.hubs[hub];
-            if limit < state.limit && self.network.uses(clock, hub) {
-                if !state.is_queued {
+            if limit < self.hub_limits[hub] && self.network.uses(clock, hub) {
+                if !replace(&mut self.is_queued[hub], true) {
                     self.queued_hubs.push(hub);
                 }
-                let leg = Leg { clock, from: entry.point, to: point, hub };
-                *state = HubState { limit, parent: Some((leg, entry.hub)), is_queued: true };
+                self.hub_limits[hub] = limit;
+                self.parents[hub] =
+                    Some((Leg { clock, from: entry.point, to: point, hub }, entry.hub));
             }
         }
     }
@@ -246,8 +250,8 @@ impl<'a> Search<'a> {
         let mut hubs = take(&mut self.queued_hubs);
         hubs.sort_unstable();
         for hub in hubs {
-            self.hubs[hub].is_queued = false;
-            let limit = self.hubs[hub].limit;
+            self.is_queued[hub] = false;
+            let limit = self.hub_limits[hub];
             for &member in &self.network.graph.edges(self.side).1.of_hub[hub] {
                 if self.network.uses(member.clock, hub) {
                     self.enter(member, limit, Some(hub));
@@ -258,8 +262,8 @@ impl<'a> Search<'a> {
 
     /// Any cycle among the hubs' parents has negative length.
     fn shortest_cycle(&self) -> Option<Cycle> {
-        let parent = |hub: usize| self.hubs[hub].parent;
-        let mut first_seen_from = vec![None; self.hubs.len()];
+        let parent = |hub: usize| self.parents[hub];
+        let mut first_seen_from = vec![None; self.parents.len()];
         let cycle_above = |&start: &usize| {
             let mut hub = start;
             while first_seen_from[hub].is_none() {
@@ -267,9 +271,8 @@ impl<'a> Search<'a> {
                 hub = parent(hub)?.1?;
             }
             (first_seen_from[hub] == Some(start)).then(|| {
-                let before = |&(_, before): &(Leg, Option<usize>)| {
-                    before.filter(|&before| before != hub).and_then(parent)
-                };
+                let before =
+                    |&(_, before): &Parent| before.filter(|&before| before != hub).and_then(parent);
                 std::iter::successors(parent(hub), before).map(|(leg, _)| leg).collect::<Cycle>()
             })
         };

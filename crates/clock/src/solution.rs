@@ -2,13 +2,14 @@
 
 use std::sync::OnceLock;
 
-use crate::bounds::{Frame, Pivots, Table, nearby_limit};
+use crate::bounds::{Frame, Gauge, Pivots, Routes, Table, widest_pair};
 use crate::draw::draw;
 use crate::evidence::{ClockId, Reading};
-use crate::fine::{Fine, ceil_ns, finite, floor_ns, width_ns};
-use crate::graph::{Graph, Spot};
+use crate::fine::{Fine, width_ns};
+use crate::graph::Graph;
 use crate::groups::Groups;
 use crate::mapping::Drawing;
+use crate::parallel::both;
 use crate::paths::Side;
 
 /// How far the truth can be from where a reading is drawn.
@@ -79,7 +80,7 @@ impl Solution {
         }
         let graph = &self.graph;
         let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(drawing, c)).collect();
-        let through_reference = errors.and_then(|errors| crate::bounds::widest_pair(&errors));
+        let through_reference = errors.and_then(|errors| widest_pair(&errors));
         let direct = match self.table().filter(|_| clocks.len() <= Table::MAX_CLOCKS) {
             Some(table) => table.pair_bound(graph, drawing, &clocks),
             None => self.pivots().pair_bound(graph, drawing, &clocks),
@@ -90,33 +91,12 @@ impl Solution {
 
     /// For each `(a, b)`, limits on the true time of `b` minus that of `a`.
     pub fn gaps(&self, pairs: &[(Reading, Reading)]) -> Vec<Gap> {
-        let locate = |Reading { clock, ticks }| {
-            self.graph.locate(clock.0, self.graph.chains[clock.0].scale.nominal(ticks))
-        };
-        let gap = |&(a, b): &(Reading, Reading)| {
-            let (a, b) = (locate(a), locate(b));
-            Gap {
-                min_ns: self.longest(&b, &a).map(|back| floor_ns(-back)).filter(|&n| n > i64::MIN),
-                max_ns: self.longest(&a, &b).map(ceil_ns).filter(|&ns| ns < i64::MAX),
-            }
-        };
-        pairs.iter().map(gap).collect()
-    }
-
-    /// The most time that can have passed from one instant to another.
-    fn longest(&self, from: &Spot, to: &Spot) -> Option<Fine> {
-        let graph = &self.graph;
-        let mut longest = match self.table() {
-            Some(table) => table.longest(graph, from, to),
-            None => nearby_limit(graph, from, to).min(self.pivots().longest(graph, from, to)),
-        };
-        if let Some(frame) = self.reference() {
-            longest = longest.min(frame.longest(graph, from, to));
-        }
-        if from.clock == to.clock {
-            longest = longest.min(Side::Latest.step(graph.chains[to.clock].drift, from.at, to.at));
-        }
-        finite(longest)
+        let routes = self.table().map_or_else(|| Routes::Some(self.pivots()), Routes::All);
+        let gauge = Gauge { graph: &self.graph, reference: self.reference(), routes };
+        let halves = pairs.split_at(pairs.len() / 2).into();
+        let [mut gaps, rest] = both(halves, pairs.len(), |pairs| gauge.gaps(pairs));
+        gaps.extend(rest);
+        gaps
     }
 
     /// How much later, and how much earlier, than it is drawn `clock` can be on the reference.

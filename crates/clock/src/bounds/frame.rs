@@ -8,17 +8,33 @@ use super::peak::{Line, cell_ends, raise};
 use crate::anchors::Rail;
 use crate::curve::Curve;
 use crate::fine::{Drift, Fine, UNBOUNDED, finite};
-use crate::graph::{Graph, Spot};
+use crate::graph::Graph;
 use crate::groups::Groups;
+use crate::lists::Lists;
+use crate::parallel::both;
 use crate::paths::{Limits, Network, Side};
 
 #[derive(Debug)]
 pub(crate) struct Frame {
-    latest: Limits,
-    earliest: Limits,
+    /// For each [`Side`] and clock.
+    pins: [Lists<Pin>; 2],
     drifts: Vec<Drift>,
     /// The reference, if it tells the time. Its anchors' rails then hold between points too.
     host: Option<usize>,
+}
+
+/// A point whose limit does not follow from a neighbour's. There are few, and they give the rest.
+#[derive(Clone, Copy, Debug)]
+struct Pin {
+    at: Fine,
+    limit: Fine,
+}
+
+impl Pin {
+    #[inline]
+    fn limit_at(self, side: Side, drift: Drift, at: Fine) -> Fine {
+        self.limit + side.step(drift, self.at, at)
+    }
 }
 
 impl Frame {
@@ -35,14 +51,25 @@ impl Frame {
         within: Option<&Groups>,
     ) -> Option<Self> {
         let network = Network { graph, positions: graph.nominal.items(), drifts: &drifts, within };
-        let limits = |side| network.limits_from(side, tellers.iter().copied()).ok();
-        let (latest, earliest) = (limits(Side::Latest)?, limits(Side::Earliest)?);
-        Some(Self { latest, earliest, drifts, host: None })
+        let [latest, earliest] = both(Side::BOTH, graph.point_count(), |side| {
+            let limits = network.limits_from(side, tellers.iter().copied()).ok()?;
+            Some(pins(network, side, &limits))
+        });
+        Some(Self { pins: [latest?, earliest?], drifts, host: None })
     }
 
-    /// The most that the teller can advance from one instant to another.
-    pub(crate) fn longest(&self, graph: &Graph, from: &Spot, to: &Spot) -> Fine {
-        self.limit(graph, Side::Latest, to) + self.limit(graph, Side::Earliest, from)
+    /// The signed limits on what the teller shows at the nominal time `at` of `clock`.
+    pub(crate) fn limits(&self, graph: &Graph, clock: usize, at: Fine) -> [Fine; 2] {
+        Side::BOTH.map(|side| {
+            if self.host == Some(clock) {
+                return side.signed(at);
+            }
+            let pins = around(&self.pins[side as usize][clock], [at, at]).iter();
+            let pins = pins.map(|pin| pin.limit_at(side, self.drifts[clock], at));
+            let rails = self.rails(graph, side, clock).filter(|rail| rail.covers(at));
+            let rails = rails.map(|rail| side.signed(rail.curve.image(at)));
+            pins.chain(rails).fold(UNBOUNDED, Fine::min)
+        })
     }
 
     /// How much later, and how much earlier, than `drawn` says `clock` can be within `window`.
@@ -53,50 +80,39 @@ impl Frame {
         drawn: &Curve,
         window: [Fine; 2],
     ) -> Option<[Fine; 2]> {
-        let points = inside(&graph.nominal[clock], window, |&at| at);
-        let corners = inside(drawn.corners(), window, |knot| knot.at);
-        let ends =
-            cell_ends(window, points.iter().copied().chain(corners.iter().map(|knot| knot.at)));
-        let images: Vec<_> = ends.iter().map(|&at| drawn.image(at)).collect();
-        let [later, earlier] = Side::BOTH.map(|side| {
-            let mut worst = -UNBOUNDED;
-            let mut lines: Vec<Line> = Vec::new();
-            let mut spot = graph.locate(clock, window[0]);
-            for (cell, drawn) in ends.windows(2).zip(images.windows(2)) {
-                graph.advance(&mut spot, cell[0]);
-                let line = |limit: &dyn Fn(Fine) -> Fine| {
-                    [0, 1].map(|end| limit(cell[end]) - side.signed(drawn[end]))
-                };
-                lines.clear();
-                for point in spot.near.clone() {
-                    lines.push(line(&|at| self.via(graph, side, clock, point, at)));
-                }
-                for rail in self.rails(graph, side, clock) {
-                    if rail.covers(cell[0]) && rail.covers(cell[1]) {
-                        lines.push(line(&|at| side.signed(rail.curve.image(at))));
-                    }
-                }
-                worst = raise(worst, &lines);
-            }
-            finite(worst)
-        });
+        let [later, earlier] =
+            Side::BOTH.map(|side| finite(self.error(graph, side, clock, drawn, window)));
         Some([later?, earlier?])
     }
 
-    fn limit(&self, graph: &Graph, side: Side, &Spot { clock, at, ref near }: &Spot) -> Fine {
-        if self.host == Some(clock) {
-            return side.signed(at);
+    fn error(
+        &self,
+        graph: &Graph,
+        side: Side,
+        clock: usize,
+        drawn: &Curve,
+        window: [Fine; 2],
+    ) -> Fine {
+        let pins = around(&self.pins[side as usize][clock], window);
+        let rails = || self.rails(graph, side, clock);
+        let cuts = pins.iter().map(|pin| pin.at).chain(rails().flat_map(Rail::corners));
+        let cuts = cuts.chain(drawn.corners_in(window).iter().map(|knot| knot.at));
+        let mut worst = -UNBOUNDED;
+        let mut lines: Vec<Line> = Vec::new();
+        for cell in cell_ends(window, cuts).windows(2) {
+            let cell = [cell[0], cell[1]];
+            let drawn = cell.map(|at| side.signed(drawn.image(at)));
+            let line = |limits: Line| [limits[0] - drawn[0], limits[1] - drawn[1]];
+            lines.clear();
+            for pin in around(pins, [cell[0]; 2]) {
+                lines.push(line(cell.map(|at| pin.limit_at(side, self.drifts[clock], at))));
+            }
+            for rail in rails().filter(|rail| cell.iter().all(|&at| rail.covers(at))) {
+                lines.push(line(cell.map(|at| side.signed(rail.curve.image(at)))));
+            }
+            worst = raise(worst, &lines);
         }
-        let points = near.clone().map(|point| self.via(graph, side, clock, point, at));
-        let rails = self.rails(graph, side, clock).filter(|rail| rail.covers(at));
-        points.chain(rails.map(|rail| side.signed(rail.curve.image(at)))).fold(UNBOUNDED, Fine::min)
-    }
-
-    /// The limit that `point` puts on the nominal time `at` of its clock.
-    #[inline]
-    fn via(&self, graph: &Graph, side: Side, clock: usize, point: usize, at: Fine) -> Fine {
-        let limits = if side == Side::Latest { &self.latest } else { &self.earliest };
-        limits[point] + side.step(self.drifts[clock], graph.nominal.items()[point], at)
+        worst
     }
 
     fn rails<'a>(
@@ -110,8 +126,31 @@ impl Frame {
     }
 }
 
-/// The part of `sorted` that lies in `window`.
-fn inside<T>(sorted: &[T], window: [Fine; 2], at: impl Fn(&T) -> Fine) -> &[T] {
-    let rest = &sorted[sorted.partition_point(|item| at(item) < window[0])..];
-    &rest[..rest.partition_point(|item| at(item) < window[1])]
+fn pins(
+    Network { graph, positions, drifts, .. }: Network,
+    side: Side,
+    limits: &Limits,
+) -> Lists<Pin> {
+    let mut all = Lists::new();
+    let mut pins: Vec<Pin> = Vec::new();
+    for clock in graph.clocks() {
+        let implies = |a: Pin, b: Pin| a.limit_at(side, drifts[clock], b.at) <= b.limit;
+        for point in graph.points(clock).filter(|&point| limits[point] < UNBOUNDED) {
+            let pin = Pin { at: positions[point], limit: limits[point] };
+            if !pins.last().is_some_and(|&last| implies(last, pin)) {
+                while pins.pop_if(|last| implies(pin, *last)).is_some() {}
+                pins.push(pin);
+            }
+        }
+        all.push(pins.drain(..));
+    }
+    all
+}
+
+/// The pins in `window`, and the next one on either side.
+#[inline]
+fn around(pins: &[Pin], window: [Fine; 2]) -> &[Pin] {
+    let pins = &pins[pins.partition_point(|pin| pin.at <= window[0]).saturating_sub(1)..];
+    let inside = pins.iter().take_while(|pin| pin.at <= window[1]).count();
+    &pins[..pins.len().min(inside + 1)]
 }

@@ -1,16 +1,16 @@
 //! Bounds on a drawing, and on the time between two readings.
 //!
 //! A small graph gets a [`Table`] of all distances, which is exact. A large one is seen from a few
-//! [`Pivots`], and from the hubs [nearby](nearby_limit). The reference has a [`Frame`] either way.
+//! [`Pivots`]. The reference has a [`Frame`] either way.
 
 mod frame;
-mod nearby;
+mod gaps;
 mod peak;
 mod pivots;
 mod table;
 
 pub(crate) use frame::Frame;
-pub(crate) use nearby::nearby_limit;
+pub(crate) use gaps::{Gauge, Routes};
 pub(crate) use pivots::Pivots;
 pub(crate) use table::Table;
 

@@ -2,20 +2,21 @@
 //!
 //! Each half is a pair bound itself, so the sum is about twice the exact bound at worst.
 
+use std::array::from_fn;
 use std::iter::zip;
 
 use super::frame::Frame;
 use super::{drawn_hull, widest_pair};
 use crate::fine::{Drift, Fine, UNBOUNDED, finite, share};
-use crate::graph::{Graph, Spot};
+use crate::graph::Graph;
 use crate::groups::Groups;
 use crate::mapping::Drawing;
 
 /// Each costs two searches, and more than two seldom help.
-const PIVOTS: usize = 2;
+pub(super) const PIVOTS: usize = 2;
 
 /// Errors are paired up within windows of time that hold about this many of a clock's points.
-const POINTS_PER_WINDOW: usize = 32;
+const POINTS_PER_WINDOW: usize = 64;
 
 #[derive(Debug)]
 pub(crate) struct Pivots {
@@ -64,16 +65,24 @@ impl Pivots {
         views.reduce(|a, b| zip(a, b).map(|(a, b)| a.min(b)).collect())?.into_iter().max()
     }
 
-    /// The most time that can have passed from one instant to another.
-    pub(crate) fn longest(&self, graph: &Graph, from: &Spot, to: &Spot) -> Fine {
-        if !self.groups.together(from.clock, to.clock) {
-            return UNBOUNDED;
-        }
-        let longest = |view: &View| {
-            let pivot = view.pivots[self.groups.of_clock[from.clock]]?;
-            Some(true_length(graph, pivot, finite(view.frame.longest(graph, from, to))?))
+    /// The signed limits on what each pivot shows at the nominal time `at` of `clock`.
+    pub(super) fn limits(&self, graph: &Graph, clock: usize, at: Fine) -> [[Fine; 2]; PIVOTS] {
+        from_fn(|i| self.views.get(i).map_or([UNBOUNDED; 2], |v| v.frame.limits(graph, clock, at)))
+    }
+
+    /// The tightest limit in true time, of `lengths` between two `clocks` as each pivot tells them.
+    pub(super) fn shortest(
+        &self,
+        graph: &Graph,
+        clocks: [usize; 2],
+        lengths: [Fine; PIVOTS],
+    ) -> Fine {
+        let [group, other] = clocks.map(|clock| self.groups.of_clock[clock]);
+        let in_true_time = |(view, length): (&View, Fine)| {
+            let pivot = view.pivots[group].filter(|_| group == other)?;
+            Some(true_length(graph, pivot, finite(length)?))
         };
-        self.views.iter().filter_map(longest).fold(UNBOUNDED, Fine::min)
+        zip(&self.views, lengths).filter_map(in_true_time).fold(UNBOUNDED, Fine::min)
     }
 }
 

@@ -3,9 +3,12 @@
 //! The latest legal times at or before the sketch, and the earliest at or after it, are one search
 //! each. Legal times are a convex set, so their mean is legal too, and shares out the correction.
 
+use std::iter::zip;
+
 use super::Sketch;
 use crate::fine::{Drift, Fine, finite};
 use crate::groups::Groups;
+use crate::parallel::both;
 use crate::paths::{Limits, Network, Side};
 
 impl Sketch<'_> {
@@ -53,17 +56,20 @@ impl Sketch<'_> {
     fn projection(&self, network: Network) -> Option<Vec<Fine>> {
         // Times within the limits that the fixed clocks set cannot push those clocks.
         let mut times = self.times.clone();
-        if self.is_fixed.contains(&true) {
-            for side in Side::BOTH {
-                for (time, limit) in times.iter_mut().zip(self.limits_from_fixed(network, side)?) {
+        let is_tied = |clock| network.within.is_none_or(|groups| groups.peers(clock).len() > 1);
+        if self.graph.clocks().any(|clock| self.is_fixed[clock] && is_tied(clock)) {
+            let limits =
+                both(Side::BOTH, times.len(), |side| self.limits_from_fixed(network, side));
+            for (side, limits) in zip(Side::BOTH, limits) {
+                for (time, limit) in zip(&mut times, limits?) {
                     *time = side.signed(side.signed(*time).min(limit));
                 }
             }
         }
-        let before = network.tighten(Side::Latest, &times).ok()?;
-        let after = network.tighten(Side::Earliest, &times).ok()?;
+        let [before, after] =
+            both(Side::BOTH, times.len(), |side| network.tighten(side, &times).ok());
         // Rounding every mean the same way keeps each difference within its limit.
-        for (time, (before, after)) in times.iter_mut().zip(before.into_iter().zip(after)) {
+        for (time, (before, after)) in zip(&mut times, zip(before?, after?)) {
             *time = (before + Side::Earliest.signed(after)) >> 1;
         }
         Some(times)

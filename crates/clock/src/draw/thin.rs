@@ -8,10 +8,10 @@ use crate::fine::{Fine, floor_ns};
 pub(super) fn curve(nominal: &[Fine], times: &[Fine]) -> Curve {
     let knot = |point: usize| Knot { at: nominal[point], offset: times[point] - nominal[point] };
     let is_straight = |from: usize, to: usize| {
-        let (first, last) = (knot(from), knot(to));
+        let line = knot(from).toward(knot(to));
         (from + 1..to).all(|point| {
             let at = nominal[point];
-            floor_ns(at + first.toward(last, at)) == floor_ns(times[point])
+            floor_ns(at + line.offset(at)) == floor_ns(times[point])
         })
     };
     let Some(last) = nominal.len().checked_sub(1) else { return Curve::default() };
