@@ -58,6 +58,7 @@ impl<'a> Checker<'a> {
             Identity::Submitted => group_sizes(&all).values().sum::<u64>(),
             _ => all.iter().filter_map(|source| source.world_size).max().unwrap_or(0).into(),
         };
+        let size = usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len());
         Some(Dispatch {
             name,
             ids: ids.map(|id| (id.run_id, id.task_slot)).collect(),
@@ -65,8 +66,8 @@ impl<'a> Checker<'a> {
             members,
             ranks: chosen.iter().copied().map(rank).collect(),
             refusal,
-            size: usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len()),
-            notes: self.notes(group, &chosen, &absent),
+            size,
+            notes: self.notes(group, &chosen, &absent, size),
         })
     }
 
@@ -167,7 +168,7 @@ impl<'a> Checker<'a> {
         places.take(MOST_NAMED).map(case).collect()
     }
 
-    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank]) -> Vec<Note> {
+    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank], size: usize) -> Vec<Note> {
         let mut notes = Vec::new();
         let several = chosen.len() > 1;
         let by_folder = self.layout.coverage != Coverage::AnySubset;
@@ -178,18 +179,15 @@ impl<'a> Checker<'a> {
                  one dispatch",
             ));
         }
-        if self.chosen.is_some() || self.layout.coverage == Coverage::Chosen {
+        if self.chosen.is_some() {
             return notes;
         }
-        let world_size = chosen.iter().filter_map(|source| source.world_size).max();
         if !absent.is_empty() {
             let message = format!("this dispatch has no capture of {}", wording::ranks(absent));
             notes.push(Note::warning("partial_ranks", message));
-        } else if let Some(size) =
-            world_size.filter(|&size| several && size as usize > chosen.len())
-        {
+        } else if several && size > chosen.len() {
             let message = format!(
-                "{} of the job's {size} ranks were captured; the late one may be among the others",
+                "only {} of the {size} ranks are here; the late one may be among the others",
                 chosen.len()
             );
             notes.push(Note::warning("partial_ranks", message));

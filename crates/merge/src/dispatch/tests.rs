@@ -142,12 +142,11 @@ fn an_incomplete_group_is_refused_unless_the_subset_is_stated() {
     let found = group(&sources);
     assert_eq!(refusal(&found[0]), Some((RefusalCode::MissingRank, vec![1])));
     assert!(found[0].refusal.as_ref().unwrap().message.contains("--ranks 0,2"));
-    for stated in [
-        group_as(&sources, Coverage::EveryRank, Some("0,2")),
-        group_as(&sources, Coverage::Chosen, None),
-    ] {
-        assert_eq!((refusal(&stated[0]), stated[0].size, codes(&stated[0])), (None, 3, vec![]));
-    }
+    let stated = &group_as(&sources, Coverage::EveryRank, Some("0,2"))[0];
+    assert_eq!((refusal(stated), stated.size, codes(stated)), (None, 3, vec![]));
+    // A shell's `rank*` names the folders that exist, which need not be all that ran.
+    let named = &group_as(&sources, Coverage::Chosen, None)[0];
+    assert_eq!((refusal(named), named.size, codes(named)), (None, 3, vec!["partial_ranks"]));
 }
 
 #[test]

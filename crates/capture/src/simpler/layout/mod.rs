@@ -155,6 +155,9 @@ impl<'a> Draft<'a> {
 
     fn finish(mut self, root: PathBuf, given: &HashSet<&Path>) -> Option<Job> {
         self.adopt_unreadable();
+        let whole_run = root.ancestors().any(|dir| given.contains(dir))
+            && self.sources.iter().any(|source| parent(&source.path) != root);
+        let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
         // The trace of a part of a run goes into that part, so as not to replace the whole's.
         let first = &self.sources.first()?.path;
         let part =
@@ -166,7 +169,7 @@ impl<'a> Draft<'a> {
             None => root,
         };
         let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
-        Some(Job { root, sources, empty_ranks, coverage: Coverage::EveryRank, reader })
+        Some(Job { root, sources, empty_ranks, coverage, reader })
     }
 
     /// Gives a capture whose sidecar is unreadable the identity of a dispatch that lacks its rank
