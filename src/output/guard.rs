@@ -38,33 +38,54 @@ impl Guard {
         let has_content = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
         let Some(real) = path.canonicalize().ok().filter(|_| has_content) else { return Ok(()) };
         let in_a_run = real.ancestors().any(|folder| self.folders.contains(folder));
-        let cause = if self.inputs.contains(&real) {
-            "it is one of the inputs"
-        } else if in_a_run && !is_converted(&real) {
-            "it is a file of the run, and not a converted trace"
-        } else {
-            return Ok(());
+        let cause = match Content::of(&real) {
+            _ if self.inputs.contains(&real) => "it is one of the inputs",
+            Content::Converted => return Ok(()),
+            Content::Unknown if !in_a_run => return Ok(()),
+            Content::Data | Content::Unknown => "it is a file of a run, and not a converted trace",
         };
         let remedy = "Inputs are never changed; name another file with `-o FILE`";
         Err(Failure::Write { path: path.to_owned(), cause: cause.to_owned(), remedy })
     }
 }
 
-/// Whether `path` is a trace of ours or of simpler's converter.
-fn is_converted(path: &Path) -> bool {
-    const HEAD_BYTES: u64 = 1 << 16;
-    if path.file_name().is_some_and(|name| name.to_string_lossy().contains(".pftrace")) {
-        return true;
+/// What an existing file seems to be.
+enum Content {
+    /// A trace of ours or of simpler's converter.
+    Converted,
+    /// A log, a program or JSON, such as a capture given alone reads from the folders around it.
+    Data,
+    Unknown,
+}
+
+impl Content {
+    fn of(path: &Path) -> Self {
+        const HEAD_BYTES: u64 = 1 << 16;
+        let head = |source: &mut dyn Read| {
+            let mut head = Vec::new();
+            source.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head).ok()
+        };
+        let unzipped = File::open(path).ok().and_then(|file| head(&mut MultiGzDecoder::new(file)));
+        let head = unzipped.or_else(|| head(&mut File::open(path).ok()?)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&head);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+
+        let is_events = text.contains("\"traceEvents\"");
+        let is_packets = head.first() == Some(&0x0a) && head.iter().any(|&byte| byte < b'\t');
+        // Both converters name their JSON's processes in this category; no profiler does.
+        if (is_events && text.contains("\"__metadata\""))
+            || (is_packets && !name.contains(".xplane."))
+            || name.contains(".pftrace")
+        {
+            Self::Converted
+        } else if ["log", "py", "toml"].iter().any(|ending| ends_in(path, ending))
+            || text.contains("[STRACE]")
+            || (!is_events
+                && ["\"tasks\"", "\"run_id\"", "\"level\""].iter().any(|key| text.contains(key)))
+        {
+            Self::Data
+        } else {
+            Self::Unknown
+        }
     }
-    let head = |source: &mut dyn Read| {
-        let mut head = Vec::new();
-        source.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head).ok()
-    };
-    let unzipped = File::open(path).ok().and_then(|file| head(&mut MultiGzDecoder::new(file)));
-    let head = unzipped.or_else(|| head(&mut File::open(path).ok()?)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&head);
-    // Both kinds of JSON name their processes with this category; no profiler's does.
-    let is_json = text.contains("\"traceEvents\"") && text.contains("\"__metadata\"");
-    let is_packets = head.first() == Some(&0x0a) && head.iter().any(|&byte| byte < b'\t');
-    is_json || (is_packets && !ends_in(path, "pb"))
 }
