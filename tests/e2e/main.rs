@@ -2,4 +2,9 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, missing_docs)]
 
+mod command_line;
+mod faults;
+mod links;
+mod placement;
+mod refusals;
 mod support;

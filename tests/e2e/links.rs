@@ -1,0 +1,251 @@
+//! Links: inferred, declared, disproved, and as the only evidence.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use swimlane_sim::{Comm, DispatchTruth, Evidence, Job, Straggler};
+
+use crate::support::*;
+
+const WAITS: [&str; 2] = ["attn_allreduce_wait", "mlp_allreduce_wait"];
+
+fn straggling(comm: Comm) -> Job {
+    let straggler = Some(Straggler::delayed(2, "down_proj", 500_000));
+    Job { comm, straggler, evidence: Evidence::Logs, decoys: true, ..Job::default() }
+}
+
+fn with_links(dispatch: &Value) -> i64 {
+    int(&dispatch["uncertainty_ns"]["with_links"])
+}
+
+/// Asserts that the ranks' first kernels are misplaced by no more than `with_links`.
+#[track_caller]
+fn assert_sound(dispatch: &Value, truth: &DispatchTruth) {
+    let ranks = list(&dispatch["ranks"]).iter().zip(&truth.ranks);
+    let errors: Vec<_> =
+        ranks.map(|(rank, truth)| int(&rank["start_ns"]) - truth.start_ns).collect();
+    let spread = errors.iter().max().unwrap() - errors.iter().min().unwrap();
+    assert!(spread <= with_links(dispatch), "{errors:?} against {}", with_links(dispatch));
+}
+
+#[test]
+fn signals_are_inferred_from_structure_and_decoys_are_not() {
+    let (run, truth) = simulate(&straggling(Comm::AllPeers));
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    assert_eq!(each(&dispatch["links"], "name"), WAITS);
+    assert_eq!(each(&dispatch["links"], "basis"), ["inferred"; 2]);
+    assert_eq!(each(&dispatch["assumptions"], "code"), ["all_peers"]);
+    assert_eq!(dispatch["late_rank"], 2);
+    assert!(with_links(&dispatch) < 100_000);
+    assert_sound(&dispatch, &truth.dispatches[0]);
+
+    let plain = report(&run, &["--no-infer"]).exits(0).dispatch();
+    assert_eq!((&plain["links"], &plain["late_rank"]), (&json!([]), &Value::Null));
+    assert_eq!(plain["uncertainty_ns"]["with_links"], Value::Null);
+}
+
+#[test]
+fn a_built_in_collective_is_a_barrier() {
+    let (run, truth) = simulate(&straggling(Comm::Collective));
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    assert_eq!(
+        (each(&dispatch["links"], "kind"), &dispatch["late_rank"]),
+        (vec!["barrier"], &json!(2))
+    );
+    assert_sound(&dispatch, &truth.dispatches[0]);
+}
+
+#[test]
+fn a_declared_rule_replaces_what_would_be_inferred() {
+    let (run, _) = simulate(&straggling(Comm::AllPeers));
+    let dispatch = report(&run, &["--signal", "mlp_*_push=mlp_*_wait"]).exits(0).dispatch();
+    assert_eq!(each(&dispatch["links"], "name"), WAITS);
+    assert_eq!(each(&dispatch["links"], "basis"), ["inferred", "declared"]);
+}
+
+#[test]
+fn a_false_rule_is_refused_by_name() {
+    let (run, _) = simulate(&straggling(Comm::AllPeers));
+    let ran = report(&run, &["--barrier", "*_proj", "--barrier", "*_push"]).exits(3);
+    assert_eq!(
+        ran.says(&["--barrier '*_p"]).dispatch()["refusal"]["code"],
+        "contradictory_evidence"
+    );
+}
+
+#[test]
+fn a_rule_that_matches_nothing_is_reported() {
+    let ran = report(fixture(), &["--dispatch", "d3", "--barrier", "allredcue"]).exits(0);
+    ran.says(&["rule_unmatched", "--barrier 'allredcue' matches no task", "attn_allreduce_wait"]);
+}
+
+#[test]
+fn subgroups_are_not_guessed_and_the_printed_rule_works() {
+    let (run, truth) = simulate(&straggling(Comm::Groups(2)));
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    assert_eq!(
+        (&dispatch["links"], each(&dispatch["warnings"], "code")),
+        (&json!([]), vec!["unknown_peers"])
+    );
+    assert!(int(&dispatch["ranks"][3]["wait_ns"]) > 500_000, "waits count with or without links");
+
+    let advice = each(&dispatch["warnings"], "message")[0];
+    let rule = &advice[advice.find("[[signal]]").unwrap()..];
+    fs::write(
+        run.path().join("swimlane-merge.toml"),
+        format!("\u{feff}{}", rule.replace("attn_", "*").replace('\n', "\r\n")),
+    )
+    .unwrap();
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    assert_eq!(
+        (each(&dispatch["links"], "basis"), &dispatch["warnings"]),
+        (vec!["declared"; 2], &json!([]))
+    );
+    assert_eq!(dispatch["late_rank"], 2);
+    assert_sound(&dispatch, &truth.dispatches[0]);
+}
+
+#[test]
+fn a_ring_is_dropped_when_disproved_and_holds_when_declared() {
+    let (run, truth) = simulate(&Job { evidence: Evidence::Anchors, ..straggling(Comm::Ring) });
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    assert!(each(&dispatch["warnings"], "code").contains(&"link_dropped"));
+    assert!(!each(&dispatch["links"], "name").contains(&"mlp_allreduce_wait"));
+
+    let rules = run.path().join("ring.toml");
+    let ring = |peers| {
+        fs::write(
+            &rules,
+            format!("[[signal]]\nsender = '*_push'\nwait = '*reduce_wait'\npeers = '{peers}'"),
+        )
+        .unwrap()
+    };
+    ring("previous");
+    let dispatch = report(&run, &["--rules", rules.to_str().unwrap()]).exits(0).dispatch();
+    assert_eq!(
+        (&dispatch["warnings"], &dispatch["assumptions"], &dispatch["late_rank"]),
+        (&json!([]), &json!([]), &json!(2))
+    );
+    assert_sound(&dispatch, &truth.dispatches[0]);
+    // Rank 3 waits for rank 2, which is left out; that does not make rank 1 its neighbour.
+    report(&run, &["--rules", rules.to_str().unwrap(), "--ranks", "0,1,3"]).exits(0);
+    ring("next");
+    report(&run, &["--rules", rules.to_str().unwrap()]).exits(3).says(&["ring.toml"]);
+}
+
+#[test]
+fn a_bad_rules_file_names_its_fault() {
+    let folder = copy_of(fixture());
+    for (text, fault) in [
+        ("[[barrier]]\nkernal = 'x'", "line 2: unknown field `kernal`"),
+        ("[[barrier]]\nkernel = 'x'\ngroups = [[0, 1], [1]]", "rank 1 stands twice"),
+        ("[[signal]]\nsender = '['\nwait = 'x'", "unclosed"),
+    ] {
+        fs::write(folder.path().join("swimlane-merge.toml"), text).unwrap();
+        report(&folder, &[]).exits(1).says(&["swimlane-merge.toml", fault]);
+    }
+}
+
+#[test]
+fn causal_alignment_places_ranks_that_have_no_calibration() {
+    let (run, truth) = simulate(&Job { evidence: Evidence::None, ..straggling(Comm::AllPeers) });
+    let dispatch = merge(&run, &["--align", "causal"]).0.exits(0).dispatch();
+    assert_eq!(
+        (&dispatch["uncertainty_ns"]["proven"], &dispatch["late_rank"]),
+        (&Value::Null, &json!(2))
+    );
+    assert_sound(&dispatch, &truth.dispatches[0]);
+
+    let ran = report(&run, &["--align", "causal", "--no-infer"]).exits(3).says(&["--barrier"]);
+    assert_eq!(ran.dispatch()["refusal"]["code"], "uncalibrated_rank");
+}
+
+#[test]
+fn causal_alignment_refuses_when_its_only_links_prove_false() {
+    let job = Job {
+        evidence: Evidence::None,
+        take_turns_ns: 900_000,
+        steps: 6,
+        ..straggling(Comm::Ring)
+    };
+    let ran = report(simulate(&job).0, &["--align", "causal"]).exits(3).says(&["allreduce_wait"]);
+    assert_eq!(ran.dispatch()["refusal"]["code"], "contradictory_evidence");
+}
+
+#[test]
+fn several_hosts_merge_only_causally() {
+    for evidence in [Evidence::Logs, Evidence::Both] {
+        let (run, truth) = simulate(&Job { hosts: 2, evidence, ..straggling(Comm::AllPeers) });
+        assert_eq!(report(&run, &[]).exits(3).dispatch()["refusal"]["code"], "mixed_hosts");
+        let dispatch = merge(&run, &["--align", "causal"]).0.exits(0).dispatch();
+        assert_eq!(
+            (&dispatch["late_node"], &dispatch["late_rank"]),
+            (&dispatch["ranks"][2]["node"], &json!(0))
+        );
+        assert_eq!(dispatch["uncertainty_ns"]["proven"], Value::Null);
+        assert_sound(&dispatch, &truth.dispatches[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn the_two_card_model_has_its_four_signals() {
+    let run = public("simpler/hw-dsv4-csa-2rank-excerpt");
+    let dispatch = report(&run, &[]).exits(0).dispatch();
+    let waits = [
+        ("cp_token_allgather_payload_wait", [1_056_060, 880]),
+        ("cp_token_allgather_readback_wait", [46_660, 1_000]),
+        ("o_group_a2a_wait", [662_540, 840]),
+        ("tp_o_rs_wait", [920, 3_720]),
+    ];
+    assert_eq!(each(&dispatch["links"], "name"), waits.map(|(name, _)| name));
+    for rank in 0..2 {
+        assert_eq!(
+            dispatch["ranks"][rank]["wait_ns"],
+            waits.iter().map(|(_, ns)| ns[rank]).sum::<i64>()
+        );
+    }
+    assert!((22_000..=46_000).contains(&with_links(&dispatch)), "{}", with_links(&dispatch));
+    let first = &dispatch["links"][0];
+    assert_eq!(
+        (&dispatch["late_rank"], &first["late_rank"], &first["grade"]),
+        (&json!(1), &json!(1), &json!("certain"))
+    );
+    assert!((int(&first["late_by_ns"][0])..int(&first["late_by_ns"][1])).contains(&1_070_000));
+
+    let tight = with_links(&report(&run, &["--barrier", "*_complete"]).exits(0).dispatch());
+    assert!((2_400..=6_000).contains(&tight), "{tight}");
+    report(&run, &["--barrier", "*_wait"]).exits(3).says(&["--barrier '*_wait'"]);
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn the_last_rank_at_the_all_to_all_is_named_under_any_numbering() {
+    for numbers in [[0, 1, 2, 3], [3, 2, 0, 1], [1, 3, 2, 0]] {
+        let run = copy_of(public("simpler/hw-alltoallv-4rank"));
+        let folder = |name: &str, number: usize| run.path().join(format!("{name}{number}"));
+        for old in 0..4 {
+            fs::rename(folder("rank", old), folder("old", old)).unwrap();
+        }
+        for (old, new) in numbers.into_iter().enumerate() {
+            fs::rename(folder("old", old), folder("rank", new)).unwrap();
+            edit_json(folder("rank", new).join("d21/dispatch_identity.json"), |id| {
+                id["chip_rank"] = json!(new)
+            });
+        }
+        let dispatch = report(&run, &["--barrier", "r1t1"]).exits(0).dispatch();
+        let link = &dispatch["links"][0];
+        assert_eq!(
+            (&dispatch["late_rank"], &link["grade"]),
+            (&json!(numbers[3]), &json!("likely"))
+        );
+        assert!((-16_000..0).contains(&int(&link["late_by_ns"][0])), "{link}");
+        let rows = |key: &str| {
+            list(&dispatch["ranks"])
+                .iter()
+                .map(|rank| int(rank["kernel_rows"].pointer(key).unwrap()))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!((rows("/drawn"), rows("/left_out/stale").iter().sum()), (vec![3; 4], 14));
+    }
+}
