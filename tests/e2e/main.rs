@@ -4,6 +4,7 @@
 
 mod command_line;
 mod faults;
+mod jax;
 mod links;
 mod placement;
 mod refusals;
