@@ -1,12 +1,13 @@
 //! The Ascend runtime `simpler` and its front end `pypto`.
 //!
-//! `layout` finds the captures. To read a dispatch, `reader` takes each capture's records from
-//! `content`, drops the `stale` ones, finds its invocation in the host `log` by `pairing`, turns
-//! that and the anchors into `clock` evidence, and adds the `host` spans.
+//! `layout` finds the captures. To read a dispatch, each is first made a `draft`: its `content`
+//! without the `stale` rows. Then `reader` finds each one's invocation in the host `log` by
+//! `pairing`, turns that and the anchors into `clock` evidence, and adds the `host` spans.
 
 mod clock;
 mod collection;
 mod content;
+mod draft;
 mod host;
 mod layout;
 mod log;

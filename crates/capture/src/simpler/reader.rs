@@ -4,20 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-use swimlane_clock::Span;
-
-use super::clock::{self, Evidence, Footprint, Saved, anchors};
-use super::collection::Collection;
-use super::content::{self, Context, CoreRow, Records};
+use super::clock::{Evidence, anchors};
+use super::content::Context;
+use super::draft::Draft;
 use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
-use super::pairing::{self, Claim, Pairing, Shortlist, bad_pin};
+use super::pairing::{self, Claim, Pairing, bad_pin};
 use super::sidecar::Sidecar;
-use super::stale;
-use crate::file::parse_json;
 use crate::job::Reader;
-use crate::{Capture, Loaded, Note, Rank, ReadError, ReadOptions, Uncalibrated};
+use crate::{Capture, Loaded, Note, Rank, ReadError, ReadOptions};
 
 /// One run's captures, and the logs that its dispatches share.
 pub(super) struct Run {
@@ -51,26 +46,21 @@ impl Member {
     }
 }
 
-/// A capture whose raw records are gone, with what is still needed to pair and place it.
-struct Draft {
-    capture: Capture,
-    shortlist: Shortlist,
-    evidence: Evidence,
-    runtime: Option<String>,
-}
-
 impl Reader for Run {
     fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
         let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
         self.check_pins(&members)?;
         let mut logs = BTreeMap::new();
-        for member in &members {
+        let mut work = Vec::new();
+        for &member in &members {
             member.sidecar.as_ref().map_err(Clone::clone)?;
-            logs.extend(self.log(member.node).transpose()?.map(|log| (member.node, log)));
+            let Host { files, log } = &self.hosts[&member.node];
+            let log = log.get_or_init(|| HostLog::read(files, &self.options.host_logs));
+            let log = log.as_ref().map_err(Clone::clone)?;
+            logs.insert(member.node, log);
+            work.push((member, log));
         }
-        // Each rank's raw records live only while it is drafted. The first error in order wins.
-        let drafts = members.par_iter().with_max_len(1).map(|it| self.draft(it, logs[&it.node]));
-        let drafts: Vec<_> = drafts.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
+        let drafts = Draft::read_all(&work, &self.options)?;
 
         let mut loaded = Loaded { notes: differences(&members, &drafts), ..Loaded::default() };
         let mut clues = Vec::new();
@@ -117,12 +107,6 @@ impl Run {
         self.hosts.insert(node, Host { files, log: OnceLock::new() });
     }
 
-    fn log(&self, node: Option<u32>) -> Option<Result<&HostLog, ReadError>> {
-        let Host { files, log } = self.hosts.get(&node)?;
-        let log = log.get_or_init(|| HostLog::read(files, &self.options.host_logs));
-        Some(log.as_ref().map_err(Clone::clone))
-    }
-
     fn check_pins(&self, members: &[&Member]) -> Result<(), ReadError> {
         let Some(first) = members.first() else { return Ok(()) };
         let (mut ranks, mut pids) = (BTreeMap::new(), BTreeMap::new());
@@ -142,45 +126,6 @@ impl Run {
             return Err(bad_pin(&first.path, pin, why));
         }
         Ok(())
-    }
-
-    fn draft(&self, member: &Member, log: &HostLog) -> Result<Draft, ReadError> {
-        let number = member.rank.unwrap_or_default().number;
-        let pin = self.options.pins.iter().find(|pin| pin.rank == number);
-        let shortlist = Shortlist::new(member, pin, log)?;
-        let mut records = Records::read(&member.path)?;
-        let collection = collection(member, &records)?;
-        let mut notes = Vec::from_iter(collection.loss());
-
-        let mut evidence = Evidence {
-            anchors: anchors::read(&records.metadata, records.rate),
-            saved: Saved::read(&records.metadata),
-            host_records: records.host_extent(),
-            unplaceable: unplaceable(&records, &collection),
-            ..Evidence::default()
-        };
-        if evidence.unplaceable.is_none() {
-            evidence.epoch =
-                stale::leave_out_old_epochs(&mut records, collection.epoch(), &mut notes);
-        }
-        if evidence.unplaceable.is_none() && records.rows.iter().all(|row| row.epoch.is_none()) {
-            let by_log = footprint(&records)
-                .and_then(|it| shortlist.earliest(&it, log, self.options.max_drift_ppm));
-            let by_anchors =
-                evidence.usable_anchors().and_then(anchors::coverage).map(|it| it.start);
-            let graph = self.options.deps_json.as_deref().or(member.context.deps.as_deref());
-            stale::leave_out_repeats(&mut records, by_anchors.or(by_log), graph, &mut notes);
-        }
-        evidence.footprint = footprint(&records);
-        notes.extend(evidence.check_coverage());
-
-        let host = records.metadata.host_clock_domain_id.clone().filter(|id| !id.is_empty());
-        let runtime = records.metadata.runtime.clone();
-        let mut capture = content::build(records, &member.context, &self.options)?;
-        capture.rank = Some(member.rank.unwrap_or(Rank { node: member.node, number }));
-        (capture.node, capture.host, capture.path) = (member.node, host, member.path.clone());
-        capture.notes.extend(notes);
-        Ok(Draft { capture, shortlist, evidence, runtime })
     }
 
     /// Calibrates a capture and adds its Host view. Gives its tie to the parent, if it has one.
@@ -207,42 +152,6 @@ impl Run {
         let handover = host::find_handover(member, invocation, host_time, log)?;
         Some(Child { handover, capture: index, run })
     }
-}
-
-/// The file's `collection`, checked against the sidecar.
-fn collection(member: &Member, records: &Records) -> Result<Collection, ReadError> {
-    let Some(raw) = &records.metadata.collection else { return Ok(Collection::default()) };
-    let collection: Collection = parse_json(&member.path, raw.get().as_bytes(), "a retained run")?;
-    match member.identity().map(|sidecar| collection.belongs_to(sidecar)) {
-        Some(belongs) if !belongs.unwrap_or(!member.retained) => Err(ReadError::new(
-            &member.path,
-            "it does not name the dispatch that its folder's dispatch_identity.json describes",
-            "Move it to a folder of its own to convert it alone",
-        )),
-        _ => Ok(collection),
-    }
-}
-
-fn unplaceable(records: &Records, collection: &Collection) -> Option<Uncalibrated> {
-    let cause = if records.relative {
-        "its times count from the file's own start, as the oldest runtimes wrote them"
-    } else if collection.is_replay() {
-        "it covers replays of a recorded graph, which have no place on the host's clock"
-    } else {
-        return None;
-    };
-    let remedy = "Convert each rank's file alone, or capture one plain run with a newer runtime";
-    Some(Uncalibrated { alone_only: true, ..clock::problem(cause, remedy) })
-}
-
-fn footprint(records: &Records) -> Option<Footprint> {
-    let kernels = records.rows.iter().map(CoreRow::on_core);
-    Some(Footprint {
-        rate: records.rate,
-        extent: records.extent()?,
-        sched: kernels.chain(records.sched_range()).reduce(Span::hull),
-        orch: records.orch_range(),
-    })
 }
 
 /// Warnings about what the ranks of one dispatch should have in common.

@@ -1,6 +1,6 @@
 //! Rows that an earlier run left in a recycled buffer.
 //!
-//! New files mark each record with its run's epoch. In old ones a stale row looks like any other,
+//! New files mark each record with its run's epoch. Otherwise a stale row looks like any other,
 //! so it takes two signs together: it lies before an idle gap, and what ran before that gap runs
 //! again after it. Where a log or anchors say how early the run can have begun, rows must also lie
 //! before that. A gap alone is never enough.
@@ -9,12 +9,12 @@ use std::cell::LazyCell;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
+
 use swimlane_clock::{Rate, Span, Ticks};
 
 use super::clock::duration;
-use super::content::{CoreRow, Number, Records};
-use crate::{Note, read_text};
+use super::content::{CoreRow, Graph, Records};
+use crate::Note;
 
 /// The host takes longer than this to drain one run and launch the next.
 const MIN_GAP_NS: i64 = 100_000;
@@ -198,26 +198,15 @@ impl History {
 
 /// Whether some task has more rows than its blocks account for; nothing if the graph cannot say.
 fn exceeds_graph(rows: &[CoreRow], path: &Path) -> Option<bool> {
-    #[derive(Deserialize)]
-    struct Graph {
-        tasks: Vec<Task>,
-    }
-    #[derive(Deserialize)]
-    struct Task {
-        task_id: Number,
-        block_num: Option<Number>,
-        kernel_ids: Option<Vec<Number>>,
-    }
-    let graph: Graph = serde_json::from_slice(&read_text(path).ok()?).ok()?;
+    let graph = Graph::read(path).ok()?;
     let mut counts = FxHashMap::<u64, u64>::default();
     rows.iter().for_each(|row| *counts.entry(row.task).or_default() += 1);
     let mut described = FxHashSet::default();
     for task in graph.tasks {
-        // Graphs from before `block_num` do not say how many blocks a task has.
-        let Some((blocks, kernels)) = task.block_num.zip(task.kernel_ids) else { continue };
-        let kernels = kernels.iter().filter(|id| id.0.cast_signed() >= 0).count() as u64;
-        let Some(&count) = counts.get(&task.task_id.0).filter(|_| kernels > 0) else { continue };
-        if count > blocks.0.max(1).saturating_mul(kernels) {
+        let Some((blocks, kernels)) = task.blocks().zip(task.kernels()) else { continue };
+        let allowed = u64::from(blocks) * kernels.iter().flatten().count() as u64;
+        let Some(&count) = counts.get(&task.task_id.0).filter(|_| allowed > 0) else { continue };
+        if count > allowed {
             return Some(true);
         }
         described.insert(task.task_id.0);

@@ -85,6 +85,9 @@ impl Evidence {
             && let Some(saved) = self.saved.and_then(|it| it.statements(&records, ppm, path))
         {
             statements.extend(saved);
+            let message = "the clock_alignment that simpler's converter saved in its records is \
+                           taken as true, since no host log confirms it";
+            notes.push(Note::assumption("saved_alignment", message));
         }
         let (anchors, failure) = match self.anchors {
             Some(Ok(anchors)) => (Some(anchors), None),
@@ -94,7 +97,8 @@ impl Evidence {
 
         let problem = if anchors.is_some() || !statements.is_empty() {
             notes.extend(failure.map(|anchors::Failure { cause, .. }| {
-                let message = format!("{cause}, so the host log places it, far less exactly");
+                let method = statements.first().map_or("", |statement| statement.method);
+                let message = format!("{cause}, so the {method} places it, far less exactly");
                 Note::warning("failed_anchors", message)
             }));
             notes.extend(unpaired.take().map(|Uncalibrated { cause, remedy, .. }| {

@@ -49,7 +49,8 @@ impl Saved {
         ppm: u32,
         path: &Path,
     ) -> Option<[Statement; 2]> {
-        if self.reading != records.extent.start {
+        let extent = records.extent;
+        if !(extent.start.plus(-extent.length())..=extent.end).contains(&self.reading) {
             return None;
         }
         let reach =

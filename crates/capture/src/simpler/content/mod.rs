@@ -18,6 +18,7 @@ use std::mem::take;
 use std::path::PathBuf;
 
 pub(crate) use number::Number;
+pub(crate) use program::Graph;
 pub(crate) use records::{CoreRow, Metadata, Records};
 
 use self::program::Program;

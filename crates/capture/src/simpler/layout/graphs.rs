@@ -15,7 +15,8 @@ pub(super) fn lenders(folders: &[Folder]) -> Vec<Option<usize>> {
             Some(it) => {
                 runs.entry((it.run_id, &it.owner)).or_default().push((it.capture_index, index))
             }
-            None => nameless.push(index),
+            None if folder.has_records() || folder.graph().is_some() => nameless.push(index),
+            None => {}
         }
     }
 

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use folder::Folder;
 use listing::Disk;
 use logs::{Elsewhere, Gatherer};
-use place::{Place, parent};
+use place::{Place, real};
 use program::Build;
 use scan::{Found, Host};
 
@@ -28,7 +28,9 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let mut inventory = Inventory::default();
     let runs = scan::runs(search, &mut inventory.unused);
     let elsewhere = Elsewhere::new(search);
-    let given: HashSet<&Path> = search.paths.iter().map(PathBuf::as_path).collect();
+    let folder =
+        |path: &PathBuf| if path.is_dir() { path.clone() } else { scan::capture_dir(path) };
+    let given: HashSet<_> = search.paths.iter().map(|path| real(&folder(path))).collect();
     for (root, hosts) in runs {
         let mut draft = Draft::new(search.options, &mut inventory.unused);
         for host in hosts {
@@ -153,21 +155,17 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn finish(mut self, root: PathBuf, given: &HashSet<&Path>) -> Option<Job> {
+    fn finish(mut self, root: PathBuf, given: &HashSet<PathBuf>) -> Option<Job> {
         self.adopt_unreadable();
         let whole_run = root.ancestors().any(|dir| given.contains(dir))
             && self.sources.iter().any(|source| parent(&source.path) != root);
         let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
         // The trace of a part of a run goes into that part, so as not to replace the whole's.
-        let first = &self.sources.first()?.path;
-        let part =
-            first.ancestors().take_while(|dir| *dir != root).filter(|dir| given.contains(dir));
-        let part = part.last().filter(|_| first.starts_with(&root));
-        let root = match part.filter(|part| self.sources.iter().all(|s| s.path.starts_with(part))) {
-            Some(file) if file == first => parent(file),
-            Some(dir) => dir.to_owned(),
-            None => root,
-        };
+        let members = &self.run.members;
+        let holds_all = |dir: &&PathBuf| members.iter().all(|it| it.folders.contains(dir));
+        let mut parts = members.first()?.folders.iter().rev().filter(holds_all);
+        let part = parts.find(|dir| given.contains(&real(dir)));
+        let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
         let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
         Some(Job { root, sources, empty_ranks, coverage, reader })
     }

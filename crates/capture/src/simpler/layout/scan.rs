@@ -68,7 +68,8 @@ pub(super) fn runs(search: &Search<'_>, unused: &mut Vec<Unused>) -> Vec<(PathBu
     hosts.into_runs()
 }
 
-fn capture_dir(file: &Path) -> PathBuf {
+/// The capture's folder for one of its files.
+pub(super) fn capture_dir(file: &Path) -> PathBuf {
     let dir = parent(file);
     let retained = || names::is_retained_folder(&dir) || names::is_retained_folder(&real(&dir));
     if names::retained_epoch(file).is_some() && retained() { parent(&dir) } else { dir }

@@ -43,6 +43,9 @@ pub(super) struct Claim<'a> {
 /// Pairs the captures that one host made of one dispatch. A guess comes with a note.
 pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairing, Option<Note>)> {
     let (settled, mut lists): (Vec<_>, Vec<_>) = claims.iter().map(|it| it.open(log, ppm)).unzip();
+    let certain = lists.iter().zip(&settled).filter(|(_, settled)| settled.is_some());
+    let mut certain: Vec<_> = certain.map(|(list, _)| list.clone()).collect();
+    let certain_stand = matching::eliminate(&mut certain, log);
     let unnumbered = claims.iter().zip(&mut lists).filter(|(it, _)| it.member.identity().is_none());
     let mut unnumbered: Vec<_> = unnumbered.map(|(_, list)| list).collect();
     let possible =
@@ -58,23 +61,23 @@ pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairin
     let decide = |(rank, (claim, settled)): (usize, (&Claim<'_>, Option<Pairing>))| {
         let guessed = guesses.as_ref().and_then(|guesses| guesses[rank]);
         let (chosen, note) = match (settled, &lists[rank][..], guessed) {
-            (Some(Pairing::Paired { .. }) | None, list, _) if !possible && !list.is_empty() => {
+            (Some(settled), list, _) if certain_stand || list.is_empty() => return (settled, None),
+            (_, list, _) if !possible => {
                 return (Pairing::Unpaired(claim.conflict(list, log)), None);
             }
-            (Some(settled), ..) => return (settled, None),
-            (None, &[only], _) => {
+            (_, &[only], _) => {
                 let proven = only.dated && (claim.shortlist.pid.is_some() || all_present);
                 let why = "it is the only one that can hold the records";
                 (only, (!proven && !nothing_else).then(|| assumption(only, why, log)))
             }
-            (None, _, Some(best)) => {
+            (_, _, Some(best)) => {
                 let why = format!(
                     "the records fill it to within {}, and fill no other that can hold them",
                     duration(best.fit.spare)
                 );
                 (best, Some(assumption(best, &why, log)))
             }
-            (None, list, _) => return (Pairing::Unpaired(claim.ambiguity(list, log)), None),
+            (_, list, _) => return (Pairing::Unpaired(claim.ambiguity(list, log)), None),
         };
         (Pairing::Paired { invocation: chosen.invocation, fit: Some(chosen.fit) }, note)
     };

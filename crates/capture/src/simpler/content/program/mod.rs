@@ -6,7 +6,8 @@ mod names;
 
 use std::path::Path;
 
-pub(super) use graph::{Graph, Node};
+pub(crate) use graph::Graph;
+pub(super) use graph::Node;
 pub(super) use names::Names;
 
 use super::Context;

@@ -1,0 +1,132 @@
+//! All that can be done for one capture without looking at the other ranks.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+use swimlane_clock::{Span, Ticks};
+
+use super::clock::{self, Evidence, Footprint, Saved, anchors};
+use super::collection::Collection;
+use super::content::{self, CoreRow, Records};
+use super::log::HostLog;
+use super::pairing::Shortlist;
+use super::reader::Member;
+use super::stale;
+use crate::file::parse_json;
+use crate::{Capture, Rank, ReadError, ReadOptions, Uncalibrated};
+
+/// How many bytes of records files are read at one time, however many cores there are.
+const BYTES_AT_ONCE: u64 = 1 << 30;
+
+/// A capture whose raw records are gone, with what is still needed to pair and place it.
+pub(super) struct Draft {
+    pub(super) capture: Capture,
+    pub(super) shortlist: Shortlist,
+    pub(super) evidence: Evidence,
+    pub(super) runtime: Option<String>,
+}
+
+impl Draft {
+    /// Reads the members in parallel, each with its host's log. The first error in order wins.
+    pub(super) fn read_all(
+        members: &[(&Member, &HostLog)],
+        options: &ReadOptions,
+    ) -> Result<Vec<Self>, ReadError> {
+        let sizes = members.iter().filter_map(|(member, _)| member.path.metadata().ok());
+        let largest = sizes.map(|file| file.len()).max().unwrap_or_default().max(1);
+        let fit = usize::try_from(BYTES_AT_ONCE / largest).unwrap_or(usize::MAX);
+        // A fixed number of workers, because a thread that waits would begin yet another rank.
+        let next = AtomicUsize::new(0);
+        let work = |_worker| {
+            std::iter::from_fn(|| {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                members.get(index).map(|(member, log)| (index, Self::read(member, log, options)))
+            })
+        };
+        let workers = 0..fit.clamp(1, rayon::current_num_threads());
+        let mut drafts: Vec<_> = workers.into_par_iter().flat_map_iter(work).collect();
+        drafts.sort_by_key(|&(index, _)| index);
+        drafts.into_iter().map(|(_, draft)| draft).collect()
+    }
+
+    fn read(member: &Member, log: &HostLog, options: &ReadOptions) -> Result<Self, ReadError> {
+        let number = member.rank.unwrap_or_default().number;
+        let pin = options.pins.iter().find(|pin| pin.rank == number);
+        let shortlist = Shortlist::new(member, pin, log)?;
+        let mut records = Records::read(&member.path)?;
+        let collection = collection(member, &records)?;
+        let mut notes = Vec::from_iter(collection.loss());
+
+        let mut evidence = Evidence {
+            anchors: anchors::read(&records.metadata, records.rate),
+            saved: Saved::read(&records.metadata),
+            host_records: records.host_extent(),
+            unplaceable: unplaceable(&records, &collection),
+            ..Evidence::default()
+        };
+        if evidence.unplaceable.is_none() {
+            let epoch = stale::leave_out_old_epochs(&mut records, collection.epoch(), &mut notes);
+            evidence.epoch = epoch.filter(|&epoch| epoch > 0);
+            // An epoch is stamped on a whole buffer, so it does not rule out old rows in one.
+            let earliest = footprint(&records).and_then(|it| {
+                anchored_start(&evidence, &it)
+                    .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
+            });
+            let graph = options.deps_json.as_deref().or(member.context.deps.as_deref());
+            stale::leave_out_repeats(&mut records, earliest, graph, &mut notes);
+        }
+        evidence.footprint = footprint(&records);
+        notes.extend(evidence.check_coverage());
+
+        let host = records.metadata.host_clock_domain_id.clone().filter(|id| !id.is_empty());
+        let runtime = records.metadata.runtime.clone();
+        let mut capture = content::build(records, &member.context, options)?;
+        capture.rank = Some(Rank { node: member.node, number });
+        (capture.node, capture.host, capture.path) = (member.node, host, member.path.clone());
+        capture.notes.extend(notes);
+        Ok(Self { capture, shortlist, evidence, runtime })
+    }
+}
+
+/// The reading of the first anchor, if the anchors are those of the newest records.
+fn anchored_start(evidence: &Evidence, records: &Footprint) -> Option<Ticks> {
+    let covered = anchors::coverage(evidence.usable_anchors()?)?;
+    let near = covered.start..=covered.end.plus(covered.length());
+    near.contains(&records.extent.end).then_some(covered.start)
+}
+
+/// The file's `collection`, checked against the sidecar.
+fn collection(member: &Member, records: &Records) -> Result<Collection, ReadError> {
+    let Some(raw) = &records.metadata.collection else { return Ok(Collection::default()) };
+    let collection: Collection = parse_json(&member.path, raw.get().as_bytes(), "a retained run")?;
+    match member.identity().map(|sidecar| collection.belongs_to(sidecar)) {
+        Some(belongs) if !belongs.unwrap_or(!member.retained) => Err(ReadError::new(
+            &member.path,
+            "it does not name the dispatch that its folder's dispatch_identity.json describes",
+            "Move it to a folder of its own to convert it alone",
+        )),
+        _ => Ok(collection),
+    }
+}
+
+fn unplaceable(records: &Records, collection: &Collection) -> Option<Uncalibrated> {
+    let cause = if records.relative {
+        "its times count from the file's own start, as the oldest runtimes wrote them"
+    } else if collection.is_replay() {
+        "it covers replays of a recorded graph, which have no place on the host's clock"
+    } else {
+        return None;
+    };
+    let remedy = "Convert each rank's file alone, or capture one plain run with a newer runtime";
+    Some(Uncalibrated { alone_only: true, ..clock::problem(cause, remedy) })
+}
+
+fn footprint(records: &Records) -> Option<Footprint> {
+    let kernels = records.rows.iter().map(CoreRow::on_core);
+    Some(Footprint {
+        rate: records.rate,
+        extent: records.extent()?,
+        sched: kernels.chain(records.sched_range()).reduce(Span::hull),
+        orch: records.orch_range(),
+    })
+}
