@@ -1,7 +1,7 @@
 //! What an opening and a closing group of anchors say about the time between them.
 
 use crate::curve::{Curve, Knot};
-use crate::fine::{Drift, Fine, Scale, share};
+use crate::fine::{Drift, Fine, NS, Scale, share};
 use crate::paths::Side;
 use crate::time::Anchor;
 
@@ -12,7 +12,7 @@ const WANDER_PPM: u32 = 5;
 const MAX_STEPS: Fine = 32;
 
 /// Shorter steps would gain next to nothing.
-const MIN_STEP: Fine = 1_000_000 * crate::fine::NS;
+const MIN_STEP: Fine = 1_000_000 * NS;
 
 /// The limits that anchors put on a device's offset from its host.
 #[derive(Clone, Debug)]

@@ -30,7 +30,7 @@ impl<L> Contradiction<L> {
 pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
     let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
     let network = Network { graph, positions, drifts, within: None };
-    let mut cycle = network.tighten(Side::Latest, positions).err()?;
+    let mut cycle = network.negative_cycle()?;
     let first = (0..cycle.len()).min_by_key(|&leg| cycle[leg].hub)?;
     cycle.rotate_left(first);
 

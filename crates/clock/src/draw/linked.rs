@@ -49,7 +49,7 @@ fn estimate(sketch: &mut Sketch, groups: &Groups, leaves: &Lists<(usize, Ticks)>
     let mut lost = vec![false; graph.chains.len()];
     for group in groups.clocks.iter().filter(|group| group.len() > 1) {
         let roots = roots(sketch, group, leaves);
-        let mut curves = walk.from(sketch, &roots, fit);
+        let mut curves = walk.curves_from(sketch, &roots, fit);
         if fit == Fit::Follow && !roots.iter().any(|&root| has_own_slope(sketch, root)) {
             level(graph, &mut curves);
         }
@@ -93,7 +93,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// A curve for each clock that can be reached from `roots`.
-    fn from(&mut self, sketch: &Sketch, roots: &[usize], fit: Fit) -> Vec<(usize, Curve)> {
+    fn curves_from(&mut self, sketch: &Sketch, roots: &[usize], fit: Fit) -> Vec<(usize, Curve)> {
         roots.iter().for_each(|&root| self.is_reached[root] = true);
         let mut queue: VecDeque<_> = roots.iter().copied().collect();
         let mut curves = Vec::new();
@@ -154,8 +154,9 @@ fn following(own: &Curve, mut samples: Vec<Knot>) -> Curve {
         Some(Knot { at, offset: median(run.iter().map(|sample| sample.offset))? })
     };
     let medians = Curve::through((0..runs).filter_map(run).collect());
-    let (knots @ ([first, second, ..], [.., last_but_one, last]), [start, .., end]) =
-        ((medians.corners(), medians.corners()), samples.as_slice())
+    let knots = medians.corners();
+    let ([first, second, ..], [.., last_but_one, last], [start, .., end]) =
+        (knots, knots, samples.as_slice())
     else {
         return shifted(own, &samples);
     };
@@ -165,7 +166,7 @@ fn following(own: &Curve, mut samples: Vec<Knot>) -> Curve {
         Knot { at, offset: outer.offset + rise }
     };
     let ends = [beyond(second, first, start.at), beyond(last_but_one, last, end.at)];
-    Curve::through([knots.0, &ends].concat())
+    Curve::through([knots, &ends].concat())
 }
 
 /// Takes the root's own drift out of `curves`, so that the median clock keeps its nominal rate, or

@@ -106,6 +106,16 @@ fn signals_both_ways_put_a_clock_in_the_middle_of_their_interval() {
     assert_eq!(drawn(&drawing, us(a, 0)), 0);
     assert!(drawn(&drawing, us(b, 0)).abs_diff(1_029_500) < 100);
     assert!((29_500..31_000).contains(&solution.pair_bound(&drawing, &[a, b]).unwrap()));
+
+    // Two barriers near the end narrow that to between 1,020 and 1,024.8 µs.
+    for [a_start, a_end, b_start, b_end] in
+        [[4_500, 4_600, 3_400, 3_480], [4_650, 4_700, 3_676, 3_690]]
+    {
+        let ends = [a.at(Ticks(a_end * 1000 + 800)), us(b, b_end)];
+        evidence.link(&[us(a, a_start), us(b, b_start)], &ends, &ends, ());
+    }
+    let solution = evidence.solve().unwrap();
+    assert!((2_400..=6_000).contains(&solution.pair_bound(&solution.draw(), &[a, b]).unwrap()));
 }
 
 #[test]

@@ -1,99 +1,12 @@
-//! Shortest paths: how limits on some points limit all the others.
-//!
-//! This is Bellman-Ford, arranged for a graph that is nearly all chains. A round sweeps each
+//! Bellman-Ford, arranged for a graph that is nearly all chains. A round sweeps each
 //! changed chain once in each direction, then crosses the hubs. So the number of rounds is the
 //! number of times that a shortest path changes clocks, which is seldom more than a few.
 
 use std::mem::{replace, take};
 
-use crate::fine::{Drift, Fine, UNBOUNDED};
-use crate::graph::{Graph, Member};
-use crate::groups::Groups;
-
-/// Which limit on a time is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
-    Latest,
-    Earliest,
-}
-
-impl Side {
-    pub(crate) const BOTH: [Self; 2] = [Self::Latest, Self::Earliest];
-
-    /// Mirrors time for [`Side::Earliest`], so that on either side less is tighter.
-    #[inline]
-    pub(crate) fn signed(self, value: Fine) -> Fine {
-        match self {
-            Self::Latest => value,
-            Self::Earliest => -value,
-        }
-    }
-
-    /// What a limit grows by on the way from one time on a clock to another.
-    #[inline]
-    pub(crate) fn step(self, drift: Drift, from: Fine, to: Fine) -> Fine {
-        self.signed(to - from) + drift.over(to - from)
-    }
-}
-
-/// A limit for each point, [signed](Side::signed), or [`UNBOUNDED`].
-pub(crate) type Limits = Vec<Fine>;
-
-/// A part of a path that stays on one clock, and the hub that it leads to.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Leg {
-    pub(crate) clock: usize,
-    pub(crate) from: usize,
-    pub(crate) to: usize,
-    pub(crate) hub: usize,
-}
-
-/// A cycle of negative length: each leg leaves from the hub of the one after it.
-pub(crate) type Cycle = Vec<Leg>;
-
-/// The graph with lengths on its chains.
-#[derive(Clone, Copy)]
-pub(crate) struct Network<'a> {
-    pub(crate) graph: &'a Graph,
-    /// Where each point would be if its clock did not drift.
-    pub(crate) positions: &'a [Fine],
-    pub(crate) drifts: &'a [Drift],
-    /// If given, only edges inside these groups count.
-    pub(crate) within: Option<&'a Groups>,
-}
-
-impl Network<'_> {
-    /// The limits that follow if the `known` clocks are at their positions.
-    pub(crate) fn limits_from(
-        &self,
-        side: Side,
-        known: impl IntoIterator<Item = usize>,
-    ) -> Result<Limits, Cycle> {
-        let mut search = Search::new(*self, side);
-        known.into_iter().for_each(|clock| search.seed(clock, self.positions));
-        search.run()
-    }
-
-    /// The limits that follow if `hub` is at time zero.
-    pub(crate) fn limits_from_hub(&self, side: Side, hub: usize) -> Result<Limits, Cycle> {
-        let mut search = Search::new(*self, side);
-        self.graph.edges(side).1.of_hub[hub]
-            .iter()
-            .for_each(|&member| search.enter(member, 0, None));
-        search.run()
-    }
-
-    /// The legal times that are nearest to `times` without passing them toward `side`.
-    pub(crate) fn tighten(&self, side: Side, times: &[Fine]) -> Result<Limits, Cycle> {
-        let mut search = Search::new(*self, side);
-        self.graph.clocks().for_each(|clock| search.seed(clock, times));
-        search.run()
-    }
-
-    pub(crate) fn uses(&self, clock: usize, hub: usize) -> bool {
-        self.within.is_none_or(|groups| groups.joins(clock, hub))
-    }
-}
+use super::{Cycle, Leg, Limits, Network, Side};
+use crate::fine::{Fine, UNBOUNDED};
+use crate::graph::Member;
 
 /// The hub and point by which a limit came onto a clock. A seed has no hub.
 #[derive(Clone, Copy)]
@@ -105,9 +18,10 @@ struct Entry {
 /// The leg that gave a hub its limit, and the hub before that.
 type Parent = (Leg, Option<usize>);
 
-struct Search<'a> {
+pub(super) struct Search<'a> {
     network: Network<'a>,
     side: Side,
+    pub(super) wants_short_cycles: bool,
     limits: Limits,
     hub_limits: Vec<Fine>,
     parents: Vec<Option<Parent>>,
@@ -122,11 +36,15 @@ impl<'a> Search<'a> {
     /// Cycles are looked for in each early round, while they are short, then ever less often.
     const EARLY_ROUNDS: u64 = 8;
 
-    fn new(network: Network<'a>, side: Side) -> Self {
+    /// About how many points can be read in order for the price of one that is not.
+    const SCAN_ADVANTAGE: usize = 6;
+
+    pub(super) fn new(network: Network<'a>, side: Side) -> Self {
         let graph = network.graph;
         Self {
             network,
             side,
+            wants_short_cycles: false,
             limits: vec![UNBOUNDED; graph.point_count()],
             hub_limits: vec![UNBOUNDED; graph.hubs.len()],
             parents: vec![None; graph.hubs.len()],
@@ -138,7 +56,7 @@ impl<'a> Search<'a> {
     }
 
     /// Limits each point of `clock` to its time.
-    fn seed(&mut self, clock: usize, times: &[Fine]) {
+    pub(super) fn seed(&mut self, clock: usize, times: &[Fine]) {
         for point in self.network.graph.points(clock) {
             self.enter(Member { clock, point }, self.side.signed(times[point]), None);
         }
@@ -146,7 +64,12 @@ impl<'a> Search<'a> {
     }
 
     #[inline]
-    fn enter(&mut self, Member { clock, point }: Member, limit: Fine, hub: Option<usize>) {
+    pub(super) fn enter(
+        &mut self,
+        Member { clock, point }: Member,
+        limit: Fine,
+        hub: Option<usize>,
+    ) {
         if limit >= self.limits[point] {
             return;
         }
@@ -164,9 +87,9 @@ impl<'a> Search<'a> {
         self.entries[clock].push(Entry { hub, point });
     }
 
-    fn run(mut self) -> Result<Limits, Cycle> {
+    pub(super) fn run(mut self) -> Result<Limits, Cycle> {
         let mut round: u64 = 0;
-        while !self.queued_clocks.is_empty() {
+        while !(self.queued_clocks.is_empty() && self.queued_hubs.is_empty()) {
             for clock in take(&mut self.queued_clocks) {
                 self.sweep(clock);
             }
@@ -249,14 +172,36 @@ impl<'a> Search<'a> {
     fn cross_hubs(&mut self) {
         let mut hubs = take(&mut self.queued_hubs);
         hubs.sort_unstable();
+        hubs.iter().for_each(|&hub| self.is_queued[hub] = false);
+        let members = &self.network.graph.edges(self.side).1.of_hub;
+        let edges: usize = hubs.iter().map(|&hub| members[hub].len()).sum();
+        if edges > self.limits.len() / Self::SCAN_ADVANTAGE {
+            return self.scan_clocks();
+        }
         for hub in hubs {
-            self.is_queued[hub] = false;
-            let limit = self.hub_limits[hub];
-            for &member in &self.network.graph.edges(self.side).1.of_hub[hub] {
+            for &member in &members[hub] {
                 if self.network.uses(member.clock, hub) {
-                    self.enter(member, limit, Some(hub));
+                    self.enter(member, self.hub_limits[hub], Some(hub));
                 }
             }
+        }
+    }
+
+    /// Crosses every hub, a clock at a time.
+    fn scan_clocks(&mut self) {
+        let graph = self.network.graph;
+        // Taking up a limit at once saves rounds, but lets a path cross many hubs in one.
+        let held_back = self.wants_short_cycles.then(|| self.hub_limits.clone());
+        for clock in graph.clocks() {
+            for point in graph.points(clock) {
+                for &hub in &graph.edges(self.side).1.of_point[point] {
+                    let limit = held_back.as_ref().unwrap_or(&self.hub_limits)[hub];
+                    if limit < self.limits[point] && self.network.uses(clock, hub) {
+                        self.enter(Member { clock, point }, limit, Some(hub));
+                    }
+                }
+            }
+            self.sweep(clock);
         }
     }
 
