@@ -1,0 +1,143 @@
+"""Outcomes in words. Names come from tests and captures, so each format escapes them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .._report import Dispatch
+from ._outcome import Outcome
+from ._watch import name_of
+
+TRACE = "swimlane_trace"
+
+_DISPATCHES_LISTED = 8
+# GitHub drops a step's whole summary if it exceeds 1 MiB, and other plugins write there too.
+_MARKDOWN_BYTES = 500_000
+_MARKUP = re.compile(r"[\\`*\[\]<>|#~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def plain(text: str) -> str:
+    """`text` on one line, with its control codes spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def title(outcome: Outcome) -> str:
+    return plain(" or ".join(sorted(map(name_of, outcome.writers))) or "outside any test")
+
+
+def lines(outcome: Outcome) -> list[str]:
+    """The terminal's account: the dispatches that matter most, then the gate."""
+    dispatches = outcome.report.dispatches
+    listed = sorted(dispatches, key=_interest, reverse=True)[:_DISPATCHES_LISTED]
+    found = [line for dispatch in dispatches if dispatch in listed for line in _account(dispatch)]
+    if len(listed) < len(dispatches):
+        found.append(f"and {len(dispatches) - len(listed)} more dispatches")
+    notes = {
+        "assumes": {note.code for dispatch in dispatches for note in dispatch.assumptions},
+        "warnings": {note.code for dispatch in dispatches for note in dispatch.warnings},
+    }
+    found += [f"{kind}: {', '.join(sorted(codes))}" for kind, codes in notes.items() if codes]
+    if outcome.error:
+        found += f"error: {outcome.error}".splitlines()
+    if outcome.gate_text:
+        found += ["gate passed"] if outcome.gate_passed else ["gate failed:", *_gate_table(outcome)]
+    return list(map(plain, found))
+
+
+def failure(outcome: Outcome) -> str:
+    if outcome.merged:
+        return "\n".join(["swimlane-merge: the gate failed", *map(plain, _gate_table(outcome))])
+    return "\n".join(["swimlane-merge: the captures could not be merged", *lines(outcome)])
+
+
+def properties(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """The names and values for JUnit. pytest escapes them for XML."""
+    for dispatch in outcome.report.dispatches:
+        if dispatch.output:
+            yield TRACE, str(dispatch.output)
+        yield "swimlane_verdict", f"{dispatch.name}: {_verdict(dispatch)}"
+    if outcome.error:
+        yield "swimlane_error", outcome.error
+    if outcome.gate:
+        yield "swimlane_gate", "failed" if outcome.fails else "passed"
+
+
+def markdown(outcomes: Sequence[Outcome], remarks: Sequence[str]) -> str:
+    """The step summary, with trouble first so that it is never what gets cut."""
+    parts = ["\n# swimlane-merge", *map(_escape, remarks)]
+    size = 0
+    for shown, outcome in enumerate(sorted(outcomes, key=lambda o: (not o.fails, o.merged))):
+        section = _section(outcome)
+        size += len(section.encode())
+        if size > _MARKDOWN_BYTES:
+            parts.append(f"The other {len(outcomes) - shown} results are in the log.")
+            break
+        parts.append(section)
+    return "\n\n".join(parts) + "\n"
+
+
+def _section(outcome: Outcome) -> str:
+    dispatches = sorted(outcome.report.dispatches, key=_interest, reverse=True)
+    points = [f"{dispatch.name}: {_verdict(dispatch)}" for dispatch in dispatches[:1]]
+    if outcome.error:
+        points.append(f"error: {outcome.error}")
+    parts = [f"## {_escape(title(outcome))}", *map(_escape, points), outcome.gate_markdown]
+    if outcome.markdown:
+        parts.append(f"<details><summary>Report</summary>\n\n{outcome.markdown}\n</details>")
+    return "\n\n".join(filter(None, parts))
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", plain(text))
+
+
+def _gate_table(outcome: Outcome) -> list[str]:
+    return [f"  {line}".rstrip() for line in outcome.gate_text.splitlines()]
+
+
+def _interest(dispatch: Dispatch) -> tuple[bool, bool, int]:
+    verdict = dispatch.verdict
+    is_straggler = verdict is not None and not verdict.minor
+    return dispatch.status != "merged", is_straggler, verdict.cost_ns if verdict else 0
+
+
+def _account(dispatch: Dispatch) -> list[str]:
+    detail = dispatch.refusal.message if dispatch.refusal else dispatch.error or ""
+    more = [_nearby(dispatch.output)] if dispatch.output else detail.splitlines()
+    return [f"{dispatch.name}: {_verdict(dispatch)}", *(f"    {line}" for line in more)]
+
+
+def _verdict(dispatch: Dispatch) -> str:
+    verdict = dispatch.verdict
+    if dispatch.refusal:
+        return f"refused ({dispatch.refusal.code})"
+    if dispatch.status != "merged":
+        return "failed"
+    if len(dispatch.ranks) < 2:
+        return "one rank"
+    if verdict is None or dispatch.late_rank is None:
+        return "who was late is undecided"
+    if verdict.minor:
+        return "no rank stands out"
+    node = "" if dispatch.late_node is None else f"node {dispatch.late_node} "
+    return (
+        f"{node}rank {dispatch.late_rank} held the others up by {_duration(verdict.cost_ns)}, "
+        f"most at {verdict.link} ({verdict.grade})"
+    )
+
+
+def _duration(ns: int) -> str:
+    for unit, size in (("s", 10**9), ("ms", 10**6)):
+        if ns >= size:
+            return f"{ns / size:.2f} {unit}"
+    return f"{ns / 1000:.1f} µs"
+
+
+def _nearby(path: Path) -> str:
+    try:
+        return str(path.relative_to(os.getcwd()))
+    except (OSError, ValueError):
+        return str(path)
