@@ -63,6 +63,8 @@ class Project:
         found = {}
         for element in ElementTree.parse(self.path / "junit.xml").iter():
             for entry in element.findall(f"properties/property[@name='{name}']"):
-                owner = element.get("name") if element.tag == "testcase" else "suite"
+                # Some versions of xdist add "@group" to a test's name.
+                case = element.get("name").partition("@")[0]
+                owner = case if element.tag == "testcase" else "suite"
                 found.setdefault(owner, []).append(entry.get("value").replace(f"{self.path}/", ""))
         return found

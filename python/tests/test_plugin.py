@@ -28,7 +28,8 @@ def test_the_verdict_is_in_the_log_the_junit_file_and_the_step_summary(project):
     trace = "build_output/layer/dfx_outputs/swimlane_d3.pftrace"
     assert result.ret == 0
     result.stdout.fnmatch_lines(
-        ["test_job.py::test_job", LATE, f"*{trace}", "*assumes: *all_peers*"], consecutive=True
+        ["test_job.py::test_job", LATE, f"* {trace} (proven to * µs)", "*assumes: *all_peers*"],
+        consecutive=True,
     )
     assert project.traces() == [trace]
     assert project.properties("swimlane_trace") == {"test_job": [trace]}
@@ -164,10 +165,10 @@ def test_captures_are_merged_before_a_fixture_cleans_up_and_after_it_writes(proj
 
 
 def test_folders_and_arguments_can_be_chosen(project):
-    one_test(project, "[job.capture(run) for run in ('x', 'y/a', 'outputs/a')]; os.chdir('y')")
-    options = ["--swimlane-dir=x", "--swimlane-dir=y", "--swimlane-args=--ranks 0"]
+    one_test(project, "[job.capture(run) for run in ('d1', 'y/a', 'outputs/a')]; os.chdir('y')")
+    options = ["--swimlane-dir=d1", "--swimlane-dir=y", "--swimlane-args=--ranks 0"]
     project.run("--swimlane-merge", *options).assert_outcomes(passed=1)
-    assert project.traces() == ["x/swimlane_d3.pftrace", "y/a/swimlane_d3.pftrace"]
+    assert project.traces() == ["d1/swimlane_d3.pftrace", "y/a/swimlane_d3.pftrace"]
     assert project.properties("swimlane_verdict") == {"test_job": ["d3: one rank"] * 2}
 
 

@@ -48,7 +48,7 @@ def test_each_worker_merges_its_own_captures(project):
     result = project.run("--swimlane-strict", *XDIST)
     result.assert_outcomes(passed=3)
     assert result.ret == 0
-    assert project.properties("swimlane_trace") == {"test_quick@2": [QUICK], "test_slow@1": [SLOW]}
+    assert project.properties("swimlane_trace") == {"test_quick": [QUICK], "test_slow": [SLOW]}
     assert project.merges() == 2
     assert project.step_summary().count("# swimlane-merge") == 1
 
@@ -57,7 +57,7 @@ def test_captures_of_unknown_origin_wait_for_every_test_that_may_be_writing_them
     overlapping(project, "capture_elsewhere")
     result = project.run("--swimlane-strict", *XDIST)
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*::test_quick@2 or *::test_slow@1"])
+    result.stdout.fnmatch_lines(["*::test_quick* or *::test_slow*"])
     assert project.traces() == [QUICK, SLOW]
     assert sorted(project.properties("swimlane_trace")["suite"])[0] == QUICK
 

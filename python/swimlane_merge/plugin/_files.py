@@ -18,9 +18,11 @@ _CAPTURE = re.compile(
     | .*\.xplane\.pb"""
 )
 _PYTORCH_KEYS = (b'"deviceProperties"', b'"distributedInfo"')
-_RANK_FOLDER = re.compile(r"(rank|node)\d+|rank_local")
-_PART_OF_RUN = re.compile(
-    rf"{_RANK_FOLDER.pattern}|d\d+|swimlane-\d+|.*_ascend_pt|ASCEND_PROFILER_OUTPUT"
+_BELOW_RUN = re.compile(
+    r"""(?x)
+    ( (?P<rank> (/node\d+)? /rank(\d+|_local) (/d\d+)? )* (/swimlane-\d+)?
+    | /[^/]*_ascend_pt/ASCEND_PROFILER_OUTPUT )
+    /[^/]+ $"""
 )
 
 
@@ -58,14 +60,12 @@ def is_capture(path: str) -> bool:
 
 def run_folder(capture: str) -> Path:
     """The folder that holds all ranks of a capture's run."""
-    folder = Path(capture).parent
-    while _PART_OF_RUN.fullmatch(folder.name):
-        folder = folder.parent
-    return folder
+    return Path(_BELOW_RUN.sub("", capture) or "/")
 
 
 def is_in_rank_folder(capture: str) -> bool:
-    return bool(_RANK_FOLDER.fullmatch(Path(capture).relative_to(run_folder(capture)).parts[0]))
+    below = _BELOW_RUN.search(capture)
+    return bool(below and below["rank"])
 
 
 def own_folders(capture: str) -> list[Path]:

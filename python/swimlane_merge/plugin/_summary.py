@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from .._report import Dispatch
@@ -106,7 +107,7 @@ def _interest(dispatch: Dispatch) -> tuple[bool, bool, int]:
 
 def _account(dispatch: Dispatch) -> list[str]:
     detail = dispatch.refusal.message if dispatch.refusal else dispatch.error or ""
-    more = [_nearby(dispatch.output)] if dispatch.output else detail.splitlines()
+    more = [_nearby(dispatch.output) + _bound(dispatch)] if dispatch.output else detail.splitlines()
     return [f"{dispatch.name}: {_verdict(dispatch)}", *(f"    {line}" for line in more)]
 
 
@@ -129,11 +130,20 @@ def _verdict(dispatch: Dispatch) -> str:
     )
 
 
-def _duration(ns: int) -> str:
-    for unit, size in (("s", 10**9), ("ms", 10**6)):
-        if ns >= size:
-            return f"{ns / size:.2f} {unit}"
-    return f"{ns / 1000:.1f} µs"
+def _bound(dispatch: Dispatch) -> str:
+    bounds = dispatch.uncertainty_ns
+    if len(dispatch.ranks) < 2:
+        return ""
+    if bounds.proven is not None:
+        return f" (proven to {_duration(bounds.proven, math.ceil)})"
+    if bounds.with_links is not None:
+        return f" (to {_duration(bounds.with_links, math.ceil)}, if the links hold)"
+    return " (its clocks have no bound)"
+
+
+def _duration(ns: int, rounding: Callable[[float], int] = round) -> str:
+    unit, size = ("s", 10**9) if ns >= 10**9 else ("ms", 10**6) if ns >= 10**6 else ("µs", 1000)
+    return f"{rounding(100 * ns / size) / 100:g} {unit}"
 
 
 def _nearby(path: Path) -> str:

@@ -1,0 +1,37 @@
+"""The plugin's idea of each producer's layout."""
+
+from pathlib import Path
+
+import pytest
+
+from swimlane_merge.plugin._files import is_capture, is_in_rank_folder, run_folder
+
+
+@pytest.mark.parametrize(
+    ("capture", "has_ranks"),
+    [
+        ("chip_swimlane_records.json", False),
+        ("perf_swimlane_20260201.json", False),
+        ("swimlane-0/records_e3.json", False),
+        ("rank1/l2_swimlane_records.json", True),
+        ("rank12/d40/dispatch_identity.json", True),
+        ("rank0/d0/swimlane-1/records_e2.json.gz", True),
+        ("rank0/d0/rank0/d1/chip_swimlane_records.json", True),
+        ("node1/rank0/d0/chip_swimlane_records.json", True),
+        ("rank_local/d0/chip_swimlane_records.json", True),
+        ("worker0.123.pt.trace.json.gz", False),
+        ("host_1_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", False),
+        ("host.xplane.pb", False),
+    ],
+)
+def test_a_capture_is_traced_to_its_run(capture, has_ranks):
+    path = f"/rank7/outputs/d1/{capture}"
+    assert is_capture(path)
+    assert run_folder(path) == Path("/rank7/outputs/d1")
+    assert is_in_rank_folder(path) == has_ranks
+
+
+@pytest.mark.parametrize("name", ["merged_swimlane.json", "deps.json", "broken.json.gz"])
+def test_other_json_is_no_capture(tmp_path, name):
+    (tmp_path / name).write_text('{"traceEvents": []}')
+    assert not is_capture(str(tmp_path / name))
