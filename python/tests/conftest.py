@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 import swimlane_merge
 
 HERE = Path(__file__).resolve().parent

@@ -21,7 +21,8 @@ from swimlane_merge.plugin._files import is_capture, is_in_rank_folder, run_fold
         ("rank_local/d0/chip_swimlane_records.json", True),
         ("worker0.123.pt.trace.json.gz", False),
         ("host_1_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", False),
-        ("host.xplane.pb", False),
+        ("plugins/profile/2026_01_01/host.xplane.pb", False),
+        ("proc1/plugins/profile/2026_01_01/host.xplane.pb", False),
     ],
 )
 def test_a_capture_is_traced_to_its_run(capture, has_ranks):

@@ -5,6 +5,7 @@ import sys
 
 import job
 import pytest
+
 from swimlane_merge import SwimlaneError, merge
 
 

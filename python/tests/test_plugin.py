@@ -146,6 +146,23 @@ def test_a_pytorch_trace_is_noticed_under_any_name(project):
     assert project.traces() == ["p/swimlane.pftrace"]
 
 
+def test_the_processes_of_a_jax_run_are_merged_together(project):
+    one_test(project, "shutil.copytree(os.environ['EXAMPLE_RUN'] + '/../jax_cpu', 'outputs/a')")
+    result = project.run("--swimlane-strict")
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*: rank 1 held the others up*"])
+    assert len(project.traces()) == 1
+
+
+def test_an_unreadable_capture_does_not_cost_the_other_its_trace(project):
+    cut = "(job.capture('outputs/a') / 'rank1/d3' / job.RECORDS).write_text('{')"
+    one_test(project, f"{cut}; job.capture('outputs/b')")
+    result = project.run("--swimlane-strict")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*d3: failed", "*rank1/d3/chip_swimlane_records.json*", LATE])
+    assert project.traces() == ["outputs/b/swimlane_d3.pftrace"]
+
+
 def test_captures_are_merged_before_a_fixture_cleans_up_and_after_it_writes(project):
     project.write(
         test_job="""

@@ -21,6 +21,7 @@ _PYTORCH_KEYS = (b'"deviceProperties"', b'"distributedInfo"')
 _BELOW_RUN = re.compile(
     r"""(?x)
     ( (?P<rank> (/node\d+)? /rank(\d+|_local) (/d\d+)? )* (/swimlane-\d+)?
+    | (/(rank|proc|process|worker|w|task|host|node)[-_]?\d+)? /plugins/profile/[^/]+
     | /[^/]*_ascend_pt/ASCEND_PROFILER_OUTPUT )
     /[^/]+ $"""
 )

@@ -37,7 +37,7 @@ class Swimlane:
         for outcome in outcomes:
             if outcome.error:
                 raise SwimlaneError(outcome.error)
-        if json := join([outcome.json for outcome in outcomes]):
+        if json := join([outcome.json for outcome in outcomes if outcome.json]):
             return Report.from_json(json)
         if shared := watch.ledger.undecided(watch.key):
             raise SwimlaneError(

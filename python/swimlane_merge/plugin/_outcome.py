@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,79 +65,86 @@ class Outcome:
 def process(batch: Batch, settings: Settings) -> Outcome:
     """Merges `batch`, renders its report and applies the gate, all within the timeout."""
     outcome = Outcome.pending(list(batch.writers), settings)
-    deadline = _Deadline(settings.timeout)
-    try:
-        for paths, dispatch in _selections(batch, deadline):
-            report = merge(*paths, dispatch=dispatch, args=settings.args, timeout=deadline.left())
-            outcome.json = join([outcome.json, report.json])
-        with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
-            json.dump(outcome.json, saved)
-            saved.flush()
-            outcome.markdown = deadline.show(["report", saved.name], "markdown")[1]
-            if settings.gate:
-                check = ["check", saved.name, "--gate", settings.gate]
-                status, outcome.gate_text = deadline.show(check, "text")
-                outcome.gate_passed = status == 0
-                outcome.gate_markdown = deadline.show(check, "markdown")[1]
-    except (SwimlaneError, OSError) as error:
-        timed_out = f"timed out after {settings.timeout:g} s; --swimlane-timeout allows more"
-        outcome.error = str(error) if deadline.left() else timed_out
+    attempt = _Attempt(settings.timeout)
+    runs = defaultdict(list)
+    for path in batch.files:
+        runs[_files.run_folder(path)].append(path)
+    holding_others = {folder for path in batch.others for folder in Path(path).parents}
+
+    reports = []
+    for folder, files in runs.items():
+        with attempt.noting_errors():
+            shared = folder in holding_others
+            for paths, name in _select(files, folder, attempt) if shared else [([folder], None)]:
+                report = merge(*paths, dispatch=name, args=settings.args, timeout=attempt.left())
+                reports.append(report.json)
+    outcome.json = join(reports)
+    if outcome.json:
+        with attempt.noting_errors():
+            _render(outcome, attempt)
+    outcome.error = "\n".join(dict.fromkeys(attempt.errors)) or None
     return outcome
 
 
-def join(reports: Sequence[Json | None]) -> Json | None:
+def join(reports: Sequence[Json]) -> Json | None:
     """One report with the dispatches of all."""
-    present = [report for report in reports if report]
-    if len(present) < 2:
-        return next(iter(present), None)
+    if len(reports) < 2:
+        return next(iter(reports), None)
     return {
-        "schema_version": present[0]["schema_version"],
-        "dispatches": [dispatch for report in present for dispatch in report["dispatches"]],
-        "unused": [unused for report in present for unused in report.get("unused", ())],
+        "schema_version": reports[0]["schema_version"],
+        "dispatches": [dispatch for report in reports for dispatch in report["dispatches"]],
+        "unused": [unused for report in reports for unused in report.get("unused", ())],
     }
 
 
-class _Deadline:
+class _Attempt:
+    """The time that is left for a batch, and what has gone wrong."""
+
     def __init__(self, seconds: float) -> None:
+        self.errors: list[str] = []
+        self._seconds = seconds
         self._end = time.monotonic() + seconds
 
     def left(self) -> float:
         return max(0.0, self._end - time.monotonic())
 
-    def show(self, args: Sequence[StrPath], style: str) -> tuple[int, str]:
-        done = run([*args, "--format", style], self.left())
-        return done.returncode, done.stdout
+    @contextmanager
+    def noting_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (SwimlaneError, OSError) as error:
+            timed_out = f"timed out after {self._seconds:g} s; --swimlane-timeout allows more"
+            self.errors.append(str(error) if self.left() else timed_out)
 
 
-def _selections(batch: Batch, deadline: _Deadline) -> Iterator[tuple[list[StrPath], str | None]]:
-    """The paths, and perhaps a dispatch, of each merge that it takes to cover only the batch."""
-    runs = defaultdict(list)
-    for path in batch.files:
-        runs[_files.run_folder(path)].append(path)
-    holding_others = {folder for path in batch.others for folder in Path(path).parents}
-    paths: list[StrPath] = []
-    for folder, files in runs.items():
-        if folder not in holding_others:
-            paths.append(folder)
-        elif any(map(_files.is_in_rank_folder, files)):
-            # Naming the files would make them a stated subset, and a lost rank would go unnoticed.
-            for name in _dispatches_of(files, folder, deadline):
-                yield [folder], name
-        else:
-            paths += files
-    if paths:
-        yield paths, None
+def _select(
+    files: Sequence[str], folder: Path, attempt: _Attempt
+) -> list[tuple[Sequence[StrPath], str | None]]:
+    """The paths and the dispatch of each merge that covers `files`, and no more of `folder`."""
+    if not any(map(_files.is_in_rank_folder, files)):
+        return [(files, None)]
+    # Naming these files would make them a stated subset, and a lost rank would go unnoticed.
+    listed = run_json(["list", "--json", folder], attempt.left())["dispatches"]
+    written, holders = set(files), {Path(file).parent.name for file in files}
+    names = [
+        dispatch["name"]
+        for dispatch in listed
+        if written.intersection(dispatch["files"])
+        or (not dispatch["files"] and dispatch["name"] in holders)
+    ]
+    if not names:
+        raise SwimlaneError(f"{files[0]} is new, but no dispatch has new records")
+    return [([folder], name) for name in names]
 
 
-def _dispatches_of(files: Sequence[str], folder: Path, deadline: _Deadline) -> list[str]:
-    written = {Path(file).parent for file in files}
-    names = {capture.name for capture in written}
-
-    def is_written(dispatch: Json) -> bool:
-        holders = {Path(file).parent for file in dispatch["files"]}
-        return bool(holders & written) if holders else dispatch["name"] in names
-
-    listed = run_json(["list", "--json", folder], deadline.left())["dispatches"]
-    if found := [dispatch["name"] for dispatch in listed if is_written(dispatch)]:
-        return found
-    raise SwimlaneError(f"{files[0]} is new, but belongs to no dispatch with records")
+def _render(outcome: Outcome, attempt: _Attempt) -> None:
+    """Works from the saved report, so that no capture is read again."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
+        json.dump(outcome.json, saved)
+        saved.flush()
+        outcome.markdown = run(["report", saved.name, "--format=markdown"], attempt.left()).stdout
+        if outcome.gate:
+            check = ["check", saved.name, "--gate", outcome.gate]
+            checked = run([*check, "--format=text"], attempt.left())
+            outcome.gate_passed, outcome.gate_text = checked.returncode == 0, checked.stdout
+            outcome.gate_markdown = run([*check, "--format=markdown"], attempt.left()).stdout
