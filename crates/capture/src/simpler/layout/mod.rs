@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use folder::Folder;
 use listing::Disk;
 use logs::{Elsewhere, Gatherer};
-use place::{Place, real};
+use place::{Place, parent, real};
 use program::Build;
 use scan::{Found, Host};
 
@@ -30,7 +30,8 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let elsewhere = Elsewhere::new(search);
     let folder =
         |path: &PathBuf| if path.is_dir() { path.clone() } else { scan::capture_dir(path) };
-    let given: HashSet<_> = search.paths.iter().map(|path| real(&folder(path))).collect();
+    let captures = search.paths.iter().filter(|path| path.is_dir() || !names::may_be_log(path));
+    let given: HashSet<_> = captures.map(|path| real(&folder(path))).collect();
     for (root, hosts) in runs {
         let mut draft = Draft::new(search.options, &mut inventory.unused);
         for host in hosts {
@@ -157,7 +158,7 @@ impl<'a> Draft<'a> {
 
     fn finish(mut self, root: PathBuf, given: &HashSet<PathBuf>) -> Option<Job> {
         self.adopt_unreadable();
-        let whole_run = root.ancestors().any(|dir| given.contains(dir))
+        let whole_run = root.ancestors().any(|dir| given.contains(&real(dir)))
             && self.sources.iter().any(|source| parent(&source.path) != root);
         let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
         // The trace of a part of a run goes into that part, so as not to replace the whole's.
