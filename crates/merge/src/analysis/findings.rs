@@ -48,7 +48,7 @@ pub struct RankTime {
     pub idle_ns: i64,
     /// How long it waited in each task that needs other ranks, in task order.
     pub waits: Vec<(TaskId, i64)>,
-    /// How long it held the others up, on the estimate. No instant is charged twice.
+    /// How long it held the others up, on the estimate. No delay is charged twice.
     pub cost_ns: i64,
 }
 
@@ -129,7 +129,7 @@ pub struct StartSkew {
 pub struct Verdict {
     /// The costliest of the links at which it was certainly or likely last.
     pub link: usize,
-    /// Whether it cost too little, or too little more than the others, to be a straggler.
+    /// Whether it cost too little of the dispatch to be a straggler.
     pub minor: bool,
     /// The greatest part of its cost.
     pub cause: Cause,

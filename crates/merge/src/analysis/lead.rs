@@ -31,13 +31,11 @@ pub(super) fn bounds(last: Moment, all: &[Moment], solution: &Solution) -> Gap {
     }
 }
 
-/// The grade of `lead`. A margin is small if it is within the estimate, or within `allowed_ns`.
-pub(super) fn grade(lead: Lead, allowed_ns: i64) -> Grade {
-    match lead.bounds.min_ns {
+/// The grade of a lead. A margin is small if it is within the estimate, or within `allowed_ns`.
+pub(super) fn grade(bounds: Gap, estimate_ns: i64, allowed_ns: i64) -> Grade {
+    match bounds.min_ns {
         Some(least) if least > 0 => Grade::Certain,
-        Some(least) if lead.estimate_ns > 0 && least >= -lead.estimate_ns.max(allowed_ns) => {
-            Grade::Likely
-        }
+        Some(least) if estimate_ns > 0 && least >= -estimate_ns.max(allowed_ns) => Grade::Likely,
         _ => Grade::Undecided,
     }
 }
@@ -52,7 +50,7 @@ pub(super) fn start_skew(ranks: &[Rank<'_>], inputs: &Inputs<'_>) -> Option<Star
         bounds: bounds(last, &starts, inputs.solution),
     };
     // Without links, where a rank is drawn within its bounds is a convention and not an estimate.
-    let grade = match grade(lead, 0) {
+    let grade = match grade(lead.bounds, lead.estimate_ns, 0) {
         Grade::Likely if inputs.links.is_empty() => Grade::Undecided,
         grade => grade,
     };

@@ -11,42 +11,32 @@ use swimlane_capture::TaskId;
 use swimlane_clock::{Span, Time};
 
 use super::blame::Charge;
+use super::history::History;
 use super::outcome::Judged;
-use super::{Activity, Analysis, Loss, Losses, Rank};
-use crate::Link;
+use super::{Activity, Analysis, Loss, Losses, Moment, Rank};
 
-/// A link at which nobody waited this long did not bring its members into step.
-const IN_STEP_NS: i64 = 10_000;
-
-pub(super) struct Context<'a> {
-    pub(super) ranks: &'a [Rank<'a>],
-    pub(super) links: &'a [Link],
-    pub(super) judged: &'a [Judged],
-    pub(super) analysis: &'a Analysis,
-}
-
-/// `charges` are those of `late`, in time order.
-pub(super) fn explain(late: usize, charges: &[Charge], context: &Context<'_>) -> Losses {
-    let releases = context.releases(late);
+/// `charges` are those of one rank, in time order.
+pub(super) fn explain(charges: &[Charge], history: &History<'_>, analysis: &Analysis) -> Losses {
     let mut readers = FxHashMap::default();
     let (mut own, mut peers) = (Tally::default(), Tally::default());
     let (mut launch_ns, mut later_exit_ns) = (0, 0_i64);
     for (turn, charge) in charges.iter().enumerate() {
-        let Judged { last, runner_up, .. } = &context.judged[charge.link];
-        let before = &releases[..releases.partition_point(|&(at, _)| at <= last.time)];
-        let previous = before.iter().rfind(|&&(_, link)| link != charge.link);
-        let (from, peer_from) = match previous {
-            Some(&(at, link)) => (at, context.release(link, runner_up.rank).unwrap_or(at)),
-            None => (context.start(late, last.time), context.start(runner_up.rank, runner_up.time)),
-        };
-        match previous {
-            None if turn == 0 => launch_ns = (from - peer_from).clamp(0, charge.ns),
-            None => {}
-            Some(_) => later_exit_ns = later_exit_ns.saturating_add(from - peer_from),
+        let Judged { last, runner_up, lead_ns, .. } = history.judged[charge.link];
+        let launch = |at: Moment| analysis.ranks[at.rank].span.map_or(at.time, |span| span.start);
+        let exits = (history.start_of(charge.link))
+            .map(|exit| (exit.time, history.peer_start_of(charge.link).unwrap_or(exit).time));
+        let (from, peer_from) = exits.unwrap_or((launch(last), launch(runner_up)));
+        // The part of the lead that was there before the stretch began.
+        let longer_ns = (last.time - from).saturating_sub(runner_up.time - peer_from);
+        let head_ns = lead_ns.saturating_sub(longer_ns).saturating_sub(charge.inherited_ns);
+        if exits.is_some() {
+            later_exit_ns = later_exit_ns.saturating_add(head_ns);
+        } else if turn == 0 {
+            launch_ns = head_ns.clamp(0, charge.ns);
         }
         for (to, from, tally) in [(last, from, &mut own), (runner_up, peer_from, &mut peers)] {
-            let reader = readers.entry(to.rank).or_insert_with(|| Reader::new(to.rank, context));
-            reader.read(Span::new(from, to.time), tally);
+            let new = || Reader::new(&history.ranks[to.rank], &analysis.activity[to.rank]);
+            readers.entry(to.rank).or_insert_with(new).read(Span::new(from, to.time), tally);
         }
     }
 
@@ -64,31 +54,6 @@ pub(super) fn explain(late: usize, charges: &[Charge], context: &Context<'_>) ->
         idle_ns: lost(Activity::Idle),
         upstream_ns: lost(Activity::Wait).saturating_add(later_exit_ns),
         kernels,
-    }
-}
-
-impl Context<'_> {
-    /// When `rank` left each link that brought its members into step, in time order.
-    fn releases(&self, rank: usize) -> Vec<(Time, usize)> {
-        let in_step =
-            |judged: &Judged| judged.outcome.cost_ns > 0 || judged.longest_wait_ns > IN_STEP_NS;
-        let links = (0..self.links.len()).filter(|&link| in_step(&self.judged[link]));
-        let mut releases: Vec<_> =
-            links.filter_map(|link| Some((self.release(link, rank)?, link))).collect();
-        releases.sort_unstable();
-        releases
-    }
-
-    /// When `rank` left `link`, if it waited there.
-    fn release(&self, link: usize, rank: usize) -> Option<Time> {
-        let members = &self.links[link].members;
-        let member = &members[members.binary_search_by_key(&rank, |member| member.capture).ok()?];
-        let rank = &self.ranks[rank];
-        Some(rank.own().time(rank.waiting.stay(member.waits?)?.release))
-    }
-
-    fn start(&self, rank: usize, otherwise: Time) -> Time {
-        self.analysis.ranks[rank].span.map_or(otherwise, |span| span.start)
     }
 }
 
@@ -111,14 +76,13 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(index: usize, context: &Context<'a>) -> Self {
-        let rank = &context.ranks[index];
+    fn new(rank: &'a Rank<'a>, activity: &'a [(Activity, Span<Time>)]) -> Self {
         let work =
             rank.placed.capture.tasks.ids().filter(|&task| rank.waiting.stay(task).is_none());
         let mut tasks: Vec<_> =
             work.filter_map(|task| Some((rank.placed.task_span(task)?, task))).collect();
         tasks.sort_unstable();
-        let activity = &context.analysis.activity[index];
+
         Self { rank, activity, tasks, read_until: None, counted_until: FxHashMap::default() }
     }
 

@@ -6,11 +6,14 @@
 mod activity;
 mod blame;
 mod findings;
+mod history;
 mod lead;
 mod loss;
 mod outcome;
 mod path;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 use rayon::prelude::*;
@@ -22,6 +25,7 @@ use crate::{Link, Placed};
 pub use findings::{
     Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
 };
+use history::History;
 use waiting::Waiting;
 
 /// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
@@ -61,7 +65,7 @@ pub(crate) fn analyse(inputs: &Inputs<'_>) -> Analysis {
         ..Analysis::default()
     };
     analysis.critical_path = path::walk(&ranks, inputs.links, &analysis.outcomes);
-    blame::assign(&mut analysis, &ranks, inputs.links, &judged);
+    blame::assign(&mut analysis, &History::new(&ranks, inputs.links, &judged));
     analysis
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Judged {
     /// When the last sender arrived, and the member before it.
     pub(super) last: Moment,
     pub(super) runner_up: Moment,
+    /// The best estimate of the time between the two.
+    pub(super) lead_ns: i64,
     /// The longest that any member waited.
     pub(super) longest_wait_ns: i64,
 }
@@ -42,16 +44,17 @@ struct Stay {
 struct Suspect {
     last: Moment,
     runner_up: Moment,
+    lead_ns: i64,
     cost_ns: i64,
 }
 
 pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Judged {
     let parts = Parts(link.members.iter().map(|member| Part::new(member, ranks)).collect());
     let collective = is_collective(link, |rank, task| ranks[rank].name(task));
-    let by_start = parts.last_to_start();
+    let by_start = parts.last_to_start(if collective { None } else { parts.lone_sender_s_lead() });
     let by_end = if collective { None } else { parts.slow_sender() };
     let by_end = by_end.filter(|slow| slow.cost_ns > by_start.cost_ns);
-    let Suspect { last, runner_up, cost_ns } = by_end.unwrap_or(by_start);
+    let Suspect { last, runner_up, lead_ns, cost_ns } = by_end.unwrap_or(by_start);
 
     let arrivals = parts.moments(|part| part.arrival);
     let arrival = arrivals.iter().copied().find(|moment| moment.rank == last.rank).unwrap_or(last);
@@ -60,6 +63,8 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Jud
         bounds = hull(bounds, lead::bounds(last, &parts.moments(|part| part.ready), solution));
     }
     let lead = Lead { estimate_ns: last.time - runner_up.time, bounds };
+    let most_ns = bounds.max_ns.unwrap_or(i64::MAX);
+    let (lead_ns, cost_ns) = (lead_ns.min(most_ns), cost_ns.min(most_ns).max(0));
 
     // A rank that found its signals waiting, while all others had to wait, was the one awaited. That
     // needs no alignment. In a collective it shows as much only if the members leave together.
@@ -68,12 +73,14 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Jud
         (true, true) => SMALL_MARGIN_NS,
         (false, _) => 0,
     };
-    let grade = if cost_ns > 0 { lead::grade(lead, allowed_ns) } else { Grade::Undecided };
+    let grade =
+        if cost_ns > 0 { lead::grade(bounds, lead_ns, allowed_ns) } else { Grade::Undecided };
     let (span, slow_sender) = (parts.span(arrival.time), by_end.is_some());
     Judged {
         outcome: Outcome { span, last: last.rank, lead, grade, cost_ns, slow_sender },
         last,
         runner_up,
+        lead_ns,
         longest_wait_ns: parts.stays().map(|(_, stay)| stay.waited_ns).max().unwrap_or(0),
     }
 }
@@ -131,8 +138,18 @@ impl Parts {
         Span::new(arrivals.fold(last_arrival, Time::min), releases.fold(last_arrival, Time::max))
     }
 
+    /// The lead of a link's only sender by the members' own clocks, if it signals as it ends.
+    ///
+    /// Such a link has no two ends to align, so in a ring the drawn lead is a poor estimate.
+    fn lone_sender_s_lead(&self) -> Option<i64> {
+        let mut senders = self.senders();
+        let sender = senders.next().filter(|_| senders.next().is_none())?;
+        let waited_ns = self.stays_besides(sender.ready.rank).map(|stay| stay.waited_ns).min()?;
+        Some(waited_ns - (sender.ready.time - sender.arrival.time))
+    }
+
     /// The sender that started last. It costs its lead, as far as somebody spent that waiting.
-    fn last_to_start(&self) -> Suspect {
+    fn last_to_start(&self, least_lead_ns: Option<i64>) -> Suspect {
         let last = latest(self.senders().map(|part| part.arrival)).unwrap_or(self.0[0].arrival);
         let runner_up =
             latest(besides(last.rank, &self.moments(|part| part.arrival))).unwrap_or(last);
@@ -142,9 +159,9 @@ impl Parts {
             (stay.span.end.min(last.time) - stay.span.start).max(stay.waited_ns - own_wait)
         };
         let held_ns = self.stays_besides(last.rank).map(held).max().unwrap_or(0);
-        let lead_ns = (last.time - runner_up.time).max(0);
-        let cost_ns = if held_ns > NOTICEABLE_NS { lead_ns.min(held_ns) } else { 0 };
-        Suspect { last, runner_up, cost_ns }
+        let lead_ns = (last.time - runner_up.time).max(least_lead_ns.unwrap_or(i64::MIN));
+        let cost_ns = if held_ns > NOTICEABLE_NS { lead_ns.clamp(0, held_ns) } else { 0 };
+        Suspect { last, runner_up, lead_ns, cost_ns }
     }
 
     /// The sender that ended last, if that is because it ran longer and all others waited for it.
@@ -160,7 +177,13 @@ impl Parts {
         let release = self.stays_besides(last.rank).map(|stay| stay.span.end).max()?;
         let cost_ns = last.time.min(release) - runner_up.time;
         let is_slow = excess_ns > cost_ns / 2 && self.all_waited_for(last.rank, cost_ns);
-        (is_slow && cost_ns > NOTICEABLE_NS).then_some(Suspect { last, runner_up, cost_ns })
+        let lead_ns = last.time - runner_up.time;
+        (is_slow && cost_ns > NOTICEABLE_NS).then_some(Suspect {
+            last,
+            runner_up,
+            lead_ns,
+            cost_ns,
+        })
     }
 
     /// Whether, by their own clocks, all others waited longer than `rank` by most of `cost_ns`.

@@ -158,7 +158,8 @@ impl Page {
         self.document.heading("Critical path");
         let crossings = match path.crossings {
             0 => String::new(),
-            crossings => format!(" It crosses between ranks {}.", count(crossings, "time")),
+            1 => " It crosses between ranks once.".into(),
+            crossings => format!(" It crosses between ranks {crossings} times."),
         };
         let (length, compute) = (time(path.length_ns), time(path.compute_ns));
         let tasks = count(path.tasks, "task");

@@ -9,7 +9,7 @@ use crate::{Dispatch, Rank, Report, Rows, Status};
 
 const DISPATCHES: usize = 6;
 const ASSUMPTIONS: usize = 3;
-const MESSAGE_LIMIT: usize = 88;
+const MESSAGE_LIMIT: usize = 180;
 
 pub(super) fn document(report: &Report) -> Document {
     let mut document = Document::default();
