@@ -40,6 +40,7 @@ pub(super) fn convert(
     for (position, plane) in space.planes.iter().enumerate() {
         converter.plane(Device::Plane(position), plane)?;
     }
+    converter.order_lanes();
     let Converter { mut capture, time_base, extent, ops, counters, flows, .. } = converter;
     capture.clock = time_base.clock(extent);
     capture.counters = counters.finish();
@@ -96,9 +97,9 @@ impl Converter<'_> {
         }
         let (view, group) = lines::heading(plane);
         let group = group.map(|group| strings.intern(&group));
-        for (order, line, content) in lines::contents(plane, view) {
+        for (line, content) in lines::contents(plane, view) {
             let name = self.capture.strings.intern(&lines::title(line));
-            let lane = Lane { view, group, name, order, domain: Domain::Own };
+            let lane = Lane { view, group, name, order: 0, domain: Domain::Own };
             self.line(&Row { device, id: line.id, content, lane }, line, &names, &kinds)?;
         }
         Ok(())
@@ -243,6 +244,14 @@ impl Converter<'_> {
             args,
             subject: Subject::None,
         }))
+    }
+
+    /// By device, whichever of them a thread happened to serve first.
+    fn order_lanes(&mut self) {
+        let lanes: BTreeSet<_> = self.lanes.iter().map(|(key, &lane)| (key.0, lane)).collect();
+        for ((_, lane), order) in lanes.into_iter().zip(0..) {
+            self.capture.lanes[lane].order = order;
+        }
     }
 
     fn draws_flows(&self) -> bool {

@@ -35,7 +35,7 @@ pub(super) fn heading(plane: &Plane) -> (View, Option<String>) {
 }
 
 /// The lines of a plane with what they hold. Those of modules come first, as they name programs.
-pub(super) fn contents(plane: &Plane, view: View) -> Vec<(u32, &Line, Content)> {
+pub(super) fn contents(plane: &Plane, view: View) -> Vec<(&Line, Content)> {
     let is_stream = |line: &Line| line.name.starts_with(b"Stream");
     // On a GPU, `XLA Ops` is derived from the streams and would count their kernels twice.
     let has_streams = plane.lines.iter().any(is_stream);
@@ -47,9 +47,8 @@ pub(super) fn contents(plane: &Plane, view: View) -> Vec<(u32, &Line, Content)> 
         "XLA Modules" => Content::Modules,
         _ => Content::Detail,
     };
-    let mut lines: Vec<_> =
-        (0..).zip(&plane.lines).map(|(position, line)| (position, line, content(line))).collect();
-    lines.sort_by_key(|&(_, _, content)| content != Content::Modules);
+    let mut lines: Vec<_> = plane.lines.iter().map(|line| (line, content(line))).collect();
+    lines.sort_by_key(|&(_, content)| content != Content::Modules);
     lines
 }
 

@@ -148,6 +148,16 @@ fn a_cpu_op_that_hands_its_work_on_lasts_until_its_marker() {
 }
 
 #[test]
+fn devices_are_shown_in_the_order_of_their_numbers() {
+    let on = |device| [("hlo_op", text("add")), ("device_ordinal", id(device))];
+    let thread = SpaceBuilder::new().plane("/host:CPU").line("pool");
+    let capture = load_one(thread.event("add", 0, 1, &on(1)).event("add", 1, 2, &on(0)));
+    let lanes =
+        capture.lanes.iter().map(|lane| (&capture.strings[lane.group.unwrap()], lane.order));
+    assert_eq!(lanes.collect::<Vec<_>>(), [("CPU 1", 1), ("CPU 0", 0)]);
+}
+
+#[test]
 fn samples_become_counters_in_time_order() {
     let capture = load_one(
         SpaceBuilder::new()
