@@ -5,7 +5,7 @@ use swimlane_capture::{Capture, Ledger, NoteKind};
 use swimlane_timeline::{Placed, Timeline};
 
 /// The warnings that mean that some of the run is not in the trace.
-const LOSSES: [&str; 4] = ["records_lost", "invalid_records", "missing_rows", "unmatched_rows"];
+const LOSSES: [&str; 4] = ["lost_records", "invalid_records", "missing_rows", "unmatched_rows"];
 
 pub(super) fn describe(timelines: &[Timeline], zero_ns: i64) -> Value {
     let mut metadata = match timelines {

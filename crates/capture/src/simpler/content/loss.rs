@@ -2,8 +2,6 @@
 
 use std::mem::take;
 
-use serde_json::Value;
-
 use super::program::Program;
 use super::records::{INVALID_TIME, Records};
 use super::tasks::{Details, Work};
@@ -11,15 +9,6 @@ use crate::{Capture, Note, Task};
 
 /// From this capture level on, a task that its predicate skipped leaves a marker.
 const MARKER_LEVEL: u8 = 3;
-/// The counts in `metadata.collection` that are zero when nothing was lost.
-const COLLECTION_LOSSES: [&str; 6] = [
-    "not_received_buffers",
-    "unpublished_loss",
-    "transport_retired",
-    "transport_retired_records",
-    "unattributable_handoffs",
-    "cut_failed_queues",
-];
 
 pub(super) fn account(
     capture: &mut Capture,
@@ -35,7 +24,6 @@ pub(super) fn account(
     }
 
     let warnings = [
-        ("records_lost", collection_loss(records)),
         ("invalid_records", left_out(capture, INVALID_TIME, "a time is missing or out of order")),
         ("invalid_records", left_out(capture, "duplicate", "they repeat a kernel row exactly")),
         ("unmatched_rows", left_out(capture, "no_core_row", "no core recorded those dispatches")),
@@ -56,21 +44,6 @@ pub(super) fn account(
 fn left_out(capture: &Capture, reason: &str, cause: &str) -> Option<String> {
     let count = capture.records.left_out.get(reason)?;
     Some(format!("{count} of {} records are left out, because {cause}", capture.records.read))
-}
-
-/// What the collector of a retained run says that it lost.
-fn collection_loss(records: &Records) -> Option<String> {
-    let collection: Value =
-        serde_json::from_str(records.metadata.collection.as_ref()?.get()).ok()?;
-    let counts = COLLECTION_LOSSES.into_iter().filter(|&key| collection[key].as_u64() > Some(0));
-    let flags = ["processing_complete", "metadata_complete"].into_iter();
-    let partial = collection["verdict"].as_str().is_some_and(|verdict| verdict != "published");
-    let signs: Vec<_> = (partial.then_some("verdict").into_iter())
-        .chain(flags.filter(|&key| collection[key] == false))
-        .chain(counts)
-        .map(|key| format!("{key} is {}", collection[key]))
-        .collect();
-    (!signs.is_empty()).then(|| format!("the collector lost records: {}", signs.join(", ")))
 }
 
 fn unscheduled_runs(capture: &Capture) -> Option<String> {

@@ -114,7 +114,7 @@ impl Records {
             Some(_) => Some(number(stream.worker_id.unwrap_or(stream.scheduler_id))?),
         };
         if let Some(loss) = stream_loss(&stream) {
-            self.notes.push(Note::warning("records_lost", format!("scheduler {id} {loss}")));
+            self.notes.push(Note::warning("lost_records", format!("scheduler {id} {loss}")));
         }
         for metric in stream.metrics.into_iter().flatten() {
             let index = usize::try_from(metric.record_index.0).ok();
@@ -174,7 +174,7 @@ impl Records {
     ) {
         let present = submits.iter().map(|thread| thread.len() as u64).sum();
         let loss = self.metadata.host_capture.as_ref().and_then(|capture| capture.loss(present));
-        self.notes.extend(loss.map(|loss| Note::warning("records_lost", loss)));
+        self.notes.extend(loss.map(|loss| Note::warning("lost_records", loss)));
         self.host_submits = self.submits(submits);
         let checked = uploads.iter().map(|step| {
             let span = wire::stamped(step.start_cycles, step.end_cycles)?;

@@ -144,15 +144,12 @@ fn every_mark_of_loss_is_a_warning() {
         }]},
     }));
     files.records["metadata"]["host_capture"] = json!({ "status": "dropped", "expected_records": 4, "dropped_records": 4, "error": "pool_overflow" });
-    files.records["metadata"]["collection"] =
-        json!({ "verdict": "partial_safe", "unpublished_loss": 3, "cut_failed_queues": null });
     let messages: Vec<_> = files.build().notes.into_iter().map(|note| note.message).collect();
     assert_eq!(
         messages,
         [
             "scheduler 2 lost 9 of its phase records",
             "the host orchestrator kept 0 of 4 submits and dropped 4 records (pool_overflow)",
-            "the collector lost records: verdict is \"partial_safe\", unpublished_loss is 3",
         ]
     );
 }
