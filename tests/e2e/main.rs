@@ -6,6 +6,7 @@ mod command_line;
 mod faults;
 mod jax;
 mod links;
+mod parity;
 mod perfetto;
 mod placement;
 mod refusals;

@@ -19,10 +19,12 @@ struct Case {
 impl Case {
     fn all() -> Vec<Self> {
         let root = public("simpler");
-        let traces = files(&root).into_iter().filter(|path| path.ends_with("merged_swimlane.json.gz"));
+        let traces =
+            files(&root).into_iter().filter(|path| path.ends_with("merged_swimlane.json.gz"));
         let case = |trace: PathBuf| {
             let reference = trace.parent().unwrap().to_owned();
-            let name = reference.strip_prefix(&root).unwrap().to_str().unwrap().replace(".reference", "");
+            let name =
+                reference.strip_prefix(&root).unwrap().to_str().unwrap().replace(".reference", "");
             let is_records = |path: &PathBuf| path.to_str().unwrap().ends_with("_records.json");
             let records = files(root.join(&name)).into_iter().find(is_records).unwrap();
             Self { name, records, reference }
@@ -46,13 +48,16 @@ impl Case {
     fn stretch(&self, theirs: &Value) -> Option<f64> {
         let chosen = theirs["metadata"]["clock_alignment"]["selected_sample_idx"].as_object()?;
         let metadata = read_json(&self.records)["metadata"].take();
-        let [opening, closing] = ["pre_host_orchestration", "post_device_execution"].map(|position| {
-            let mut samples = list(&metadata["clock_anchors"]["samples"]).iter();
-            let sample = samples.find(|s| s["position"] == position && s["sample_idx"] == chosen[position]);
-            let field = |key| int(&sample.unwrap()[key]);
-            (field("host_before_ns").midpoint(field("host_after_ns")), field("device_cycles"))
-        });
-        let nominal_ns = (closing.1 - opening.1) as f64 * 1e9 / int(&metadata["clock_freq_hz"]) as f64;
+        let [opening, closing] =
+            ["pre_host_orchestration", "post_device_execution"].map(|position| {
+                let mut samples = list(&metadata["clock_anchors"]["samples"]).iter();
+                let sample = samples
+                    .find(|s| s["position"] == position && s["sample_idx"] == chosen[position]);
+                let field = |key| int(&sample.unwrap()[key]);
+                (field("host_before_ns").midpoint(field("host_after_ns")), field("device_cycles"))
+            });
+        let nominal_ns =
+            (closing.1 - opening.1) as f64 * 1e9 / int(&metadata["clock_freq_hz"]) as f64;
         Some((closing.0 - opening.0) as f64 / nominal_ns)
     }
 
@@ -82,27 +87,39 @@ impl<'a> Trace<'a> {
     /// With `by_task`, kernels on vector cores are told apart by their task alone.
     fn new(json: &'a Value, by_task: bool) -> Self {
         let events = list(&json["traceEvents"]);
-        let with = |key: &'static str, value: &'static str| events.iter().filter(move |e| e[key] == value);
+        let with =
+            |key: &'static str, value: &'static str| events.iter().filter(move |e| e[key] == value);
         let thread = |event: &Value| (int(&event["pid"]), int(&event["tid"]));
-        let lanes: BTreeMap<_, _> = with("name", "thread_name").map(|e| (thread(e), text(&e["args"]["name"]))).collect();
-        let processes: BTreeMap<_, _> = with("name", "process_name").map(|e| (int(&e["pid"]), &e["args"]["name"])).collect();
+        let lanes: BTreeMap<_, _> =
+            with("name", "thread_name").map(|e| (thread(e), text(&e["args"]["name"]))).collect();
+        let processes: BTreeMap<_, _> =
+            with("name", "process_name").map(|e| (int(&e["pid"]), &e["args"]["name"])).collect();
         let on_host = processes.get(&1).is_some_and(|name| text(name).starts_with("Host"));
 
         let mut slices = BTreeMap::<Key, Vec<&Value>>::new();
         let mut tasks = BTreeMap::new();
         for slice in with("ph", "X") {
-            let (pid, lane, label) = (int(&slice["pid"]), lanes[&thread(slice)], text(&slice["name"]));
+            let (pid, lane, label) =
+                (int(&slice["pid"]), lanes[&thread(slice)], text(&slice["name"]));
             let task = label.rfind('(').map_or(label, |at| &label[at..]);
             tasks.extend(slice["id"].as_i64().map(|id| (id, task)));
             let label = if by_task && lane.starts_with("AIV") { task } else { label };
             let is_host = on_host && (pid == 1 || label.starts_with("alloc("));
-            slices.entry((is_host, pid, lane.to_owned(), label.to_owned())).or_default().push(slice);
+            slices
+                .entry((is_host, pid, lane.to_owned(), label.to_owned()))
+                .or_default()
+                .push(slice);
         }
-        slices.values_mut().for_each(|same| same.sort_by(|a, b| ns(&a["ts"]).total_cmp(&ns(&b["ts"]))));
+        slices
+            .values_mut()
+            .for_each(|same| same.sort_by(|a, b| ns(&a["ts"]).total_cmp(&ns(&b["ts"]))));
 
         let ends: Vec<_> = with("name", "dependency").chain(with("name", "hb_violation")).collect();
         let task = |end: &Value| tasks[&int(&end["bind_id"])];
-        let edges = ends.chunks(2).map(|pair| (int(&pair[0]["pid"]), task(pair[0]), task(pair[1]))).collect();
+        let edges = ends
+            .chunks(2)
+            .map(|pair| (int(&pair[0]["pid"]), task(pair[0]), task(pair[1])))
+            .collect();
         Self { slices, edges, processes }
     }
 }
@@ -130,7 +147,10 @@ fn traces_have_the_converters_slices_and_edges() {
         // The converter does not draw this retired kind of phase.
         ours.slices.retain(|(.., label), _| !label.starts_with("wire("));
         assert_eq!(ours.edges, theirs.edges, "{name}");
-        assert!(ours.processes.iter().all(|(pid, title)| theirs.processes[pid] == *title), "{name}");
+        assert!(
+            ours.processes.iter().all(|(pid, title)| theirs.processes[pid] == *title),
+            "{name}"
+        );
 
         let count = |trace: &Trace<'_>| trace.slices.values().flatten().count();
         let stale = usize::try_from(stale_rows(&our_json)).unwrap();
@@ -138,7 +158,8 @@ fn traces_have_the_converters_slices_and_edges() {
         let stretch = case.stretch(&their_json);
         let mut origins = BTreeMap::new();
         for (key, slices) in &ours.slices {
-            let reference = theirs.slices.get(key).unwrap_or_else(|| panic!("{name}: extra {key:?}"));
+            let reference =
+                theirs.slices.get(key).unwrap_or_else(|| panic!("{name}: extra {key:?}"));
             assert!(slices.len() <= reference.len(), "{name}: too many of {key:?}");
             // The converter cuts each end of a scaled slice to a whole nanosecond.
             let (scale, tolerance) = stretch.filter(|_| !key.0).map_or((1.0, 1.0), |by| (by, 2.0));
@@ -147,7 +168,10 @@ fn traces_have_the_converters_slices_and_edges() {
                 let shift = ns(&our["ts"]) - ns(&their["ts"]) / scale;
                 let origin = *origins.entry(key.0).or_insert(shift);
                 let errors = [shift - origin, ns(&our["dur"]) - ns(&their["dur"]) / scale];
-                assert!(errors.iter().all(|error| error.abs() <= tolerance), "{name}: {our} {their}");
+                assert!(
+                    errors.iter().all(|error| error.abs() <= tolerance),
+                    "{name}: {our} {their}"
+                );
                 assert_same_arguments(our, their, by_task);
             }
         }
@@ -159,7 +183,9 @@ fn traces_have_the_converters_slices_and_edges() {
 
 /// Compares what is not a time.
 fn assert_same_arguments(ours: &Value, theirs: &Value, by_task: bool) {
-    let words = |hint: &Value| text(hint).split([' ', ',', '[', ']']).map(str::to_owned).collect::<BTreeSet<_>>();
+    let words = |hint: &Value| {
+        text(hint).split([' ', ',', '[', ']']).map(str::to_owned).collect::<BTreeSet<_>>()
+    };
     assert_eq!((&ours["cat"], &ours["cname"]), (&theirs["cat"], &theirs["cname"]), "{ours}");
     for (key, their) in theirs["args"].as_object().unwrap() {
         let our = &ours["args"][key];
@@ -203,7 +229,10 @@ fn tables_have_the_converters_numbers() {
         }
         let drift = case.stretch(&case.theirs()).map_or(0.0, |by| (by - 1.0).abs());
         let (ours, theirs) = (ours.concat(), theirs.concat());
-        assert!(ours.len() == theirs.len() && ours.contains(&"TOTAL"), "{name}: {ours:?} {theirs:?}");
+        assert!(
+            ours.len() == theirs.len() && ours.contains(&"TOTAL"),
+            "{name}: {ours:?} {theirs:?}"
+        );
         for (our, their) in ours.iter().zip(theirs) {
             // A figure that is a tie in exact arithmetic can round either way in floats.
             let close = |(a, b): (f64, f64)| (a - b).abs() <= 0.0101 + b.abs() * drift;
@@ -220,7 +249,8 @@ fn perfetto_keeps_every_slice_and_arrow_of_the_json() {
     let trace = out.path().join("x.json");
     run(&[&"fixtures/dfx_outputs", &"--dispatch", &"d3", &"-o", &trace]).exits(0);
     let json = read_json(&trace);
-    let written = |phase| list(&json["traceEvents"]).iter().filter(|event| event["ph"] == phase).count();
+    let written =
+        |phase| list(&json["traceEvents"]).iter().filter(|event| event["ph"] == phase).count();
     let rows = perfetto(&trace, &["select count(*) n from slice", "select count(*) n from flow"]);
     assert!(written("s") > 0);
     assert_eq!([&rows[0][0]["n"], &rows[1][0]["n"]], [written("X"), written("s")]);
