@@ -39,8 +39,12 @@ impl Case {
         serde_json::from_slice(&text.unwrap()).unwrap()
     }
 
+    fn rank(&self) -> &str {
+        self.name.split('/').find_map(|folder| folder.strip_prefix("rank")).unwrap_or("0")
+    }
+
     fn convert(&self, trace: &Path) -> Value {
-        run(&[&self.records, &"-o", &trace]).exits(0);
+        run(&[&self.records, &"--ranks", &self.rank(), &"-o", &trace]).exits(0);
         read_json(trace)
     }
 
@@ -142,7 +146,8 @@ fn traces_have_the_converters_slices_and_edges() {
     for case in Case::all() {
         let (name, out) = (&case.name, scratch());
         let (our_json, their_json) = (case.convert(&out.path().join("x.json")), case.theirs());
-        let by_task = case.has_two_vector_kernels();
+        // The converter takes a task's stale rows for more blocks of it, and labels it SPMD.
+        let by_task = case.has_two_vector_kernels() || stale_rows(&our_json) > 0;
         let (mut ours, theirs) = (Trace::new(&our_json, by_task), Trace::new(&their_json, by_task));
         // The converter does not draw this retired kind of phase.
         ours.slices.retain(|(.., label), _| !label.starts_with("wire("));
@@ -218,7 +223,9 @@ fn tables_have_the_converters_numbers() {
         if stale_rows(&case.convert(&out.path().join("x.json"))) > 0 {
             continue;
         }
-        let ours = run(&[&"report", &case.records, &"--classic"]).exits(0).stdout;
+        let ours = run(&[&"report", &case.records, &"--ranks", &case.rank(), &"--classic"])
+            .exits(0)
+            .stdout;
         let theirs = fs::read_to_string(case.reference.join("converter.txt")).unwrap();
         let theirs = theirs.replace("func_-1_", "task");
         let [mut ours, mut theirs] = [&ours, &theirs].map(|table| figures(table));

@@ -53,7 +53,7 @@ impl Draft {
         let number = member.rank.unwrap_or_default().number;
         let pin = options.pins.iter().find(|pin| pin.rank == number);
         let shortlist = Shortlist::new(member, pin, log)?;
-        let mut records = Records::read(&member.path)?;
+        let (mut records, program) = content::read(&member.path, &member.context, options)?;
         let collection = collection(member, &records)?;
         let mut notes = Vec::from_iter(collection.loss());
 
@@ -80,7 +80,7 @@ impl Draft {
 
         let host = records.metadata.host_clock_domain_id.clone().filter(|id| !id.is_empty());
         let runtime = records.metadata.runtime.clone();
-        let mut capture = content::build(records, &member.context, options)?;
+        let mut capture = content::build(records, program, options);
         capture.rank = Some(Rank { node: member.node, number });
         (capture.node, capture.host, capture.path) = (member.node, host, member.path.clone());
         capture.notes.extend(notes);

@@ -14,7 +14,7 @@ use crate::{Capture, Exchange, LinkKind, Members, Sym, TaskId, Turn, WaitEnd};
 
 /// The exchanges in program order. Tasks that left no rows are among them, so that the n-th on one
 /// rank is still the n-th on another.
-pub(super) fn find(capture: &Capture, work: &Work, program: &Program, rank: u32) -> Vec<Exchange> {
+pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<Exchange> {
     let Some(graph) = &program.graph else { return Vec::new() };
     let signals = signals(graph);
     let mut last_writer = FxHashMap::<u64, TaskId>::default();
@@ -28,7 +28,7 @@ pub(super) fn find(capture: &Capture, work: &Work, program: &Program, rank: u32)
         let columns = node.args.integers.iter().filter_map(|arg| Some((arg, arg.column()?)));
         let used = columns.filter(|(_, (tensor, _))| signals.contains(tensor));
         if let Some(builtin) = Builtin::named(&capture.strings[name]) {
-            exchanges.push(collective(builtin, node, task, name, rank));
+            exchanges.push(collective(builtin, node, task, name, program.rank));
         } else if !node.args.writes {
             // A wait on several signals needs them all, and the latest sender says the most.
             let senders = used.filter_map(|(_, (tensor, n))| Some((*last_writer.get(&tensor)?, n)));

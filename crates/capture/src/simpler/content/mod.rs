@@ -15,7 +15,7 @@ mod tasks;
 mod tests;
 
 use std::mem::take;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use number::Number;
 pub(crate) use program::Graph;
@@ -38,22 +38,27 @@ pub(crate) struct Context {
     pub(crate) kernel_config: Option<PathBuf>,
 }
 
-/// Fills everything but the capture's rank, node, path, host, calibration and Host view.
-pub(crate) fn build(
-    mut records: Records,
+/// Reads the records at `path` and their program side by side: each can be half of the input.
+pub(crate) fn read(
+    path: &Path,
     context: &Context,
     options: &ReadOptions,
-) -> Result<Capture, ReadError> {
+) -> Result<(Records, Program), ReadError> {
+    let (records, program) =
+        rayon::join(|| Records::read(path), || Program::read(context, options));
+    Ok((records?, program?))
+}
+
+/// Fills everything but the capture's rank, node, path, host, calibration and Host view.
+pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOptions) -> Capture {
     let mut capture = Capture { level: records.level, ..Capture::default() };
     capture.clock.rate = records.rate;
     capture.clock.extent = records.extent();
 
-    let (program, rows) =
-        rayon::join(|| Program::read(context, options), || join::join(&mut records));
-    let mut program = program?;
+    let rows = join::join(&mut records);
     capture.strings = take(&mut records.strings);
     let work = Work::fill(&mut capture, &records, rows, &program);
-    capture.exchanges = exchanges::find(&capture, &work, &program, context.rank);
+    capture.exchanges = exchanges::find(&capture, &work, &program);
 
     capture.facts.push(("format", "simpler".to_owned()));
     capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
@@ -64,5 +69,5 @@ pub(crate) fn build(
     if options.draw {
         draw::draw(&mut capture, &records, &work, options);
     }
-    Ok(capture)
+    capture
 }

@@ -14,7 +14,9 @@ use super::Context;
 use crate::{Note, ReadError, ReadOptions};
 
 #[derive(Default)]
-pub(super) struct Program {
+pub(crate) struct Program {
+    /// The number of the rank that ran it.
+    pub(super) rank: u32,
     pub(super) graph: Option<Graph>,
     pub(super) names: Names,
     pub(super) facts: Vec<(&'static str, String)>,
@@ -25,7 +27,7 @@ impl Program {
     /// Reads the files that the user named, and failing those the ones that were found. Only the
     /// first kind must be sound: the records are worth seeing without the others.
     pub(super) fn read(context: &Context, options: &ReadOptions) -> Result<Self, ReadError> {
-        let mut program = Self::default();
+        let mut program = Self { rank: context.rank, ..Self::default() };
         program.read_names(context, options)?;
         let orchestrator = program.names.orchestrator.clone();
         program.facts.extend(orchestrator.map(|name| ("orchestrator", name)));

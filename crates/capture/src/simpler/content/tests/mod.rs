@@ -8,7 +8,7 @@ mod views;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Context, Records, build};
+use super::{Context, Records, build, read};
 use crate::{Capture, ReadError, ReadOptions, Subject, View};
 
 /// A capture's files. Its chip has one cluster, and counts nanoseconds.
@@ -55,7 +55,9 @@ impl Files {
     }
 
     fn try_build(&self) -> Result<Capture, ReadError> {
-        build(self.records()?, &self.context, &self.options)
+        let path = self.write("records.json", &self.records);
+        let (records, program) = read(&path, &self.context, &self.options)?;
+        Ok(build(records, program, &self.options))
     }
 
     fn build(&self) -> Capture {

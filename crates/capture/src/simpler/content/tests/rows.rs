@@ -127,7 +127,7 @@ fn stale_records_of_every_kind_are_left_out() {
     records.leave_out_stale(|span, _| span.end.0 < 100);
     assert_eq!(ends(records.extent()), Some((140, 350)));
     assert_eq!((ends(records.sched_range()), records.orch_range()), (Some((140, 160)), None));
-    let capture = build(records, &files.context, &files.options).unwrap();
+    let capture = build(records, Default::default(), &files.options);
     assert_eq!(
         (capture.kernel_rows.left_out["stale"], left_out(&capture)),
         (1, vec![("stale", 5)])
