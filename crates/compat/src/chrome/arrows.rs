@@ -138,9 +138,11 @@ fn write_link(events: &mut Events<'_>, link: &Link, sheets: &[Sheet<'_>]) -> io:
     let senders = link.members.iter().filter_map(|member| start(member.capture, member.sends));
     let Some((sender, from)) = senders.max_by_key(|(_, end)| end.ns) else { return Ok(()) };
     let waits = link.members.iter().filter_map(|member| start(member.capture, member.waits));
-    for (_, wait) in waits.filter(|&(capture, _)| capture != sender) {
+    let ends = waits.filter(|&(capture, _)| capture != sender).map(|(_, wait)| wait.near(i64::MAX));
+    // A deferred wait's bar can end before the sender starts, and viewers reject a backward arrow.
+    for to in ends.filter(|to| from.ns <= to.ns) {
         let name = format!("{} ({})", link.name, link.basis.name());
-        write_arrow(events, &name, [from, wait.near(i64::MAX)], |_| Ok(()))?;
+        write_arrow(events, &name, [from, to], |_| Ok(()))?;
     }
     Ok(())
 }
