@@ -175,7 +175,8 @@ impl Parts {
         let excess_ns = longest(true)? - longest(false)?;
         // A wait can end before its sender does, and the rest of the sender then costs nothing.
         let release = self.stays_besides(last.rank).map(|stay| stay.span.end).max()?;
-        let cost_ns = last.time.min(release) - runner_up.time;
+        let waited_ns = self.stays_besides(last.rank).map(|stay| stay.waited_ns).max()?;
+        let cost_ns = (last.time.min(release) - runner_up.time).min(waited_ns);
         let is_slow = excess_ns > cost_ns / 2 && self.all_waited_for(last.rank, cost_ns);
         let lead_ns = last.time - runner_up.time;
         (is_slow && cost_ns > NOTICEABLE_NS).then_some(Suspect {

@@ -103,7 +103,7 @@ impl Trail {
     fn before(&self, rank: &Rank<'_>, task: TaskId) -> impl Iterator<Item = TaskId> + use<> {
         let bar = rank.bar(task);
         let gate = self.gates[task.index()].filter(|&(end, before)| {
-            bar.start - end <= rank.waiting.latency.ordinary && rank.bar(before).start <= bar.start
+            bar.start - end <= rank.waiting.latency.prompt && rank.bar(before).start <= bar.start
         });
         // The second test puts tasks of no length, which end as they start, in a strict order.
         let earlier =

@@ -3,10 +3,8 @@
 use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::Ticks;
 
-/// A gap is ordinary up to this many times the upper quartile of a rank's gaps.
-const ORDINARY_FACTOR: i64 = 3;
 /// Real schedulers take a few microseconds, whatever a small capture happens to show.
-const ORDINARY_FLOOR_NS: i64 = 5_000;
+const FLOOR_NS: i64 = 5_000;
 
 /// For each task, the recorded predecessor that ended last, and that end.
 pub(super) fn gates(
@@ -22,10 +20,15 @@ pub(super) fn gates(
 }
 
 /// The time from a task's last predecessor's end to its own start, in ticks.
+///
+/// Many tasks also queue for a core. On one real decode capture the quartiles are 18, 44 and 108 µs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Latency {
-    pub(super) median: i64,
-    /// A longer gap needs an explanation.
+    /// What a task that finds a free core takes: the lower quartile.
+    pub(super) typical: i64,
+    /// Up to here, nothing but its predecessor kept a task.
+    pub(super) prompt: i64,
+    /// Beyond this, queueing is no likely explanation either.
     pub(super) ordinary: i64,
 }
 
@@ -35,10 +38,12 @@ impl Latency {
             0 => 0,
             count => (*gaps.select_nth_unstable((count - 1) * quarters / 4).1).max(0),
         };
-        let floor = capture.clock.rate.ticks(ORDINARY_FLOOR_NS);
+        let (typical, median) = (quartile(1), quartile(2));
+        let floor = capture.clock.rate.ticks(FLOOR_NS);
         Self {
-            median: quartile(2),
-            ordinary: quartile(3).saturating_mul(ORDINARY_FACTOR).max(floor),
+            typical,
+            prompt: typical.saturating_mul(2).max(floor),
+            ordinary: median.saturating_mul(3).max(floor),
         }
     }
 }

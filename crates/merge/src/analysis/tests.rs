@@ -204,6 +204,13 @@ fn a_cycle_in_the_graph_ends_the_path() {
 }
 
 #[test]
+fn a_task_that_queued_for_a_core_follows_the_task_that_had_it() {
+    let tasks = [("a", 0, 10), ("b", 11, 100), ("c", 101, 200), ("d", 201, 300)];
+    let card = Card::new(&tasks).edges(&[(0, 1), (0, 2), (0, 3)]);
+    assert_eq!(path(&timeline([card])), [(0, "a", 10), (0, "b", 89), (0, "c", 99), (0, "d", 99)]);
+}
+
+#[test]
 fn with_no_graph_the_path_follows_the_order_of_tasks() {
     let tasks = [("a", 0, 10), ("beside", 0, 4), ("b", 30, 50)];
     assert_eq!(path(&timeline([Card::new(&tasks).edges(&[])])), [(0, "a", 10), (0, "b", 20)]);

@@ -86,7 +86,7 @@ impl Waiting {
                 *first = Some(first.map_or(this, |first| first.min(this)));
             }
         }
-        let Latency { median, ordinary } = self.latency;
+        let Latency { typical, ordinary, .. } = self.latency;
         for wait in waits {
             let (Some(over_by), Some(place)) = (wait.over_by, self.places[wait.task.index()])
             else {
@@ -97,7 +97,7 @@ impl Waiting {
             let ready = first.map_or(stay.release, |(_, ready)| ready);
             // A long bar shows that the wait blocks, so a gap after it is something else.
             if stay.waited.length() <= ordinary && over_by - ready > ordinary {
-                stay.release = over_by.plus(-median);
+                stay.release = over_by.plus(-typical);
                 stay.waited.end = stay.release;
             }
         }
@@ -111,7 +111,7 @@ impl Waiting {
         for (task, work_ns) in work {
             if let (Some(bar), Some(stay)) = (capture.tasks[task].span, self.stay_mut(task)) {
                 let waited = rate.ticks(rate.ns(bar.length()).saturating_sub(work_ns));
-                stay.waited = Span::new(bar.start, bar.start.plus(waited.clamp(0, bar.length())));
+                stay.waited = Span::new(bar.start, bar.start.plus(waited.min(bar.length()).max(0)));
                 stay.release = bar.end;
             }
         }

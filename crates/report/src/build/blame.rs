@@ -19,8 +19,9 @@ pub(super) fn verdict(timeline: &Timeline) -> Option<Verdict> {
         peer_ns: loss.peer_ns,
         lost_ns: loss.late_ns - loss.peer_ns,
     };
+    let cost_ns = analysis.ranks[analysis.late_rank?].cost_ns;
     Some(Verdict {
-        cost_ns: analysis.ranks[analysis.late_rank?].cost_ns,
+        cost_ns,
         minor: *minor,
         link: timeline.links[*link].name.clone(),
         grade: outcome.grade.into(),
@@ -32,7 +33,12 @@ pub(super) fn verdict(timeline: &Timeline) -> Option<Verdict> {
         compute_ns: losses.compute_ns,
         idle_ns: losses.idle_ns,
         upstream_ns: losses.upstream_ns,
-        kernels: losses.kernels.iter().map(loss).collect(),
+        kernels: losses
+            .kernels
+            .iter()
+            .map(loss)
+            .filter(|loss| loss.lost_ns >= cost_ns / 100)
+            .collect(),
     })
 }
 

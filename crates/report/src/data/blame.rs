@@ -57,7 +57,7 @@ pub struct Verdict {
     pub idle_ns: i64,
     /// How much longer than its peers it was itself held up.
     pub upstream_ns: i64,
-    /// The kernels that took longer than on its peers, the worst first.
+    /// The kernels that took longer than on its peers by at least 1% of the cost, the worst first.
     pub kernels: Vec<Loss>,
 }
 

@@ -33,7 +33,17 @@ fn not_merged(dispatch: &Dispatch) -> Vec<String> {
 fn straggler(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
     let (cost, link) = (cost(dispatch, verdict), clip(&verdict.link, NAME_LIMIT));
     let opening = format!("{} held the others up by {cost}, most at {link}.", capital(&late));
-    vec![opening, sureness(verdict), cause(verdict)]
+    let mut lines = vec![opening, sureness(verdict), cause(verdict)];
+    lines.extend(rival(dispatch, late, verdict));
+    lines
+}
+
+/// The costliest of several ranks that are late in turn must not pass for the only one.
+fn rival(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Option<String> {
+    let others = dispatch.ranks.iter().filter(|rank| rank.id != late);
+    let (cost_ns, next) = others.filter_map(|rank| Some((rank.cost_ns?, rank.id))).max()?;
+    (cost_ns > verdict.cost_ns / 2)
+        .then(|| format!("It was not alone: {next} cost {}.", time(cost_ns)))
 }
 
 fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
@@ -161,8 +171,9 @@ pub(super) fn across(across: &Across) -> String {
     let mut stragglers = across.late_ranks.iter().filter(|rank| rank.times_straggler > 0);
     match (across.always_late, stragglers.next(), stragglers.count()) {
         (Some(always), straggler, _) => format!(
-            "{} was the late rank in all {all}, and cost the others {}{} in all.",
+            "{} was the late rank in {}, and cost the others {}{} in all.",
             capital(&always),
+            if across.linked == 2 { "both dispatches".into() } else { format!("all {all}") },
             if straggler.is_some() { "" } else { "only " },
             time(worst.cost_ns)
         ),

@@ -50,6 +50,9 @@ impl Page {
         if dispatch.status != Status::Merged {
             lines.push("These durations are each rank's own, and need no alignment.".into());
         }
+        if dispatch.ranks.len() > 1 && dispatch.ranks.iter().all(|rank| rank.waits == 0) {
+            lines.push("No task is known to be a wait, so any waiting counts as compute.".into());
+        }
         // Without links, the answer has said this already.
         let skew = dispatch.start_skew.as_ref().filter(|_| !dispatch.links.is_empty());
         lines.extend(skew.map(answer::start));
@@ -118,11 +121,12 @@ impl Page {
     }
 
     fn waiters(&self, link: &Link) -> String {
-        let shown = heaviest(&link.ranks, self.limit(2), |member| member.wait_ns);
+        let waiters: Vec<_> = link.ranks.iter().filter(|member| member.wait_ns > 0).collect();
+        let shown = heaviest(&waiters, self.limit(2), |member| member.wait_ns);
         let mut cells: Vec<_> =
             shown.iter().map(|member| format!("{}: {}", member.id, time(member.wait_ns))).collect();
-        if shown.len() < link.ranks.len() {
-            cells.push(format!("{} more", link.ranks.len() - shown.len()));
+        if shown.len() < waiters.len() {
+            cells.push(format!("{} more", waiters.len() - shown.len()));
         }
         cells.join(", ")
     }
@@ -135,7 +139,7 @@ impl Page {
             ("idle", verdict.idle_ns),
             ("itself held up", verdict.upstream_ns),
         ];
-        let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > 0))
+        let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > verdict.cost_ns / 100))
             .map(|(part, ns)| format!("{part} {}", time(*ns)))
             .collect();
         self.document.line(if parts.is_empty() {

@@ -58,11 +58,21 @@ fn a_rank_that_is_always_late_is_called_so() {
 }
 
 #[test]
+fn ranks_that_are_late_in_turn_share_the_blame() {
+    let summary = simulated(&Job { take_turns_ns: 500_000, ..Job::default() }).summary();
+    assert!(summary.contains("It was not alone: rank "), "{summary}");
+}
+
+#[test]
 fn with_no_links_nothing_unknown_is_shown_as_zero() {
     let job = Job { comm: Comm::None, launch_skew_ns: vec![0, 1_600_000], ..Job::default() };
     let report = simulated(&job);
     assert_snapshot!("unlinked_summary", report.summary());
-    assert!(!report.text(Length::Full).contains(" 0 ns  0 ns"));
+    let text = report.text(Length::Full);
+    assert!(
+        text.contains("unavailable") && text.contains("any waiting counts as compute"),
+        "{text}"
+    );
     assert!(report.dispatches[0].ranks.iter().all(|rank| rank.cost_ns.is_none()));
 }
 
