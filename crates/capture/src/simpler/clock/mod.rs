@@ -69,7 +69,7 @@ impl Evidence {
             return Calibration { problem, ..Calibration::default() };
         };
         let mut statements = Vec::new();
-        let mut unpaired = match pairing {
+        let unpaired = match pairing {
             Pairing::Paired { invocation, fit } => {
                 statements.extend(records.statements(
                     log.invocation(*invocation),
@@ -95,14 +95,15 @@ impl Evidence {
             None => (None, None),
         };
 
+        // A lone capture converts without a place, so this is all that its user would be told.
+        notes.extend(unpaired.as_ref().map(|Uncalibrated { cause, remedy, .. }| {
+            Note::warning("unpaired_log", format!("{cause}, so it has no host spans. {remedy}"))
+        }));
         let problem = if anchors.is_some() || !statements.is_empty() {
             notes.extend(failure.map(|anchors::Failure { cause, .. }| {
                 let method = statements.first().map_or("", |statement| statement.method);
                 let message = format!("{cause}, so the {method} places it, far less exactly");
                 Note::warning("failed_anchors", message)
-            }));
-            notes.extend(unpaired.take().map(|Uncalibrated { cause, remedy, .. }| {
-                Note::warning("unpaired_log", format!("{cause}, so it has no host spans. {remedy}"))
             }));
             None
         } else {

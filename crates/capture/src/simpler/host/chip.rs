@@ -36,6 +36,8 @@ pub(in crate::simpler) fn add_invocation(
     }
     let readings = phases.iter().map(|(_, (span, _))| *span).chain(capture.clock.extent);
     capture.clock.extent = readings.reduce(Span::hull);
+    let host_phases = log.host_phases(invocation);
+    capture.records.read += (invocation.spans.len() + host_phases.len()) as u64;
     if !draw {
         return None;
     }
@@ -45,7 +47,7 @@ pub(in crate::simpler) fn add_invocation(
     let same = |a: &Logged, b: &Logged| a.span == b.span && spans.name(a) == spans.name(b);
     let mut canvas = Canvas::new(capture, spans);
     let mut outermost = None;
-    for logged in host.into_iter().chain(&log.host_phases(invocation)) {
+    for logged in host.into_iter().chain(&host_phases) {
         let extra = if same(logged, &invocation.window) { &lengths[..] } else { &[] };
         let slice = canvas.on_thread(logged, extra);
         outermost = outermost.or(same(logged, &whole).then_some(slice));

@@ -63,6 +63,7 @@ pub(in crate::simpler) fn add_parents(
         let mut canvas = Canvas::new(&mut capture, &log.spans);
         let spans = parts.into_iter().flat_map(|(run, slot)| log.parents.spans(pid, run, slot));
         let slices: BTreeMap<_, _> = spans.map(|it| (key(it), canvas.on_thread(it, &[]))).collect();
+        capture.records.read = capture.slices.len() as u64;
         let parent = loaded.captures.len();
         let slice =
             |it: Logged| slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice });

@@ -69,7 +69,7 @@ impl Folder {
         let fixed = if self.fixed.is_empty() { Form::Retained } else { Form::Fixed };
         match (form.unwrap_or(fixed), self.fixed.first()) {
             _ if !self.has_records() => Err(self.contents()),
-            (Form::Fixed, None) => Err("it holds only a retained run's records".to_owned()),
+            (Form::Fixed, None) => Err("the folder holds only a retained run's records".to_owned()),
             (Form::Fixed, Some(first)) => {
                 for path in &self.retained {
                     let reason = "the records with the fixed name are read instead; add \
@@ -90,7 +90,7 @@ impl Folder {
                 Ok(chosen)
             }
             (Form::Retained, _) if self.retained.is_empty() => {
-                Err("it holds only the records with the fixed name".to_owned())
+                Err("the folder holds only the records with the fixed name".to_owned())
             }
             (Form::Retained, _) => {
                 for path in &self.fixed {
@@ -116,7 +116,7 @@ impl Folder {
         match own.len() {
             1 => Ok(own),
             count => Err(format!(
-                "it holds {} retained records files, of which {count} name its dispatch, and \
+                "the folder holds {} retained records files, of which {count} name its dispatch, and \
                  exactly one must",
                 self.retained.len()
             )),
@@ -135,9 +135,9 @@ impl Folder {
             held.push(more.into());
         }
         match held.split_last() {
-            None => "it is empty".to_owned(),
-            Some((only, [])) => format!("it holds only {only}"),
-            Some((last, rest)) => format!("it holds only {} and {last}", rest.join(", ")),
+            None => "the folder is empty".to_owned(),
+            Some((only, [])) => format!("the folder holds only {only}"),
+            Some((last, rest)) => format!("the folder holds only {} and {last}", rest.join(", ")),
         }
     }
 }

@@ -67,7 +67,7 @@ pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairin
             }
             (_, &[only], _) => {
                 let proven = only.dated && (claim.shortlist.pid.is_some() || all_present);
-                let why = "it is the only one that can hold the records";
+                let why = "no other both holds the records and suits the rest of the dispatch";
                 (only, (!proven && !nothing_else).then(|| assumption(only, why, log)))
             }
             (_, _, Some(best)) => {

@@ -33,6 +33,7 @@ fn handoffs_run_from_submit_to_run_to_complete_in_every_generation() {
             (None, 4),
             "another task's submit stays out"
         );
+        assert_eq!((rank.records.read, parent.records.read), (1 + 6, 4));
         assert!(note(rank, "failed_dispatch").is_some());
     }
 }

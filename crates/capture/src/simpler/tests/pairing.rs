@@ -64,6 +64,7 @@ fn a_tight_fit_needs_a_clear_margin_and_is_labelled() {
         let log = invocation(7, 1, other, true) + &invocation(7, 2, 4_890, true);
         let capture = Tree::new().capture("rank0/d0", 4_820).write("a.log", log).read_one();
         assert_eq!(paired(&capture), expected);
+        assert_eq!(note(&capture, "unpaired_log").is_some(), expected.is_none());
         assert_eq!(note(&capture, "log_pairing").is_some(), expected.is_some());
     }
 }
