@@ -43,6 +43,11 @@ pub(crate) fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
     Ok(head)
 }
 
+/// The first few thousand characters of `path`, however it was saved.
+pub fn text_head(path: &Path) -> Result<String, ReadError> {
+    Ok(String::from_utf8_lossy(&to_utf8(read_head(path, 1 << 16)?)).into_owned())
+}
+
 /// Parses `text`, the content of `path`, which should be `what`, such as "a name map".
 pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
     path: &Path,

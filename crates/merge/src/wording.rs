@@ -39,6 +39,12 @@ pub(crate) fn explain(
     format!("{problem}:\n  {}\n{remedy}.", list(cases, "\n  "))
 }
 
+/// What is wrong with the TOML file `text`, and on which line.
+pub fn toml_fault(text: &str, error: &toml::de::Error) -> String {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
+}
+
 /// A length of time to three digits, in the unit that suits it.
 pub fn duration(ns: u64) -> String {
     let (unit, name) = match ns {

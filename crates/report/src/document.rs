@@ -6,7 +6,7 @@ use crate::escape::{markdown, plain};
 
 /// A sequence of blocks.
 #[derive(Default)]
-pub(crate) struct Document(Vec<Block>);
+pub struct Document(Vec<Block>);
 
 enum Block {
     Heading { level: usize, text: String },

@@ -5,13 +5,17 @@
 
 mod across;
 mod build;
+mod compare;
 mod data;
 mod document;
 mod escape;
+mod printable;
 mod render;
 mod words;
 
 pub use across::{Across, Offender};
+pub use compare::{Diff, Gate, Judgement, Metrics};
 pub use data::*;
 pub use escape::plain;
+pub use printable::Printable;
 pub use render::Length;

@@ -7,6 +7,8 @@ use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 use swimlane_capture::{ReadError, read_text};
 
+use crate::wording::toml_fault;
+
 /// The rules of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -130,10 +132,7 @@ impl Rules {
     }
 
     pub(super) fn parse(text: &str, path: &Path) -> Result<Self, String> {
-        let file: RulesFile = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
-        })?;
+        let file: RulesFile = toml::from_str(text).map_err(|error| toml_fault(text, &error))?;
         let path = path.display();
         let barriers = file.barrier.into_iter().map(|BarrierEntry { kernel, groups }| {
             Rule::new(format!("barrier '{kernel}' in {path}"), None, &kernel)?

@@ -36,7 +36,7 @@ impl Report {
         summary::document(self).text()
     }
 
-    fn document(&self, length: Length) -> Document {
+    pub(crate) fn document(&self, length: Length) -> Document {
         let mut page = Page { document: Document::default(), length };
         match self.dispatches.as_slice() {
             [] => page.document.line("There are no dispatches."),

@@ -1,0 +1,142 @@
+//! The numbers by which runs are compared: one sample of each for every dispatch.
+
+use std::collections::BTreeMap;
+
+use statrs::statistics::Statistics;
+
+use crate::{Dispatch, Kernel, Rank, Report, Status};
+
+pub(super) const MAKESPAN: &str = "makespan_us";
+pub(super) const START_SKEW: &str = "start_skew_us";
+pub(super) const WAIT_SHARE: &str = "wait_share_pct";
+const SPAN: &str = "span_us";
+const COMPUTE: &str = "compute_us";
+
+/// The metrics of a report.
+#[derive(Clone, Debug, Default)]
+pub struct Metrics {
+    pub(super) series: BTreeMap<Name, Series>,
+    /// How many dispatches gave samples.
+    pub(super) dispatches: usize,
+}
+
+/// A metric's name. Those of the whole dispatch sort before those of kernels.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Name {
+    pub(super) of_kernel: bool,
+    pub(super) text: String,
+}
+
+impl Name {
+    pub(super) fn new(text: &str) -> Self {
+        Self { of_kernel: text.starts_with("kernel/"), text: text.to_owned() }
+    }
+
+    pub(super) fn unit(&self) -> &'static str {
+        if self.text == WAIT_SHARE { "%" } else { "us" }
+    }
+}
+
+/// The samples of one metric, in the order of the dispatches.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Series {
+    pub(super) samples: Vec<f64>,
+    /// The most by which misplaced clocks can have changed a sample. Zero for what is measured on
+    /// one clock, and infinite where the ranks have no bound.
+    pub(super) clock_bound: f64,
+    /// The greatest standard error of a sample, as far as its own dispatch shows that.
+    pub(super) own_error: f64,
+    /// Whether it is the time of a kernel that waits, and so depends on the other ranks.
+    pub(super) waits: bool,
+}
+
+impl Metrics {
+    /// The metrics of `report`. A refused dispatch gives those that need no alignment.
+    pub fn of(report: &Report) -> Self {
+        let mut metrics = Self::default();
+        for dispatch in report.dispatches.iter().filter(|dispatch| !dispatch.ranks.is_empty()) {
+            metrics.dispatches += 1;
+            metrics.add_own(&dispatch.ranks);
+            metrics.add_kernels(&dispatch.ranks);
+            if dispatch.status == Status::Merged {
+                metrics.add_across(dispatch);
+            }
+        }
+        metrics
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Series> {
+        self.series.get(&Name::new(name))
+    }
+
+    fn sample(&mut self, name: &str, value: f64) -> &mut Series {
+        let series = self.series.entry(Name::new(name)).or_default();
+        series.samples.push(value);
+        series
+    }
+
+    fn add_across(&mut self, dispatch: &Dispatch) {
+        let bound = match dispatch.uncertainty_ns.with_links.or(dispatch.uncertainty_ns.proven) {
+            _ if dispatch.ranks.len() == 1 => 0.0,
+            Some(ns) => ns as f64 / 1e3,
+            None => f64::INFINITY,
+        };
+        let skew = dispatch.start_skew.as_ref().map(|skew| skew.skew_ns);
+        for (name, ns) in [(MAKESPAN, dispatch.makespan_ns), (START_SKEW, skew)] {
+            if let Some(ns) = ns {
+                let series = self.sample(name, us(ns));
+                series.clock_bound = series.clock_bound.max(bound);
+            }
+        }
+    }
+
+    fn add_own(&mut self, ranks: &[Rank]) {
+        let all = |part: fn(&Rank) -> Option<i64>| ranks.iter().filter_map(part).map(us);
+        let (spans, computes) = (all(|rank| rank.span_ns), all(|rank| rank.compute_ns));
+        for (name, longest) in
+            [(SPAN, spans.reduce(f64::max)), (COMPUTE, computes.reduce(f64::max))]
+        {
+            if let Some(longest) = longest {
+                self.sample(name, longest);
+            }
+        }
+        let span: f64 = all(|rank| rank.span_ns).sum();
+        // Where no wait was recognised the share is unknown, not zero.
+        if span > 0.0 && ranks.iter().any(|rank| rank.waits > 0) {
+            self.sample(WAIT_SHARE, 100.0 * all(|rank| rank.exposed_wait_ns).sum::<f64>() / span);
+        }
+    }
+
+    /// By name, since function ids and task ids change on recompiling.
+    fn add_kernels(&mut self, ranks: &[Rank]) {
+        let mut by_name = BTreeMap::<_, Vec<&Kernel>>::new();
+        for kernel in ranks.iter().flat_map(|rank| &rank.kernels).filter(|k| k.count > 0) {
+            by_name.entry(&kernel.name).or_default().push(kernel);
+        }
+        for (name, on_ranks) in by_name {
+            let means =
+                || on_ranks.iter().map(|kernel| us(kernel.total_exec_ns) / kernel.count as f64);
+            let runs: f64 = on_ranks.iter().map(|kernel| kernel.count as f64).sum();
+            let pooled = on_ranks.iter().map(|kernel| us(kernel.total_exec_ns)).sum::<f64>() / runs;
+            // Ranks repeat the same work, so their scatter is noise. That of one rank's runs may be shapes.
+            let rank_error = match on_ranks.as_slice() {
+                [only] => us(only.stddev_exec_ns) / runs.sqrt(),
+                _ => means().std_dev(),
+            };
+            let mut add = |what: &str, value: f64, error: f64| {
+                let series = self.sample(&format!("kernel/{name}/{what}"), value);
+                series.own_error = series.own_error.max(error);
+                series.waits |= on_ranks.iter().any(|kernel| kernel.waits);
+            };
+            add("mean_us", pooled, rank_error / (on_ranks.len() as f64).sqrt());
+            // One slow rank among many hardly moves the mean.
+            if ranks.len() > 1 {
+                add("slowest_rank_us", means().fold(0.0, f64::max), rank_error);
+            }
+        }
+    }
+}
+
+fn us(ns: i64) -> f64 {
+    ns as f64 / 1e3
+}

@@ -1,0 +1,34 @@
+//! The three forms in which every result is printed.
+
+use serde::Serialize;
+
+use crate::document::Document;
+use crate::{Length, Report};
+
+/// A result that can be printed as text, as Markdown and as JSON.
+pub trait Printable: Serialize {
+    /// Its headings, lines and tables.
+    fn document(&self, length: Length) -> Document;
+
+    /// For a terminal.
+    fn text(&self, length: Length) -> String {
+        self.document(length).text()
+    }
+
+    /// For a CI summary.
+    fn markdown(&self, length: Length) -> String {
+        self.document(length).markdown()
+    }
+
+    /// Indented, whole, and ending in a newline.
+    #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
+    fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a result is valid JSON") + "\n"
+    }
+}
+
+impl Printable for Report {
+    fn document(&self, length: Length) -> Document {
+        Report::document(self, length)
+    }
+}
