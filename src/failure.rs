@@ -4,13 +4,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::ReadError;
-use swimlane_report::{Report, Status};
+use swimlane_report::{Judgement, Report, Status};
 
 /// Something that stops the work before or outside any one dispatch.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error(transparent)]
     Read(#[from] ReadError),
+    #[error(transparent)]
+    NoCaptures(ReadError),
     #[error("cannot write {}: {cause}. {remedy}.", path.display())]
     Write { path: PathBuf, cause: String, remedy: &'static str },
     #[error("cannot open {}: {cause}. Drag the file into https://ui.perfetto.dev instead.", path.display())]
@@ -34,7 +36,9 @@ impl Failure {
 
     pub(crate) fn exit(&self) -> Exit {
         match self {
-            Self::Read(_) | Self::Write { .. } | Self::Serve { .. } => Exit::Unreadable,
+            Self::Read(_) | Self::NoCaptures(_) | Self::Write { .. } | Self::Serve { .. } => {
+                Exit::Unreadable
+            }
             Self::Usage(_) => Exit::Usage,
         }
     }
@@ -47,16 +51,26 @@ pub(crate) enum Exit {
     Unreadable = 1,
     Usage = 2,
     Refused = 3,
+    Regressed = 4,
 }
 
 impl Exit {
     /// The lowest code of any dispatch that did not merge.
     pub(crate) fn of(report: &Report) -> Self {
-        let codes = report.dispatches.iter().filter_map(|dispatch| match dispatch.status {
-            Status::Merged => None,
-            Status::Refused => Some(Self::Refused),
-            Status::Failed => Some(Self::Unreadable),
+        let codes = report.dispatches.iter().map(|dispatch| match dispatch.status {
+            Status::Merged => Self::Done,
+            Status::Refused => Self::Refused,
+            Status::Failed => Self::Unreadable,
         });
-        codes.min().unwrap_or(Self::Done)
+        codes.fold(Self::Done, Self::and)
+    }
+
+    pub(crate) fn of_gate(judgement: &Judgement) -> Self {
+        if judgement.passed() { Self::Done } else { Self::Regressed }
+    }
+
+    /// Of two outcomes, the lowest that is not success.
+    pub(crate) fn and(self, other: Self) -> Self {
+        if self == Self::Done || other == Self::Done { self.max(other) } else { self.min(other) }
     }
 }

@@ -23,6 +23,7 @@ mod failure;
 mod newest;
 mod output;
 mod plan;
+mod saved;
 mod window;
 
 pub use api::{Dispatch, Error, Merged, Options, Status, merge};

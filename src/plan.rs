@@ -74,7 +74,7 @@ impl Plan {
             (_, Some(ranks)) => Err(Failure::Usage(format!(
                 "no capture is of `--ranks {ranks}`. `swimlane-merge list` shows the ranks."
             ))),
-            (_, None) => Err(no_captures(&request.paths, &unused).into()),
+            (_, None) => Err(no_captures(&request.paths, &unused)),
         }
     }
 
@@ -132,11 +132,11 @@ impl Step<'_> {
     }
 }
 
-fn require_captures(paths: &[PathBuf], found: Inventory) -> Result<Inventory, ReadError> {
+fn require_captures(paths: &[PathBuf], found: Inventory) -> Result<Inventory, Failure> {
     if found.jobs.is_empty() { Err(no_captures(paths, &found.unused)) } else { Ok(found) }
 }
 
-fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> ReadError {
+fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
     let path = paths.first().map_or(Path::new("."), PathBuf::as_path);
     let mut cause = if path.is_file() { "not a capture" } else { "no captures found" }.to_owned();
     if !unused.is_empty() {
@@ -145,7 +145,7 @@ fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> ReadError {
     }
     let remedy = "Pass a run with chip_swimlane_records.json files, PyTorch profiler traces or \
                   *.xplane.pb files. A converted trace is not an input";
-    ReadError::new(path, cause, remedy)
+    Failure::NoCaptures(ReadError::new(path, cause, remedy))
 }
 
 /// The request's options with the rules file that applies to `job`: the one that was named, else

@@ -1,6 +1,9 @@
 //! The command line: one file a command.
 
+mod analyse;
+mod check;
 mod console;
+mod diff;
 mod inputs;
 mod list;
 mod merge;
@@ -43,6 +46,10 @@ enum Command {
     List(list::Args),
     /// Say who waited for whom, and write no trace
     Report(report::Args),
+    /// Compare two runs, and tell change from noise
+    Diff(diff::Args),
+    /// Judge a run against a gate file, or write that file from a good run
+    Check(check::Args),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -74,6 +81,8 @@ impl Command {
             Self::Merge(args) => merge::run(args),
             Self::List(args) => list::run(args),
             Self::Report(args) => report::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Check(args) => check::run(args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "swimlane-merge", &mut script);

@@ -1,11 +1,9 @@
 //! Never writing over an input.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
+use swimlane_capture::text_head;
 
 use super::ends_in;
 use crate::failure::Failure;
@@ -60,18 +58,11 @@ enum Content {
 
 impl Content {
     fn of(path: &Path) -> Self {
-        const HEAD_BYTES: u64 = 1 << 16;
-        let head = |source: &mut dyn Read| {
-            let mut head = Vec::new();
-            source.take(HEAD_BYTES).read_to_end(&mut head).map(|_| head).ok()
-        };
-        let unzipped = File::open(path).ok().and_then(|file| head(&mut MultiGzDecoder::new(file)));
-        let head = unzipped.or_else(|| head(&mut File::open(path).ok()?)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&head);
+        let text = text_head(path).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
 
         let is_events = text.contains("\"traceEvents\"");
-        let is_packets = head.first() == Some(&0x0a) && head.iter().any(|&byte| byte < b'\t');
+        let is_packets = text.starts_with('\n') && text.contains(|c| c < '\t');
         // Both converters name their JSON's processes in this category; no profiler does.
         if (is_events && text.contains("\"__metadata\""))
             || (is_packets && !name.contains(".xplane."))

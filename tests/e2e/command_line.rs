@@ -136,7 +136,7 @@ fn combine_gives_one_trace_of_dispatches_that_share_a_clock() {
 fn a_folder_above_several_runs_merges_each() {
     let top = scratch();
     for name in ["a/dfx_outputs", "b é/dfx_outputs"] {
-        Job { ranks: 2, steps: 1, ..Job::default() }.write(&top.path().join(name)).unwrap();
+        Job { ranks: 2, steps: 1, ..Job::default() }.write(top.path().join(name)).unwrap();
     }
     let (ran, out) = merge(&top, &[]);
     ran.exits(0);
@@ -150,7 +150,7 @@ fn with_no_path_the_newest_run_is_taken() {
     for (name, age) in
         [("outputs/z_old", 900), ("build_output/new/dfx_outputs", 0), ("outputs/old", 60)]
     {
-        Job { ranks: 2, steps: 1, ..Job::default() }.write(&top.path().join(name)).unwrap();
+        Job { ranks: 2, steps: 1, ..Job::default() }.write(top.path().join(name)).unwrap();
         for file in files(top.path().join(name)) {
             fs::File::open(file)
                 .unwrap()

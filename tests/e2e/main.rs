@@ -4,6 +4,7 @@
 
 mod command_line;
 mod faults;
+mod gate;
 mod jax;
 mod links;
 mod parity;

@@ -1,0 +1,105 @@
+//! The report on some paths, which may be captures or saved reports, and how to print a result.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use swimlane_report::{Dispatch, Length, Printable, Report};
+use swimlane_timeline::Selector;
+
+use super::console;
+use super::inputs::Inputs;
+use super::progress::Progress;
+use crate::failure::Failure;
+use crate::plan::{Plan, Request};
+use crate::saved;
+
+/// How a result is printed.
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct Printing {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Style,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Print every row of every table
+    #[arg(long)]
+    full: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Style {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+}
+
+impl Printing {
+    pub(super) fn print(self, result: &impl Printable) -> Result<(), Failure> {
+        let length = if self.full { Length::Full } else { Length::Short };
+        console::print(&match if self.json { Style::Json } else { self.format } {
+            Style::Text => result.text(length),
+            Style::Json => result.to_json(),
+            Style::Markdown => result.markdown(length),
+        })
+    }
+}
+
+/// The report on `paths`. Its warnings and refusals are printed.
+pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, Failure> {
+    let request = inputs.request(paths);
+    let saved: Vec<_> = request.paths.iter().map(|path| saved::reports_at(path)).collect();
+    let any_named = request.paths.iter().zip(&saved).any(|(path, saved)| saved.contains(path));
+    let all_saved = !saved.is_empty() && saved.iter().all(|reports| !reports.is_empty());
+    let progress = Progress::start();
+    let report = match (any_named, all_saved) {
+        (true, true) => reopen(&saved.concat(), &request)?,
+        (true, false) => {
+            return Err(Failure::Usage(
+                "give either saved reports or captures, not both.".to_owned(),
+            ));
+        }
+        // A report that was saved into its run's folder does not stand in for the run.
+        (false, _) => match Plan::new(&request) {
+            Ok(plan) => {
+                progress.size_to(&plan);
+                let steps = plan.steps().inspect(|&step| progress.begin(step));
+                plan.report(steps.map(|step| step.account()).collect())
+            }
+            Err(Failure::NoCaptures(_)) if all_saved => reopen(&saved.concat(), &request)?,
+            Err(failure) => return Err(failure),
+        },
+    };
+    drop(progress);
+    console::diagnose(&report, inputs.verbose);
+    Ok(report)
+}
+
+/// The chosen dispatches of saved reports, as one report.
+fn reopen(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
+    if request.ranks.is_some()
+        || !request.merge.rules.declared.is_empty()
+        || request.merge.strict.is_some()
+    {
+        let message = "`--ranks`, rules and `--strict` need the captures, not a saved report.";
+        return Err(Failure::Usage(message.to_owned()));
+    }
+    let chosen = |dispatch: &Dispatch| match &request.selector {
+        None => true,
+        Some(id @ Selector::Id(..)) => dispatch.id == Some(id.to_string()),
+        Some(name) => dispatch.name == name.to_string(),
+    };
+    let (mut dispatches, mut unused) = (Vec::new(), Vec::new());
+    for file in files {
+        let report = saved::read(file)?;
+        dispatches.extend(report.dispatches.into_iter().filter(chosen));
+        unused.extend(report.unused.into_iter().map(|unused| (unused.path.into(), unused.reason)));
+    }
+    match &request.selector {
+        Some(selector) if dispatches.is_empty() => {
+            Err(Failure::Usage(format!("the saved reports have no dispatch {selector}.")))
+        }
+        _ => Ok(Report::new(dispatches, unused)),
+    }
+}
