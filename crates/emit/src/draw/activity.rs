@@ -4,6 +4,7 @@ use swimlane_clock::Span;
 use swimlane_timeline::{Activity, Timeline};
 
 use super::SUMMARY;
+use super::colours::{GREEN, PALE_BLUE, RED};
 use crate::Options;
 use crate::options::ns;
 use crate::sheet::{Fact, Sheet, TrackId};
@@ -14,10 +15,9 @@ const MAX_BARS: usize = 4000;
 const MAX_BARS_OF_ALL_RANKS: usize = 256_000;
 const MIN_BARS: usize = 250;
 
-/// For each activity: its name, the argument with its share, and its colour. Perfetto would paint
-/// `idle` red and `wait` green; these ids hash to green, red and pale blue.
+/// For each activity: its name, the argument with its share, and its colour.
 const STYLES: [(&str, &str, u64); 3] =
-    [("compute", "compute_ns", 199), ("wait", "wait_ns", 370), ("idle", "idle_ns", 101)];
+    [("compute", "compute_ns", GREEN), ("wait", "wait_ns", RED), ("idle", "idle_ns", PALE_BLUE)];
 
 /// A stretch of a header row, and the time that each activity takes in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use swimlane_clock::Span;
 use swimlane_timeline::{TimeBase, Timeline};
 
 use super::SUMMARY;
+use super::colours::PALE_BLUE;
 use super::words::bound;
 use crate::options::ns;
 use crate::plan::{Dispatch, Plan};
@@ -96,7 +97,7 @@ pub(super) fn draw_trace_info(
     let key = |name| format!("swimlane_merge.{}.{name}", timeline.name);
     sheet.attributes.extend(facts.iter().map(|(name, fact)| (key(name), fact.clone())));
     let track = sheet.track(parent, "Trace info", TrackKind::Lane);
-    let content = sheet.mark("Trace info", SUMMARY, None, facts);
+    let content = sheet.mark("Trace info", SUMMARY, Some(PALE_BLUE), facts);
     let extent = timeline.extent().map_or(Span::new(0, 0), ns);
     // A dispatch that lies outside the window must still say why it is empty.
     let span = if plan.options.overlaps(extent) {
@@ -165,7 +166,8 @@ pub(super) fn draw_clock(
     facts.account(std::slice::from_ref(selection));
 
     let track = sheet.track(parent, "Clock", TrackKind::Lane);
-    let content = sheet.mark(&clock_title(timeline, selection), SUMMARY, None, facts.list);
+    let content =
+        sheet.mark(&clock_title(timeline, selection), SUMMARY, Some(PALE_BLUE), facts.list);
     sheet.bar(track, options.clip(extent), content);
 }
 

@@ -2,6 +2,7 @@
 
 mod activity;
 mod arrows;
+mod colours;
 mod crossings;
 mod frame;
 mod info;

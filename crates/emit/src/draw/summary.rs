@@ -5,14 +5,13 @@ use swimlane_clock::Span;
 use swimlane_timeline::wording::duration;
 use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
 
+use super::colours::{self, AMBER, PALE_BLUE};
 use super::words::rank_name;
 use super::{SUMMARY, info};
+use crate::Options;
 use crate::options::ns;
 use crate::plan::{Page, Plan};
 use crate::sheet::{Content, Fact, Sheet, Track, TrackId, TrackKind};
-
-/// The critical path is coloured by rank, with ids from here on.
-const FIRST_RANK_COLOUR: u64 = 1000;
 
 pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
     let dispatch = &plan.dispatches[page.dispatch];
@@ -24,10 +23,7 @@ pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
         let root = sheet.track_at(None, 0, &format!("{count} dispatches"), TrackKind::Group);
         sheet.tracks[root].uuid = Track::ROOT;
     }
-    if let Some(work) = work(timeline).filter(|&work| plan.options.overlaps(work)) {
-        let verdict = verdict(&mut sheet, timeline);
-        sheet.bar(group, plan.options.clip(work), verdict);
-    }
+    draw_header(&mut sheet, group, timeline, plan.options);
     info::draw_trace_info(&mut sheet, summary, plan, dispatch);
 
     let analysis = &timeline.analysis;
@@ -54,17 +50,29 @@ fn lane(sheet: &mut Sheet<'_>, parent: TrackId, name: &str, description: &str) -
     track
 }
 
-/// From the first kernel of any rank to the last.
-fn work(timeline: &Timeline) -> Option<Span<i64>> {
-    timeline.analysis.ranks.iter().filter_map(|rank| rank.span).reduce(Span::hull).map(ns)
+/// Draws the dispatch's header row, which is all that shows when a trace is opened. Host spans can
+/// dwarf the device's work, so the verdict spans everything, and the work gets a bar to zoom to.
+fn draw_header(sheet: &mut Sheet<'_>, group: TrackId, timeline: &Timeline, options: &Options) {
+    let visible = |span: Option<_>| span.map(ns).filter(|&span| options.overlaps(span));
+    if let Some(extent) = visible(timeline.extent()).filter(|_| timeline.ranks().count() > 1) {
+        let content = verdict(sheet, timeline);
+        sheet.bar(group, options.clip(extent), content);
+    }
+    let kernels = timeline.analysis.ranks.iter().filter_map(|rank| rank.span);
+    if let Some(work) = visible(kernels.reduce(Span::hull)) {
+        let content = plain(sheet, "device work");
+        sheet.bar(group, options.clip(work), content);
+    }
 }
 
-/// The bar on the dispatch's header row, which is all that shows when a trace is opened.
+fn plain(sheet: &mut Sheet<'_>, name: &str) -> Content {
+    sheet.mark(name, SUMMARY, Some(PALE_BLUE), None::<(&str, Fact)>)
+}
+
 fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
     let analysis = &timeline.analysis;
     let Some((late, verdict)) = analysis.late_rank.zip(analysis.verdict.as_ref()) else {
-        let name = if timeline.ranks().count() > 1 { "late rank undecided" } else { "device work" };
-        return sheet.mark(name, SUMMARY, None, None::<(&str, Fact)>);
+        return plain(sheet, "late rank undecided");
     };
     let (link, grade) = (&timeline.links[verdict.link].name, analysis.outcomes[verdict.link].grade);
     let cost_ns = analysis.ranks[late].cost_ns;
@@ -79,7 +87,7 @@ fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
         ("grade", Fact::text(grade.name())),
         ("link", Fact::text(link)),
     ]);
-    sheet.mark(&name, SUMMARY, None, facts)
+    sheet.mark(&name, SUMMARY, Some(if verdict.minor { PALE_BLUE } else { AMBER }), facts)
 }
 
 fn hedge(grade: Grade) -> &'static str {
@@ -111,15 +119,15 @@ fn path_step(sheet: &mut Sheet<'_>, timeline: &Timeline, step: &Step) -> Content
     let facts = rank_facts(timeline, step.capture, RANK)
         .chain(label.map(|label| ("task", Fact::text(label))));
     let name = format!("{}: {kernel}", rank_name(timeline, step.capture));
-    sheet.mark(&name, SUMMARY, Some(FIRST_RANK_COLOUR + step.capture as u64), facts)
+    sheet.mark(&name, SUMMARY, Some(colours::of_rank(step.capture)), facts)
 }
 
 fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &Outcome) -> Content {
     let (last, lead) = (rank_name(timeline, outcome.last), outcome.lead);
     let by = duration(lead.estimate_ns.unsigned_abs());
-    let (name, keys) = match outcome.grade {
-        Grade::Undecided => (link.name.clone(), DRAWN_LAST),
-        grade => (format!("{}: {last} {}last by about {by}", link.name, hedge(grade)), LATE),
+    let (name, keys, colour) = match outcome.grade {
+        Grade::Undecided => (link.name.clone(), DRAWN_LAST, PALE_BLUE),
+        grade => (format!("{}: {last} {}last by about {by}", link.name, hedge(grade)), LATE, AMBER),
     };
     let mut facts = vec![
         ("link", Fact::text(&link.name)),
@@ -134,5 +142,5 @@ fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &O
     let bounds = [("lead_min_ns", lead.bounds.min_ns), ("lead_max_ns", lead.bounds.max_ns)];
     facts
         .extend(bounds.map(|(key, bound)| (key, bound.map_or(Fact::text("unbounded"), Fact::Int))));
-    sheet.mark(&name, SUMMARY, None, facts)
+    sheet.mark(&name, SUMMARY, Some(colour), facts)
 }
