@@ -4,7 +4,7 @@
 
 pub(super) const GREEN: u64 = 199;
 pub(super) const RED: u64 = 370;
-pub(super) const PALE_BLUE: u64 = 101;
+pub(super) const PALE_BLUE: u64 = 13791;
 pub(super) const AMBER: u64 = 561;
 
 /// Blue, violet, teal, orange, pink, olive, lavender and dark green.

@@ -118,7 +118,7 @@ fn path_step(sheet: &mut Sheet<'_>, timeline: &Timeline, step: &Step) -> Content
     let label = (task.label != Sym::default()).then(|| &capture.strings[task.label]);
     let facts = rank_facts(timeline, step.capture, RANK)
         .chain(label.map(|label| ("task", Fact::text(label))));
-    let name = format!("{}: {kernel}", rank_name(timeline, step.capture));
+    let name = format!("{kernel} on {}", rank_name(timeline, step.capture));
     sheet.mark(&name, SUMMARY, Some(colours::of_rank(step.capture)), facts)
 }
 
