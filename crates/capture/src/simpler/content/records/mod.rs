@@ -13,7 +13,6 @@ use swimlane_clock::{Rate, Span, Ticks};
 
 pub(crate) use metadata::Metadata;
 pub(super) use read::INVALID_TIME;
-pub(super) use wire::Depths;
 
 use crate::{Ledger, Note, Strings, Sym};
 
@@ -101,6 +100,9 @@ pub(super) struct Scheduler {
     pub(super) on_core: Option<u32>,
     pub(super) phases: Vec<Phase>,
 }
+
+/// The depths of the ready queues: matrix, vector and mixed tasks.
+pub(super) type Depths = [u32; 3];
 
 /// One thing that a scheduler did.
 #[derive(Clone, Copy, Debug)]

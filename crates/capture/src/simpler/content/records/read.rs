@@ -5,7 +5,7 @@ use std::path::Path;
 use swimlane_clock::{Rate, Span};
 
 use super::wire::{self, Checked};
-use super::{Engine, Phase, Records, Scheduler, Submit, Upload, lifecycle, microseconds};
+use super::{Depths, Engine, Phase, Records, Scheduler, Submit, Upload, lifecycle, microseconds};
 use crate::file::{parse_json, read_text};
 use crate::simpler::content::number::Number;
 use crate::{Ledger, Note, ReadError};
@@ -140,10 +140,10 @@ impl Records {
                 loop_iter: phase.loop_iter.0,
                 tasks_processed: phase.tasks_processed.0,
                 task: task(phase.task_id),
-                pop_hit: phase.pop_hit,
-                pop_miss: phase.pop_miss,
-                shared_at_start: phase.shared_at_start,
-                shared_at_end: phase.shared_at_end,
+                pop_hit: phase.pop_hit.and_then(Number::small),
+                pop_miss: phase.pop_miss.and_then(Number::small),
+                shared_at_start: phase.shared_at_start.and_then(depths),
+                shared_at_end: phase.shared_at_end.and_then(depths),
             })
         });
         let phases = keep(checked.map(Checked).collect(), &mut self.others);
@@ -231,6 +231,10 @@ fn stream_loss(stream: &wire::Stream<'_>) -> Option<String> {
         0 => None,
         lost => Some(format!("lost {lost} of its phase records")),
     }
+}
+
+fn depths([aic, aiv, mix]: [Number; 3]) -> Option<Depths> {
+    Some([aic.small()?, aiv.small()?, mix.small()?])
 }
 
 /// The id of a task; all ones stands for none.

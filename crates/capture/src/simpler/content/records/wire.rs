@@ -77,9 +77,6 @@ pub(super) struct StreamCapture {
     pub(super) truncated: Option<bool>,
 }
 
-/// The depths of the ready queues: matrix, vector and mixed tasks.
-pub(crate) type Depths = [i32; 3];
-
 #[derive(Deserialize)]
 pub(super) struct Phase<'a> {
     #[serde(borrow, alias = "phase")]
@@ -96,20 +93,20 @@ pub(super) struct Phase<'a> {
     #[serde(default)]
     pub(super) tasks_processed: Number,
     pub(super) task_id: Option<Number>,
-    pub(super) pop_hit: Option<u32>,
-    pub(super) pop_miss: Option<u32>,
-    pub(super) shared_at_start: Option<Depths>,
-    pub(super) shared_at_end: Option<Depths>,
+    pub(super) pop_hit: Option<Number>,
+    pub(super) pop_miss: Option<Number>,
+    pub(super) shared_at_start: Option<[Number; 3]>,
+    pub(super) shared_at_end: Option<[Number; 3]>,
 }
 
 /// What the stream form keeps apart from a [`Phase`].
 #[derive(Deserialize)]
 pub(super) struct Metric {
     pub(super) record_index: Number,
-    pub(super) pop_hit: Option<u32>,
-    pub(super) pop_miss: Option<u32>,
-    pub(super) shared_at_start: Option<Depths>,
-    pub(super) shared_at_end: Option<Depths>,
+    pub(super) pop_hit: Option<Number>,
+    pub(super) pop_miss: Option<Number>,
+    pub(super) shared_at_start: Option<[Number; 3]>,
+    pub(super) shared_at_end: Option<[Number; 3]>,
 }
 
 /// A submit or an upload.

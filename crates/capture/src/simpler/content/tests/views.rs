@@ -89,7 +89,7 @@ fn streams_go_by_their_ids_and_unknown_kinds_are_drawn() {
         "scheduler_records": { "streams": [
             { "producer": "aicpu", "scheduler_id": 2,
               "records": [phase("brand_new", 10, 20, None), phase("dispatch", 20, 30, None)],
-              "metrics": [{ "record_index": 1, "shared_at_end": [4, 5, 6] }, { "record_index": 99 }] },
+              "metrics": [{ "record_index": 1, "shared_at_end": [4, 5.0, "6"], "pop_hit": "1" }, { "record_index": 99 }] },
             { "producer": "aicore", "scheduler_id": 2, "worker_id": 37,
               "records": [phase("state_probe", 40, 50, Some(1))] },
         ]},
