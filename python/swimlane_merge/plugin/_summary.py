@@ -51,7 +51,9 @@ def lines(outcome: Outcome) -> list[str]:
 def failure(outcome: Outcome) -> str:
     if outcome.merged:
         return "\n".join(["swimlane-merge: the gate failed", *map(plain, _gate_table(outcome))])
-    return "\n".join(["swimlane-merge: the captures could not be merged", *lines(outcome)])
+    return "\n".join(
+        ["swimlane-merge: the captures could not be merged or checked", *lines(outcome)]
+    )
 
 
 def properties(outcome: Outcome) -> Iterator[tuple[str, str]]:
