@@ -28,6 +28,7 @@ def test_a_regression_fails_its_test_and_names_the_kernel(project):
     result = project.run("--swimlane-gate=gate.toml")
     result.assert_outcomes(passed=2, failed=1)
     result.stdout.fnmatch_lines(["*_ test_slow _*", "*the gate failed", "*gate_up_proj*"])
+    result.stdout.fnmatch_lines(["*::test_good", "*PASS: * metrics*", "*::test_slow", "*FAIL: *"])
     assert project.properties("swimlane_gate") == {"test_good": ["passed"], "test_slow": ["failed"]}
     first, _, _ = project.step_summary().partition("<details>")
     assert "test_slow" in first

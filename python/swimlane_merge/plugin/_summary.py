@@ -44,7 +44,8 @@ def lines(outcome: Outcome) -> list[str]:
     if outcome.error:
         found += f"error: {outcome.error}".splitlines()
     if outcome.gate_text:
-        found += ["gate passed"] if outcome.gate_passed else ["gate failed:", *_gate_table(outcome)]
+        # The first line counts the metrics, including any that are undecided.
+        found += ["gate:", *_gate_table(outcome)[: 1 if outcome.gate_passed else None]]
     return list(map(plain, found))
 
 
