@@ -12,3 +12,4 @@ mod perfetto;
 mod placement;
 mod refusals;
 mod support;
+mod torch;

@@ -15,10 +15,17 @@ pub(super) fn repair(text: &str) -> (String, usize) {
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
         let rest = chars.as_str();
+        if c == ':'
+            && !in_string
+            && let Some(after) = after_missing_value(rest)
+        {
+            mended.push_str(":null");
+            (chars, faults) = (after.chars(), faults + 1);
+            continue;
+        }
         let replacement = match c {
             '\\' if in_string && !starts_escape(rest) => Some(r"\\".to_owned()),
             '\0'..='\x1f' if in_string => Some(format!(r"\u{:04x}", u32::from(c))),
-            ':' if !in_string && rest.trim_start().starts_with([',', '}']) => Some(":null".into()),
             _ => None,
         };
         if let Some(replacement) = replacement {
@@ -34,6 +41,15 @@ pub(super) fn repair(text: &str) -> (String, usize) {
         }
     }
     (mended, faults)
+}
+
+/// What follows a value that is absent, or is a number that JSON cannot hold.
+fn after_missing_value(text: &str) -> Option<&str> {
+    let value = text.trim_start();
+    let unsigned = value.strip_prefix('-').unwrap_or(value);
+    let words = ["NaN", "nan", "Infinity", "inf"];
+    let after_word = words.into_iter().find_map(|word| unsigned.strip_prefix(word));
+    after_word.or(value.starts_with([',', '}']).then_some(text))
 }
 
 fn starts_escape(rest: &str) -> bool {
@@ -56,6 +72,8 @@ pub(super) fn explain(path: &Path, text: &str, error: &serde_json::Error) -> Rea
     let near = String::from_utf8_lossy(near).replace(char::is_control, " ");
     let (cause, remedy) = if error.to_string().starts_with("trailing characters") {
         ("more follows the end of the trace", "Give each rank a file of its own, and capture again")
+    } else if error.to_string().starts_with("trailing comma") {
+        ("a list or an object ends with a comma", "Remove that comma")
     } else if before.trim_ascii_end().ends_with(b"\"") {
         (
             "a string seems to hold a quote that is not escaped",

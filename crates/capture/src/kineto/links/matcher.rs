@@ -12,6 +12,7 @@ use crate::{Capture, Exchange, LinkKind, Members, Turn, WaitEnd};
 /// What links rest on that the traces do not prove.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Premise {
+    SameOrder,
     DeviceClock,
     OneGroup,
     DenseAllToAll,
@@ -208,6 +209,7 @@ impl<'a> Matcher<'a> {
         }
         let sizeless = any(|call| call.elements.is_none() && call.operation != Operation::Barrier);
         let premises = [
+            (Premise::SameOrder, turn == Turn::InOrder),
             (Premise::DeviceClock, channel.on_device),
             (Premise::DenseAllToAll, assumes_dense),
             // A device runs no kernel for an empty call.

@@ -108,6 +108,10 @@ fn apart(captures: &[Capture]) -> Option<Note> {
 
 fn assumption(premise: Premise) -> Note {
     let (code, message) = match premise {
+        Premise::SameOrder => (
+            "same_order",
+            "calls are not numbered, so each rank's n-th in a group is taken with the others' n-th",
+        ),
         Premise::DeviceClock => (
             "device_clock",
             "links bound the device timelines; each rank's CPU threads move with its device, as \

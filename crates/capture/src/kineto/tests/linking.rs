@@ -100,7 +100,10 @@ fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
         for capture in &loaded.captures {
             assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
         }
-        assert_eq!(codes(&loaded.notes), ["device_clock", "one_process_group", "unlinked_calls"]);
+        assert_eq!(
+            codes(&loaded.notes),
+            ["same_order", "device_clock", "one_process_group", "unlinked_calls"]
+        );
         let waits = loaded.captures[0].exchanges.iter().filter(|it| it.waits.is_some());
         assert_eq!(waits.count(), 2);
     }

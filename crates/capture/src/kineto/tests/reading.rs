@@ -42,6 +42,7 @@ fn each_era_gives_exact_unix_time_and_its_imprecision() {
 fn invalid_json_with_a_plain_meaning_is_mended_with_a_warning() {
     for (fields, name) in [
         (r#""name": "a", "args": {"Process Group Description": , "x": }"#, "a"),
+        (r#""name": "a: nan", "args": {"memory bandwidth (GB/s)": -inf, "x": NaN}"#, "a: nan"),
         ("\"name\": \"a\x01\n\\\"b\"", "a\x01\n\"b"),
         (r#""name": "C:\Users\u1\\x""#, r"C:\Users\u1\x"),
     ] {
@@ -59,6 +60,7 @@ fn other_invalid_json_is_explained() {
     for (content, cause) in [
         (with_fields(r#""name": "say "hi" now", "ts": 1"#, ""), "quote that is not escaped"),
         (with_fields(r#""ts": 1"#, ", INFO: tracing stopped"), "other text is mixed"),
+        (with_fields(r#""ts": 1"#, ","), "ends with a comma"),
         (whole.repeat(2), "more follows the end"),
         (whole[..whole.len() - 9].to_owned(), "cut short"),
         (String::new(), "cut short"),

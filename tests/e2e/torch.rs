@@ -1,0 +1,248 @@
+//! Traces of the PyTorch profiler and of Ascend's, simulated and real.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use swimlane_capture::{Capture, ReadOptions, TaskId, discover};
+use swimlane_sim::{TorchJob, TorchTruth};
+use tempfile::TempDir;
+
+use crate::support::{
+    each, files, int, list, merge, perfetto, public, read_json, report, run, scratch,
+};
+
+fn simulate(job: &TorchJob) -> (TempDir, TorchTruth) {
+    let folder = scratch();
+    let truth = job.write(folder.path()).unwrap();
+    (folder, truth)
+}
+
+fn bound(dispatch: &Value) -> i64 {
+    int(&dispatch["uncertainty_ns"]["with_links"])
+}
+
+fn spread(values: impl Iterator<Item = i64> + Clone) -> i64 {
+    values.clone().max().unwrap() - values.min().unwrap()
+}
+
+fn corrections(dispatch: &Value) -> Vec<i64> {
+    list(&dispatch["ranks"]).iter().map(|rank| int(&rank["correction_ns"])).collect()
+}
+
+/// When each all-reduce kernel is drawn to start, by rank, in nanoseconds.
+#[expect(clippy::cast_possible_truncation, reason = "these times are under a minute")]
+fn drawn_arrivals(chrome_json: &Path) -> Vec<Vec<i64>> {
+    let mut by_process: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for event in list(&read_json(chrome_json)["traceEvents"]) {
+        if event["ph"] == "X" && event["name"].as_str().unwrap().starts_with("ncclDevKernel") {
+            let start = (event["ts"].as_f64().unwrap() * 1000.0).round() as i64;
+            by_process.entry(int(&event["pid"])).or_default().push(start);
+        }
+    }
+    by_process.values_mut().for_each(|starts| starts.sort_unstable());
+    by_process.into_values().collect()
+}
+
+#[test]
+fn drifting_clocks_are_placed_within_the_bound() {
+    for seq in [true, false] {
+        let (input, truth) = simulate(&TorchJob { seq, ..TorchJob::drifting() });
+        let out = scratch();
+        let trace = out.path().join("merged.json");
+        let dispatch = run(&[&input.path(), &"-o", &trace, &"--json"]).exits(0).dispatch();
+        assert_eq!(dispatch["late_rank"], 2);
+        assert_eq!(each(&dispatch["links"], "basis"), [if seq { "recorded" } else { "inferred" }]);
+        let drawn = drawn_arrivals(&trace);
+        for (nth, link) in truth.links.iter().enumerate() {
+            let errors = link.members.iter().map(|it| drawn[it.rank][nth] - it.wait_start_ns);
+            assert!(spread(errors) <= bound(&dispatch), "collective {nth}");
+        }
+        // Rank 2 is always last, by about 5 ms, so nothing shows that it was not even earlier.
+        assert!(bound(&dispatch) < 7_000_000, "{}", bound(&dispatch));
+    }
+}
+
+#[test]
+fn every_simulated_event_and_wait_is_accounted_for() {
+    let (input, truth) = simulate(&TorchJob::default());
+    let dispatch = report(&input, &[]).exits(0).dispatch();
+    assert_eq!(corrections(&dispatch), [0; 4]);
+    // The least time that any member spent in a collective is its work, not waiting.
+    let least = truth.links.iter().map(|link| link.members.iter().map(|it| it.wait_ns()).min());
+    let work_ns: i64 = least.flatten().sum();
+    for (rank, truth) in list(&dispatch["ranks"]).iter().zip(&truth.ranks) {
+        assert_eq!(rank["records"]["read"], truth.events);
+        assert_eq!(rank["kernel_rows"]["drawn"], truth.kernels);
+        assert_eq!(rank["wait_ns"], truth.wait_ns - work_ns);
+    }
+}
+
+#[test]
+fn several_hosts_merge_only_when_asked() {
+    let off = 600_000_000_000;
+    let job = TorchJob { hosts: 2, wall_offset_ns: vec![0, 0, off, off], ..TorchJob::default() };
+    let (input, _) = simulate(&job);
+    assert_eq!(merge(&input, &[]).0.exits(3).dispatch()["refusal"]["code"], "mixed_hosts");
+    let dispatch = merge(&input, &["--align", "causal"]).0.exits(0).dispatch();
+    let errors = corrections(&dispatch).into_iter().zip(job.wall_offset_ns).map(|(a, b)| a + b);
+    assert!(spread(errors) <= bound(&dispatch));
+}
+
+#[test]
+fn ranks_with_no_links_merge_only_if_they_name_one_host() {
+    let unlinked = |host_name| TorchJob { collectives: false, host_name, ..TorchJob::default() };
+    let dispatch = merge(&simulate(&unlinked(true)).0, &[]).0.exits(0).dispatch();
+    assert!(dispatch["uncertainty_ns"]["with_links"].is_null());
+    merge(&simulate(&unlinked(false)).0, &[]).0.exits(3);
+}
+
+#[test]
+fn our_own_chrome_json_is_not_taken_as_input() {
+    let (input, _) = simulate(&TorchJob::default());
+    let [lone, all] = ["lone.json", "rank9.pt.trace.json"].map(|name| input.path().join(name));
+    run(&[&input.path().join("rank0.pt.trace.json"), &"-o", &lone]).exits(0);
+    run(&[&input.path(), &"-o", &all]).exits(0);
+    assert_eq!(list(&report(&input, &[]).exits(0).dispatch()["ranks"]).len(), 4);
+}
+
+fn public_traces() -> Vec<PathBuf> {
+    let mut traces = files(public("torch"));
+    traces.retain(|path| !path.parent().unwrap().to_str().unwrap().ends_with(".reference"));
+    assert!(traces.len() >= 31);
+    traces
+}
+
+/// How many events a file has, and how many of them are slices or instants that Kineto did not
+/// add to mark its own window.
+fn count_events(path: &Path) -> (usize, usize) {
+    #[derive(serde::Deserialize)]
+    struct Event {
+        ph: String,
+        cat: Option<String>,
+    }
+    #[derive(serde::Deserialize)]
+    struct File {
+        #[serde(rename = "traceEvents")]
+        events: Vec<Event>,
+    }
+    let text = swimlane_capture::read_text(path).unwrap();
+    let bare = serde_json::from_slice::<Vec<Event>>(&text);
+    let events = bare.unwrap_or_else(|_| serde_json::from_slice::<File>(&text).unwrap().events);
+    let is_slice = |event: &&Event| match event.ph.as_str() {
+        "X" => event.cat.as_deref() != Some("Trace"),
+        phase => phase == "i" && event.cat.is_some(),
+    };
+    (events.len(), events.iter().filter(is_slice).count())
+}
+
+#[test]
+#[ignore = "needs the public captures and Perfetto"]
+fn every_public_trace_converts_alone_with_all_its_events() {
+    for path in public_traces() {
+        let (events, slices) = count_events(&path);
+        let (ran, out) = merge(&path, &[]);
+        let dispatch = ran.exits(0).dispatch();
+        assert_eq!(dispatch["ranks"][0]["records"]["read"], events, "{}", path.display());
+        let query = "WITH RECURSIVE lanes AS (
+                SELECT id FROM track WHERE name IN ('Host', 'Worker View')
+                UNION SELECT track.id FROM track JOIN lanes ON track.parent_id = lanes.id)
+            SELECT count(*) AS slices FROM slice WHERE track_id IN lanes";
+        let rows = perfetto(&files(&out)[0], &[query]);
+        assert_eq!(rows[0][0]["slices"], slices, "{}", path.display());
+    }
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn unrelated_runs_in_one_folder_are_converted_one_by_one() {
+    let json = report(public("torch/kineto_single_rank"), &[]).exits(0).json();
+    let sizes = list(&json["dispatches"]).iter().map(|dispatch| list(&dispatch["ranks"]).len());
+    assert_eq!(sizes.collect::<Vec<_>>(), [1; 9]);
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn eight_gpus_of_2023_merge_by_their_all_to_alls() {
+    let dispatch = merge(public("torch/param_dlrm_8rank"), &[]).0.exits(0).dispatch();
+    assert!((130_000..=300_000).contains(&bound(&dispatch)), "{}", bound(&dispatch));
+    assert_eq!(list(&dispatch["links"]).iter().map(|link| int(&link["count"])).sum::<i64>(), 8);
+    assert_eq!((&dispatch["late_rank"], corrections(&dispatch)), (&7.into(), vec![0; 8]));
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn thinned_traces_are_refused_with_the_collectives_named() {
+    let ran = merge(public("torch/hta_sampled_2rank"), &[]).0.exits(3);
+    let dispatch = ran.says(&["all_to_all", "all_reduce"]).dispatch();
+    assert_eq!(dispatch["refusal"]["code"], "contradictory_evidence");
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn both_ascend_runs_merge_by_their_numbered_collectives() {
+    let json = merge(public("torch/ascend_msinsight_2rank"), &[]).0.exits(0).json();
+    assert_eq!(list(&json["dispatches"]).len(), 2);
+    for dispatch in list(&json["dispatches"]) {
+        assert_eq!(each(&dispatch["links"], "basis"), ["recorded"]);
+        assert_eq!(dispatch["links"][0]["count"], 4);
+    }
+}
+
+/// How far each rank's wall clock was set ahead.
+fn true_offsets(name: &str) -> Vec<i64> {
+    let truths = files(public(&format!("torch/{name}.reference")));
+    truths.iter().map(|path| int(&read_json(path)["skew_ns"])).collect()
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn gloo_clocks_are_corrected_only_if_they_are_off() {
+    let dispatch = merge(public("torch/gloo4_offset"), &[]).0.exits(0).dispatch();
+    let errors = corrections(&dispatch).into_iter().zip(true_offsets("gloo4_offset"));
+    assert!(spread(errors.map(|(moved, off)| moved + off)) <= bound(&dispatch));
+    assert!(bound(&dispatch) <= 2_500_000);
+    assert_eq!(dispatch["late_rank"], 2);
+
+    let dispatch = merge(public("torch/gloo4_same_clock"), &[]).0.exits(0).dispatch();
+    assert_eq!(corrections(&dispatch), [0; 4]);
+}
+
+/// The `truth:<op>:<step>` annotation, which the product never reads, in which `task` began.
+fn true_call(capture: &Capture, task: TaskId) -> &str {
+    let start = capture.tasks[task].span.unwrap().start;
+    let around = capture.slices.iter().filter(|it| it.span.start <= start && start <= it.span.end);
+    around.map(|it| &capture.strings[it.name]).find(|name| name.starts_with("truth:")).unwrap()
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn gloo_links_join_the_same_call_and_hold_in_true_time() {
+    for name in ["gloo4_offset", "gloo4_same_clock"] {
+        let found = discover(&[public(&format!("torch/{name}"))], &ReadOptions::default()).unwrap();
+        let captures = found.jobs[0].read(&[0, 1, 2, 3]).unwrap().captures;
+        let mut links: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (capture, offset) in captures.iter().zip(true_offsets(name)) {
+            let mut turns: BTreeMap<_, usize> = BTreeMap::new();
+            for exchange in &capture.exchanges {
+                let channel = &capture.strings[exchange.channel];
+                let turn = *turns.entry(channel).and_modify(|turn| *turn += 1).or_default();
+                let span = |task| capture.tasks[task].span.unwrap();
+                links.entry((channel, turn)).or_default().push((
+                    true_call(capture, exchange.sends.or(exchange.waits).unwrap()),
+                    exchange.sends.map(|task: TaskId| span(task).start.0 - offset),
+                    exchange.waits.map(|task| span(task).end.0 - offset),
+                ));
+            }
+        }
+        links.retain(|(channel, _), _| *channel != "unmatched calls");
+        // Each of 10 steps has 16 collectives of all ranks with data, 2 of subgroups and 4 sends.
+        assert_eq!(links.len(), 220);
+        for (link, members) in links {
+            assert!(members.iter().all(|member| member.0 == members[0].0), "{link:?}");
+            let last_start = members.iter().filter_map(|member| member.1).max().unwrap();
+            let first_end = members.iter().filter_map(|member| member.2).min().unwrap();
+            assert!(last_start <= first_end, "{link:?}");
+        }
+    }
+}
