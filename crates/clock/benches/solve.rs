@@ -6,33 +6,30 @@
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/solver/job.rs"]
 mod job;
+#[path = "../tests/solver/relay.rs"]
+mod relay;
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use job::{Job, Pattern, Plan, Statement, Tie};
+use relay::Relay;
+use swimlane_clock::Ticks;
+
+const COLUMNS: [&str; 9] =
+    ["solve", "draw", "bound", "recorded", "gaps", "total", "refute", "time, ns", "bound, µs"];
 
 fn main() {
-    println!("Milliseconds, but for the last two columns.");
-    println!(
-        "{:<38}{:>8}{:>8}{:>8}{:>8}{:>8}{:>9}{:>8}{:>10}{:>10}",
-        "clocks x links",
-        "solve",
-        "draw",
-        "bound",
-        "gaps",
-        "total",
-        "recorded",
-        "refute",
-        "time, ns",
-        "bound, µs"
-    );
-    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    println!("Wall/CPU milliseconds, but for the last two columns. CPU time needs Linux.");
+    println!("`time` is the CPU time to map a reading, of the host and of a device.");
+    print_row("clocks x links", COLUMNS.map(String::from));
+    let filter =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let base = Plan { devices: 64, links: 10_000, wander_ppm: 2.0, ..Plan::BASE };
     for plan in [
         Plan { devices: 8, links: 200, ..base },
-        Plan { links: 1_000, ..base },
-        Plan { devices: 8, ..base },
+        Plan { devices: 16, links: 7_700, ..base },
+        Plan { links: 2_500, ..base },
         base,
         Plan { tie: Tie::Anchors, ..base },
         Plan { tie: Tie::WallClocks, ..base },
@@ -40,41 +37,88 @@ fn main() {
         Plan { devices: 1_024, links: 20, ..base },
         Plan { devices: 1_024, links: 20, tie: Tie::Anchors, ..base },
         Plan { devices: 1_024, links: 20_480, pattern: Pattern::Ring, ..base },
+        Plan { devices: 8, links: 160_000, pattern: Pattern::Ring, ..base },
     ] {
         let name = format!("{} x {} {:?}, {:?}", plan.devices, plan.links, plan.pattern, plan.tie);
-        if filter.as_ref().is_none_or(|filter| name.contains(filter)) {
+        if name.contains(&filter) {
             run(&name, Job::new(plan));
+        }
+    }
+    for (clocks, links) in [(2, 40_000), (2, 160_000), (64, 2_500), (64, 10_000)] {
+        for (has_barriers, kind) in [(true, "Barriers"), (false, "Ring")] {
+            let name = format!("{clocks} x {links} {kind}, in turn");
+            if name.contains(&filter) {
+                run_relay(&name, Relay { clocks, links, has_barriers, gain_ns: 90 });
+            }
         }
     }
 }
 
+fn run_relay(name: &str, relay: Relay) {
+    let (clocks, evidence) = relay.evidence();
+    let (solution, solve) = timed(|| evidence.solve().unwrap());
+    let (drawing, draw) = timed(|| solution.draw());
+    let (_, bound) = timed(|| solution.pair_bound(&drawing, &clocks).unwrap());
+
+    let evidence = relay.hurried();
+    let (_, refute) = timed(|| evidence.solve().err().unwrap());
+
+    let [solve, draw, bound, refute] = [solve, draw, bound, refute].map(cost);
+    print_row(name, [solve, draw, bound, String::new(), String::new(), String::new(), refute]);
+}
+
+fn cost([wall, cpu]: [f64; 2]) -> String {
+    format!("{wall:.0}/{cpu:.0}")
+}
+
+/// Makes the calls that a merge makes, and then has the job refuted.
 fn run(name: &str, mut job: Job) {
     let (devices, arrivals) = (job.devices(), job.arrivals());
     let (evidence, recorded) = (job.evidence(true), job.evidence(false));
     let (solution, solve) = timed(|| evidence.solve().unwrap());
     let (drawing, draw) = timed(|| solution.draw());
     let (width, bound) = timed(|| solution.pair_bound(&drawing, &devices).unwrap());
+    let (_, proven) = timed(|| {
+        let proven = recorded.solve().unwrap();
+        let bounds: Vec<_> = devices.iter().map(|&clock| proven.bound(&drawing, clock)).collect();
+        (bounds, proven.pair_bound(&drawing, &devices))
+    });
     let (_, gaps) = timed(|| solution.gaps(&arrivals));
-    let (_, proven) = timed(|| recorded.solve().unwrap().pair_bound(&drawing, &devices));
+    let total = [0, 1].map(|kind| [solve, draw, bound, proven, gaps].map(|t| t[kind]).iter().sum());
 
-    let (mapping, extent) = (drawing.mapping(devices[1]), job.counters[2].clock.extent);
-    let readings = (0..1_000_000).map(|i| extent.start.plus(extent.length() / 1_000_000 * i));
-    let (_, time) = timed(|| readings.map(|ticks| mapping.time(ticks)).max());
+    let extent = job.counters[2].clock.extent;
+    let [plain, drawn] = [&job.counters[0], &job.counters[2]].map(|counter| {
+        let (mapping, step) = (drawing.mapping(counter.id), extent.length() / 10_000_000);
+        let readings = (0..10_000_000).map(|i| black_box(Ticks(extent.start.0 + step * i)));
+        timed(|| readings.map(|ticks| mapping.time(ticks)).max()).1[1] / 10.0
+    });
 
-    let (late, early) = (job.counters[1].before(11e9), job.counters[2].after(10e9));
+    let (late, early) = (job.counters[1].before(15e9), job.counters[2].after(10e9));
     job.statements.push(Statement::Order(late, early));
     let false_evidence = job.evidence(true);
-    let (_, refute) = timed(|| false_evidence.solve().unwrap_err());
+    let (_, refute) = timed(|| false_evidence.solve().err().unwrap());
 
-    println!(
-        "{name:<38}{solve:>8.0}{draw:>8.0}{bound:>8.0}{gaps:>8.0}{:>8.0}{proven:>9.0}{refute:>8.0}{time:>10.1}{:>10}",
-        solve + draw + bound + gaps,
-        width / 1000,
+    let costs = [solve, draw, bound, proven, gaps, total, refute].map(cost);
+    print_row(
+        name,
+        costs.into_iter().chain([format!("{plain:.0}/{drawn:.0}"), (width / 1000).to_string()]),
     );
 }
 
-/// The result, and the milliseconds that it took.
-fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let start = Instant::now();
-    (black_box(work()), start.elapsed().as_secs_f64() * 1e3)
+fn print_row(name: &str, cells: impl IntoIterator<Item = String>) {
+    let cells: String = cells.into_iter().map(|cell| format!("{cell:>11}")).collect();
+    println!("{name:<36}{cells}");
+}
+
+/// The result, and the milliseconds of wall time and of CPU time that it took.
+fn timed<T>(work: impl FnOnce() -> T) -> (T, [f64; 2]) {
+    let (cpu, start) = (cpu_ms(), Instant::now());
+    (black_box(work()), [start.elapsed().as_secs_f64() * 1e3, cpu_ms() - cpu])
+}
+
+/// The user and system time of all threads so far, which Linux counts in hundredths of a second.
+fn cpu_ms() -> f64 {
+    let Ok(stat) = std::fs::read_to_string("/proc/self/stat") else { return f64::NAN };
+    let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
+    fields.skip(11).take(2).map(|field| field.parse::<f64>().unwrap() * 10.0).sum()
 }

@@ -1,5 +1,6 @@
 //! An offset that varies along a clock.
 
+use crate::finder::Finder;
 use crate::fine::{Drift, Fine, share};
 
 /// A corner of a [`Curve`].
@@ -55,11 +56,12 @@ pub(crate) struct Curve {
     knots: Vec<Knot>,
     /// From each knot but the last to the next.
     segments: Vec<Segment>,
+    finder: Finder,
 }
 
 impl Curve {
     pub(crate) fn level(offset: Fine) -> Self {
-        Self { knots: vec![Knot { at: 0, offset }], segments: Vec::new() }
+        Self { knots: vec![Knot { at: 0, offset }], ..Self::default() }
     }
 
     pub(crate) fn through(mut knots: Vec<Knot>) -> Self {
@@ -69,7 +71,11 @@ impl Curve {
             Some(first) if knots.iter().all(|knot| knot.offset == first.offset) => {
                 Self::level(first.offset)
             }
-            _ => Self { segments: knots.windows(2).map(|k| k[0].toward(k[1])).collect(), knots },
+            _ => Self {
+                segments: knots.windows(2).map(|k| k[0].toward(k[1])).collect(),
+                finder: Finder::new(&knots, 1, |knot| knot.at),
+                knots,
+            },
         }
     }
 
@@ -86,10 +92,14 @@ impl Curve {
 
     #[inline]
     pub(crate) fn offset(&self, at: Fine) -> Fine {
-        let Some(passed) = self.knots.partition_point(|knot| knot.at <= at).checked_sub(1) else {
-            return self.knots.first().map_or(0, |first| first.offset);
-        };
-        self.segments.get(passed).map_or(self.knots[passed].offset, |segment| segment.offset(at))
+        match self.knots.as_slice() {
+            [] => 0,
+            [only] => only.offset,
+            [first, ..] if at < first.at => first.offset,
+            [.., last] if at >= last.at => last.offset,
+            [_, _] => self.segments[0].offset(at),
+            knots => self.segments[self.finder.passed(knots, at, |knot| knot.at) - 1].offset(at),
+        }
     }
 
     #[inline]

@@ -22,6 +22,7 @@ pub(crate) fn finite(value: Fine) -> Option<Fine> {
     (value.abs() < UNBOUNDED / 2).then_some(value)
 }
 
+#[inline]
 pub(crate) fn floor_ns(value: Fine) -> i64 {
     saturate(value >> FRACTION_BITS)
 }
@@ -85,9 +86,10 @@ impl Scale {
         (ticks * Fine::from(self.whole) + rest).clamp(-FARTHEST, FARTHEST)
     }
 
-    /// Whether every reading is a whole number of nanoseconds.
-    pub(crate) fn is_whole(self) -> bool {
-        self.fraction == 0 && Fine::from(self.whole) % NS == 0
+    /// The length of a tick in nanoseconds, if that is a whole number.
+    pub(crate) fn whole_ns(self) -> Option<i64> {
+        let is_whole = self.fraction == 0 && Fine::from(self.whole) % NS == 0;
+        is_whole.then_some(self.whole >> FRACTION_BITS)
     }
 }
 
@@ -110,11 +112,11 @@ impl Drift {
     /// The most that can build up over `length` in either direction, rounded up.
     #[inline]
     pub(crate) fn over(self, length: Fine) -> Fine {
-        let scaled = |length: u128| length.saturating_mul(self.0.into()).div_ceil(Self::ONE.into());
+        let (length, drift) = (length.unsigned_abs(), u128::from(self.0));
         // Lengths up to five hours take a single multiplication.
-        match u64::try_from(length.unsigned_abs()) {
-            Ok(short) => scaled(short.into()),
-            Err(_) => scaled(length.unsigned_abs()),
+        match u64::try_from(length) {
+            Ok(short) => (u128::from(short) * drift + u128::from(Self::ONE - 1)) >> Self::BITS,
+            Err(_) => length.saturating_mul(drift).div_ceil(Self::ONE.into()),
         }
         .cast_signed()
     }

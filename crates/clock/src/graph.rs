@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use crate::anchors::Corridor;
 use crate::evidence::{Claim, Clock, Reading, Start};
+use crate::finder::Finder;
 use crate::fine::{Drift, Fine, Scale};
 use crate::lists::Lists;
 use crate::paths::Side;
@@ -37,11 +38,18 @@ pub(crate) struct Member {
     pub(crate) point: usize,
 }
 
+/// An edge between a point and a hub.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spoke {
+    pub(crate) point: usize,
+    pub(crate) hub: usize,
+}
+
 /// The edges between hubs and their starts, or their ends, indexed both ways.
 #[derive(Clone, Debug)]
 pub(crate) struct Edges {
     pub(crate) of_hub: Lists<Member>,
-    pub(crate) of_point: Lists<usize>,
+    pub(crate) of_point: Lists<Spoke>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +58,8 @@ pub(crate) struct Graph {
     pub(crate) reference: Option<usize>,
     /// Each clock's points as ascending nominal times. A point is an index into all the items.
     pub(crate) nominal: Lists<Fine>,
+    /// For each clock's points.
+    finders: Vec<Finder>,
     pub(crate) hubs: Vec<Hub>,
     pub(crate) starts: Edges,
     pub(crate) ends: Edges,
@@ -102,7 +112,7 @@ impl Graph {
     /// Where the nominal time `at` falls among the points of `clock`.
     pub(crate) fn locate(&self, clock: usize, at: Fine) -> Spot {
         let points = self.points(clock);
-        let next = points.start + self.nominal[clock].partition_point(|&point| point <= at);
+        let next = points.start + self.finders[clock].passed(&self.nominal[clock], at, |&at| at);
         Spot { clock, at, near: next.saturating_sub(1).max(points.start)..points.end.min(next + 1) }
     }
 }
@@ -204,11 +214,14 @@ impl Builder {
                 member.point = point_of[member.clock][member.point];
             }
             let pairs = of_hub.iter().enumerate();
-            let pairs = pairs.flat_map(|(hub, list)| list.iter().map(move |m| (m.point, hub)));
+            let pairs = pairs.flat_map(|(hub, members)| {
+                members.iter().map(move |&Member { point, .. }| (point, Spoke { point, hub }))
+            });
             Edges { of_point: Lists::grouped(nominal.items().len(), pairs), of_hub }
         });
         let Self { chains, hubs, leaves, .. } = self;
-        Graph { chains, reference, nominal, hubs, starts, ends, leaves }
+        let finders = nominal.iter().map(|points| Finder::new(points, 4, |&at| at)).collect();
+        Graph { chains, reference, nominal, finders, hubs, starts, ends, leaves }
     }
 }
 

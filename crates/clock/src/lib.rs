@@ -13,6 +13,7 @@ mod contradiction;
 mod curve;
 mod draw;
 mod evidence;
+mod finder;
 mod fine;
 mod graph;
 mod groups;

@@ -29,6 +29,11 @@ impl<T> Lists<T> {
         self.edges[list]..self.edges[list + 1]
     }
 
+    /// The items of some successive lists.
+    pub(crate) fn run(&self, lists: Range<usize>) -> &[T] {
+        &self.items[self.edges[lists.start]..self.edges[lists.end]]
+    }
+
     pub(crate) fn items(&self) -> &[T] {
         &self.items
     }

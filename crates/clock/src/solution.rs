@@ -81,7 +81,7 @@ impl Solution {
         let graph = &self.graph;
         let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(drawing, c)).collect();
         let through_reference = errors.and_then(|errors| widest_pair(&errors));
-        let direct = match self.table().filter(|_| clocks.len() <= Table::MAX_CLOCKS) {
+        let direct = match (clocks.len() <= Table::MAX_CLOCKS).then(|| self.table()).flatten() {
             Some(table) => table.pair_bound(graph, drawing, &clocks),
             None => self.pivots().pair_bound(graph, drawing, &clocks),
         };

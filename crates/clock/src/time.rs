@@ -52,8 +52,9 @@ impl Rate {
     }
 
     /// The nominal length of `ticks` in nanoseconds, rounded down.
+    #[inline]
     pub fn ns(self, ticks: i64) -> i64 {
-        scale(ticks, NS_PER_SECOND, self.hz())
+        if self == Self::NANOSECONDS { ticks } else { scale(ticks, NS_PER_SECOND, self.hz()) }
     }
 
     /// The ticks that nominally pass in `ns` nanoseconds, rounded down.
@@ -72,6 +73,7 @@ fn scale(value: i64, numerator: u64, denominator: u64) -> i64 {
     }
 }
 
+#[inline]
 pub(crate) fn saturate(value: i128) -> i64 {
     i64::try_from(value).unwrap_or(if value < 0 { i64::MIN } else { i64::MAX })
 }

@@ -7,33 +7,40 @@
 use super::peak::{Line, cell_ends, raise};
 use crate::anchors::Rail;
 use crate::curve::Curve;
+use crate::finder::Finder;
 use crate::fine::{Drift, Fine, UNBOUNDED, finite};
 use crate::graph::Graph;
 use crate::groups::Groups;
-use crate::lists::Lists;
 use crate::parallel::both;
-use crate::paths::{Limits, Network, Side};
+use crate::paths::{Network, Pin, Side};
 
 #[derive(Debug)]
 pub(crate) struct Frame {
     /// For each [`Side`] and clock.
-    pins: [Lists<Pin>; 2],
+    pins: [Vec<Pins>; 2],
     drifts: Vec<Drift>,
     /// The reference, if it tells the time. Its anchors' rails then hold between points too.
     host: Option<usize>,
 }
 
-/// A point whose limit does not follow from a neighbour's. There are few, and they give the rest.
-#[derive(Clone, Copy, Debug)]
-struct Pin {
-    at: Fine,
-    limit: Fine,
+/// The limits on a clock that do not follow from each other. They give the rest.
+#[derive(Debug)]
+struct Pins {
+    pins: Vec<Pin>,
+    finder: Finder,
 }
 
-impl Pin {
+impl Pins {
+    fn new(pins: Vec<Pin>) -> Self {
+        Self { finder: Finder::new(&pins, 1, |pin| pin.at), pins }
+    }
+
+    /// The pins in `window`, and the next one on either side.
     #[inline]
-    fn limit_at(self, side: Side, drift: Drift, at: Fine) -> Fine {
-        self.limit + side.step(drift, self.at, at)
+    fn around(&self, window: [Fine; 2]) -> &[Pin] {
+        let passed = self.finder.passed(&self.pins, window[0], |pin| pin.at);
+        let inside = self.pins[passed..].iter().take_while(|pin| pin.at <= window[1]).count();
+        &self.pins[passed.saturating_sub(1)..self.pins.len().min(passed + inside + 1)]
     }
 }
 
@@ -52,8 +59,10 @@ impl Frame {
     ) -> Option<Self> {
         let network = Network { graph, positions: graph.nominal.items(), drifts: &drifts, within };
         let [latest, earliest] = both(Side::BOTH, graph.point_count(), |side| {
-            let limits = network.limits_from(side, tellers.iter().copied()).ok()?;
-            Some(pins(network, side, &limits))
+            let mut pins = network.pins_from(side, tellers).ok()?;
+            // A teller has no drift, so one pin holds all of it in place.
+            tellers.iter().for_each(|&teller| pins[teller] = vec![Pin { at: 0, limit: 0 }]);
+            Some(pins.into_iter().map(Pins::new).collect())
         });
         Some(Self { pins: [latest?, earliest?], drifts, host: None })
     }
@@ -61,10 +70,7 @@ impl Frame {
     /// The signed limits on what the teller shows at the nominal time `at` of `clock`.
     pub(crate) fn limits(&self, graph: &Graph, clock: usize, at: Fine) -> [Fine; 2] {
         Side::BOTH.map(|side| {
-            if self.host == Some(clock) {
-                return side.signed(at);
-            }
-            let pins = around(&self.pins[side as usize][clock], [at, at]).iter();
+            let pins = self.pins[side as usize][clock].around([at, at]).iter();
             let pins = pins.map(|pin| pin.limit_at(side, self.drifts[clock], at));
             let rails = self.rails(graph, side, clock).filter(|rail| rail.covers(at));
             let rails = rails.map(|rail| side.signed(rail.curve.image(at)));
@@ -93,9 +99,10 @@ impl Frame {
         drawn: &Curve,
         window: [Fine; 2],
     ) -> Fine {
-        let pins = around(&self.pins[side as usize][clock], window);
+        let pins = &self.pins[side as usize][clock];
         let rails = || self.rails(graph, side, clock);
-        let cuts = pins.iter().map(|pin| pin.at).chain(rails().flat_map(Rail::corners));
+        let cuts =
+            pins.around(window).iter().map(|pin| pin.at).chain(rails().flat_map(Rail::corners));
         let cuts = cuts.chain(drawn.corners_in(window).iter().map(|knot| knot.at));
         let mut worst = -UNBOUNDED;
         let mut lines: Vec<Line> = Vec::new();
@@ -104,7 +111,7 @@ impl Frame {
             let drawn = cell.map(|at| side.signed(drawn.image(at)));
             let line = |limits: Line| [limits[0] - drawn[0], limits[1] - drawn[1]];
             lines.clear();
-            for pin in around(pins, [cell[0]; 2]) {
+            for pin in pins.around([cell[0]; 2]) {
                 lines.push(line(cell.map(|at| pin.limit_at(side, self.drifts[clock], at))));
             }
             for rail in rails().filter(|rail| cell.iter().all(|&at| rail.covers(at))) {
@@ -124,33 +131,4 @@ impl Frame {
         let corridors = graph.chains[clock].corridors.iter();
         corridors.filter(|corridor| Some(corridor.host) == self.host).map(move |c| c.rail(side))
     }
-}
-
-fn pins(
-    Network { graph, positions, drifts, .. }: Network,
-    side: Side,
-    limits: &Limits,
-) -> Lists<Pin> {
-    let mut all = Lists::new();
-    let mut pins: Vec<Pin> = Vec::new();
-    for clock in graph.clocks() {
-        let implies = |a: Pin, b: Pin| a.limit_at(side, drifts[clock], b.at) <= b.limit;
-        for point in graph.points(clock).filter(|&point| limits[point] < UNBOUNDED) {
-            let pin = Pin { at: positions[point], limit: limits[point] };
-            if !pins.last().is_some_and(|&last| implies(last, pin)) {
-                while pins.pop_if(|last| implies(pin, *last)).is_some() {}
-                pins.push(pin);
-            }
-        }
-        all.push(pins.drain(..));
-    }
-    all
-}
-
-/// The pins in `window`, and the next one on either side.
-#[inline]
-fn around(pins: &[Pin], window: [Fine; 2]) -> &[Pin] {
-    let pins = &pins[pins.partition_point(|pin| pin.at <= window[0]).saturating_sub(1)..];
-    let inside = pins.iter().take_while(|pin| pin.at <= window[1]).count();
-    &pins[..pins.len().min(inside + 1)]
 }

@@ -6,7 +6,7 @@ use super::pivots::PIVOTS;
 use super::{Frame, Pivots, Table};
 use crate::evidence::Reading;
 use crate::fine::{Fine, UNBOUNDED, ceil_ns, finite, floor_ns};
-use crate::graph::{Graph, Spot};
+use crate::graph::{Graph, Spoke, Spot};
 use crate::paths::Side;
 use crate::solution::Gap;
 
@@ -74,7 +74,8 @@ impl Gauge<'_> {
             let on_hubs = &mut end.on_hubs[side as usize];
             on_hubs.clear();
             for point in nearby.clone() {
-                for &hub in graph.edges(side).1.of_point[point].iter().take(MAX_HUBS) {
+                for &Spoke { hub, .. } in graph.edges(side).1.of_point[point].iter().take(MAX_HUBS)
+                {
                     let from = graph.nominal.items()[point];
                     on_hubs.push((hub, side.step(graph.chains[clock].drift, from, at)));
                 }

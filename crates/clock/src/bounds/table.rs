@@ -2,12 +2,15 @@
 //!
 //! A path between two clocks crosses a hub, so the distances to and from each hub give all others.
 
+use std::iter::zip;
+
 use super::drawn_hull;
 use super::peak::{Line, cell_ends, raise};
 use crate::curve::Curve;
 use crate::fine::{Fine, UNBOUNDED, finite};
 use crate::graph::{Edges, Graph, Spot};
 use crate::mapping::Drawing;
+use crate::parallel::both;
 use crate::paths::{Limits, Network, Side};
 
 /// The most hubs times points: room for 8 clocks with 200 links, and their anchors.
@@ -46,15 +49,13 @@ impl Table {
         }
         let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
         let network = Network { graph, positions, drifts, within: None };
-        let crossing = |hub: Option<usize>| {
-            let [latest, earliest] = Side::BOTH.map(|side| match hub {
-                Some(hub) => network.limits_from_hub(side, hub),
-                None => network.limits_from(side, graph.reference),
-            });
-            Some(Crossing { latest: latest.ok()?, earliest: earliest.ok()? })
-        };
-        let crossings = hubs.into_iter().map(Some).chain([None]).map(crossing);
-        Some(Self { crossings: crossings.collect::<Option<_>>()? })
+        let [latest, earliest] = both(Side::BOTH, hubs.len() * graph.point_count(), |side| {
+            let limits = hubs.iter().map(|&hub| network.limits_from_hub(side, hub).ok());
+            let reference = network.limits_from(side, graph.reference.into_iter()).ok();
+            limits.chain([reference]).collect::<Option<Vec<_>>>()
+        });
+        let crossing = |(latest, earliest)| Crossing { latest, earliest };
+        Some(Self { crossings: zip(latest?, earliest?).map(crossing).collect() })
     }
 
     /// The most time that can have passed from one instant to another, by way of any hub.

@@ -32,9 +32,9 @@ pub(crate) fn draw(graph: &Graph) -> Drawing {
     linked::align(&mut sketch, &groups);
     place::shift_bodies(&mut sketch, &groups);
     sketch.project(None);
-    let mapping = |clock: usize| Mapping {
-        scale: graph.chains[clock].scale,
-        curve: thin::curve(&graph.nominal[clock], &sketch.times[graph.points(clock)]),
+    let mapping = |clock: usize| {
+        let curve = thin::curve(&graph.nominal[clock], &sketch.times[graph.points(clock)]);
+        Mapping::new(graph.chains[clock].scale, curve)
     };
     Drawing { mappings: graph.clocks().map(mapping).collect() }
 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use super::{Sketch, median};
 use crate::evidence::Start;
 use crate::fine::{Fine, NS, UNBOUNDED, finite};
+use crate::graph::Spoke;
 use crate::groups::Groups;
 use crate::paths::Side;
 
@@ -108,10 +109,10 @@ impl Placer<'_, '_> {
     fn room(&self, clocks: &[usize]) -> [Option<Fine>; 2] {
         let Sketch { graph, times, .. } = &*self.sketch;
         Side::BOTH.map(|side| {
-            let hubs = &graph.edges(side).1.of_point;
+            let spokes = &graph.edges(side).1.of_point;
             let mut room = UNBOUNDED;
-            for point in clocks.iter().flat_map(|&clock| graph.points(clock)) {
-                for &hub in &hubs[point] {
+            for &clock in clocks {
+                for &Spoke { point, hub } in spokes.run(graph.points(clock)) {
                     room = room.min(self.limits[hub][side as usize] - side.signed(times[point]));
                 }
             }
@@ -139,11 +140,11 @@ impl Placer<'_, '_> {
         let (Some(first), Some(last)) = (points.next(), points.next_back()) else { return false };
         let brackets = |side: Side, point: usize| {
             let (into, out) = graph.edges(side);
-            let hubs = &into.of_point[point];
-            let is_loose = |&hub: &usize| {
+            let spokes = &into.of_point[point];
+            let is_loose = |&Spoke { hub, .. }: &Spoke| {
                 !graph.hubs[hub].is_link && out.of_hub[hub].iter().all(|m| !is_fixed[m.clock])
             };
-            !hubs.is_empty() && hubs.iter().all(is_loose)
+            !spokes.is_empty() && spokes.iter().all(is_loose)
         };
         brackets(Side::Earliest, first) && brackets(Side::Latest, last)
     }
@@ -153,16 +154,12 @@ impl Placer<'_, '_> {
         let graph = self.sketch.graph;
         for side in Side::BOTH {
             let (into, out) = graph.edges(side);
-            for point in graph.points(clock) {
-                for &hub in &into.of_point[point] {
-                    let limit = &mut self.limits[hub][side as usize];
-                    let is_first = *limit == UNBOUNDED;
-                    *limit = side.signed(self.sketch.times[point]).min(*limit);
-                    if is_first {
-                        out.of_hub[hub]
-                            .iter()
-                            .for_each(|m| self.reach(self.groups.of_clock[m.clock]));
-                    }
+            for &Spoke { point, hub } in into.of_point.run(graph.points(clock)) {
+                let limit = &mut self.limits[hub][side as usize];
+                let is_first = *limit == UNBOUNDED;
+                *limit = side.signed(self.sketch.times[point]).min(*limit);
+                if is_first {
+                    out.of_hub[hub].iter().for_each(|m| self.reach(self.groups.of_clock[m.clock]));
                 }
             }
         }

@@ -23,7 +23,12 @@ impl Sketch<'_> {
     pub(super) fn project_rigidly(&mut self, within: Option<&Groups>) -> bool {
         let drifts = &vec![Drift::NONE; self.graph.chains.len()];
         let network = Network { graph: self.graph, positions: &self.times, drifts, within };
-        self.holds(network) || self.projection(network).map(|times| self.times = times).is_some()
+        if self.holds(network) {
+            return true;
+        }
+        // In a long job this mostly fails, and the check costs far less than the attempt.
+        let times = network.is_feasible().then(|| self.projection(network)).flatten();
+        times.map(|times| self.times = times).is_some()
     }
 
     fn project_with_drift(&mut self, within: Option<&Groups>) {

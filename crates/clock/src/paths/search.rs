@@ -1,226 +1,188 @@
-//! Bellman-Ford, arranged for a graph that is nearly all chains. A round sweeps each
-//! changed chain once in each direction, then crosses the hubs. So the number of rounds is the
-//! number of times that a shortest path changes clocks, which is seldom more than a few.
+//! Bellman-Ford over the hubs, arranged for a graph that is nearly all chains.
+//!
+//! In a round, each clock gathers pins from the hubs whose limits fell, and offers them to its
+//! other hubs. That settles in about as many rounds as a shortest path changes clocks, which is
+//! seldom more than a few. For paths that change at every link, a relay now and then takes the hubs
+//! in the order of time.
 
-use std::mem::{replace, take};
+use std::mem::swap;
 
-use super::{Cycle, Leg, Limits, Network, Side};
+use super::hubs::Hubs;
+use super::pin::{self, Entry, Pin};
+use super::{Cycle, Network, Side};
 use crate::fine::{Fine, UNBOUNDED};
-use crate::graph::Member;
+use crate::graph::{Member, Spoke};
 
-/// The hub and point by which a limit came onto a clock. A seed has no hub.
-#[derive(Clone, Copy)]
-struct Entry {
-    hub: Option<usize>,
-    point: usize,
+/// Cycles are looked for after each of the first rounds, while they are short.
+const EARLY_ROUNDS: usize = 8;
+
+/// A relay is due when the rounds have gone over all the points this many times.
+const PASSES_PER_RELAY: usize = 4;
+
+/// How far a limit may travel in one round.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    /// As far as it can.
+    Fast,
+    /// Across one hub, so that short cycles close before long ones.
+    Steady,
 }
-
-/// The leg that gave a hub its limit, and the hub before that.
-type Parent = (Leg, Option<usize>);
 
 pub(super) struct Search<'a> {
     network: Network<'a>,
     side: Side,
-    pub(super) wants_short_cycles: bool,
-    limits: Limits,
-    hub_limits: Vec<Fine>,
-    parents: Vec<Option<Parent>>,
-    is_queued: Vec<bool>,
-    /// For each clock, the points that were tightened since its last sweep.
+    pub(super) hubs: Hubs,
+    /// For each clock, in the order of its points.
     entries: Vec<Vec<Entry>>,
-    queued_clocks: Vec<usize>,
-    queued_hubs: Vec<usize>,
+    /// For each clock, the [mark](Hubs::mark) at which it last gathered.
+    gathered_at: Vec<u64>,
+    spare: Vec<Entry>,
 }
 
 impl<'a> Search<'a> {
-    /// Cycles are looked for in each early round, while they are short, then ever less often.
-    const EARLY_ROUNDS: u64 = 8;
-
-    /// About how many points can be read in order for the price of one that is not.
-    const SCAN_ADVANTAGE: usize = 6;
-
     pub(super) fn new(network: Network<'a>, side: Side) -> Self {
         let graph = network.graph;
         Self {
             network,
             side,
-            wants_short_cycles: false,
-            limits: vec![UNBOUNDED; graph.point_count()],
-            hub_limits: vec![UNBOUNDED; graph.hubs.len()],
-            parents: vec![None; graph.hubs.len()],
-            is_queued: vec![false; graph.hubs.len()],
+            hubs: Hubs::new(graph.hubs.len()),
             entries: vec![Vec::new(); graph.chains.len()],
-            queued_clocks: Vec::new(),
-            queued_hubs: Vec::new(),
+            gathered_at: vec![Hubs::FIRST_MARK; graph.chains.len()],
+            spare: Vec::new(),
         }
     }
 
-    /// Limits each point of `clock` to its time.
-    pub(super) fn seed(&mut self, clock: usize, times: &[Fine]) {
-        for point in self.network.graph.points(clock) {
-            self.enter(Member { clock, point }, self.side.signed(times[point]), None);
-        }
-        self.sweep(clock);
-    }
-
-    #[inline]
-    pub(super) fn enter(
-        &mut self,
-        Member { clock, point }: Member,
-        limit: Fine,
-        hub: Option<usize>,
-    ) {
-        if limit >= self.limits[point] {
-            return;
-        }
-        if let Some(last) = self.entries[clock].last() {
-            // Most entries would be passed over by the one before. A sweep rounds up at each point.
-            let Network { positions, drifts, .. } = self.network;
-            let step = self.side.step(drifts[clock], positions[last.point], positions[point]);
-            if self.limits[last.point] + step + last.point.abs_diff(point) as Fine <= limit {
-                return;
+    /// Limits the hubs of `clock` by a `limit` for each point, which no other point's tightens.
+    pub(super) fn seed(&mut self, clock: usize, limit: impl Fn(usize) -> Fine) {
+        let graph = self.network.graph;
+        for &Spoke { point, hub } in graph.edges(self.side).0.of_point.run(graph.points(clock)) {
+            if self.network.uses(clock, hub) {
+                self.hubs.seed(hub, limit(point));
             }
-        } else {
-            self.queued_clocks.push(clock);
         }
-        self.limits[point] = limit;
-        self.entries[clock].push(Entry { hub, point });
     }
 
-    pub(super) fn run(mut self) -> Result<Limits, Cycle> {
-        let mut round: u64 = 0;
-        while !(self.queued_clocks.is_empty() && self.queued_hubs.is_empty()) {
-            for clock in take(&mut self.queued_clocks) {
-                self.sweep(clock);
+    /// For each clock, the entries that give all the limits that its hubs put on it.
+    pub(super) fn run(mut self, pace: Pace) -> Result<Vec<Vec<Entry>>, Cycle> {
+        let graph = self.network.graph;
+        let mut work = 0;
+        for round in 0.. {
+            let mut clocks = self.clocks_to_visit();
+            if clocks.is_empty() {
+                break;
             }
-            round += 1;
-            if (round <= Self::EARLY_ROUNDS || round.is_power_of_two())
-                && let Some(cycle) = self.shortest_cycle()
+            // A path that runs down the clocks then gets as far in a round as one that runs up.
+            if round % 2 == 1 {
+                clocks.reverse();
+            }
+            let is_early = round < EARLY_ROUNDS;
+            let is_held_back = is_early && pace == Pace::Steady;
+            for batch in clocks.chunks(if is_held_back { clocks.len() } else { 1 }) {
+                batch.iter().for_each(|&clock| self.gather(clock));
+                batch.iter().for_each(|&clock| self.offer(clock));
+            }
+            work += clocks.iter().map(|&clock| graph.points(clock).len()).sum::<usize>();
+            let is_due = !is_early && work >= PASSES_PER_RELAY * graph.point_count();
+            if (is_early || is_due)
+                && let Some(cycle) = self.hubs.shortest_cycle()
             {
                 return Err(cycle);
             }
-            self.cross_hubs();
+            if is_due {
+                self.relay();
+                work = 0;
+            }
         }
-        Ok(self.limits)
+        Ok(self.entries)
     }
 
-    fn sweep(&mut self, clock: usize) {
-        let mut entries = take(&mut self.entries[clock]);
-        // Of several entries at a point the last is the tightest, and the sort is stable.
-        entries.sort_by_key(|entry| entry.point);
-        entries.dedup_by(|later, kept| {
-            if later.point == kept.point {
-                *kept = *later;
-            }
-            later.point == kept.point
-        });
-        let points = self.network.graph.points(clock);
-        // An entry that a run passes over is beaten both ways, so it is dropped.
-        let mut reached = points.start;
-        entries.retain(|&entry| {
-            let survives = entry.point >= reached;
-            if survives {
-                reached = entry.point + 1 + self.spread(clock, entry, entry.point + 1..points.end);
-            }
-            survives
-        });
-        reached = points.end;
-        for &entry in entries.iter().rev() {
-            if entry.point < reached {
-                self.offer(clock, entry, entry.point);
-                reached =
-                    entry.point - self.spread(clock, entry, (points.start..entry.point).rev());
-            }
-        }
-    }
-
-    /// Carries an entry's limit along `points` for as long as it tightens them, and counts those.
-    #[inline]
-    fn spread(&mut self, clock: usize, entry: Entry, points: impl Iterator<Item = usize>) -> usize {
-        let Network { positions, drifts, .. } = self.network;
-        let (mut at, mut limit) = (positions[entry.point], self.limits[entry.point]);
-        let mut count = 0;
-        for point in points {
-            limit += self.side.step(drifts[clock], at, positions[point]);
-            if limit >= self.limits[point] {
-                break;
-            }
-            self.limits[point] = limit;
-            self.offer(clock, entry, point);
-            at = positions[point];
-            count += 1;
-        }
-        count
-    }
-
-    /// Passes a point's limit on to its hubs.
-    #[inline]
-    fn offer(&mut self, clock: usize, entry: Entry, point: usize) {
-        let limit = self.limits[point];
-        for &hub in &self.network.graph.edges(self.side).0.of_point[point] {
-            if limit < self.hub_limits[hub] && self.network.uses(clock, hub) {
-                if !replace(&mut self.is_queued[hub], true) {
-                    self.queued_hubs.push(hub);
-                }
-                self.hub_limits[hub] = limit;
-                self.parents[hub] =
-                    Some((Leg { clock, from: entry.point, to: point, hub }, entry.hub));
-            }
-        }
-    }
-
-    fn cross_hubs(&mut self) {
-        let mut hubs = take(&mut self.queued_hubs);
-        hubs.sort_unstable();
-        hubs.iter().for_each(|&hub| self.is_queued[hub] = false);
-        let members = &self.network.graph.edges(self.side).1.of_hub;
-        let edges: usize = hubs.iter().map(|&hub| members[hub].len()).sum();
-        if edges > self.limits.len() / Self::SCAN_ADVANTAGE {
-            return self.scan_clocks();
-        }
-        for hub in hubs {
-            for &member in &members[hub] {
-                if self.network.uses(member.clock, hub) {
-                    self.enter(member, self.hub_limits[hub], Some(hub));
-                }
-            }
-        }
-    }
-
-    /// Crosses every hub, a clock at a time.
-    fn scan_clocks(&mut self) {
+    /// Ascending, and at least those that have something to gather.
+    fn clocks_to_visit(&mut self) -> Vec<usize> {
         let graph = self.network.graph;
-        // Taking up a limit at once saves rounds, but lets a path cross many hubs in one.
-        let held_back = self.wants_short_cycles.then(|| self.hub_limits.clone());
-        for clock in graph.clocks() {
-            for point in graph.points(clock) {
-                for &hub in &graph.edges(self.side).1.of_point[point] {
-                    let limit = held_back.as_ref().unwrap_or(&self.hub_limits)[hub];
-                    if limit < self.limits[point] && self.network.uses(clock, hub) {
-                        self.enter(Member { clock, point }, limit, Some(hub));
-                    }
-                }
-            }
-            self.sweep(clock);
+        let members = &graph.edges(self.side).1.of_hub;
+        let fallen = self.hubs.take_fallen();
+        // Past this, sorting out the clocks costs more than visiting them all.
+        if fallen.iter().map(|&hub| members[hub].len()).sum::<usize>() > graph.point_count() / 16 {
+            return graph.clocks().collect();
         }
+        let mut clocks = Vec::new();
+        for hub in fallen {
+            let is_news = |&clock: &usize| {
+                self.hubs.fell_since(hub, self.gathered_at[clock]) && self.network.uses(clock, hub)
+            };
+            clocks.extend(members[hub].iter().map(|member| member.clock).filter(is_news));
+        }
+        clocks.sort_unstable();
+        clocks.dedup();
+        clocks
     }
 
-    /// Any cycle among the hubs' parents has negative length.
-    fn shortest_cycle(&self) -> Option<Cycle> {
-        let parent = |hub: usize| self.parents[hub];
-        let mut first_seen_from = vec![None; self.parents.len()];
-        let cycle_above = |&start: &usize| {
-            let mut hub = start;
-            while first_seen_from[hub].is_none() {
-                first_seen_from[hub] = Some(start);
-                hub = parent(hub)?.1?;
+    /// Merges the limits that fell since the last time into the entries of `clock`.
+    fn gather(&mut self, clock: usize) {
+        let Self { network, side, hubs, spare: merged, .. } = self;
+        let (graph, side, drift) = (network.graph, *side, network.drifts[clock]);
+        let since = std::mem::replace(&mut self.gathered_at[clock], hubs.mark());
+        let mut old = self.entries[clock].iter().peekable();
+        merged.clear();
+        for &Spoke { point, hub } in graph.edges(side).1.of_point.run(graph.points(clock)) {
+            if hubs.fell_since(hub, since) && network.uses(clock, hub) {
+                while let Some(&entry) = old.next_if(|entry| entry.point <= point) {
+                    pin::push(merged, side, drift, entry);
+                }
+                let pin = Pin { at: network.positions[point], limit: hubs.limits[hub] };
+                pin::push(merged, side, drift, Entry { pin, point, hub, is_fresh: true });
             }
-            (first_seen_from[hub] == Some(start)).then(|| {
-                let before =
-                    |&(_, before): &Parent| before.filter(|&before| before != hub).and_then(parent);
-                std::iter::successors(parent(hub), before).map(|(leg, _)| leg).collect::<Cycle>()
-            })
-        };
-        self.queued_hubs.iter().filter_map(cycle_above).min_by_key(Vec::len)
+        }
+        old.for_each(|&entry| pin::push(merged, side, drift, entry));
+        swap(merged, &mut self.entries[clock]);
+    }
+
+    /// Passes the fresh entries of `clock` on to its hubs.
+    fn offer(&mut self, clock: usize) {
+        let Self { network, side, hubs, .. } = self;
+        let (graph, side, drift) = (network.graph, *side, network.drifts[clock]);
+        let reaches = pin::reaches(&self.entries[clock], graph.points(clock));
+        for (entry, points) in reaches.filter(|(entry, _)| entry.is_fresh) {
+            for &Spoke { point, hub } in graph.edges(side).0.of_point.run(points) {
+                if network.uses(clock, hub) {
+                    let limit = entry.pin.limit_at(side, drift, network.positions[point]);
+                    hubs.offer(hub, limit, clock, entry, point);
+                }
+            }
+        }
+        self.entries[clock].iter_mut().for_each(|entry| entry.is_fresh = false);
+    }
+
+    /// Crosses the hubs forward and backward in time, as far as their limits tell it. This only
+    /// follows real paths, so a poor order costs rounds and nothing else.
+    fn relay(&mut self) {
+        let limits = &self.hubs.limits;
+        let mut order: Vec<_> = (0..limits.len()).filter(|&hub| limits[hub] < UNBOUNDED).collect();
+        order.sort_by_key(|&hub| limits[hub]);
+        self.carry(&order);
+        order.reverse();
+        self.carry(&order);
+    }
+
+    /// Takes `hubs` in turn, while each clock carries its latest entry from one to the next.
+    fn carry(&mut self, hubs: &[usize]) {
+        let (network @ Network { graph, positions, drifts, .. }, side) = (self.network, self.side);
+        let (into, out) = graph.edges(side);
+        let mut carried: Vec<Option<Entry>> = vec![None; graph.chains.len()];
+        for &hub in hubs {
+            let is_used = |member: &&Member| network.uses(member.clock, hub);
+            for &Member { clock, point } in into.of_hub[hub].iter().filter(is_used) {
+                if let Some(entry) = &carried[clock] {
+                    let limit = entry.pin.limit_at(side, drifts[clock], positions[point]);
+                    self.hubs.offer(hub, limit, clock, entry, point);
+                }
+            }
+            for &Member { clock, point } in out.of_hub[hub].iter().filter(is_used) {
+                let pin = Pin { at: positions[point], limit: self.hubs.limits[hub] };
+                if !carried[clock].is_some_and(|last| last.pin.implies(side, drifts[clock], pin)) {
+                    carried[clock] = Some(Entry { pin, point, hub, is_fresh: true });
+                }
+            }
+        }
     }
 }

@@ -1,0 +1,57 @@
+//! Jobs whose shortest paths change clock at every link.
+
+use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
+
+const PERIOD_NS: i64 = 1_000_000;
+
+/// Clocks that take turns to be last, at links a millisecond apart that release at once. Whichever
+/// is next runs fast until its turn, so a limit is tightest if it is handed on at every link.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relay {
+    pub(crate) clocks: usize,
+    pub(crate) links: usize,
+    /// Barriers of all the clocks, or else signals round a ring.
+    pub(crate) has_barriers: bool,
+    /// What a clock gains before its turn. Its drift bound allows 100.
+    pub(crate) gain_ns: i64,
+}
+
+impl Relay {
+    /// The clocks, and the links labelled with their indices.
+    pub(crate) fn evidence(self) -> (Vec<ClockId>, Evidence<usize>) {
+        let mut evidence = Evidence::new();
+        let clocks: Vec<_> = (0..self.clocks).map(|_| evidence.add_clock(self.clock())).collect();
+        let mut gained = vec![0; self.clocks];
+        for (link, time) in (0..self.links).zip((1..).map(|link| link * PERIOD_NS)) {
+            // Neither up nor down the order of the clocks, which a search might happen to follow.
+            let [last, next] = [link, link + 1].map(|turn| turn * 5 % self.clocks);
+            gained[last] += self.gain_ns;
+            let at = |clock: usize, wait| clocks[clock].at(Ticks(time + gained[clock] - wait));
+            if self.has_barriers {
+                let wait = |clock| if clock == last { 0 } else { PERIOD_NS / 4 };
+                let starts: Vec<_> = (0..self.clocks).map(|c| at(c, wait(c))).collect();
+                let ends: Vec<_> = (0..self.clocks).map(|clock| at(clock, 0)).collect();
+                evidence.link(&starts, &ends, &ends, link);
+            } else {
+                evidence.link(&[at(last, 0)], &[at(next, 0)], &[], link);
+            }
+        }
+        (clocks, evidence)
+    }
+
+    /// With a host by which the job took 70 ppm too little time. Any one clock's drift bound allows
+    /// that, so only a long run of links contradicts it.
+    pub(crate) fn hurried(self) -> Evidence<usize> {
+        let (clocks, mut evidence) = self.evidence();
+        let host = evidence.add_clock(Clock { start: Start::Reference, ..self.clock() });
+        let Span { start, end } = self.clock().extent;
+        evidence.order(host.at(start), clocks[0].at(start), self.links);
+        evidence.order(clocks[0].at(end), host.at(end.plus(-end.0 / 100_000 * 7)), self.links + 1);
+        evidence
+    }
+
+    fn clock(self) -> Clock {
+        let extent = Span::new(Ticks(0), Ticks(i64::try_from(self.links).unwrap() * PERIOD_NS));
+        Clock { rate: Rate::NANOSECONDS, max_drift_ppm: 100, extent, start: Start::Free }
+    }
+}
