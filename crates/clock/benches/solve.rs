@@ -48,7 +48,7 @@ fn main() {
         for (has_barriers, kind) in [(true, "Barriers"), (false, "Ring")] {
             let name = format!("{clocks} x {links} {kind}, in turn");
             if name.contains(&filter) {
-                run_relay(&name, Relay { clocks, links, has_barriers, gain_ns: 90 });
+                run_relay(&name, Relay { clocks, links, has_barriers });
             }
         }
     }
@@ -60,7 +60,7 @@ fn run_relay(name: &str, relay: Relay) {
     let (drawing, draw) = timed(|| solution.draw());
     let (_, bound) = timed(|| solution.pair_bound(&drawing, &clocks).unwrap());
 
-    let evidence = relay.hurried();
+    let evidence = relay.hurried(70);
     let (_, refute) = timed(|| evidence.solve().err().unwrap());
 
     let [solve, draw, bound, refute] = [solve, draw, bound, refute].map(cost);

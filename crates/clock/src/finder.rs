@@ -1,6 +1,11 @@
 //! Finding a time in a long sorted list, in about one step.
 
+use std::ops::Range;
+
 use crate::fine::Fine;
+
+/// So few items are quickest to look at in turn.
+const FEW: usize = 8;
 
 /// Cuts the range of some ascending times into equal buckets, and knows where each one begins.
 /// However the times bunch up, it is no slower than a binary search.
@@ -33,12 +38,21 @@ impl Finder {
     /// How many of the same `items` are at or before `at`.
     #[inline]
     pub(crate) fn passed<T>(&self, items: &[T], at: Fine, time: impl Fn(&T) -> Fine) -> usize {
-        let bucket = usize::try_from((at - self.first) >> self.shift).ok();
-        let (start, end) = match bucket.and_then(|bucket| self.before.get(bucket..)) {
-            Some(&[start, end, ..]) => (start, end),
-            _ => (0, items.len()),
-        };
-        start + items[start..end].partition_point(|item| time(item) <= at)
+        let near = if items.len() > FEW { self.bucket(at) } else { None };
+        let near = near.unwrap_or(0..items.len());
+        let is_passed = |item: &T| time(item) <= at;
+        near.start
+            + match &items[near] {
+                few if few.len() <= FEW => few.iter().take_while(|item| is_passed(item)).count(),
+                many => many.partition_point(is_passed),
+            }
+    }
+
+    /// The items that share a bucket with `at`, unless that is beyond them all.
+    #[inline]
+    fn bucket(&self, at: Fine) -> Option<Range<usize>> {
+        let bucket = usize::try_from((at - self.first) >> self.shift).ok()?;
+        Some(*self.before.get(bucket)?..*self.before.get(bucket + 1)?)
     }
 }
 
@@ -48,7 +62,7 @@ mod tests {
 
     #[test]
     fn it_agrees_with_counting() {
-        let times = [-90, -90, -3, 0, 1, 2, 2, 3, 64, 65, 500, 1 << 80];
+        let times = [-90, -90, -3, 0, 1, 2, 2, 3, 64, 65, 66, 128, 300, 500, 1 << 80];
         for items in (0..=times.len()).map(|count| &times[..count]) {
             for finder in [1, 4].map(|per_bucket| Finder::new(items, per_bucket, |&time| time)) {
                 for at in (-100..600).chain([-1 << 90, 1 << 80, 1 << 90]) {

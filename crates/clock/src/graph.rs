@@ -11,6 +11,7 @@ use crate::evidence::{Claim, Clock, Reading, Start};
 use crate::finder::Finder;
 use crate::fine::{Drift, Fine, Scale};
 use crate::lists::Lists;
+use crate::parallel::both;
 use crate::paths::Side;
 
 /// A clock, in the solver's units.
@@ -209,20 +210,25 @@ impl Builder {
             }));
             point_of.push(points);
         }
-        let [starts, ends] = [self.starts, self.ends].map(|mut of_hub| {
-            for member in of_hub.items_mut() {
-                member.point = point_of[member.clock][member.point];
-            }
-            let pairs = of_hub.iter().enumerate();
-            let pairs = pairs.flat_map(|(hub, members)| {
-                members.iter().map(move |&Member { point, .. }| (point, Spoke { point, hub }))
-            });
-            Edges { of_point: Lists::grouped(nominal.items().len(), pairs), of_hub }
-        });
-        let Self { chains, hubs, leaves, .. } = self;
+        let Self { chains, hubs, mut starts, mut ends, leaves, .. } = self;
+        for member in starts.items_mut().iter_mut().chain(ends.items_mut()) {
+            member.point = point_of[member.clock][member.point];
+        }
+        let count = nominal.items().len();
+        let [of_start, of_end] = both([&starts, &ends], count, |of_hub| spokes(of_hub, count));
+        let starts = Edges { of_hub: starts, of_point: of_start };
+        let ends = Edges { of_hub: ends, of_point: of_end };
         let finders = nominal.iter().map(|points| Finder::new(points, 4, |&at| at)).collect();
         Graph { chains, reference, nominal, finders, hubs, starts, ends, leaves }
     }
+}
+
+/// The edges of each of `count` points.
+fn spokes(of_hub: &Lists<Member>, count: usize) -> Lists<Spoke> {
+    let pairs = of_hub.iter().enumerate().flat_map(|(hub, members)| {
+        members.iter().map(move |&Member { point, .. }| (point, Spoke { point, hub }))
+    });
+    Lists::grouped(count, pairs)
 }
 
 fn mention(mentions: &mut [Vec<Fine>], clock: usize, at: Fine) -> Member {

@@ -106,10 +106,11 @@ impl Frame {
         let cuts = cuts.chain(drawn.corners_in(window).iter().map(|knot| knot.at));
         let mut worst = -UNBOUNDED;
         let mut lines: Vec<Line> = Vec::new();
+        let mut drawn_at = [0, side.signed(drawn.image(window[0]))];
         for cell in cell_ends(window, cuts).windows(2) {
             let cell = [cell[0], cell[1]];
-            let drawn = cell.map(|at| side.signed(drawn.image(at)));
-            let line = |limits: Line| [limits[0] - drawn[0], limits[1] - drawn[1]];
+            drawn_at = [drawn_at[1], side.signed(drawn.image(cell[1]))];
+            let line = |limits: Line| [limits[0] - drawn_at[0], limits[1] - drawn_at[1]];
             lines.clear();
             for pin in pins.around([cell[0]; 2]) {
                 lines.push(line(cell.map(|at| pin.limit_at(side, self.drifts[clock], at))));

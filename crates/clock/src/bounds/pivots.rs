@@ -11,6 +11,7 @@ use crate::fine::{Drift, Fine, UNBOUNDED, finite, share};
 use crate::graph::Graph;
 use crate::groups::Groups;
 use crate::mapping::Drawing;
+use crate::parallel::both;
 
 /// Each costs two searches, and more than two seldom help.
 pub(super) const PIVOTS: usize = 2;
@@ -58,10 +59,10 @@ impl Pivots {
         let count = (points / clocks.len() / POINTS_PER_WINDOW + 1) as Fine;
         let cuts: Vec<_> = (0..=count).map(|cut| start + share(end - start, cut, count)).collect();
         let group = self.groups.of_clock[first];
-        let views = self
-            .views
-            .iter()
-            .filter_map(|view| view.pair_bounds(graph, drawing, group, clocks, &cuts));
+        let bounds =
+            |view: usize| self.views.get(view)?.pair_bounds(graph, drawing, group, clocks, &cuts);
+        let views =
+            both(from_fn::<_, PIVOTS, _>(|view| view), points, bounds).into_iter().flatten();
         views.reduce(|a, b| zip(a, b).map(|(a, b)| a.min(b)).collect())?.into_iter().max()
     }
 

@@ -4,6 +4,7 @@ use swimlane_clock::{Anchor, Evidence, Start};
 
 use crate::cases::{clock, span, us};
 use crate::job::{Job, Plan, Statement};
+use crate::relay::Relay;
 
 #[test]
 fn a_cycle_is_named_in_order_with_what_it_fails_by() {
@@ -42,4 +43,15 @@ fn one_false_link_among_thousands_is_found_with_few_others() {
 
     job.statements = labels.iter().map(|&label| job.statements[label].clone()).collect();
     assert!(job.evidence(true).solve().is_err());
+}
+
+#[test]
+fn a_cycle_that_changes_clock_at_each_of_thousands_of_links_is_found_exactly() {
+    // Handed on at every link, a limit loses 10 ppm, and the first clock gains 90 / 8 = 11.25.
+    for has_barriers in [true, false] {
+        let relay = Relay { clocks: 8, links: 4000, has_barriers };
+        assert!(relay.hurried(21).solve().is_ok());
+        let labels = relay.hurried(22).solve().err().unwrap().labels;
+        assert!(labels.len() > 3000 && labels.contains(&4000) && labels.contains(&4001));
+    }
 }

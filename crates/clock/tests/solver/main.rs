@@ -10,5 +10,6 @@ mod drawing;
 mod hostile;
 mod job;
 mod plain;
+mod relay;
 mod soundness;
 mod tightness;

@@ -4,6 +4,9 @@ use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
 
 const PERIOD_NS: i64 = 1_000_000;
 
+/// What a clock gains before its turn. Its drift bound allows 100.
+const GAIN_NS: i64 = 90;
+
 /// Clocks that take turns to be last, at links a millisecond apart that release at once. Whichever
 /// is next runs fast until its turn, so a limit is tightest if it is handed on at every link.
 #[derive(Clone, Copy, Debug)]
@@ -12,8 +15,6 @@ pub(crate) struct Relay {
     pub(crate) links: usize,
     /// Barriers of all the clocks, or else signals round a ring.
     pub(crate) has_barriers: bool,
-    /// What a clock gains before its turn. Its drift bound allows 100.
-    pub(crate) gain_ns: i64,
 }
 
 impl Relay {
@@ -25,7 +26,7 @@ impl Relay {
         for (link, time) in (0..self.links).zip((1..).map(|link| link * PERIOD_NS)) {
             // Neither up nor down the order of the clocks, which a search might happen to follow.
             let [last, next] = [link, link + 1].map(|turn| turn * 5 % self.clocks);
-            gained[last] += self.gain_ns;
+            gained[last] += GAIN_NS;
             let at = |clock: usize, wait| clocks[clock].at(Ticks(time + gained[clock] - wait));
             if self.has_barriers {
                 let wait = |clock| if clock == last { 0 } else { PERIOD_NS / 4 };
@@ -39,14 +40,18 @@ impl Relay {
         (clocks, evidence)
     }
 
-    /// With a host by which the job took 70 ppm too little time. Any one clock's drift bound allows
-    /// that, so only a long run of links contradicts it.
-    pub(crate) fn hurried(self) -> Evidence<usize> {
+    /// With a host by which the job took `ppm` too little time. Any one clock's drift bound allows
+    /// up to 100, so only a long run of links can contradict less.
+    pub(crate) fn hurried(self, ppm: i64) -> Evidence<usize> {
         let (clocks, mut evidence) = self.evidence();
         let host = evidence.add_clock(Clock { start: Start::Reference, ..self.clock() });
         let Span { start, end } = self.clock().extent;
         evidence.order(host.at(start), clocks[0].at(start), self.links);
-        evidence.order(clocks[0].at(end), host.at(end.plus(-end.0 / 100_000 * 7)), self.links + 1);
+        evidence.order(
+            clocks[0].at(end),
+            host.at(end.plus(-end.0 / 1_000_000 * ppm)),
+            self.links + 1,
+        );
         evidence
     }
 
