@@ -13,7 +13,7 @@ use crate::{Refusal, RefusalCode};
 const FAR_APART_NS: i64 = 60_000_000_000;
 
 const REMEDY: &str = "Add `--align causal` to place them by their communication, or merge one \
-                      host's ranks with `--ranks`";
+                      host's ranks: name its folder, or give `--ranks`";
 
 /// Refuses ranks that are not on one host. Where that cannot be told, gives the assumption.
 pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {

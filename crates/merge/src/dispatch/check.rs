@@ -5,7 +5,7 @@ use std::path::Path;
 
 use swimlane_capture::{Coverage, Note, Rank, Source};
 
-use super::group::{Group, Identity, RunKey, run_key};
+use super::group::{Group, Identity, RunKey, is_staggered, run_key};
 use super::{Dispatch, Layout, RankSet};
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
@@ -168,24 +168,54 @@ impl<'a> Checker<'a> {
         places.take(MOST_NAMED).map(case).collect()
     }
 
-    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank], size: usize) -> Vec<Note> {
-        let mut notes = Vec::new();
-        let several = chosen.len() > 1;
-        let by_folder = self.layout.coverage != Coverage::AnySubset;
-        if several && by_folder && group.identity == Identity::SameFolder {
-            notes.push(Note::assumption(
+    /// What is assumed in taking `chosen` for one dispatch.
+    fn pairing(&self, group: &Group, chosen: &[&Source]) -> Option<Note> {
+        let Layout { coverage, sources, .. } = *self.layout;
+        let [first, .., last] = chosen else { return None };
+        let (code, message) = match group.identity {
+            Identity::SameFolder if coverage != Coverage::AnySubset => (
                 "paired_by_folder",
-                "the captures record no dispatch identity, so equal folder names are taken to be \
+                "no recorded identity pairs the captures, so equal folder names are taken to be \
                  one dispatch",
-            ));
+            ),
+            Identity::Submitted | Identity::SameRun if rank(first).node != rank(last).node => (
+                "paired_across_nodes",
+                "each node counts its own runs, and equal numbers are taken to be one dispatch",
+            ),
+            Identity::SameRun
+                if coverage == Coverage::Chosen && is_staggered(sources, &group.members) =>
+            {
+                (
+                    "paired_by_order",
+                    "the captures that were named have different numbers, and are taken to be one \
+                     step of their run",
+                )
+            }
+            _ => return None,
+        };
+        Some(Note::assumption(code, message))
+    }
+
+    /// The ranks of the nodes on which `chosen` has no capture. A group is whole without them.
+    fn on_other_nodes(&self, chosen: &[&Source]) -> Vec<Rank> {
+        let nodes: BTreeSet<_> = chosen.iter().filter_map(|source| rank(source).node).collect();
+        if nodes.is_empty() {
+            return Vec::new();
         }
+        let elsewhere = |rank: &Rank| rank.node.is_some_and(|node| !nodes.contains(&node));
+        self.folders.keys().copied().filter(elsewhere).collect()
+    }
+
+    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank], size: usize) -> Vec<Note> {
+        let mut notes = Vec::from_iter(self.pairing(group, chosen));
         if self.chosen.is_some() {
             return notes;
         }
+        let absent = if absent.is_empty() { &self.on_other_nodes(chosen) } else { absent };
         if !absent.is_empty() {
             let message = format!("this dispatch has no capture of {}", wording::ranks(absent));
             notes.push(Note::warning("partial_ranks", message));
-        } else if several && size > chosen.len() {
+        } else if chosen.len() > 1 && size > chosen.len() {
             let message = format!(
                 "only {} of the {size} ranks are here; the late one may be among the others",
                 chosen.len()

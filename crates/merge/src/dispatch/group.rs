@@ -1,8 +1,8 @@
 //! The three sources of identity: a group key, a run id with a program, and a folder number.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Source, Submission};
+use swimlane_capture::{Rank, Source, Submission};
 
 /// Captures that share an identity, in rank order. Never empty.
 pub(super) struct Group {
@@ -17,7 +17,7 @@ pub(super) enum Identity {
     Submitted,
     /// They were submitted one by one in the same run.
     SameRun,
-    /// They have the same folder number, and nothing more is known.
+    /// They have the same folder number, and nothing better pairs them.
     SameFolder,
     /// One capture with no rank.
     Alone,
@@ -49,8 +49,20 @@ pub(super) fn by_identity(sources: &[Source]) -> Vec<Group> {
     }
     let with = |identity| move |members| Group { identity, members };
     groups.extend(submitted.into_values().map(with(Identity::Submitted)));
-    let steps = runs.into_values().flat_map(|run| steps_of_run(sources, run));
-    groups.extend(steps.map(with(Identity::SameRun)));
+    let kept = Kept::new(sources);
+    for run in runs.into_values() {
+        let steps = steps_of_run(sources, run.clone());
+        if steps.iter().any(|step| is_staggered(sources, step)) && kept.may_lack(sources, &run) {
+            // Counting would pair every later step with the wrong one.
+            let mut by_index = BTreeMap::<_, Vec<_>>::new();
+            for member in run {
+                by_index.entry(capture_index(&sources[member])).or_default().push(member);
+            }
+            groups.extend(by_index.into_values().map(with(Identity::SameFolder)));
+        } else {
+            groups.extend(steps.into_iter().map(with(Identity::SameRun)));
+        }
+    }
     groups.extend(folders.into_values().map(with(Identity::SameFolder)));
 
     for group in &mut groups {
@@ -63,12 +75,47 @@ pub(super) fn by_identity(sources: &[Source]) -> Vec<Group> {
     groups
 }
 
+fn capture_index(source: &Source) -> u64 {
+    source.submission.as_ref().map_or(0, |id| id.capture_index)
+}
+
+/// Whether the ranks had made different numbers of captures before these.
+pub(super) fn is_staggered(sources: &[Source], members: &[usize]) -> bool {
+    let index = |member: usize| capture_index(&sources[member]);
+    members.windows(2).any(|pair| index(pair[0]) != index(pair[1]))
+}
+
+/// The captures that are there, as (rank, capture index).
+struct Kept(BTreeSet<(Option<Rank>, u64)>);
+
+impl Kept {
+    fn new(sources: &[Source]) -> Self {
+        let numbered = sources.iter().filter(|source| source.submission.is_some());
+        Self(numbered.map(|source| (source.rank, capture_index(source))).collect())
+    }
+
+    /// Whether a capture of `run` may be lost: a rank's numbers skip one, or it ran a program less
+    /// often than another rank did.
+    fn may_lack(&self, sources: &[Source], run: &[usize]) -> bool {
+        let mut counts = BTreeMap::<_, usize>::new();
+        let mut indexes = BTreeSet::new();
+        for source in run.iter().map(|&member| &sources[member]) {
+            *counts.entry((&source.program, source.rank)).or_default() += 1;
+            indexes.insert((source.rank, capture_index(source)));
+        }
+        let mut skips = indexes.iter().zip(indexes.iter().skip(1));
+        let mut pairs = counts.iter().zip(counts.iter().skip(1));
+        skips.any(|(a, b)| a.0 == b.0 && !self.0.contains(&(a.0, a.1 + 1)))
+            || pairs.any(|((a, a_count), (b, b_count))| a.0 == b.0 && a_count != b_count)
+    }
+}
+
 /// Pairs each rank's n-th run of a program with the others' n-th.
 ///
 /// A capture whose program no other rank ran joins those in folders of the same name. The user
 /// will take these for one dispatch, and must be told that they are not.
 fn steps_of_run(sources: &[Source], mut run: Vec<usize>) -> Vec<Vec<usize>> {
-    run.sort_by_key(|&member| sources[member].submission.as_ref().map(|id| id.capture_index));
+    run.sort_by_key(|&member| capture_index(&sources[member]));
     let mut seen = BTreeMap::<_, u64>::new();
     let mut steps = BTreeMap::<_, Vec<_>>::new();
     for member in run {

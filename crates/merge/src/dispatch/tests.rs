@@ -105,6 +105,44 @@ fn ranks_submitted_alone_pair_by_run_and_program() {
 }
 
 #[test]
+fn a_lost_capture_does_not_shift_the_later_steps() {
+    for lost in [&[(1, 0)][..], &[(1, 1)], &[(0, 1), (1, 2)]] {
+        let all = (0..2).flat_map(|rank| (0..4).map(move |index| (rank, index)));
+        let kept = all.filter(|capture| !lost.contains(capture));
+        let sources: Vec<_> = kept.map(|(rank, index)| solo(rank, index, 1, "a")).collect();
+        let found = group(&sources);
+        for index in 0..4 {
+            let dispatch = Selector::Index(index).pick(found.clone()).unwrap();
+            let lacking = lost.iter().find(|lost| lost.1 == index);
+            let expected = lacking.map(|&(rank, _)| (RefusalCode::MissingRank, vec![rank]));
+            assert_eq!((dispatch.indexes.len(), refusal(&dispatch)), (1, expected), "{lost:?}");
+        }
+    }
+}
+
+#[test]
+fn named_captures_with_different_numbers_are_paired_on_an_assumption() {
+    let sources = [solo(0, 1, 1, "a"), solo(1, 2, 1, "a")];
+    assert_eq!(codes(&group_as(&sources, Coverage::Chosen, None)[0]), ["paired_by_order"]);
+    assert!(group(&sources)[0].notes.is_empty());
+}
+
+#[test]
+fn nodes_are_paired_on_an_assumption_and_an_absent_one_is_noted() {
+    let on = |node, number, index: u32| Source {
+        rank: Some(Rank { node: Some(node), number }),
+        ..member(number, index, (u64::from(index) + 1, 0), number.into(), 2)
+    };
+    let found =
+        group(&[on(0, 0, 0), on(0, 1, 0), on(1, 0, 0), on(1, 1, 0), on(0, 0, 1), on(0, 1, 1)]);
+    assert_eq!(
+        found.iter().map(codes).collect::<Vec<_>>(),
+        [["paired_across_nodes"], ["partial_ranks"]]
+    );
+    assert!(found.iter().all(|dispatch| dispatch.refusal.is_none()));
+}
+
+#[test]
 fn equal_folders_of_different_runs_are_not_merged() {
     let found = group(&[solo(0, 0, 1, "a"), solo(1, 0, 2, "a")]);
     assert_eq!(refusal(&found[0]), Some((RefusalCode::MissingRank, vec![1])));
@@ -158,7 +196,7 @@ fn a_chosen_rank_that_does_not_exist_is_refused() {
 #[test]
 fn a_member_without_records_is_refused() {
     let mut sources = [member(0, 0, (1, 0), 0, 2), member(1, 0, (1, 0), 1, 2)];
-    sources[1].missing = Some("the folder holds only a sidecar".into());
+    sources[1].missing = Some("it is missing".into());
     let found = group(&sources);
     assert_eq!(refusal(&found[0]), Some((RefusalCode::MissingRank, vec![1])));
     assert_eq!(found[0].members, [0]);
