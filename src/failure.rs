@@ -29,7 +29,7 @@ impl Failure {
                 "Free some space, or write elsewhere with `-o FILE`; a `.gz` ending compresses"
             }
             io::ErrorKind::NotFound => "Create its folder, or write elsewhere with `-o FILE`",
-            _ => "Write elsewhere with `-o FILE`",
+            _ => "Write elsewhere with `-o FILE` or `-o DIR/`",
         };
         Self::Write { path: path.to_owned(), cause: error.to_string(), remedy }
     }

@@ -1,6 +1,6 @@
 //! The terminal. Results go to stdout; everything else goes to stderr.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -50,6 +50,10 @@ pub(super) fn diagnose(report: &Report, verbose: bool) {
         };
         if verbose {
             describe(&name, dispatch);
+        }
+        let hints = dispatch.ranks.iter().filter_map(|rank| rank.hint.as_ref());
+        for hint in hints.collect::<BTreeSet<_>>() {
+            messages.add("note", "", hint.clone(), Some(&name));
         }
         for warning in &dispatch.warnings {
             messages.add("warning", &warning.code, warning.message.clone(), Some(&name));

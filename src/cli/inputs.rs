@@ -123,7 +123,7 @@ impl Inputs {
 }
 
 pub(crate) fn parse_dispatch(text: &str) -> Result<Choice, String> {
-    let (name, form) = split_form(text);
+    let (name, form) = split_form(text.trim_end_matches('/'));
     let selector = match name.strip_prefix('d').unwrap_or(name).parse() {
         Ok(index) => Selector::Index(index),
         Err(_) if name.is_empty() => return Err("expected a dispatch, such as d3".to_owned()),

@@ -106,6 +106,58 @@ fn subgroups_are_not_guessed_and_the_printed_rule_works() {
 }
 
 #[test]
+fn some_folders_of_a_run_are_not_taken_for_a_whole_job() {
+    let (run, _) = simulate(&straggling(Comm::Groups(2)));
+    for file in files(&run).iter().filter(|file| file.ends_with("dispatch_identity.json")) {
+        edit_json(file, |id| (id["group_index"], id["group_size"]) = (json!(0), json!(1)));
+    }
+    let other = run.path().join("rank2");
+    let dispatch = report(run.path().join("rank1"), &[other.to_str().unwrap()]).exits(0).dispatch();
+    assert_eq!(dispatch["links"], json!([]));
+    assert_eq!(each(&dispatch["warnings"], "code"), ["partial_ranks", "unknown_peers"]);
+}
+
+#[test]
+fn a_straggler_without_a_graph_or_names_is_not_cleared() {
+    for lost in ["deps.json", "name_map.json"] {
+        let run = copy_of(fixture());
+        fs::remove_file(run.path().join("rank2/d3").join(lost)).unwrap();
+        let ran = report(&run, &["--dispatch", "d3"]).exits(0);
+        assert_eq!(ran.stderr.contains("--enable-dep-gen"), lost == "deps.json");
+        let dispatch = ran.says(&["missing_member", "_wait on rank 2"]).dispatch();
+        assert_eq!((&dispatch["links"], &dispatch["late_rank"]), (&json!([]), &Value::Null));
+
+        let whole = fixture().join("rank0/d3").join(lost);
+        let flag = if lost == "deps.json" { "--deps-json" } else { "--func-names" };
+        let ran = report(&run, &["--dispatch", "d3", flag, whole.to_str().unwrap()]).exits(0);
+        assert_eq!(ran.dispatch()["late_rank"], 2);
+    }
+}
+
+#[test]
+fn a_successor_that_did_not_wait_makes_no_constraint() {
+    let (run, truth) = simulate(&straggling(Comm::AllPeers));
+    let before = report(&run, &[]).exits(0).dispatch();
+    for file in files(&run).iter().filter(|file| file.ends_with("deps.json")) {
+        edit_json(file, |graph| {
+            let ids: Vec<_> = list(&graph["tasks"]).iter().map(|t| t["task_id"].clone()).collect();
+            let to_first = ids.iter().map(|id| json!({ "pred": id, "succ": ids[0] }));
+            graph["edges"].as_array_mut().unwrap().extend(to_first);
+        });
+    }
+    let after = report(&run, &[]).exits(0).dispatch();
+    assert_eq!(with_links(&after), with_links(&before));
+    assert_sound(&after, &truth.dispatches[0]);
+}
+
+#[test]
+fn a_rule_can_name_any_kernel_of_a_task() {
+    let flags = ["--dispatch", "d3", "--signal", "flash_attention_aiv=attn_allreduce_wait"];
+    let dispatch = report(fixture(), &flags).exits(0).dispatch();
+    assert_eq!(each(&dispatch["links"], "basis"), ["declared", "inferred"]);
+}
+
+#[test]
 fn a_ring_is_dropped_when_disproved_and_holds_when_declared() {
     let (run, truth) = simulate(&Job { evidence: Evidence::Anchors, ..straggling(Comm::Ring) });
     let dispatch = report(&run, &[]).exits(0).dispatch();

@@ -45,7 +45,7 @@ pub enum Coverage {
 pub struct Source {
     /// The file that holds the records, or where it was expected.
     pub path: PathBuf,
-    /// What is missing, if there are no records: a clause that says what the folder does hold.
+    /// Why there are no records, if there are none: a clause that calls `path` "it".
     pub missing: Option<String>,
     /// The rank. A capture without one is converted alone.
     pub rank: Option<Rank>,
@@ -55,7 +55,7 @@ pub struct Source {
     pub submission: Option<Submission>,
     /// What identifies the program that ran: a digest, or failing that a name.
     pub program: Option<String>,
-    /// How many ranks the job had, where the capture says.
+    /// How many ranks the job had, where the capture or the folders around it say.
     pub world_size: Option<u32>,
 }
 

@@ -96,6 +96,8 @@ pub struct Capture {
     pub facts: Vec<(&'static str, String)>,
     /// Assumptions and warnings. Their messages leave out the rank, which the merge adds.
     pub notes: Vec<Note>,
+    /// How to get more out of it, where nothing is wrong or assumed.
+    pub hint: Option<&'static str>,
 }
 
 impl Capture {

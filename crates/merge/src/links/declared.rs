@@ -65,8 +65,13 @@ fn matching<'a>(pattern: &Pattern, capture: &'a Capture) -> Vec<(&'a str, TaskId
     let mut matches = |sym: &Sym| {
         *known[sym.index()].get_or_insert_with(|| pattern.matches(&capture.strings[*sym]))
     };
+    // A task has its first kernel's name, but the trace shows its other kernels too.
+    let runs = capture.runs.iter().map(|run| (run.task, capture.kernels[run.kernel].name));
+    let others: BTreeMap<_, _> =
+        runs.filter(|(task, name)| *name != capture.tasks[*task].name && matches(name)).collect();
     let tasks = capture.tasks.entries().filter_map(|(id, task)| {
-        let name = [task.name, task.label].into_iter().find(&mut matches)?;
+        let own = [task.name, task.label].into_iter().find(&mut matches);
+        let name = own.or_else(|| others.get(&id).copied())?;
         Some((&capture.strings[name], id))
     });
     tasks.collect()

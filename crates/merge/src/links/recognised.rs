@@ -41,12 +41,19 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
     let is_declared = |member: &Member| {
         member.waits.is_some_and(|task| declared.binary_search(&(member.capture, task)).is_ok())
     };
-    let mut subgroups = Vec::new();
+    let (mut subgroups, mut partial) = (Vec::new(), Vec::new());
     for ((basis, title, members), channel) in channels {
         let exchanges = || channel.iter().flat_map(|(&at, all)| all.iter().map(move |&e| (at, e)));
         if matches!(members, MembersKey::Count(count) if count as usize != size) {
             subgroups
                 .extend(exchanges().find(|&(at, exchange)| !is_declared(&member(at, exchange))));
+            continue;
+        }
+        // Without one of its members, a link would clear the very rank that may be to blame.
+        if matches!(members, MembersKey::Count(_)) && channel.len() < ranks.len() {
+            if exchanges().any(|(at, exchange)| !is_declared(&member(at, exchange))) {
+                partial.push((title, channel));
+            }
             continue;
         }
         match links_of(&channel, basis, ranks) {
@@ -64,6 +71,7 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
         }
     }
     matched.notes.extend(subgroup_note(&subgroups, ranks, size));
+    matched.notes.extend(partial_note(&partial, ranks));
 }
 
 /// [`Members`] in a form that sorts.
@@ -165,6 +173,20 @@ fn check_order(channel: &Channel<'_>, ranks: &[Capture]) -> Result<(), String> {
             found.len()
         ),
     })
+}
+
+/// Tells of the channels that are among all ranks, although some show no part in them.
+fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) -> Option<Note> {
+    let (example, channel) = unlinked.iter().max_by_key(|(_, channel)| channel.len())?;
+    let lacking = ranks.iter().enumerate().filter(|(at, _)| !channel.contains_key(at));
+    let lacking: Vec<_> = lacking.filter_map(|(_, capture)| capture.rank).collect();
+    let message = format!(
+        "not linked: {}. Each is among all ranks, but there is no {example} on {}. Give every rank \
+         its graph and names, if need be with `--deps-json` and `--func-names`, or write a rule",
+        wording::list(unlinked.iter().map(|&(title, _)| title.to_owned()), ", "),
+        wording::ranks(&lacking),
+    );
+    Some(Note::warning("missing_member", message))
 }
 
 /// Tells how to declare the links whose members are known only by their number.

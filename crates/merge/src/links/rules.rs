@@ -59,8 +59,15 @@ impl Pattern {
 
     /// C++ and XLA names are full of glob syntax, so a name also matches itself.
     pub(super) fn matches(&self, name: &str) -> bool {
-        !name.is_empty() && (self.0.glob().glob() == name || self.0.is_match(name))
+        let same = without_ring_zero(self.0.glob().glob()) == without_ring_zero(name);
+        !name.is_empty() && (same || self.0.is_match(name))
     }
+}
+
+/// One version of the runtime labels a task `r0t5`, and another labels it `t5`.
+fn without_ring_zero(label: &str) -> &str {
+    let is_label = label.strip_prefix("r0t").is_some_and(|local| local.parse::<u32>().is_ok());
+    if is_label { &label[2..] } else { label }
 }
 
 impl Rule {
@@ -144,5 +151,17 @@ impl Rules {
         });
         let declared = barriers.chain(signals).collect::<Result<_, _>>()?;
         Ok(Self { declared, no_infer: file.infer == Some(false) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ring_zero_may_be_written_or_left_out() {
+        let matches = |glob, label| Pattern::new(glob).unwrap().matches(label);
+        assert!(matches("r0t5", "t5") && matches("t5", "r0t5"));
+        assert!(!matches("t5", "r1t5") && !matches("r0top", "top"));
     }
 }

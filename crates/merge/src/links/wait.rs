@@ -20,6 +20,9 @@ pub(super) fn first_successors(capture: &Capture) -> Vec<Option<Ticks>> {
     edges.sort_unstable_by(|a, b| b.cmp(a));
     for (before, after) in edges {
         let start = capture.tasks[after].span.map(|span| span.start).or(first[after.index()]);
+        // One that started before the task's own bar ended did not wait for it.
+        let ended = capture.tasks[before].span.map(|span| span.end);
+        let start = start.filter(|&start| Some(start) >= ended);
         first[before.index()] = first[before.index()].into_iter().chain(start).min();
     }
     first

@@ -21,6 +21,7 @@ fn one(id: RankId, placed: &Placed, time: &RankTime, linked: bool) -> Rank {
     Rank {
         id,
         file: placed.capture.path.display().to_string(),
+        hint: placed.capture.hint.map(Into::into),
         clock: placed.bound.map(|b| Clock { earlier_ns: b.earlier_ns, later_ns: b.later_ns }),
         evidence: placed.evidence.iter().map(|&kind| kind.into()).collect(),
         correction_ns: placed.correction_ns,

@@ -37,6 +37,9 @@ pub struct Rank {
     pub id: RankId,
     /// The file that holds its records.
     pub file: String,
+    /// How to get more out of its capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     /// Where the true host time can be, by recorded evidence. None with no host clock.
     pub clock: Option<Clock>,
     /// The kinds of evidence that placed it.

@@ -25,6 +25,9 @@ use self::program::Program;
 use self::tasks::Work;
 use crate::{Capture, ReadError, ReadOptions};
 
+const NO_GRAPH: &str = "with no task graph, kernels have no names, arrows or inferred links; \
+                        capture with `--enable-dep-gen`, or name a deps.json with `--deps-json`";
+
 /// What is known of a capture from outside its records file.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
@@ -64,6 +67,9 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
     capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
     capture.facts.append(&mut program.facts);
     capture.notes.append(&mut program.notes);
+    let unnamed =
+        !capture.runs.is_empty() && program.graph.is_none() && records.func_ids.is_empty();
+    capture.hint = unnamed.then_some(NO_GRAPH);
     loss::account(&mut capture, &mut records, &work, &program);
     drop(program);
     if options.draw {

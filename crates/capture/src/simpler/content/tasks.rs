@@ -108,7 +108,7 @@ impl Work {
         work.add_recorded(capture, records, &joined.rows);
         work.add_runs(capture, records, joined, &program.names);
         let in_graph = program.graph.iter().flat_map(|graph| &graph.edges);
-        let edges = in_graph.map(|edge| (edge.pred.0, edge.succ.0));
+        let edges = in_graph.filter(|edge| edge.orders()).map(|edge| (edge.pred.0, edge.succ.0));
         work.add_edges(capture, edges.chain(records.edges.iter().copied()));
         work.name_tasks(capture, &program.names);
         work

@@ -68,8 +68,10 @@ impl Folder {
         };
         let fixed = if self.fixed.is_empty() { Form::Retained } else { Form::Fixed };
         match (form.unwrap_or(fixed), self.fixed.first()) {
-            _ if !self.has_records() => Err(self.contents()),
-            (Form::Fixed, None) => Err("the folder holds only a retained run's records".to_owned()),
+            _ if !self.has_records() => Err(format!("it is missing, and {}", self.contents())),
+            (Form::Fixed, None) => {
+                Err("it is missing, and its folder holds only a retained run's records".to_owned())
+            }
             (Form::Fixed, Some(first)) => {
                 for path in &self.retained {
                     let reason = "the records with the fixed name are read instead; add \
@@ -90,7 +92,7 @@ impl Folder {
                 Ok(chosen)
             }
             (Form::Retained, _) if self.retained.is_empty() => {
-                Err("the folder holds only the records with the fixed name".to_owned())
+                Err("it has no retained copy".to_owned())
             }
             (Form::Retained, _) => {
                 for path in &self.fixed {
@@ -116,7 +118,7 @@ impl Folder {
         match own.len() {
             1 => Ok(own),
             count => Err(format!(
-                "the folder holds {} retained records files, of which {count} name its dispatch, and \
+                "it is not read; its folder holds {} retained records files, of which {count} name its dispatch, and \
                  exactly one must",
                 self.retained.len()
             )),
@@ -135,9 +137,9 @@ impl Folder {
             held.push(more.into());
         }
         match held.split_last() {
-            None => "the folder is empty".to_owned(),
-            Some((only, [])) => format!("the folder holds only {only}"),
-            Some((last, rest)) => format!("the folder holds only {} and {last}", rest.join(", ")),
+            None => "its folder is empty".to_owned(),
+            Some((only, [])) => format!("its folder holds only {only}"),
+            Some((last, rest)) => format!("its folder holds only {} and {last}", rest.join(", ")),
         }
     }
 }

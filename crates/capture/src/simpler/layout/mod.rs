@@ -161,6 +161,9 @@ impl<'a> Draft<'a> {
         let whole_run = root.ancestors().any(|dir| given.contains(&real(dir)))
             && self.sources.iter().any(|source| parent(&source.path) != root);
         let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
+        if !whole_run {
+            self.count_ranks(&root);
+        }
         // The trace of a part of a run goes into that part, so as not to replace the whole's.
         let members = &self.run.members;
         let holds_all = |dir: &&PathBuf| members.iter().all(|it| it.folders.contains(dir));
@@ -169,6 +172,17 @@ impl<'a> Draft<'a> {
         let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
         let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
         Some(Job { root, sources, empty_ranks, coverage, reader })
+    }
+
+    /// Tells the captures how many ranks their run has. Else two ranks out of four would pass for
+    /// a whole job, and so for each other's peers.
+    fn count_ranks(&mut self, root: &Path) {
+        let listing = self.disk.list(root);
+        let ranks = listing.folders.iter().filter_map(|dir| names::numbered(dir, "rank"));
+        let count = u32::try_from(ranks.collect::<HashSet<_>>().len()).ok();
+        for source in self.sources.iter_mut().filter(|source| source.rank.is_some()) {
+            source.world_size = count.filter(|&count| count > 0);
+        }
     }
 
     /// Gives a capture whose sidecar is unreadable the identity of a dispatch that lacks its rank

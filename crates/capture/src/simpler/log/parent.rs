@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 
-use super::spans::{Logged, Spans, tidy};
+use super::spans::{Logged, Spans, tidy_by};
 
 /// What the process above the chips has been called.
 const LEVELS: [&str; 3] = ["node", "host", "l3"];
@@ -45,7 +45,9 @@ impl Parents {
             let key = (span.pid, span.inv, log.number(span, "task_slot"));
             parents.spans.entry(key).or_default().push(*span);
         }
-        parents.spans.values_mut().for_each(tidy);
+        for spans in parents.spans.values_mut() {
+            tidy_by(spans, |span| log.number(span, "worker_id"));
+        }
         for (&(_, run_id, task_slot), spans) in &parents.spans {
             let Some(task_slot) = task_slot else { continue };
             for ((worker, dispatch_id), it) in handovers(spans, run_id, task_slot, log) {
@@ -123,4 +125,26 @@ fn handovers(
         }
     }
     handovers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dispatches_to_two_workers_at_one_instant_are_not_copies() {
+        let line = |worker: u32| {
+            format!(
+                "[STRACE] v=1 pid=5 tid=5 inv=1 hid=0 depth=0 name=node.dispatch ts=100 dur=9 \
+                 run_id=1 task_slot=0 worker_id={worker} dispatch_id=1\n"
+            )
+        };
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, [0, 1, 0].map(line).concat()).unwrap();
+        let mut log = Spans::default();
+        log.read_log(file.path()).unwrap();
+        let parents = Parents::new(&log);
+        assert_eq!(parents.spans(5, 1, Some(0)).len(), 2);
+        assert_eq!([0, 1].map(|worker| parents.numbered(worker, 1, 1).len()), [1, 1]);
+    }
 }

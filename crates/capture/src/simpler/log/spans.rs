@@ -158,8 +158,14 @@ impl Spans {
 
 /// Sorts `spans`, parents first, and removes those that several files repeat.
 pub(super) fn tidy(spans: &mut Vec<Logged>) {
-    let key = |it: &Logged| (it.span.start, std::cmp::Reverse(it.span.end), it.name, it.tid);
+    tidy_by(spans, |_| ());
+}
+
+/// As [`tidy`], where spans with the same name and times are still different if their `subject` is.
+pub(super) fn tidy_by<T: Ord>(spans: &mut Vec<Logged>, subject: impl Fn(&Logged) -> T) {
+    let key =
+        |it: &Logged| (it.span.start, std::cmp::Reverse(it.span.end), it.name, it.tid, subject(it));
     // A copy that kept its attributes wins over one that lost them.
-    spans.sort_by_key(|it| (key(it), it.attributes == Sym::default()));
+    spans.sort_by_cached_key(|it| (key(it), it.attributes == Sym::default()));
     spans.dedup_by_key(|it| key(it));
 }

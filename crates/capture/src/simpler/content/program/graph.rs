@@ -34,6 +34,24 @@ pub(crate) struct Edge {
     pub(crate) succ: Number,
     source: Option<EdgeSource>,
     tensor_id: Option<Number>,
+    #[serde(default)]
+    flags: Flags,
+}
+
+/// What an edge does: make its successor wait, keep its predecessor's output alive, or both.
+#[derive(Default)]
+struct Flags {
+    wait: bool,
+    retain: bool,
+}
+
+#[derive(Deserialize, PartialEq, Eq)]
+#[serde(field_identifier, rename_all = "lowercase")]
+enum Flag {
+    Wait,
+    Retain,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Deserialize, PartialEq, Eq)]
@@ -103,6 +121,13 @@ impl Graph {
     }
 }
 
+impl Edge {
+    /// Whether its successor has to wait. Files with no flags have only such edges.
+    pub(crate) fn orders(&self) -> bool {
+        self.flags.wait || !self.flags.retain
+    }
+}
+
 impl Node {
     /// The func ids for a cluster's matrix core and its two vector cores, where the graph has them.
     pub(crate) fn kernels(&self) -> Option<[Option<u32>; 3]> {
@@ -150,6 +175,15 @@ impl FromItems for Arguments {
     }
 }
 
+impl FromItems for Flags {
+    type Item = Flag;
+
+    fn add(&mut self, flag: Flag) {
+        self.wait |= flag == Flag::Wait;
+        self.retain |= flag == Flag::Retain;
+    }
+}
+
 impl FromItems for Shape {
     type Item = Number;
 
@@ -183,6 +217,12 @@ impl<'de, T: FromItems> Visitor<'de> for Summing<T> {
 }
 
 impl<'de> Deserialize<'de> for Arguments {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Summing(Self::default()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Flags {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Summing(Self::default()))
     }

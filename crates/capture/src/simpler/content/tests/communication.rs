@@ -80,3 +80,15 @@ fn built_in_collectives_have_their_own_meanings() {
     assert_eq!(read("broadcast__root2", &[4], 2), (LinkKind::Signal, (me, None, four())));
     assert_eq!(read("broadcast__root2", &[4], 3), (LinkKind::Signal, (None, me, four())));
 }
+
+#[test]
+fn an_edge_that_only_retains_orders_nothing() {
+    let files = files(json!([]));
+    let edge = |succ: u8, flags: Value| json!({ "pred": 0, "succ": succ, "flags": flags });
+    let flags = [json!(["retain"]), json!(["wait", "retain"]), json!(["wait"]), Value::Null];
+    let edges: Vec<_> = (1..).zip(flags).map(|(succ, flags)| edge(succ, flags)).collect();
+    files.write("deps.json", json!({ "edges": edges }));
+    let capture = files.build();
+    let label = |&(_, after): &(_, crate::TaskId)| &capture.strings[capture.tasks[after].label];
+    assert_eq!(capture.edges.iter().map(label).collect::<Vec<_>>(), ["t2", "t3", "t4"]);
+}
