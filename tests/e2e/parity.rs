@@ -39,12 +39,8 @@ impl Case {
         serde_json::from_slice(&text.unwrap()).unwrap()
     }
 
-    fn rank(&self) -> &str {
-        self.name.split('/').find_map(|folder| folder.strip_prefix("rank")).unwrap_or("0")
-    }
-
     fn convert(&self, trace: &Path) -> Value {
-        run(&[&self.records, &"--ranks", &self.rank(), &"-o", &trace]).exits(0);
+        run(&[&self.records, &"-o", &trace]).exits(0);
         read_json(trace)
     }
 
@@ -223,9 +219,7 @@ fn tables_have_the_converters_numbers() {
         if stale_rows(&case.convert(&out.path().join("x.json"))) > 0 {
             continue;
         }
-        let ours = run(&[&"report", &case.records, &"--ranks", &case.rank(), &"--classic"])
-            .exits(0)
-            .stdout;
+        let ours = run(&[&"report", &case.records, &"--classic"]).exits(0).stdout;
         let theirs = fs::read_to_string(case.reference.join("converter.txt")).unwrap();
         let theirs = theirs.replace("func_-1_", "task");
         let [mut ours, mut theirs] = [&ours, &theirs].map(|table| figures(table));

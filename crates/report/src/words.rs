@@ -23,6 +23,14 @@ pub(crate) fn interval([low, high]: [i64; 2]) -> String {
     format!("{} to {}", rounded(low.into(), 4, Round::Down), rounded(high.into(), 4, Round::Up))
 }
 
+/// By how much a rank was last. A lower end below zero is the margin by which it may not have been.
+pub(crate) fn lead([low, high]: [i64; 2]) -> String {
+    if low > 0 {
+        return interval([low, high]);
+    }
+    format!("up to {} (margin {})", at_most(high), at_most(low.unsigned_abs()))
+}
+
 fn rounded(ns: i128, digits: u32, round: Round) -> String {
     let magnitude = |ns: i128| ns.unsigned_abs().checked_ilog10().unwrap_or(0);
     let step = 10_i128.pow((magnitude(ns) + 1).saturating_sub(digits));
@@ -103,6 +111,7 @@ mod tests {
     fn bounds_round_outward() {
         assert_eq!(at_most(22_401), "22.5 µs");
         assert_eq!(interval([-15_041, 1_055_001]), "-15.05 µs to 1.056 ms");
+        assert_eq!(lead([-15_041, 1_055_001]), "up to 1.06 ms (margin 15.1 µs)");
         assert_eq!(interval([1_066_999, 1_070_000]), "1.066 ms to 1.070 ms");
     }
 

@@ -1,7 +1,7 @@
 //! The answer, in sentences.
 
 use super::NAME_LIMIT;
-use crate::words::{at_most, capital, clip, count, interval, share, time};
+use crate::words::{at_most, capital, clip, count, interval, lead, share, time};
 use crate::{Across, Cause, Dispatch, Grade, RankId, StartSkew, Status, Uncertainty, Verdict};
 
 /// Ranks that wait for this share of a dispatch, in percent, are not in step.
@@ -135,7 +135,7 @@ pub(super) fn start(skew: &StartSkew) -> String {
             )
         }
         (Some(last), Some(by), _) => {
-            format!("The ranks started {apart} apart; {last} was likely last, by {}.", interval(by))
+            format!("The ranks started {apart} apart; {last} was likely last, by {}.", lead(by))
         }
         (_, Some(_), _) => {
             format!("Which rank started last is undecided; they are drawn {apart} apart.")
@@ -147,10 +147,10 @@ pub(super) fn start(skew: &StartSkew) -> String {
 /// How far the ranks can be misplaced against each other.
 pub(super) fn bounds(uncertainty: Uncertainty) -> String {
     match (uncertainty.proven.map(at_most), uncertainty.with_links.map(at_most)) {
-        (Some(proven), Some(linked)) => {
+        (Some(proven), Some(linked)) if linked != proven => {
             format!("within {proven} by recorded evidence, and {linked} if the links hold")
         }
-        (Some(proven), None) => format!("within {proven} by recorded evidence"),
+        (Some(proven), _) => format!("within {proven} by recorded evidence"),
         (None, Some(linked)) => {
             format!("within {linked} if the links hold; recorded evidence gives no bound")
         }

@@ -3,7 +3,7 @@
 use super::{Page, answer, heaviest, summary};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
-use crate::words::{at_most, count, interval, share, time};
+use crate::words::{at_most, count, lead, share, time};
 use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
 
 const RANKS: usize = 8;
@@ -102,7 +102,7 @@ impl Page {
         let row = |link: &&Link| {
             let last = match (link.late(), link.late_by_ns) {
                 (Some(late), Some(by)) => {
-                    format!("{late}, {}: {}", link.grade.name(), interval(by))
+                    format!("{late}, {}: {}", link.grade.name(), lead(by))
                 }
                 _ if link.cost_ns == 0 => "nobody waited for it".into(),
                 _ => "undecided".into(),
