@@ -6,7 +6,7 @@ use swimlane_capture::{Args, ArgsId, Capture, Run, Slice, Strings, Subject, Sym,
 
 use crate::layout::{Event, Layout, Level};
 use crate::proto::event::Type;
-use crate::proto::{Annotation, EventFields, Message, Sequence, Text};
+use crate::proto::{Annotation, EventFields, Message, Sequence, Source, Text};
 use crate::proto::{MONOTONIC, PACKET, attribute, packet, snapshot, track};
 use crate::selection::Selection;
 use crate::sheet::{Attachment, Bar, Content, Fact, Sample, Sheet, TrackKind};
@@ -17,11 +17,11 @@ pub(crate) const PLAIN_SEQUENCE: u64 = 1;
 const BYTES_PER_EVENT: usize = 56;
 
 // The arguments that follow from a slice's subject.
-const TASK: Text<'_> = Text { key: 0, text: "task" };
-const FUNC_ID: Text<'_> = Text { key: 1, text: "func_id" };
-const KERNEL_NS: Text<'_> = Text { key: 2, text: "kernel_ns" };
-const SETUP_NS: Text<'_> = Text { key: 3, text: "setup_ns" };
-const BLOCKS: Text<'_> = Text { key: 4, text: "blocks" };
+const TASK: Text<'_> = Text { key: 0, source: Source::Fixed("task") };
+const FUNC_ID: Text<'_> = Text { key: 1, source: Source::Fixed("func_id") };
+const KERNEL_NS: Text<'_> = Text { key: 2, source: Source::Fixed("kernel_ns") };
+const SETUP_NS: Text<'_> = Text { key: 3, source: Source::Fixed("setup_ns") };
+const BLOCKS: Text<'_> = Text { key: 4, source: Source::Fixed("blocks") };
 const FIRST_FREE_KEY: usize = 5;
 
 /// The first packet of a trace. Without it Perfetto would run on another clock than the events.
@@ -108,15 +108,16 @@ impl<'a> Encoder<'a> {
     pub(crate) fn events(self, id: u64, events: &[Event]) -> io::Result<Vec<u8>> {
         let time = |event: &Event| {
             let span = self.sheet.bars[event.bar].span;
-            self.timestamp(if event.ends { span.end } else { span.start })
+            self.timestamp(if event.ends() { span.end } else { span.start })
         };
         let start = events.first().map_or(Ok(0), time)?;
         let strings = self.sheet.selection.map_or(0, |of| of.placed.capture.strings.count());
         let keys = self.first_capture_key() + strings;
         let mut sequence = Sequence::new(id, start, keys, events.len() * BYTES_PER_EVENT);
+        let levels: &[Level] = &self.layout.levels;
         for event in events {
-            let (at, track) = (time(event)?, self.layout.levels[event.level].uuid);
-            if event.ends {
+            let (at, track) = (time(event)?, levels[event.level()].uuid);
+            if event.ends() {
                 sequence.event(at, Type::End, track, |_| {});
             } else {
                 let bar = &self.sheet.bars[event.bar];
@@ -226,7 +227,7 @@ struct Pool<'a> {
 
 impl<'a> Pool<'a> {
     fn text(self, sym: Sym) -> Text<'a> {
-        Text { key: self.first_key + sym.index(), text: &self.strings[sym] }
+        Text { key: self.first_key + sym.index(), source: Source::Interned(self.strings, sym) }
     }
 
     fn write(self, out: &mut EventFields<'_>, args: ArgsId) {

@@ -40,8 +40,24 @@ impl Level {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Event {
     pub(crate) bar: BarId,
-    pub(crate) level: LevelId,
-    pub(crate) ends: bool,
+    /// Twice the level's index, plus one for an end. A trace has two of these a slice.
+    place: u32,
+}
+
+impl Event {
+    fn new(bar: BarId, level: LevelId, ends: bool) -> Self {
+        // Memory ends long before two billion levels.
+        Self { bar, place: u32::try_from(2 * level.index() + usize::from(ends)).unwrap_or(0) }
+    }
+
+    /// The position of its level in [`Layout::levels`].
+    pub(crate) fn level(self) -> usize {
+        self.place as usize / 2
+    }
+
+    pub(crate) fn ends(self) -> bool {
+        self.place % 2 == 1
+    }
 }
 
 /// A sheet's events in time order, and the levels that they are on.
@@ -128,7 +144,7 @@ impl<'a> Sweep<'a> {
         }
         self.layout.levels[level].open.push(until);
         self.open.push(Reverse((until, level, id)));
-        self.layout.events.push(Event { bar: id, level, ends: false });
+        self.layout.events.push(Event::new(id, level, false));
     }
 
     fn find_level(&mut self, bar: &Bar, until: i64) -> LevelId {
@@ -155,7 +171,7 @@ impl<'a> Sweep<'a> {
             self.release(level);
             let span = self.sheet.bars[bar].span;
             if span.start < span.end {
-                self.layout.events.push(Event { bar, level, ends: true });
+                self.layout.events.push(Event::new(bar, level, true));
             }
         }
     }

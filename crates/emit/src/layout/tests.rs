@@ -23,13 +23,13 @@ fn replay(mut sheet: Sheet<'_>) -> (usize, usize) {
     let (mut now, mut begun, mut deepest) = (i64::MIN, 0, 0);
     for event in &layout.events {
         let span = sheet.bars[event.bar].span;
-        let at = if event.ends { span.end } else { span.start };
+        let at = if event.ends() { span.end } else { span.start };
         assert!(now <= at, "time went back");
         now = at;
-        let stack = &mut stacks[event.level.index()];
+        let stack = &mut stacks[event.level()];
         // Only another instant of the same time nests in an instant.
-        while stack.pop_if(|top| top.length() == 0 && (event.ends || *top != span)).is_some() {}
-        if event.ends {
+        while stack.pop_if(|top| top.length() == 0 && (event.ends() || *top != span)).is_some() {}
+        if event.ends() {
             assert_eq!(stack.pop().map(|innermost| innermost.end), Some(at));
         } else {
             stack.push(span);
@@ -71,7 +71,7 @@ fn an_instant_follows_its_holder_to_an_overflow_level() {
     let bars: Vec<_> = sheet.bars.ids().collect();
     sheet.attach(bars[2], Attachment::Inside(sheet.bars[bars[1]].content));
     let events = lay_out(&mut sheet).events;
-    let levels: Vec<_> = events.iter().map(|event| event.level.index()).collect();
+    let levels: Vec<_> = events.iter().map(|event| event.level()).collect();
     assert_eq!(levels, [0, 1, 1, 0, 1]);
 }
 

@@ -1,5 +1,7 @@
 //! A run of events that share interned strings and a running timestamp.
 
+use swimlane_capture::{Strings, Sym};
+
 use super::{MONOTONIC, Message, PACKET, annotation, event, interned, packet, snapshot};
 
 /// The first clock id that a sequence may define for itself.
@@ -25,7 +27,27 @@ enum Role {
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
     pub(crate) key: usize,
-    pub(crate) text: &'a str,
+    pub(crate) source: Source<'a>,
+}
+
+/// Where a string is. It is looked up only on its first use in a sequence.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    Fixed(&'static str),
+    Interned(&'a Strings, Sym),
+}
+
+impl Text<'_> {
+    fn as_str(&self) -> &str {
+        match self.source {
+            Source::Fixed(text) => text,
+            Source::Interned(strings, sym) => &strings[sym],
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        matches!(self.source, Source::Interned(_, sym) if sym == Sym::default())
+    }
 }
 
 /// The value of an argument.
@@ -117,13 +139,14 @@ impl Interner {
         }
     }
 
+    #[cold]
     fn define(&mut self, table: usize, text: Text<'_>) -> u64 {
         self.used[table] += 1;
         let iid = self.used[table];
         self.iids[text.key][table] = iid;
         self.new.nested(TABLES[table], |entry| {
             entry.uint(interned::IID, iid.into());
-            entry.string(interned::TEXT, text.text);
+            entry.string(interned::TEXT, text.as_str());
         });
         iid.into()
     }
@@ -136,14 +159,16 @@ pub(crate) struct EventFields<'a> {
 }
 
 impl EventFields<'_> {
+    #[inline]
     pub(crate) fn title(&mut self, name: Text<'_>, category: Text<'_>) {
         self.out.uint(event::NAME_IID, self.interner.iid(Role::EventName, name));
-        if !category.text.is_empty() {
+        if !category.is_empty() {
             self.out.uint(event::CATEGORY_IIDS, self.interner.iid(Role::Category, category));
         }
     }
 
-    #[inline]
+    // Inlined, most callers' match on the kind of value folds away.
+    #[inline(always)]
     pub(crate) fn argument(&mut self, name: Text<'_>, value: Annotation<'_>) {
         self.out.nested(event::ANNOTATIONS, |out| {
             out.uint(annotation::NAME_IID, self.interner.iid(Role::AnnotationName, name));
@@ -152,7 +177,7 @@ impl EventFields<'_> {
                 Annotation::Int(value) => out.uint(annotation::INT, value.cast_unsigned()),
                 // Perfetto would show it as negative.
                 Annotation::Uint(value) if i64::try_from(value).is_err() => {
-                    out.string(annotation::STRING, &value.to_string());
+                    write_decimal(out, value);
                 }
                 Annotation::Uint(value) => out.uint(annotation::UINT, value),
                 Annotation::Real(value) => out.fixed64(annotation::DOUBLE, value.to_bits()),
@@ -179,4 +204,9 @@ impl EventFields<'_> {
     pub(crate) fn counter_value(&mut self, value: f64) {
         self.out.fixed64(event::DOUBLE_COUNTER_VALUE, value.to_bits());
     }
+}
+
+#[cold]
+fn write_decimal(out: &mut Message, value: u64) {
+    out.string(annotation::STRING, &value.to_string());
 }

@@ -9,10 +9,16 @@ const DELIMITED: u32 = 2;
 pub(crate) struct Message(pub(crate) Vec<u8>);
 
 impl Message {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn uint(&mut self, field: u32, value: u64) {
-        self.key(field, VARINT);
-        self.varint(value);
+        if value < SHORT {
+            let (key, value) =
+                (Short::varint(u64::from(field << 3 | VARINT)), Short::varint(value));
+            self.append(key.then(value));
+        } else {
+            self.key(field, VARINT);
+            self.varint(value);
+        }
     }
 
     #[inline]
@@ -32,11 +38,10 @@ impl Message {
     }
 
     /// Adds a message whose fields `fill` writes in place.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn nested(&mut self, field: u32, fill: impl FnOnce(&mut Self)) {
-        self.key(field, DELIMITED);
         // Most lengths fit one byte, so that is what is set aside.
-        self.0.push(0);
+        self.append(Short::varint(u64::from(field << 3 | DELIMITED)).then(Short::varint(0)));
         let start = self.0.len();
         fill(self);
         let length = self.0.len() - start;
@@ -47,6 +52,7 @@ impl Message {
     }
 
     /// Puts the rest of a length that needs several bytes in front of the message at `start`.
+    #[cold]
     fn widen_length(&mut self, start: usize, length: usize) {
         self.0[start - 1] |= 0x80;
         self.varint(length as u64 >> 7);
@@ -54,18 +60,53 @@ impl Message {
         self.0[start..].rotate_right(added);
     }
 
+    /// One store of fixed size is several times faster than a push for each byte.
+    #[inline]
+    fn append(&mut self, short: Short) {
+        let end = self.0.len() + short.length as usize;
+        self.0.extend_from_slice(&short.bytes.to_le_bytes());
+        self.0.truncate(end);
+    }
+
     #[inline]
     fn key(&mut self, field: u32, wire_type: u32) {
         self.varint(u64::from(field << 3 | wire_type));
     }
 
-    #[inline]
     fn varint(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.0.push(low_byte(value) | 0x80);
             value >>= 7;
         }
         self.0.push(low_byte(value));
+    }
+}
+
+/// Below this a varint has five bytes at most, which leaves room for its key in a [`Short`].
+const SHORT: u64 = 1 << 35;
+
+/// Up to eight bytes in a register, the first one lowest.
+#[derive(Clone, Copy)]
+struct Short {
+    bytes: u64,
+    length: u32,
+}
+
+impl Short {
+    /// The varint of a value below [`SHORT`]. It has no branch, since lengths vary at random.
+    #[inline]
+    fn varint(value: u64) -> Self {
+        let groups = (0..5).map(|nth| (value >> (7 * nth) & 0x7f) << (8 * nth)).sum::<u64>();
+        let more = (value | 1).ilog2() / 7;
+        Self { bytes: groups | 0x8080_8080 & ((1 << (8 * more)) - 1), length: more + 1 }
+    }
+
+    #[inline]
+    fn then(self, next: Self) -> Self {
+        Self {
+            bytes: self.bytes | next.bytes << (8 * self.length),
+            length: self.length + next.length,
+        }
     }
 }
 
@@ -82,7 +123,8 @@ mod tests {
 
     #[test]
     fn numbers_are_encoded_as_prost_does() {
-        for value in [0, 1, 127, 128, 300, 1 << 35, u64::MAX] {
+        let powers = (0..64).flat_map(|bits| [(1 << bits) - 1, 1 << bits]);
+        for value in powers.chain([300, 0x1_2345_6789, u64::MAX]) {
             let (mut ours, mut theirs) = (Message::default(), Vec::new());
             ours.uint(58, value);
             ours.fixed64(3, value);

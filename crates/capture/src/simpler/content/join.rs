@@ -25,8 +25,10 @@ pub(super) fn join(records: &mut Records) -> Joined {
     let row_key = |row: &CoreRow| (row.core, row.epoch, row.reg_task_id);
     let seen_key = |row: &SchedulerRow| (row.core, row.epoch, row.reg_task_id);
     let whole = |row: &CoreRow| (row_key(row), row.span, row.task, row.received);
-    rows.sort_unstable_by_key(whole);
-    seen.sort_unstable_by_key(|row| (seen_key(row), row.span));
+    rayon::join(
+        || rows.sort_unstable_by_key(whole),
+        || seen.sort_unstable_by_key(|row| (seen_key(row), row.span)),
+    );
     let read = rows.len();
     rows.dedup_by_key(|row| whole(row));
     records.kernel_rows.leave_out("duplicate", (read - rows.len()) as u64);

@@ -1,5 +1,6 @@
 //! What the schedulers did: their phases, the tasks that they retired unrun, and their lifecycle.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 
@@ -108,11 +109,10 @@ fn vote(capture: &Capture, work: &Work, threads: &[Thread]) -> FxHashMap<u32, us
 pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) -> Threads {
     let mut threads = Threads::new(canvas.capture, records, work);
     let mut finishes: Vec<_> = records.schedulers.iter().map(|s| vec![0; s.phases.len()]).collect();
-    for (run, &core) in canvas.capture.runs.iter().zip(&work.cores) {
-        let found = run.scheduled.and_then(|seen| threads.find_complete(core, seen.end));
-        if let Some((thread, phase)) = found {
-            finishes[thread][phase] += 1;
-        }
+    let runs = canvas.capture.runs.par_iter().zip(&work.cores);
+    let found = runs.filter_map(|(run, &core)| threads.find_complete(core, run.scheduled?.end));
+    for (thread, phase) in found.collect_vec_list().into_iter().flatten() {
+        finishes[thread][phase] += 1;
     }
     for (scheduler, finishes) in records.schedulers.iter().zip(finishes) {
         let slices =

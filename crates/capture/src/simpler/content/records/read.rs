@@ -32,7 +32,9 @@ impl Records {
             (rows, _) => records.rows = keep(rows.unwrap_or_default(), &mut records.kernel_rows),
         }
         if let Some(rows) = file.scheduler_tasks.map(|tasks| tasks.records).or(file.aicpu_tasks) {
-            records.scheduler_rows.extend(keep(rows, &mut records.others));
+            let mut rows = keep(rows, &mut records.others);
+            rows.append(&mut records.scheduler_rows);
+            records.scheduler_rows = rows;
         }
         for (id, phases) in (0..).zip(file.aicpu_scheduler_phases.unwrap_or_default()) {
             records.add_scheduler(id, None, phases);
