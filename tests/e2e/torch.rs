@@ -46,8 +46,16 @@ fn drawn_arrivals(chrome_json: &Path) -> Vec<Vec<i64>> {
 
 #[test]
 fn drifting_clocks_are_placed_within_the_bound() {
-    for seq in [true, false] {
-        let (input, truth) = simulate(&TorchJob { seq, ..TorchJob::drifting() });
+    let job = TorchJob::drifting();
+    let most_steps: Vec<_> = (0..job.steps).filter(|step| step % 5 != 0).collect();
+    // A rank that is last by 5 ms at every link may be up to 5 ms earlier for all that they show.
+    for (seq, late_in, limit) in [
+        (true, &most_steps[..], 2_500_000),
+        (false, &most_steps, 2_500_000),
+        (true, &[], 7_000_000),
+    ] {
+        let straggler = job.straggler.clone().map(|straggler| straggler.only_in(late_in));
+        let (input, truth) = simulate(&TorchJob { seq, straggler, ..job.clone() });
         let out = scratch();
         let trace = out.path().join("merged.json");
         let dispatch = run(&[&input.path(), &"-o", &trace, &"--json"]).exits(0).dispatch();
@@ -58,8 +66,7 @@ fn drifting_clocks_are_placed_within_the_bound() {
             let errors = link.members.iter().map(|it| drawn[it.rank][nth] - it.wait_start_ns);
             assert!(spread(errors) <= bound(&dispatch), "collective {nth}");
         }
-        // Rank 2 is always last, by about 5 ms, so nothing shows that it was not even earlier.
-        assert!(bound(&dispatch) < 7_000_000, "{}", bound(&dispatch));
+        assert!(bound(&dispatch) <= limit, "{}", bound(&dispatch));
     }
 }
 
