@@ -22,7 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
-TOOL, SIMULATOR = TARGET / "release/swimlane-merge", TARGET / "release/swimlane-sim"
+TOOL, SIMULATOR = TARGET / "release/swimlane-merge", TARGET / "release/examples/simulate"
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ def main() -> None:
     if unknown := set(args.parts) - set(parts):
         parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
 
-    build = ["cargo", "build", "--release", "-p", "swimlane-merge", "-p", "swimlane-sim"]
+    build = ["cargo", "build", "--release", "--workspace", "--bins", "--example", "simulate"]
     subprocess.run(build, cwd=ROOT, check=True)
     args.work.mkdir(parents=True, exist_ok=True)
     chosen = args.parts or parts

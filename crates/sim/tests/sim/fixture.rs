@@ -1,7 +1,6 @@
 use std::path::Path;
-use std::process::Command;
 
-use swimlane_sim::{Job, Truth};
+use swimlane_sim::Job;
 
 use crate::files::{Run, spread, tree};
 
@@ -26,27 +25,4 @@ fn the_fixture_has_one_late_arrival() {
         .map(|(dispatch, link)| (dispatch.name.as_str(), link.name.as_str(), link.last_rank()))
         .collect();
     assert_eq!(late, [("d3", "mlp_allreduce_wait", Some(2))]);
-}
-
-fn simulator() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_swimlane-sim"))
-}
-
-#[test]
-fn the_binary_writes_what_the_library_does() {
-    let dir = tempfile::tempdir().unwrap();
-    let args = ["small", "out", "--set", "ranks=2", "--set", "comm=ring", "--truth", "truth.json"];
-    assert!(simulator().args(args).current_dir(&dir).status().unwrap().success());
-
-    let run = Run::new(Job { ranks: 2, comm: swimlane_sim::Comm::Ring, ..Job::default() });
-    let saved = std::fs::read(dir.path().join("truth.json")).unwrap();
-    assert_eq!(serde_json::from_slice::<Truth>(&saved).unwrap(), run.truth);
-    assert!(tree(&dir.path().join("out")) == tree(run.dir.path()));
-}
-
-#[test]
-fn the_binary_names_a_field_that_does_not_exist() {
-    let output = simulator().args(["small", "--show", "--set", "rank=2"]).output().unwrap();
-    assert!(!output.status.success());
-    assert!(String::from_utf8_lossy(&output.stderr).contains("unknown field `rank`"));
 }

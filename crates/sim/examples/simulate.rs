@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Writes the captures of a simulated multi-rank job.
 #[derive(Parser)]
 #[command(
-    after_help = "Example: swimlane-sim decode out --set ranks=8 --set comm=ring --set 'drift_ppm=[50,-50]'"
+    after_help = "Example: simulate decode out --set ranks=8 --set comm=ring --set 'drift_ppm=[50,-50]'"
 )]
 struct Args {
     /// The job to start from
@@ -108,4 +108,22 @@ fn with_setting<J: Serialize + DeserializeOwned>(job: &J, setting: &str) -> Resu
     let mut fields = serde_json::to_value(job)?;
     fields[field] = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value));
     Ok(serde_json::from_value(fields)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_is_json_or_a_bare_word() {
+        let job = with_setting(&Job::default(), "ranks=2").unwrap();
+        let job = with_setting(&job, "comm=ring").unwrap();
+        assert_eq!((job.ranks, job.comm), (2, swimlane_sim::Comm::Ring));
+    }
+
+    #[test]
+    fn a_field_that_does_not_exist_is_named() {
+        let error = with_setting(&Job::default(), "rank=2").unwrap_err();
+        assert!(error.to_string().contains("unknown field `rank`"), "{error}");
+    }
 }
