@@ -23,6 +23,7 @@ mod parallel;
 mod paths;
 mod solution;
 mod time;
+pub mod words;
 
 pub use contradiction::Contradiction;
 pub use evidence::{Clock, ClockId, Evidence, Reading, Start};

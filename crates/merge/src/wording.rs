@@ -45,19 +45,6 @@ pub fn toml_fault(text: &str, error: &toml::de::Error) -> String {
     format!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
 }
 
-/// A length of time to three digits, in the unit that suits it.
-pub fn duration(ns: u64) -> String {
-    let (unit, name) = match ns {
-        0..1_000 => return format!("{ns} ns"),
-        1_000..999_500 => (1e3, "µs"),
-        999_500..999_500_000 => (1e6, "ms"),
-        _ => (1e9, "s"),
-    };
-    let value = ns as f64 / unit;
-    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
-    format!("{value:.decimals$} {name}")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -73,12 +60,5 @@ mod tests {
     #[test]
     fn a_long_list_says_that_it_is_cut() {
         assert_eq!(list((0..11).map(|n| n.to_string()), " "), "0 1 2 3 4 5 6 7 and 3 more");
-    }
-
-    #[test]
-    fn durations_keep_three_digits() {
-        let written = [999, 1_000, 44_840, 999_499, 999_500, 118_000_000, 11_560_000_000];
-        let expected = ["999 ns", "1.00 µs", "44.8 µs", "999 µs", "1.00 ms", "118 ms", "11.6 s"];
-        assert_eq!(written.map(duration), expected);
     }
 }

@@ -10,9 +10,9 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span, Ticks};
 
-use super::clock::duration;
 use super::content::{CoreRow, Graph, Records};
 use crate::Note;
 
@@ -69,7 +69,7 @@ pub(super) fn leave_out_repeats(
     } else {
         "this is inferred from their repeating its tasks, with no log or anchors to confirm it"
     };
-    let (count, gap) = (before - records.rows.len(), duration(records.rate.ns(cut.gap.length())));
+    let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
     notes.push(Note::warning("stale_rows", message));
 }

@@ -10,7 +10,7 @@ use swimlane_clock::Span;
 use swimlane_timeline::Timeline;
 
 use super::crossings::{Role, Tip};
-use super::words::rank_name;
+use super::rank_name;
 use crate::Detail;
 use crate::selection::Selection;
 use crate::sheet::{Attachment, BarId, Content, Fact, Sheet, TrackId};

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, SecondsFormat};
 use swimlane_capture::{Ledger, NoteKind};
 use swimlane_clock::Span;
+use swimlane_clock::words::at_most;
 use swimlane_timeline::{TimeBase, Timeline};
 
 use super::SUMMARY;
 use super::colours::PALE_BLUE;
-use super::words::bound;
 use crate::options::ns;
 use crate::plan::{Dispatch, Plan};
 use crate::selection::Selection;
@@ -173,9 +173,11 @@ pub(super) fn draw_clock(
 
 fn clock_title(timeline: &Timeline, selection: &Selection<'_>) -> String {
     let host = match selection.placed.bound {
-        Some(of) => format!("host time within -{}, +{}", bound(of.earlier_ns), bound(of.later_ns)),
+        Some(of) => {
+            format!("host time within -{}, +{}", at_most(of.earlier_ns), at_most(of.later_ns))
+        }
         None => "no bound on host time".to_owned(),
     };
     let Some(with_links) = timeline.uncertainty.with_links_ns else { return host };
-    format!("{host}; if the links hold, within {} of the other ranks", bound(with_links))
+    format!("{host}; if the links hold, within {} of the other ranks", at_most(with_links))
 }

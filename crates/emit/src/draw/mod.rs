@@ -8,13 +8,13 @@ mod frame;
 mod info;
 mod lanes;
 mod summary;
-mod words;
 
 pub(crate) use crossings::Crossings;
 pub(crate) use frame::Frame;
 
-use arrows::Arrows;
+use swimlane_timeline::Timeline;
 
+use self::arrows::Arrows;
 use crate::plan::{Page, Plan};
 use crate::sheet::{Sheet, TrackId, TrackKind};
 
@@ -56,4 +56,9 @@ fn heading<'a>(plan: &'a Plan<'a>, page: Page, capture: usize) -> (Sheet<'a>, Tr
         info::draw_clock(&mut sheet, group, timeline, selection);
     }
     (sheet, group)
+}
+
+fn rank_name(timeline: &Timeline, capture: usize) -> String {
+    let rank = timeline.captures[capture].capture.rank;
+    rank.map_or_else(|| "the host".to_owned(), |rank| rank.to_string())
 }

@@ -2,11 +2,11 @@
 
 use swimlane_capture::Sym;
 use swimlane_clock::Span;
-use swimlane_timeline::wording::duration;
+use swimlane_clock::words::duration;
 use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
 
 use super::colours::{self, AMBER, PALE_BLUE};
-use super::words::rank_name;
+use super::rank_name;
 use super::{SUMMARY, info};
 use crate::Options;
 use crate::options::ns;

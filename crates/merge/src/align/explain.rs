@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use swimlane_capture::{Capture, Rank};
 use swimlane_clock::Contradiction;
+use swimlane_clock::words::duration;
 
 use super::clocks::Label;
 use super::rank;
 use crate::links::Family;
-use crate::wording::{self, duration, explain};
+use crate::wording::{self, explain};
 use crate::{Basis, Refusal, RefusalCode};
 
 /// A contradiction with the things that its labels point to.

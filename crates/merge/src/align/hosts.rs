@@ -35,7 +35,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
     if let (Some((early, first)), Some((late, last))) = (first_over, last_begun)
         && late.start - early.end > FAR_APART_NS
     {
-        let gap = wording::duration((late.start - early.end).unsigned_abs());
+        let gap = swimlane_clock::words::duration(late.start - early.end);
         let problem = format!(
             "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
         );

@@ -1,7 +1,7 @@
 //! The answer, in sentences.
 
 use super::NAME_LIMIT;
-use crate::words::{at_most, capital, clip, count, interval, lead, share, time};
+use crate::words::{at_most, capital, clip, count, duration, interval, lead, share};
 use crate::{Across, Cause, Dispatch, Grade, RankId, StartSkew, Status, Uncertainty, Verdict};
 
 /// Ranks that wait for this share of a dispatch, in percent, are not in step.
@@ -43,7 +43,7 @@ fn rival(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Option<String>
     let others = dispatch.ranks.iter().filter(|rank| rank.id != late);
     let (cost_ns, next) = others.filter_map(|rank| Some((rank.cost_ns?, rank.id))).max()?;
     (cost_ns > verdict.cost_ns / 2)
-        .then(|| format!("It was not alone: {next} cost {}.", time(cost_ns)))
+        .then(|| format!("It was not alone: {next} cost {}.", duration(cost_ns)))
 }
 
 fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
@@ -54,7 +54,7 @@ fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
 
 fn cost(dispatch: &Dispatch, verdict: &Verdict) -> String {
     let whole = dispatch.makespan_ns.unwrap_or_default();
-    format!("{} ({} of the dispatch)", time(verdict.cost_ns), share(verdict.cost_ns, whole))
+    format!("{} ({} of the dispatch)", duration(verdict.cost_ns), share(verdict.cost_ns, whole))
 }
 
 fn sureness(verdict: &Verdict) -> String {
@@ -74,20 +74,20 @@ fn sureness(verdict: &Verdict) -> String {
 fn cause(verdict: &Verdict) -> String {
     match (verdict.cause, verdict.kernels.first()) {
         (Cause::LaunchSkew, _) => {
-            format!("The cause is launch skew: starting late cost {}.", time(verdict.launch_ns))
+            format!("The cause is launch skew: starting late cost {}.", duration(verdict.launch_ns))
         }
         (Cause::Compute, Some(worst)) => format!(
             "The cause is slower compute: {} took {} longer than on its peers.",
             clip(&worst.name, NAME_LIMIT),
-            time(worst.lost_ns)
+            duration(worst.lost_ns)
         ),
         (Cause::Idle, _) => format!(
             "The cause lies between kernels: it ran nothing for {} longer than its peers.",
-            time(verdict.idle_ns)
+            duration(verdict.idle_ns)
         ),
         (Cause::Upstream, _) => format!(
             "The cause lies earlier: it was itself held up {} longer than its peers.",
-            time(verdict.upstream_ns)
+            duration(verdict.upstream_ns)
         ),
         (Cause::Compute | Cause::Unknown, _) => "The capture does not show the cause.".into(),
     }
@@ -102,7 +102,7 @@ fn heavy_waiting(dispatch: &Dispatch) -> Option<String> {
         format!(
             "Still, {rank} waited {} ({} of the dispatch): several ranks may be late together or \
              in turn, or the communication itself is slow.",
-            time(waited),
+            duration(waited),
             share(waited, whole)
         )
     })
@@ -126,7 +126,7 @@ fn unlinked(dispatch: &Dispatch) -> Vec<String> {
 
 /// How far apart the ranks began, and who began last.
 pub(super) fn start(skew: &StartSkew) -> String {
-    let apart = time(skew.skew_ns);
+    let apart = duration(skew.skew_ns);
     match (skew.last, skew.late_by_ns, skew.grade) {
         (Some(last), Some(by), Grade::Certain) => {
             format!(
@@ -175,7 +175,7 @@ pub(super) fn across(across: &Across) -> String {
             capital(&always),
             if across.linked == 2 { "both dispatches".into() } else { format!("all {all}") },
             if straggler.is_some() { "" } else { "only " },
-            time(worst.cost_ns)
+            duration(worst.cost_ns)
         ),
         (None, None, _) => format!("No rank stands out in {all}, and none is always the late one."),
         (None, Some(straggler), others) => format!(

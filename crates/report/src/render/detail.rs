@@ -3,7 +3,7 @@
 use super::{Page, answer, heaviest, summary};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
-use crate::words::{at_most, count, lead, share, time};
+use crate::words::{at_most, count, duration, lead, share};
 use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
 
 const RANKS: usize = 8;
@@ -44,7 +44,7 @@ impl Page {
         let mut lines = Vec::new();
         if let Some(makespan) = dispatch.makespan_ns {
             let when = dispatch.started_at.as_ref().map(|at| format!(", from {at}"));
-            let (name, makespan) = (&dispatch.name, time(makespan));
+            let (name, makespan) = (&dispatch.name, duration(makespan));
             lines.push(format!("Dispatch {name} took {makespan}{}.", when.unwrap_or_default()));
         }
         if dispatch.status != Status::Merged {
@@ -70,7 +70,7 @@ impl Page {
             Right("held others up"),
         ];
         let row = |rank: &&Rank| {
-            let known = |ns: Option<i64>| ns.map_or_else(|| UNAVAILABLE.into(), time);
+            let known = |ns: Option<i64>| ns.map_or_else(|| UNAVAILABLE.into(), duration);
             let wait = |ns: Option<i64>| known(ns.filter(|_| rank.waits > 0));
             let start = rank.start_ns.zip(dispatch.start_ns).map(|(at, t0)| at.saturating_sub(t0));
             [
@@ -111,7 +111,7 @@ impl Page {
                 self.name(&link.name),
                 link.basis.clone(),
                 link.count.to_string(),
-                if link.cost_ns == 0 { "-".into() } else { time(link.cost_ns) },
+                if link.cost_ns == 0 { "-".into() } else { duration(link.cost_ns) },
                 last,
                 self.waiters(link),
             ]
@@ -123,8 +123,10 @@ impl Page {
     fn waiters(&self, link: &Link) -> String {
         let waiters: Vec<_> = link.ranks.iter().filter(|member| member.wait_ns > 0).collect();
         let shown = heaviest(&waiters, self.limit(2), |member| member.wait_ns);
-        let mut cells: Vec<_> =
-            shown.iter().map(|member| format!("{}: {}", member.id, time(member.wait_ns))).collect();
+        let mut cells: Vec<_> = shown
+            .iter()
+            .map(|member| format!("{}: {}", member.id, duration(member.wait_ns)))
+            .collect();
         if shown.len() < waiters.len() {
             cells.push(format!("{} more", waiters.len() - shown.len()));
         }
@@ -140,7 +142,7 @@ impl Page {
             ("itself held up", verdict.upstream_ns),
         ];
         let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > verdict.cost_ns / 100))
-            .map(|(part, ns)| format!("{part} {}", time(*ns)))
+            .map(|(part, ns)| format!("{part} {}", duration(*ns)))
             .collect();
         self.document.line(if parts.is_empty() {
             "The capture does not show.".into()
@@ -151,7 +153,12 @@ impl Page {
         if !shown.is_empty() {
             let columns = [Left("kernel"), Right("lost"), Right("late rank"), Right("peer")];
             let rows = shown.iter().map(|loss| {
-                [self.name(&loss.name), time(loss.lost_ns), time(loss.late_ns), time(loss.peer_ns)]
+                [
+                    self.name(&loss.name),
+                    duration(loss.lost_ns),
+                    duration(loss.late_ns),
+                    duration(loss.peer_ns),
+                ]
             });
             self.document.table(Table::new(columns, rows));
             self.cut(shown.len(), verdict.kernels.len(), "kernel");
@@ -165,7 +172,7 @@ impl Page {
             1 => " It crosses between ranks once.".into(),
             crossings => format!(" It crosses between ranks {crossings} times."),
         };
-        let (length, compute) = (time(path.length_ns), time(path.compute_ns));
+        let (length, compute) = (duration(path.length_ns), duration(path.compute_ns));
         let tasks = count(path.tasks, "task");
         let mut lines =
             vec![format!("{length} long, with {compute} of work in {tasks}.{crossings}")];
@@ -178,7 +185,7 @@ impl Page {
         let shown = self.first(&path.kernels, 5);
         let columns = [Left("rank"), Left("kernel"), Right("tasks"), Right("time"), Right("share")];
         let rows = shown.iter().map(|part| {
-            let (total, share) = (time(part.total_ns), share(part.total_ns, path.length_ns));
+            let (total, share) = (duration(part.total_ns), share(part.total_ns, path.length_ns));
             [part.id.to_string(), self.name(&part.name), part.tasks.to_string(), total, share]
         });
         self.document.table(Table::new(columns, rows));
@@ -194,9 +201,9 @@ impl Page {
                     rank.id.to_string(),
                     self.name(&kernel.name) + if kernel.waits { " (waits)" } else { "" },
                     kernel.count.to_string(),
-                    time(kernel.mean_exec_ns),
-                    if kernel.count > 1 { time(kernel.stddev_exec_ns) } else { "-".into() },
-                    time(kernel.total_exec_ns),
+                    duration(kernel.mean_exec_ns),
+                    if kernel.count > 1 { duration(kernel.stddev_exec_ns) } else { "-".into() },
+                    duration(kernel.total_exec_ns),
                 ]
             }));
         }
@@ -228,7 +235,9 @@ impl Page {
                     format!("-{} to +{}", at_most(clock.earlier_ns), at_most(clock.later_ns))
                 }
                 (None, Some(0)) => "unavailable; drawn as recorded".into(),
-                (None, Some(moved)) => format!("unavailable; wall clock moved by {}", time(moved)),
+                (None, Some(moved)) => {
+                    format!("unavailable; wall clock moved by {}", duration(moved))
+                }
                 (None, None) => UNAVAILABLE.into(),
             };
             [rank.id.to_string(), rank.evidence.join(", "), error]

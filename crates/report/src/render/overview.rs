@@ -3,7 +3,7 @@
 use super::{Page, answer, heaviest, interest};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
-use crate::words::{at_most, count, time};
+use crate::words::{at_most, count, duration};
 use crate::{Dispatch, Report, Status};
 
 impl Page {
@@ -74,8 +74,8 @@ pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
         [
             label(dispatch),
             or_dash(is_merged(dispatch).then(|| dispatch.ranks.len().to_string())),
-            or_dash(dispatch.makespan_ns.map(time)),
-            or_dash(dispatch.start_skew.as_ref().map(|skew| time(skew.skew_ns))),
+            or_dash(dispatch.makespan_ns.map(duration)),
+            or_dash(dispatch.start_skew.as_ref().map(|skew| duration(skew.skew_ns))),
             or_dash(dispatch.uncertainty_ns.proven.map(at_most)),
             or_dash(dispatch.uncertainty_ns.with_links.map(at_most)),
             outcome(dispatch),
@@ -89,10 +89,10 @@ fn outcome(dispatch: &Dispatch) -> String {
         (_, Some(refusal)) => format!("refused: {}", refusal.code),
         _ if !is_merged(dispatch) => "failed".into(),
         (Some((late, verdict)), _) if verdict.minor => {
-            format!("none stands out ({late}, {})", time(verdict.cost_ns))
+            format!("none stands out ({late}, {})", duration(verdict.cost_ns))
         }
         (Some((late, verdict)), _) => {
-            format!("{late} cost {} ({})", time(verdict.cost_ns), verdict.grade.name())
+            format!("{late} cost {} ({})", duration(verdict.cost_ns), verdict.grade.name())
         }
         (None, _) if dispatch.ranks.len() < 2 => "-".into(),
         (None, _) => "undecided".into(),

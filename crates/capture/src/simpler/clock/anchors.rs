@@ -1,6 +1,7 @@
 //! `metadata.clock_anchors`: readings of the device's counter, each bracketed by the host's clock.
 
 use serde_json::Value;
+use swimlane_clock::words::precisely;
 use swimlane_clock::{Anchor, Rate, Span, Ticks};
 
 use super::ticks_up;
@@ -121,8 +122,8 @@ pub(in crate::simpler) fn overhang(
     if extent.end < covered.start || covered.end < extent.start || overhang > covered.length() {
         let cause = format!(
             "its records lie up to {} outside its anchors, which span {}",
-            super::duration(rate.ns(overhang)),
-            super::duration(rate.ns(covered.length())),
+            precisely(rate.ns(overhang)),
+            precisely(rate.ns(covered.length())),
         );
         return fail(cause, AGAIN);
     }

@@ -5,9 +5,10 @@
 //! then began no later than the latest origin allows, the last ended no earlier than the earliest
 //! allows, and both lie inside the host's window.
 
+use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span, Ticks};
 
-use super::{duration, ticks_up, with_drift};
+use super::{ticks_up, with_drift};
 use crate::simpler::log::{Invocation, Logged, Spans};
 use crate::{Order, Statement};
 
@@ -53,7 +54,7 @@ impl Misfit {
     pub(in crate::simpler) fn describe(self) -> String {
         match self {
             Self::TooLong { name, span, records } => {
-                format!("they last {} and its {name} {}", duration(records), duration(span))
+                format!("they last {} and its {name} {}", precisely(records), precisely(span))
             }
             Self::OtherCycles => "they lie outside its dev_start_cycle..dev_end_cycle".to_owned(),
             Self::Phases => "they do not line up with its device phases".to_owned(),

@@ -6,6 +6,7 @@ mod saved;
 
 use std::path::Path;
 
+use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span};
 
 pub(super) use containment::{Fit, Footprint, Misfit};
@@ -44,7 +45,7 @@ impl Evidence {
             Ok(ticks) => {
                 let message = format!(
                     "its records reach {} outside its anchors, where only the drift bound holds",
-                    duration(rate.ns(ticks))
+                    precisely(rate.ns(ticks))
                 );
                 Some(Note::warning("outside_anchors", message))
             }
@@ -160,13 +161,4 @@ pub(super) fn with_drift(ns: i64, ppm: u32) -> i64 {
     let slow = (MILLION - i128::from(ppm)).max(1);
     let longest = (i128::from(ns) * (MILLION + i128::from(ppm)) + slow - 1) / slow;
     i64::try_from(longest).unwrap_or(i64::MAX)
-}
-
-/// A length of time for a message.
-pub(super) fn duration(ns: i64) -> String {
-    let units = [(1_000_000_000, "s"), (1_000_000, "ms"), (1_000, "µs")];
-    match units.into_iter().find(|&(size, _)| ns >= size) {
-        Some((size, unit)) => format!("{}.{:03} {unit}", ns / size, ns % size / (size / 1000)),
-        None => format!("{ns} ns"),
-    }
 }

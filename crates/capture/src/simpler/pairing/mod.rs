@@ -11,7 +11,9 @@ use rustc_hash::FxHashSet;
 use shortlist::Candidate;
 pub(super) use shortlist::{Shortlist, bad_pin};
 
-use super::clock::{Evidence, Fit, Footprint, Misfit, duration, problem};
+use swimlane_clock::words::precisely;
+
+use super::clock::{Evidence, Fit, Footprint, Misfit, problem};
 use super::log::HostLog;
 use super::reader::Member;
 use crate::{Note, Uncalibrated};
@@ -73,7 +75,7 @@ pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairin
             (_, _, Some(best)) => {
                 let why = format!(
                     "the records fill it to within {}, and fill no other that can hold them",
-                    duration(best.fit.spare)
+                    precisely(best.fit.spare)
                 );
                 (best, Some(assumption(best, &why, log)))
             }

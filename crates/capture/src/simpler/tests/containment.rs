@@ -66,7 +66,7 @@ fn records_too_long_for_their_own_invocation_are_never_placed_quietly() {
 
     // Longer than `sched` alone, which no statement can express.
     let capture = identified(600, &invocation(7, 1, 504, true));
-    assert!(problem(&capture).unwrap().contains("they last 600.000 µs and its sched 504.000 µs"));
+    assert!(problem(&capture).unwrap().contains("they last 600.00 µs and its sched 504.00 µs"));
     assert_eq!(statements(&capture), []);
 }
 
