@@ -157,3 +157,52 @@ impl Curve {
         Self::through(forward.iter().zip(backward.iter().rev()).map(mean).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn curve(knots: &[(Fine, Fine)]) -> Curve {
+        Curve::through(knots.iter().map(|&(at, offset)| Knot { at, offset }).collect())
+    }
+
+    fn roof() -> Curve {
+        curve(&[(0, 16), (128, 48), (256, 32), (512, 32)])
+    }
+
+    #[test]
+    fn it_is_straight_between_knots_and_level_beyond() {
+        let times = [-50, 0, 64, 128, 192, 300, 512, 900];
+        assert_eq!(times.map(|at| roof().offset(at)), [16, 16, 32, 48, 40, 32, 32, 32]);
+        assert_eq!(times.map(|at| roof().preimage(roof().image(at))), times);
+        assert_eq!(curve(&[(0, 7), (9, 7)]).corners(), []);
+    }
+
+    #[test]
+    fn a_window_has_the_corners_from_its_start_up_to_its_end() {
+        let inside =
+            |window| roof().corners_in(window).iter().map(|knot| knot.at).collect::<Vec<_>>();
+        assert_eq!(inside([128, 512]), [128, 256]);
+        assert_eq!(inside([1, 513]), [128, 256, 512]);
+        assert_eq!(inside([129, 256]), []);
+    }
+
+    #[test]
+    fn one_clock_is_taken_onto_another_through_their_images() {
+        for (from, to) in [
+            (roof(), Curve::level(8)),
+            (Curve::level(8), roof()),
+            (Curve::level(8), Curve::level(3)),
+        ] {
+            for at in [-50, 0, 128, 256, 900] {
+                assert!(to.image(from.onto(&to).image(at)).abs_diff(from.image(at)) <= 2, "{at}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_step_that_is_too_steep_is_spread_evenly() {
+        let limited = curve(&[(0, 0), (100, 200)]).limited(Drift::from_ppm(500_000));
+        assert_eq!([0, 100].map(|at| limited.offset(at)), [75, 125]);
+    }
+}

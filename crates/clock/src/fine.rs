@@ -156,6 +156,21 @@ mod tests {
     #[test]
     fn rounding_is_outward() {
         assert_eq!((floor_ns(-1), ceil_ns(-1), ceil_ns(1), width_ns(-NS)), (-1, 0, 1, 0));
-        assert_eq!(Drift::from_ppm(1).over(-1), 1);
+        assert_eq!([0, NS, NS + 1].map(ceil_ns), [0, 1, 2]);
+        assert_eq!([0, 1, NS, NS + 1].map(width_ns), [0, 1, 1, 2]);
+        assert_eq!(
+            [0, -1, 1 << 70].map(|length| Drift::from_ppm(500_000).over(length)),
+            [0, 1, 1 << 69]
+        );
+        assert_eq!(Drift(1).over(1 << Drift::BITS), 1);
+    }
+
+    #[test]
+    fn drift_against_an_unsteady_clock_is_more_than_the_sum() {
+        let [quarter, half, more] = [250_000, 500_000, 500_001].map(Drift::from_ppm);
+        assert_eq!(quarter.against(Drift::NONE), Some(quarter));
+        // From 0.5 to 1.25 is 2.5 times as long.
+        assert_eq!(quarter.against(half), Some(Drift(Drift::ONE * 3 / 2)));
+        assert_eq!(quarter.against(more), None);
     }
 }

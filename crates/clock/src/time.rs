@@ -150,3 +150,35 @@ pub struct Anchor {
     /// is cut to whole ticks, and on some hardware to whole microseconds.
     pub device: Span,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reading_leaves_room_for_a_sum_of_two() {
+        assert_eq!(Ticks::checked((1 << 62) - 1), Some(Ticks::MAX));
+        assert_eq!([1 << 62, u64::MAX].map(Ticks::checked), [None, None]);
+        assert_eq!(
+            (Ticks(5).plus(-7), Time(5).plus(-7), Time(5) - Time(7)),
+            (Ticks(-2), Time(-2), -2)
+        );
+    }
+
+    #[test]
+    fn lengths_round_down_and_saturate() {
+        let rate = Rate::from_hz(24_000_000).unwrap();
+        assert_eq!([1, -1, 3 << 50].map(|ticks| rate.ns(ticks)), [41, -42, 125 << 50]);
+        assert_eq!([i64::MIN, i64::MAX].map(|ticks| rate.ns(ticks)), [i64::MIN, i64::MAX]);
+        assert_eq!([41, 42, 125 << 50].map(|ns| rate.ticks(ns)), [0, 1, 3 << 50]);
+    }
+
+    #[test]
+    fn a_span_contains_what_touches_its_ends() {
+        let span = |(start, end)| Span::new(Ticks(start), Ticks(end));
+        let inside =
+            [(2, 9), (3, 8), (1, 9), (2, 10)].map(|other| span((2, 9)).contains(span(other)));
+        assert_eq!(inside, [true, true, false, false]);
+        assert_eq!(span((2, 9)).hull(span((5, 12))), span((2, 12)));
+    }
+}

@@ -27,7 +27,7 @@ pub(crate) fn clock(start: Start, from: i64, to: i64) -> Clock {
 
 /// Limits that are worked by hand are exact; the solver's may be rounded outward.
 #[track_caller]
-fn assert_just_over(actual: impl Into<i128>, exact: i128) {
+pub(crate) fn assert_just_over(actual: impl Into<i128>, exact: i128) {
     let actual = actual.into();
     assert!((exact..=exact + 2).contains(&actual), "{actual} is not just over {exact}");
 }

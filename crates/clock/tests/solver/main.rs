@@ -6,6 +6,7 @@
 mod anchors;
 mod cases;
 mod contradictions;
+mod corridor;
 mod drawing;
 mod hostile;
 mod job;
