@@ -70,6 +70,20 @@ fn neither_the_order_of_paths_nor_the_thread_count_changes_a_byte() {
 }
 
 #[test]
+fn a_capture_that_is_read_and_written_in_parts_gives_the_same_bytes() {
+    let (folder, _) = simulate(&Job::benchmark(1, 40_000));
+    let trace = |threads: &str| {
+        Ran::of(command().arg(folder.path()).env("RAYON_NUM_THREADS", threads)).exits(0);
+        fs::read(folder.path().join("swimlane.pftrace")).unwrap()
+    };
+    let in_parts = trace("3");
+    // On one line it has no seam to be cut at.
+    let records = folder.path().join("rank0/d0/chip_swimlane_records.json");
+    fs::write(&records, fs::read_to_string(&records).unwrap().replace('\n', " ")).unwrap();
+    assert!(trace("1") == in_parts);
+}
+
+#[test]
 fn shuffled_rows_and_log_lines_give_the_same_bytes() {
     let folder = copy_of(fixture());
     let trace = || {

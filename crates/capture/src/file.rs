@@ -54,7 +54,12 @@ pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
     text: &'a [u8],
     what: &str,
 ) -> Result<T, ReadError> {
-    serde_json::from_slice(text).map_err(|error| json_error(path, &error, what))
+    // Checking the whole text at once is quicker than checking each of its keys.
+    let parsed = match str::from_utf8(text) {
+        Ok(text) => serde_json::from_str(text),
+        Err(_) => serde_json::from_slice(text),
+    };
+    parsed.map_err(|error| json_error(path, &error, what))
 }
 
 /// Explains why `path` did not parse as `what`.

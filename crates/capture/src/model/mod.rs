@@ -12,6 +12,7 @@ mod tasks;
 use std::fmt;
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use swimlane_clock::Span;
 
 pub use args::{Args, ArgsId, Value};
@@ -20,6 +21,7 @@ pub use exchange::{Exchange, LinkKind, Members, Turn, WaitEnd};
 pub use lanes::{Counter, Domain, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View};
 pub use notes::{Ledger, Note, NoteKind};
 pub use strings::{Strings, Sym};
+pub(crate) use table::PARALLEL_ROWS;
 pub use table::{Id, Table};
 pub use tasks::{Kernel, KernelId, Run, RunId, Task, TaskId};
 
@@ -103,15 +105,18 @@ pub struct Capture {
 impl Capture {
     /// The range of all readings in `domain`, whether or not slices were built.
     pub fn extent(&self, domain: Domain) -> Option<Span> {
-        let drawn = self.slices.iter().filter(|slice| self.lanes[slice.lane].domain == domain);
+        let on_it = |slice: &&Slice| self.lanes[slice.lane].domain == domain;
+        let slices = self.slices.par_iter().with_min_len(PARALLEL_ROWS).filter(on_it);
+        let own = domain == Domain::Own;
+        let runs = if own { &*self.runs } else { &[] }.par_iter().with_min_len(PARALLEL_ROWS);
+        let rows = slices.map(|slice| slice.span).chain(runs.map(Run::extent));
         let counters = self.counters.iter().filter(|counter| counter.domain == domain);
-        let samples = counters.flat_map(|counter| &counter.samples);
-        let runs = self.runs.iter().filter(|_| domain == Domain::Own);
-        drawn
-            .map(|slice| slice.span)
-            .chain(samples.map(|&(at, _)| Span::new(at, at)))
-            .chain(runs.map(Run::extent))
-            .chain(self.clock.extent.filter(|_| domain == Domain::Own))
+        let samples =
+            counters.flat_map(|it| it.samples.first().into_iter().chain(it.samples.last()));
+        samples
+            .map(|&(at, _)| Span::new(at, at))
+            .chain(rows.reduce_with(Span::hull))
+            .chain(self.clock.extent.filter(|_| own))
             .reduce(Span::hull)
     }
 

@@ -44,6 +44,12 @@ impl Strings {
         sym
     }
 
+    /// Makes room for `additional` strings, since growing the index means reading all again.
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        let Self { text, offsets, known } = self;
+        known.reserve(additional, |&sym| FxBuildHasher.hash_one(resolve(text, offsets, sym)));
+    }
+
     /// How many strings there are, the empty one included.
     pub fn count(&self) -> usize {
         self.offsets.len() - 1
@@ -63,6 +69,7 @@ impl Default for Strings {
 impl Index<Sym> for Strings {
     type Output = str;
 
+    #[inline]
     fn index(&self, sym: Sym) -> &str {
         resolve(&self.text, &self.offsets, sym)
     }

@@ -4,20 +4,26 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
+use std::num::NonZeroU32;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
-/// The index of a `T` in its [`Table`].
-pub struct Id<T>(u32, PhantomData<fn() -> T>);
+use rayon::prelude::*;
+
+/// Fewer rows than this are not worth a second thread.
+pub(crate) const PARALLEL_ROWS: usize = 1 << 15;
+
+/// The index of a `T` in its [`Table`]. It counts from one, so that an `Option` of it is no larger.
+pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
 
 impl<T> Id<T> {
     /// Memory ends long before four billion rows, so saturating loses nothing.
     fn new(index: usize) -> Self {
-        Self(u32::try_from(index).unwrap_or(u32::MAX), PhantomData)
+        Self(NonZeroU32::MIN.saturating_add(index.try_into().unwrap_or(u32::MAX)), PhantomData)
     }
 
     /// The position, for indexing an array that runs parallel to the table.
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 }
 
@@ -51,7 +57,7 @@ impl<T> Hash for Id<T> {
 }
 impl<T> fmt::Debug for Id<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "#{}", self.0)
+        write!(f, "#{}", self.index())
     }
 }
 
@@ -64,6 +70,19 @@ impl<T> Table<T> {
     pub fn push(&mut self, row: T) -> Id<T> {
         self.0.push(row);
         Id::new(self.0.len() - 1)
+    }
+
+    /// Appends rows that are made in parallel, in their order.
+    pub fn par_extend(&mut self, rows: impl IndexedParallelIterator<Item = T>)
+    where
+        T: Send,
+    {
+        self.0.par_extend(rows.with_min_len(PARALLEL_ROWS));
+    }
+
+    /// The id of every row, for working on them in parallel.
+    pub fn par_ids(&self) -> impl IndexedParallelIterator<Item = Id<T>> + use<T> {
+        (0..self.0.len()).into_par_iter().map(Id::new).with_min_len(PARALLEL_ROWS)
     }
 
     /// Makes room for `additional` rows.

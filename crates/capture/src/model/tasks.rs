@@ -53,9 +53,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// From when the core received it to the kernel's end.
+    pub fn on_core(&self) -> Span {
+        Span::new(self.received.unwrap_or(self.span.start), self.span.end)
+    }
+
     /// The range of all its readings.
     pub fn extent(&self) -> Span {
-        let on_core = Span::new(self.received.unwrap_or(self.span.start), self.span.end);
-        self.scheduled.map_or(on_core, |scheduled| scheduled.hull(on_core))
+        self.scheduled.map_or(self.on_core(), |scheduled| scheduled.hull(self.on_core()))
     }
 }

@@ -5,18 +5,35 @@
 
 use std::mem::take;
 
+use rayon::prelude::*;
 use swimlane_clock::Span;
 
 use super::records::{CoreRow, Records, SchedulerRow};
 
 /// The two rows are stamped by different processors, and may disagree by a little.
 const TOLERANCE_NS: i64 = 100_000;
+const FETCHED_AT_ONCE: usize = 1024;
 
 /// The core rows, core by core, and what the scheduler saw of each.
 pub(super) struct Joined {
     pub(super) rows: Vec<CoreRow>,
     /// Runs parallel to `rows`.
-    pub(super) scheduled: Vec<Option<Span>>,
+    scheduled: Vec<Option<Span>>,
+}
+
+impl Joined {
+    /// The pairs by their start. In this order neighbours share a task, so that every later pass
+    /// over the runs finds what it needs in the cache.
+    pub(super) fn in_time_order(&self) -> impl Iterator<Item = (CoreRow, Option<Span>)> {
+        let mut order: Vec<_> = self.rows.iter().map(|row| row.span.start).zip(0..).collect();
+        // The stable sort makes use of each core's rows being in order already.
+        order.par_sort_by_key(|&(start, _): &(_, usize)| start);
+        // Fetching many in one loop lets their cache misses overlap.
+        (0..order.len()).step_by(FETCHED_AT_ONCE).flat_map(move |first| {
+            let some = order[first..].iter().take(FETCHED_AT_ONCE);
+            some.map(|&(_, at)| (self.rows[at], self.scheduled[at])).collect::<Vec<_>>()
+        })
+    }
 }
 
 /// Takes both kinds of row out of `records`, and counts those that cannot be drawn.

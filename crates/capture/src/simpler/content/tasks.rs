@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::ids::Layout;
 use super::join::Joined;
 use super::program::{Names, Node, Program};
 use super::records::{CoreRow, Engine, Records};
+use crate::model::PARALLEL_ROWS;
 use crate::{Capture, Kernel, KernelId, Run, Task, TaskId};
 
 /// What the views need to know beyond the capture's tables.
@@ -99,7 +101,7 @@ impl Work {
         let mut work = Self {
             layout: Layout::of(records.metadata.runtime.as_deref()),
             tasks: Vec::new(),
-            cores: joined.rows.iter().map(|row| row.core).collect(),
+            cores: Vec::with_capacity(joined.rows.len()),
             by_id: FxHashMap::default(),
         };
         for node in program.graph.iter().flat_map(|graph| &graph.tasks) {
@@ -136,11 +138,17 @@ impl Work {
     fn add_recorded(&mut self, capture: &mut Capture, records: &Records, rows: &[CoreRow]) {
         let phases = || records.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
         let submits = records.host_submits.iter().chain(&records.submits);
+        let is_new = |(_, _, id): &(u8, _, u64)| !self.by_id.contains_key(id);
         let mut unknown: Vec<_> = (submits.filter_map(|s| Some((0, s.span.start, s.task?))))
-            .chain(rows.iter().map(|row| (1, row.span.start, row.task)))
             .chain(phases().filter_map(|phase| Some((1, phase.span.start, phase.task?))))
-            .filter(|(_, _, id)| !self.by_id.contains_key(id))
+            .filter(is_new)
             .collect();
+        unknown.par_extend(
+            rows.par_iter()
+                .with_min_len(PARALLEL_ROWS)
+                .map(|row| (1, row.span.start, row.task))
+                .filter(is_new),
+        );
         unknown.sort_unstable();
         for (_, _, id) in unknown {
             self.add(capture, id);
@@ -163,7 +171,7 @@ impl Work {
         let matrix_cores = records.engines.iter().filter(|&&kind| kind == Engine::Matrix).count();
         let mut kernels = FxHashMap::<Option<u32>, KernelId>::default();
         capture.runs.reserve(joined.rows.len());
-        for (row, scheduled) in joined.rows.into_iter().zip(joined.scheduled) {
+        for (row, scheduled) in joined.in_time_order() {
             let task = self.add(capture, row.task);
             let details = &mut self.tasks[task.index()];
             let engine = records.engine(row.core);
@@ -183,7 +191,8 @@ impl Work {
                 entry.name = capture.kernels[kernel].name;
             }
             entry.span = Some(entry.span.map_or(row.span, |span| span.hull(row.span)));
-            let CoreRow { span, received, .. } = row;
+            let CoreRow { core, span, received, .. } = row;
+            self.cores.push(core);
             capture.runs.push(Run { task, kernel, span, received, scheduled });
         }
     }
@@ -200,6 +209,7 @@ impl Work {
     fn name_tasks(&self, capture: &mut Capture, names: &Names) {
         let mut label = String::new();
         let mut symbols = FxHashMap::default();
+        capture.strings.reserve(self.tasks.len());
         for (task, details) in capture.tasks.iter_mut().zip(&self.tasks) {
             label.clear();
             let _infallible = write!(label, "{}", self.layout.label(details.id));

@@ -17,7 +17,9 @@ pub(super) fn logical(capture: &Capture) -> Vec<Flow> {
     let arrow = |&(before, after): &(TaskId, TaskId)| {
         Some(Flow { from: slice(before)?, to: slice(after)?, kind: FlowKind::Dependency })
     };
-    capture.edges.iter().filter_map(arrow).collect()
+    let mut flows = Vec::with_capacity(capture.edges.len());
+    flows.extend(capture.edges.iter().filter_map(arrow));
+    flows
 }
 
 /// The edges in both views of the kernels, and the scheduler's part in each run.

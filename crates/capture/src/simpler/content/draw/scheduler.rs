@@ -7,7 +7,7 @@ use swimlane_clock::{Span, Ticks};
 use super::{AFTER_CORES, Canvas, subject, uint};
 use crate::simpler::content::records::{Depths, Phase, Records, Scheduler};
 use crate::simpler::content::tasks::{Marker, Work};
-use crate::{Capture, Domain, LaneId, SliceId, Subject, Value, View};
+use crate::{Capture, Domain, LaneId, SliceId, Subject, Sym, Value, View};
 
 /// How many of a core's dispatches are asked which scheduler made them.
 const VOTERS: usize = 16;
@@ -91,17 +91,19 @@ fn holding(phases: &[(Span, usize)], at: Ticks) -> Option<usize> {
 
 /// Gives each core the scheduler that was busy at more of its dispatches than any other.
 fn vote(capture: &Capture, work: &Work, threads: &[Thread]) -> FxHashMap<u32, usize> {
-    let mut runs: &[_] = &capture.runs;
-    let winners = work.cores.chunk_by(u32::eq).filter_map(|same_core| {
-        let own = runs.split_off(..same_core.len())?;
-        let voters = own.iter().step_by(own.len().div_ceil(VOTERS)).filter_map(|run| run.scheduled);
+    let mut dispatches = FxHashMap::<u32, Vec<Ticks>>::default();
+    for (run, &core) in capture.runs.iter().zip(&work.cores) {
+        dispatches.entry(core).or_default().extend(run.scheduled.map(|seen| seen.start));
+    }
+    let winners = dispatches.into_iter().filter_map(|(core, times)| {
+        let voters = times.iter().step_by(times.len().div_ceil(VOTERS).max(1));
         let votes = |thread: &Thread| {
-            voters.clone().filter(|seen| holding(&thread.outer, seen.start).is_some()).count()
+            voters.clone().filter(|&&at| holding(&thread.outer, at).is_some()).count()
         };
         let mut ranking: Vec<_> = threads.iter().map(votes).zip(0..).collect();
         ranking.sort_unstable();
         let (most, winner) = ranking.pop()?;
-        (most > ranking.pop().map_or(0, |(votes, _)| votes)).then_some((same_core[0], winner))
+        (most > ranking.pop().map_or(0, |(votes, _)| votes)).then_some((core, winner))
     });
     winners.collect()
 }
@@ -114,12 +116,13 @@ pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) -> T
     for (thread, phase) in found.collect_vec_list().into_iter().flatten() {
         finishes[thread][phase] += 1;
     }
+    let mut depths = FxHashMap::default();
     for (scheduler, finishes) in records.schedulers.iter().zip(finishes) {
         let slices =
             scheduler.phases.iter().zip(finishes).map(|(phase, finishes)| {
                 match Marker::of(&canvas.capture.strings[phase.kind]) {
                     Some(marker) => draw_marker(canvas, work, scheduler.id, phase, marker),
-                    None => draw_phase(canvas, work, scheduler, phase, finishes),
+                    None => draw_phase(canvas, work, scheduler, phase, finishes, &mut depths),
                 }
             });
         threads.slices.push(slices.collect());
@@ -144,10 +147,12 @@ fn draw_phase(
     scheduler: &Scheduler,
     phase: &Phase,
     finishes: u64,
+    written: &mut FxHashMap<Depths, Sym>,
 ) -> SliceId {
     let mut depths = |depths: Option<Depths>| {
         let [aic, aiv, mix] = depths?;
-        Some(Value::Text(canvas.format(format_args!("[{aic}, {aiv}, {mix}]"))))
+        let write = || canvas.format(format_args!("[{aic}, {aiv}, {mix}]"));
+        Some(Value::Text(*written.entry([aic, aiv, mix]).or_insert_with(write)))
     };
     let (at_start, at_end) = (depths(phase.shared_at_start), depths(phase.shared_at_end));
     let is_complete = &canvas.capture.strings[phase.kind] == "complete";

@@ -1,14 +1,16 @@
 //! Worker View and Scheduler View: a bar in each for every kernel that ran.
 
-use std::fmt;
-
-use swimlane_clock::Span;
+use std::fmt::Write;
+use std::iter::zip;
 
 use super::{Canvas, uint};
 use crate::simpler::content::by_task::ByTask;
 use crate::simpler::content::records::{Engine, Records};
 use crate::simpler::content::tasks::Work;
-use crate::{ArgsId, Domain, Run, SliceId, Subject, TaskId, Value, View};
+use crate::{
+    Args, ArgsId, Capture, Domain, LaneId, Run, RunId, Slice, SliceId, Strings, Subject, Table,
+    Task, TaskId, Value, View,
+};
 
 /// A task can have thousands of neighbours, and every one of its bars shows the list.
 const MOST_NEIGHBOURS: usize = 32;
@@ -22,58 +24,87 @@ pub(super) struct Bars {
 
 /// Draws the runs, and gives their slices in the same order.
 pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) -> Vec<Bars> {
-    describe_tasks(canvas, work);
     let category = canvas.symbol("event");
-    let runs = canvas.capture.runs.ids().zip(&work.cores);
-    runs.map(|(id, &core)| {
-        let Run { task, kernel, span, received, scheduled } = canvas.capture.runs[id];
-        let name = canvas.capture.kernels[kernel].name;
-        let kind = if records.engine(core) == Engine::Matrix { "AIC" } else { "AIV" };
-        let mut bar = |view, span| {
-            let lane = canvas.lane(view, Domain::Own, core, format_args!("{kind}_{core}"));
-            canvas.slice((lane, span), (name, category), ArgsId::default(), Subject::Run(id))
-        };
-        let on_core = Span::new(received.unwrap_or(span.start), span.end);
-        let worker = bar(View::Worker, on_core);
-        let scheduler = scheduled.map(|span| bar(View::SchedulerView, span));
-        let (slices, first) = (&canvas.capture.slices, &mut canvas.capture.tasks[task].slice);
-        if first.is_none_or(|first| on_core.start < slices[first].span.start) {
+    let lanes = lanes(canvas, records, work);
+    let Capture { slices, runs, kernels, tasks, edges, strings, args, .. } = &mut *canvas.capture;
+    let mut bars_of = |(id, run): (RunId, &Run), core: u32| {
+        let (name, args, subject) = (kernels[run.kernel].name, ArgsId::default(), Subject::Run(id));
+        let mut bar = |span, lane| slices.push(Slice { span, lane, name, category, args, subject });
+        let (worker, scheduler) = lanes[core as usize]?;
+        Some(Bars {
+            worker: bar(run.on_core(), worker),
+            scheduler: run.scheduled.zip(scheduler).map(|(span, lane)| bar(span, lane)),
+        })
+    };
+    let mut bars = Vec::with_capacity(runs.len());
+    rayon::join(
+        || bars.extend(runs.entries().zip(&work.cores).filter_map(|(run, &c)| bars_of(run, c))),
+        || describe_tasks(tasks, edges, work, strings, args),
+    );
+    for (run, &Bars { worker, .. }) in runs.iter().zip(&bars) {
+        let first = &mut tasks[run.task].slice;
+        if first.is_none_or(|first| slices[worker].span.start < slices[first].span.start) {
             *first = Some(worker);
         }
-        Bars { worker, scheduler }
-    })
-    .collect()
+    }
+    bars
+}
+
+/// By the number of each core that ran something, its lanes in Worker View and Scheduler View.
+fn lanes(
+    canvas: &mut Canvas<'_>,
+    records: &Records,
+    work: &Work,
+) -> Vec<Option<(LaneId, Option<LaneId>)>> {
+    let mut scheduled = vec![None; work.cores.iter().max().map_or(0, |&last| last as usize + 1)];
+    for (run, &core) in canvas.capture.runs.iter().zip(&work.cores) {
+        *scheduled[core as usize].get_or_insert(false) |= run.scheduled.is_some();
+    }
+    let of_core = |(core, scheduled): (u32, Option<bool>)| {
+        let kind = if records.engine(core) == Engine::Matrix { "AIC" } else { "AIV" };
+        let mut lane = |view| canvas.lane(view, Domain::Own, core, format_args!("{kind}_{core}"));
+        scheduled.map(|seen| (lane(View::Worker), seen.then(|| lane(View::SchedulerView))))
+    };
+    (0..).zip(scheduled).map(of_core).collect()
 }
 
 /// Gives each task the arguments that all of its bars share.
-fn describe_tasks(canvas: &mut Canvas<'_>, work: &Work) {
-    let (count, edges) = (canvas.capture.tasks.len(), &canvas.capture.edges);
-    let successors = ByTask::new(count, edges.iter().copied());
-    let predecessors = ByTask::new(count, edges.iter().map(|&(before, after)| (after, before)));
-    for (task, details) in canvas.capture.tasks.ids().zip(&work.tasks) {
-        let [fan_in, fan_out] = [&predecessors[task], &successors[task]].map(|tasks| {
-            (!tasks.is_empty()).then(|| Value::Text(canvas.format(neighbours(work, tasks))))
+fn describe_tasks(
+    tasks: &mut Table<Task>,
+    edges: &[(TaskId, TaskId)],
+    work: &Work,
+    strings: &mut Strings,
+    args: &mut Args,
+) {
+    let successors = ByTask::new(tasks.len(), edges.iter().copied());
+    let predecessors =
+        ByTask::new(tasks.len(), edges.iter().map(|&(before, after)| (after, before)));
+    strings.reserve(2 * tasks.len());
+    let names = ["task_id", "block_num", "fan_in", "fan_out"].map(|name| strings.intern(name));
+    let mut list = String::new();
+    for (task, details) in tasks.ids().zip(&work.tasks) {
+        let [fan_in, fan_out] = [&predecessors[task], &successors[task]].map(|neighbours| {
+            (!neighbours.is_empty()).then(|| {
+                write_list(&mut list, neighbours.iter().map(|&it| &strings[tasks[it].label]));
+                Value::Text(strings.intern(&list))
+            })
         });
-        canvas.capture.tasks[task].args = canvas.args([
-            ("task_id", uint(details.id)),
-            ("block_num", details.spmd_blocks().and_then(uint)),
-            ("fan_in", fan_in),
-            ("fan_out", fan_out),
-        ]);
+        let values = [uint(details.id), details.spmd_blocks().and_then(uint), fan_in, fan_out];
+        tasks[task].args = args.add(zip(names, values).filter_map(|(name, it)| Some((name, it?))));
     }
 }
 
-/// A list such as `2: [r2t12, r2t13]`.
-fn neighbours(work: &Work, tasks: &[TaskId]) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
-        write!(f, "{}: [", tasks.len())?;
-        for (index, task) in tasks.iter().take(MOST_NEIGHBOURS).enumerate() {
-            let comma = if index == 0 { "" } else { ", " };
-            write!(f, "{comma}{}", work.layout.label(work.tasks[task.index()].id))?;
-        }
-        if tasks.len() > MOST_NEIGHBOURS {
-            write!(f, ", and {} more", tasks.len() - MOST_NEIGHBOURS)?;
-        }
-        f.write_str("]")
-    })
+/// Makes `list` one such as `2: [r2t12, r2t13]`.
+fn write_list<'a>(list: &mut String, labels: impl ExactSizeIterator<Item = &'a str>) {
+    let count = labels.len();
+    list.clear();
+    let _infallible = write!(list, "{count}: [");
+    for (index, label) in labels.take(MOST_NEIGHBOURS).enumerate() {
+        list.push_str(if index == 0 { "" } else { ", " });
+        list.push_str(label);
+    }
+    if count > MOST_NEIGHBOURS {
+        let _infallible = write!(list, ", and {} more", count - MOST_NEIGHBOURS);
+    }
+    list.push(']');
 }

@@ -1,5 +1,6 @@
 //! A records file of any generation, in one form.
 
+mod halves;
 mod lifecycle;
 mod metadata;
 mod microseconds;
@@ -8,12 +9,14 @@ mod wire;
 
 use std::path::PathBuf;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Rate, Span, Ticks};
 
 pub(crate) use metadata::Metadata;
 pub(super) use read::INVALID_TIME;
 
+use crate::model::PARALLEL_ROWS;
 use crate::{Ledger, Note, Strings, Sym};
 
 /// The content of one records file. Records whose times cannot be true are already left out.
@@ -153,9 +156,10 @@ impl Records {
     /// The range of every device reading.
     pub(crate) fn extent(&self) -> Option<Span> {
         let phases = self.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
-        (self.rows.iter().map(CoreRow::on_core))
-            .chain(self.scheduler_rows.iter().map(|row| row.span))
-            .chain(phases.map(|phase| phase.span))
+        let rows = self.rows.par_iter().map(CoreRow::on_core);
+        let rows = rows.chain(self.scheduler_rows.par_iter().map(|row| row.span));
+        (phases.map(|phase| phase.span))
+            .chain(rows.with_min_len(PARALLEL_ROWS).reduce_with(Span::hull))
             .chain(self.orch_range())
             .chain(self.lifecycle.iter().map(|stage| stage.span))
             .reduce(Span::hull)

@@ -5,7 +5,9 @@ use std::path::Path;
 use swimlane_clock::{Rate, Span};
 
 use super::wire::{self, Checked};
-use super::{Depths, Engine, Phase, Records, Scheduler, Submit, Upload, lifecycle, microseconds};
+use super::{
+    Depths, Engine, Phase, Records, Scheduler, Submit, Upload, halves, lifecycle, microseconds,
+};
 use crate::file::{parse_json, read_text};
 use crate::simpler::content::number::Number;
 use crate::{Ledger, Note, ReadError};
@@ -15,15 +17,19 @@ pub(crate) const INVALID_TIME: &str = "invalid_time";
 const UPGRADE: &str = "Check that it is the file as it was written, or upgrade swimlane-merge";
 /// Real chips have a handful of AICPU threads and 108 cores.
 const MAX_SCHEDULERS: u32 = 4096;
+/// From this size on, a file is worth two threads.
+const LARGE_BYTES: usize = 1 << 20;
 
 impl Records {
     /// Reads the records file at `path`.
     pub(crate) fn read(path: &Path) -> Result<Self, ReadError> {
-        Self::parse(path, &read_text(path)?)
+        let mut text = read_text(path)?;
+        let convert = |file: wire::File<'_>| Self::from_file(path, file);
+        let halved = (text.len() >= LARGE_BYTES).then(|| halves::parse(&mut text, convert));
+        halved.flatten().unwrap_or_else(|| convert(parse_json(path, &text, "a records file")?))
     }
 
-    pub(crate) fn parse(path: &Path, text: &[u8]) -> Result<Self, ReadError> {
-        let mut file: wire::File<'_> = parse_json(path, text, "a records file")?;
+    fn from_file(path: &Path, mut file: wire::File<'_>) -> Result<Self, ReadError> {
         check_schema(&file).map_err(|cause| ReadError::new(path, cause, UPGRADE))?;
         let mut records = Self::from_header(path, &mut file)?;
 
@@ -49,7 +55,7 @@ impl Records {
         );
         lifecycle::add(&mut records, &file.aicpu_lifecycle_records.unwrap_or_default());
 
-        if records.extent().is_none() {
+        if records.rows.is_empty() && records.extent().is_none() {
             let cause = match records.kernel_rows.read {
                 0 => "it holds no device record in a form that this version knows".to_owned(),
                 rows => format!("none of its {rows} kernel rows has a valid start and end"),
@@ -133,7 +139,8 @@ impl Records {
     }
 
     fn add_scheduler(&mut self, id: u32, on_core: Option<u32>, phases: Vec<wire::Phase<'_>>) {
-        let checked = phases.iter().map(|phase| {
+        // Taken by value, so that the result reuses the allocation.
+        let checked = phases.into_iter().map(|phase| {
             let cycles = (phase.start_cycles, phase.end_cycles);
             Some(Phase {
                 span: self.span(cycles, phase.start_time_us.zip(phase.end_time_us))?,

@@ -43,6 +43,24 @@ pub(super) struct File<'a> {
     pub(super) core_to_thread: Option<Vec<Number>>,
 }
 
+impl File<'_> {
+    /// The file that has the keys of both, unless they share one.
+    pub(super) fn join(self, other: Self) -> Option<Self> {
+        fn either<T>(a: Option<T>, b: Option<T>) -> Option<Option<T>> {
+            (a.is_none() || b.is_none()).then(|| a.or(b))
+        }
+        macro_rules! join {
+            ($($key:ident)*) => { Self { $($key: either(self.$key, other.$key)?),* } };
+        }
+        Some(join!(
+            chip_swimlane_level l2_swimlane_level l2_perf_level version metadata core_to_thread
+            aicore_tasks aicpu_tasks scheduler_tasks tasks aicpu_scheduler_phases scheduler_records
+            aicpu_orchestrator_phases host_orchestrator_phases host_device_uploads
+            aicpu_lifecycle_records
+        ))
+    }
+}
+
 pub(super) type Lifecycle = BTreeMap<String, serde_json::Value>;
 
 #[derive(Deserialize)]

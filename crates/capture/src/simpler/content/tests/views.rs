@@ -50,7 +50,7 @@ fn all_arrows_follow_a_task_through_the_scheduler() {
         assert_eq!(of(FlowKind::Submit), [(10, 100), (20, 300)]);
         assert_eq!(of(FlowKind::Complete), [(115, 210), (315, 420), (105, 210), (305, 420)]);
         assert_eq!(of(FlowKind::Ready), [(210, 300)]);
-        let dispatches = [(100, 115), (100, 105), (300, 325), (300, 305), (300, 315), (300, 306)];
+        let dispatches = [(100, 115), (100, 105), (300, 315), (300, 306), (300, 325), (300, 305)];
         assert_eq!(of(FlowKind::Dispatch), dispatches);
     }
 }
