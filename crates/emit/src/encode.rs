@@ -4,12 +4,12 @@ use std::io;
 
 use swimlane_capture::{Args, ArgsId, Capture, Run, Slice, Strings, Subject, Sym, Value, View};
 
-use crate::layout::{Event, Layout, Level};
+use crate::layout::{Event, Stretch};
 use crate::proto::event::Type;
 use crate::proto::{Annotation, EventFields, Message, Sequence, Source, Text};
 use crate::proto::{MONOTONIC, PACKET, attribute, packet, snapshot, track};
 use crate::selection::Selection;
-use crate::sheet::{Attachment, Bar, Content, Fact, Sample, Sheet, TrackKind};
+use crate::sheet::{Attachment, Bar, Content, Fact, Sample, Sheet, Track, TrackKind};
 
 /// The sequence of the packets that need no state.
 pub(crate) const PLAIN_SEQUENCE: u64 = 1;
@@ -37,12 +37,9 @@ pub(crate) fn preamble() -> Vec<u8> {
     out.0
 }
 
-/// What must precede a sheet's events: its tracks, and its attributes.
-pub(crate) fn header(sheet: &Sheet<'_>, layout: &Layout) -> Vec<u8> {
+/// The facts that a sheet gives Perfetto's `metadata` table.
+pub(crate) fn attributes(sheet: &Sheet<'_>) -> Vec<u8> {
     let mut out = Message::default();
-    for level in layout.levels.iter() {
-        plain_packet(&mut out, packet::TRACK_DESCRIPTOR, |out| describe(out, sheet, level));
-    }
     if !sheet.attributes.is_empty() {
         plain_packet(&mut out, packet::TRACE_ATTRIBUTES, |out| {
             for (key, fact) in &sheet.attributes {
@@ -60,9 +57,9 @@ fn plain_packet(out: &mut Message, field: u32, fill: impl FnOnce(&mut Message)) 
     });
 }
 
-fn describe(out: &mut Message, sheet: &Sheet<'_>, level: &Level) {
-    let track = &sheet.tracks[level.track];
-    out.uint(track::UUID, level.uuid);
+/// Describes the level `uuid` of `track`.
+fn describe(out: &mut Message, track: &Track, uuid: u64) {
+    out.uint(track::UUID, uuid);
     out.string(track::NAME, &track.name);
     if let Some(parent) = track.parent {
         out.uint(track::PARENT_UUID, parent);
@@ -100,24 +97,28 @@ fn attribute(out: &mut Message, key: &str, fact: &Fact) {
 #[derive(Clone, Copy)]
 pub(crate) struct Encoder<'a> {
     pub(crate) sheet: &'a Sheet<'a>,
-    pub(crate) layout: &'a Layout,
     pub(crate) shift_ns: i64,
 }
 
 impl<'a> Encoder<'a> {
-    pub(crate) fn events(self, id: u64, events: &[Event]) -> io::Result<Vec<u8>> {
+    pub(crate) fn events(self, id: u64, stretch: &Stretch) -> io::Result<Vec<u8>> {
+        let Stretch { new_levels, events } = stretch;
+        let mut out = Message(Vec::with_capacity(events.len() * BYTES_PER_EVENT));
+        for &(track, uuid) in new_levels {
+            let track = &self.sheet.tracks[track];
+            plain_packet(&mut out, packet::TRACK_DESCRIPTOR, |out| describe(out, track, uuid));
+        }
         let time = |event: &Event| {
             let span = self.sheet.bars[event.bar].span;
-            self.timestamp(if event.ends() { span.end } else { span.start })
+            self.timestamp(if event.ends { span.end } else { span.start })
         };
-        let start = events.first().map_or(Ok(0), time)?;
+        let Some(start) = events.first().map(time).transpose()? else { return Ok(out.0) };
         let strings = self.sheet.selection.map_or(0, |of| of.placed.capture.strings.count());
         let keys = self.first_capture_key() + strings;
-        let mut sequence = Sequence::new(id, start, keys, events.len() * BYTES_PER_EVENT);
-        let levels: &[Level] = &self.layout.levels;
+        let mut sequence = Sequence::new(out, id, start, keys);
         for event in events {
-            let (at, track) = (time(event)?, levels[event.level()].uuid);
-            if event.ends() {
+            let (at, track) = (time(event)?, event.level);
+            if event.ends {
                 sequence.event(at, Type::End, track, |_| {});
             } else {
                 let bar = &self.sheet.bars[event.bar];
@@ -130,7 +131,7 @@ impl<'a> Encoder<'a> {
 
     pub(crate) fn samples(self, id: u64, samples: &[Sample]) -> io::Result<Vec<u8>> {
         let start = samples.first().map_or(Ok(0), |sample| self.timestamp(sample.at))?;
-        let mut sequence = Sequence::new(id, start, 0, 0);
+        let mut sequence = Sequence::new(Message::default(), id, start, 0);
         for sample in samples {
             let (at, track) = (self.timestamp(sample.at)?, self.sheet.tracks[sample.track].uuid);
             sequence.event(at, Type::Counter, track, |out| out.counter_value(sample.value));

@@ -39,6 +39,7 @@ pub(crate) struct Selection<'a> {
     /// How many bars its slices make.
     pub(crate) bars: usize,
     pub(crate) omitted: Omitted,
+    keeps_all: bool,
     folds: FxHashMap<(View, TaskId), Fold>,
 }
 
@@ -46,9 +47,10 @@ impl<'a> Selection<'a> {
     pub(crate) fn new(placed: &'a Placed, options: &'a Options) -> Self {
         let bars = placed.capture.slices.len();
         let (omitted, folds) = Default::default();
-        let mut selection = Self { placed, options, bars, omitted, folds };
-        if *options != Options::default() {
-            selection.fold_blocks();
+        let keeps_all = *options == Options::default();
+        let mut selection = Self { placed, options, bars, omitted, keeps_all, folds };
+        if !keeps_all {
+            selection.find_folds();
             selection.omitted = selection.account();
             let left_out: u64 = selection.omitted.slices.values().sum();
             selection.bars -= usize::try_from(left_out).unwrap_or(bars);
@@ -59,6 +61,21 @@ impl<'a> Selection<'a> {
     /// The bar that shows slice `id`, unless it is left out.
     pub(crate) fn shown(&self, id: SliceId) -> Option<Shown> {
         self.judge(id).ok()
+    }
+
+    /// The slice whose bar shows slice `id`: itself, or the head of its fold.
+    pub(crate) fn head(&self, id: SliceId) -> Option<SliceId> {
+        if self.keeps_all { Some(id) } else { self.shown(id).map(|shown| shown.slice) }
+    }
+
+    /// Where the bar that shows `slice` is.
+    pub(crate) fn span(&self, slice: &Slice) -> Span<i64> {
+        self.fold(slice).map_or_else(|| ns(self.placed.slice_span(slice)), |fold| fold.span)
+    }
+
+    /// Whether the blocks of a task share a bar in `view`.
+    pub(crate) fn folds_blocks(&self, view: View) -> bool {
+        self.options.detail == Detail::Tasks && matches!(view, View::Worker | View::SchedulerView)
     }
 
     /// The fold that `slice` is part of, if it is a block and tasks are drawn whole.
@@ -91,17 +108,11 @@ impl<'a> Selection<'a> {
     }
 
     fn fold_key(&self, slice: &Slice) -> Option<(View, TaskId)> {
-        match (self.options.detail, slice.subject) {
-            (Detail::Tasks, Subject::Run(run)) => {
-                let view = self.view(slice);
-                let shows_kernels = matches!(view, View::Worker | View::SchedulerView);
-                shows_kernels.then(|| (view, self.placed.capture.runs[run].task))
-            }
-            _ => None,
-        }
+        let (Subject::Run(run), view) = (slice.subject, self.view(slice)) else { return None };
+        self.folds_blocks(view).then(|| (view, self.placed.capture.runs[run].task))
     }
 
-    fn fold_blocks(&mut self) {
+    fn find_folds(&mut self) {
         for (id, slice) in self.placed.capture.slices.entries() {
             let Some(key) = self.fold_key(slice) else { continue };
             let span = ns(self.placed.slice_span(slice));
@@ -117,10 +128,8 @@ impl<'a> Selection<'a> {
         if !self.options.shows(self.view(slice)) {
             return Err(VIEW);
         }
-        let shown = match self.fold(slice) {
-            Some(fold) => Shown { slice: fold.head, span: fold.span },
-            None => Shown { slice: id, span: ns(self.placed.slice_span(slice)) },
-        };
+        let shown =
+            Shown { slice: self.fold(slice).map_or(id, |fold| fold.head), span: self.span(slice) };
         if self.options.overlaps(shown.span) { Ok(shown) } else { Err(WINDOW) }
     }
 

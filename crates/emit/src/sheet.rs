@@ -71,6 +71,10 @@ pub(crate) struct Bar {
 }
 
 impl Bar {
+    pub(crate) fn new(track: TrackId, span: Span<i64>, content: Content) -> Self {
+        Self { span, track, content, attached: 0 }
+    }
+
     /// Bars begin in this order in the file: by time, and on one track from outer to inner.
     pub(crate) fn order(&self) -> impl Ord + use<> {
         (self.span.start, self.track, Reverse(self.span.end), self.content)
@@ -107,6 +111,12 @@ pub(crate) enum Attachment {
     Args(ArgsId),
     /// This instant belongs in that bar, wherever layout puts it.
     Inside(Content),
+}
+
+impl Attachment {
+    pub(crate) fn holder(self) -> Option<Content> {
+        if let Self::Inside(holder) = self { Some(holder) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -185,7 +195,7 @@ impl<'a> Sheet<'a> {
     }
 
     pub(crate) fn bar(&mut self, track: TrackId, span: Span<i64>, content: Content) -> BarId {
-        self.bars.push(Bar { span, track, content, attached: 0 })
+        self.bars.push(Bar::new(track, span, content))
     }
 
     /// Stores the content of a bar that is not in the capture.
@@ -216,11 +226,21 @@ impl<'a> Sheet<'a> {
         }))
     }
 
+    /// Makes room for both ends of `arrows` arrows.
+    pub(crate) fn reserve_arrows(&mut self, arrows: usize) {
+        self.attachments.reserve(2 * arrows);
+    }
+
     pub(crate) fn attach(&mut self, bar: BarId, attachment: Attachment) {
         self.flows += u64::from(matches!(attachment, Attachment::Target(_)));
         self.attachments.push((attachment, self.bars[bar].attached));
         // Memory ends long before four billion attachments.
         self.bars[bar].attached = u32::try_from(self.attachments.len()).unwrap_or(0);
+    }
+
+    /// The bars that have an instant inside them.
+    pub(crate) fn holders(&self) -> impl Iterator<Item = Content> {
+        self.attachments.iter().filter_map(|(attachment, _)| attachment.holder())
     }
 
     /// What is attached to `bar`, newest first.

@@ -7,38 +7,37 @@ use rayon::prelude::*;
 
 use crate::draw;
 use crate::encode::{self, Encoder, PLAIN_SEQUENCE};
-use crate::layout::{Event, Layout, lay_out};
+use crate::layout::{self, Stretch};
 use crate::plan::{Page, Plan};
 use crate::sheet::{Sample, Sheet};
 
-/// Events in one sequence. Each repeats the strings that it uses, so it should not be short.
-const SEQUENCE_EVENTS: usize = 1 << 16;
+/// Bars or samples in one sequence. Each repeats the strings that it uses, so it should not be short.
+const SEQUENCE_BARS: usize = 1 << 15;
 /// Pages are drawn together until they hold this many bars.
 const WAVE_BARS: usize = 1 << 19;
 /// Sequences are encoded together until they hold this many events for each thread.
-const BATCH_EVENTS: usize = 2 * SEQUENCE_EVENTS;
+const BATCH_EVENTS: usize = 3 * SEQUENCE_BARS;
 
-/// A stretch of the file that can be encoded alone.
-#[derive(Clone, Copy)]
+/// A part of the file that can be encoded alone.
 enum Piece<'a> {
-    Header,
-    Events(&'a [Event]),
+    Attributes,
+    Events(Stretch),
     Samples(&'a [Sample]),
 }
 
 impl Piece<'_> {
-    fn weight(self) -> usize {
+    fn weight(&self) -> usize {
         match self {
-            Self::Header => 0,
-            Self::Events(events) => events.len(),
+            Self::Attributes => 0,
+            Self::Events(stretch) => stretch.events.len(),
             Self::Samples(samples) => samples.len(),
         }
     }
 
     fn encode(self, encoder: Encoder<'_>, sequence: u64) -> io::Result<Vec<u8>> {
         match self {
-            Self::Header => Ok(encode::header(encoder.sheet, encoder.layout)),
-            Self::Events(events) => encoder.events(sequence, events),
+            Self::Attributes => Ok(encode::attributes(encoder.sheet)),
+            Self::Events(stretch) => encoder.events(sequence, &stretch),
             Self::Samples(samples) => encoder.samples(sequence, samples),
         }
     }
@@ -49,55 +48,60 @@ pub(crate) fn write(plan: &Plan<'_>, out: &mut (dyn Write + Send)) -> io::Result
     let mut output = Output { out, pending: vec![encode::preamble()] };
     let mut sequences = PLAIN_SEQUENCE + 1..;
     let (mut slices, mut flows) = (0, 0);
-    let pages: Vec<_> = plan.pages().collect();
-    for wave in groups(&pages, WAVE_BARS, |&page| plan.weight(page)) {
-        let drawn: Vec<_> =
+    for wave in groups(plan.pages(), WAVE_BARS, |&page| plan.weight(page)) {
+        let sheets: Vec<_> =
             output.write_while(|| wave.par_iter().map(|&page| prepare(plan, page)).collect())?;
-        let mut pieces = Vec::new();
-        for (sheet, layout) in &drawn {
-            slices += sheet.bars.len() as u64;
-            flows += sheet.flows;
-            let encoder = Encoder { sheet, layout, shift_ns: plan.shift_ns };
-            let numbered = cut(sheet, layout).zip(&mut sequences);
-            pieces.extend(numbered.map(|(piece, sequence)| (piece, encoder, sequence)));
-        }
-        let batch_events = BATCH_EVENTS * rayon::current_num_threads();
-        for batch in groups(&pieces, batch_events, |(piece, ..)| piece.weight()) {
-            let encoded = batch.par_iter().map(|&(piece, encoder, id)| piece.encode(encoder, id));
-            output.pending = output.write_while(|| encoded.collect::<io::Result<_>>())??;
+        slices += sheets.iter().map(|sheet| sheet.bars.len() as u64).sum::<u64>();
+        flows += sheets.iter().map(|sheet| sheet.flows).sum::<u64>();
+
+        let encoders = sheets.iter().map(|sheet| Encoder { sheet, shift_ns: plan.shift_ns });
+        let pieces = encoders.flat_map(|encoder| cut(encoder.sheet).zip(iter::repeat(encoder)));
+        let limit = BATCH_EVENTS * rayon::current_num_threads();
+        let mut batches =
+            groups(pieces.zip(&mut sequences), limit, |((piece, _), _)| piece.weight());
+        // One batch is laid out, the one before it encoded and the one before that written at once.
+        let mut next = batches.next();
+        while let Some(batch) = next {
+            let pieces = batch.into_par_iter().with_max_len(1);
+            let encode =
+                || pieces.map(|((piece, encoder), id)| piece.encode(encoder, id)).collect();
+            let encoded: io::Result<_>;
+            (next, encoded) = output.write_while(|| rayon::join(|| batches.next(), encode))?;
+            output.pending = encoded?;
         }
     }
     output.write_while(|| ())?;
     Ok((slices, flows))
 }
 
-fn prepare<'a>(plan: &'a Plan<'a>, page: Page) -> (Sheet<'a>, Layout) {
+fn prepare<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
     let mut sheet = draw::draw(plan, page);
-    let layout = lay_out(&mut sheet);
-    (sheet, layout)
+    layout::sort(&mut sheet);
+    sheet
 }
 
 /// Perfetto keeps the file's order among events of one time, so a cut may fall anywhere.
-fn cut<'a>(sheet: &'a Sheet<'_>, layout: &'a Layout) -> impl Iterator<Item = Piece<'a>> {
-    let events = layout.events.chunks(SEQUENCE_EVENTS).map(Piece::Events);
-    let samples = sheet.samples.chunks(SEQUENCE_EVENTS).map(Piece::Samples);
-    iter::once(Piece::Header).chain(events).chain(samples)
+fn cut<'a>(sheet: &'a Sheet<'a>) -> impl Iterator<Item = Piece<'a>> {
+    let events = layout::lay_out(sheet, SEQUENCE_BARS).map(Piece::Events);
+    let samples = sheet.samples.chunks(SEQUENCE_BARS).map(Piece::Samples);
+    iter::once(Piece::Attributes).chain(events).chain(samples)
 }
 
 /// Cuts `items` into runs, each of which ends as soon as it weighs `limit`.
 fn groups<T>(
-    mut items: &[T],
+    items: impl Iterator<Item = T>,
     limit: usize,
     weight: impl Fn(&T) -> usize,
-) -> impl Iterator<Item = &[T]> {
+) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.fuse();
     iter::from_fn(move || {
-        let mut total = 0;
-        let full = items.iter().position(|item| {
-            total += weight(item);
-            total >= limit
-        });
-        let group;
-        (group, items) = items.split_at(full.map_or(items.len(), |last| last + 1));
+        let (mut group, mut total) = (Vec::new(), 0);
+        while total < limit
+            && let Some(item) = items.next()
+        {
+            total += weight(&item);
+            group.push(item);
+        }
         (!group.is_empty()).then_some(group)
     })
 }

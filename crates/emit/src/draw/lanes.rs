@@ -1,10 +1,11 @@
 //! A capture's views, lanes, slices and counters.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_capture::{Capture, Counter, Lane, Sym, View};
 
 use crate::selection::Selection;
-use crate::sheet::{BarId, Content, Sample, Sheet, TrackId, TrackKind};
+use crate::sheet::{Bar, BarId, Content, Sample, Sheet, TrackId, TrackKind};
 
 /// Draws what is selected under `root`. Returns the bar that shows each slice.
 pub(super) fn draw(
@@ -16,20 +17,26 @@ pub(super) fn draw(
     let mut tree =
         Tree { capture, root, groups: FxHashMap::default(), tasks: FxHashMap::default() };
     let lanes = tree.add_lanes(sheet);
-    sheet.bars.reserve(selection.bars + capture.flows.len());
-    let mut bars: Vec<Option<BarId>> = Vec::with_capacity(capture.slices.len());
-    for (id, slice) in capture.slices.entries() {
-        bars.push(selection.shown(id).and_then(|shown| {
-            if shown.slice != id {
-                // The head of a fold is its first slice.
-                return bars[shown.slice.index()];
-            }
-            let track = match selection.fold(slice) {
-                Some(_) => tree.task_lane(sheet, &capture.lanes[slice.lane]),
-                None => lanes[slice.lane.index()],
-            };
-            Some(sheet.bar(track, shown.span, Content::Slice(id)))
-        }));
+    let of_tasks: Vec<_> =
+        capture.lanes.iter().map(|lane| tree.task_lane(sheet, lane, selection)).collect();
+
+    let heads: Vec<_> = capture.slices.par_ids().map(|id| selection.head(id)).collect();
+    let drawn: Vec<_> = capture.slices.ids().filter(|id| heads[id.index()] == Some(*id)).collect();
+    let first = sheet.bars.len();
+    sheet.bars.reserve(drawn.len() + capture.flows.len());
+    sheet.bars.par_extend(drawn.par_iter().map(|&id| {
+        let slice = &capture.slices[id];
+        let lane = slice.lane.index();
+        let track = selection.fold(slice).and(of_tasks[lane]).unwrap_or(lanes[lane]);
+        Bar::new(track, selection.span(slice), Content::Slice(id))
+    }));
+    let mut bars: Vec<Option<BarId>> = Vec::with_capacity(heads.len());
+    let mut unclaimed = sheet.bars.ids().skip(first);
+    for (id, head) in capture.slices.ids().zip(heads) {
+        // The head of a fold is its first slice.
+        bars.push(
+            head.and_then(|head| if head == id { unclaimed.next() } else { bars[head.index()] }),
+        );
     }
     for counter in &capture.counters {
         let track = tree.add_counter(sheet, counter);
@@ -89,13 +96,17 @@ impl Tree<'_> {
         *self.groups.entry(place).or_insert_with(|| sheet.track(view, name, TrackKind::Group))
     }
 
-    /// The lane of the tasks whose first block ran on `lane`.
-    fn task_lane(&mut self, sheet: &mut Sheet<'_>, lane: &Lane) -> TrackId {
+    /// The lane of the tasks whose first block ran on `lane`, if its blocks are folded.
+    fn task_lane(
+        &mut self,
+        sheet: &mut Sheet<'_>,
+        lane: &Lane,
+        of: &Selection<'_>,
+    ) -> Option<TrackId> {
         let place = (lane.view, lane.group);
         let group = self.group(sheet, place);
-        *self.tasks.entry(place).or_insert_with(|| {
-            sheet.track_at(Some(sheet.tracks[group].uuid), 0, "Tasks", TrackKind::Packed)
-        })
+        let add = || sheet.track_at(Some(sheet.tracks[group].uuid), 0, "Tasks", TrackKind::Packed);
+        of.folds_blocks(lane.view).then(|| *self.tasks.entry(place).or_insert_with(add))
     }
 
     fn add_counter(&mut self, sheet: &mut Sheet<'_>, counter: &Counter) -> TrackId {

@@ -31,9 +31,11 @@ pub(crate) fn draw<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
     sheet.tracks[spare_lane].description =
         "Where arrows end whose target had begun before their source".to_owned();
     let bars = lanes::draw(&mut sheet, selection, group);
+    let tips = dispatch.crossings.tips(capture);
+    sheet.reserve_arrows(selection.placed.capture.flows.len() + tips.len());
     let mut arrows = Arrows::new(&mut sheet, selection, bars, spare_lane);
     arrows.draw_local();
-    arrows.draw_crossings(dispatch.timeline, dispatch.crossings.tips(capture));
+    arrows.draw_crossings(dispatch.timeline, tips);
     sheet
 }
 
@@ -41,7 +43,7 @@ pub(crate) fn draw<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
 pub(crate) fn count(plan: &Plan<'_>, page: Page) -> usize {
     match page.capture {
         Some(capture) => heading(plan, page, capture).0.bars.len() + plan.weight(page),
-        None => summary::draw(plan, page).bars.len(),
+        None => summary::count(plan, page),
     }
 }
 

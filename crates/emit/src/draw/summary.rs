@@ -14,6 +14,45 @@ use crate::plan::{Page, Plan};
 use crate::sheet::{Content, Fact, Sheet, Track, TrackId, TrackKind};
 
 pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
+    let timeline = plan.dispatches[page.dispatch].timeline;
+    let (mut sheet, summary) = heading(plan, page);
+    let about = "The chain of tasks that decided when the dispatch ended, coloured by rank";
+    let track = lane(&mut sheet, summary, "Critical path", about);
+    for step in steps(timeline, plan.options) {
+        let content = path_step(&mut sheet, timeline, step);
+        sheet.bar(track, ns(step.span), content);
+    }
+    let about = "Each communication between ranks, from the first arrival to the release";
+    let track = lane(&mut sheet, summary, "Links", about);
+    for (link, outcome) in links(timeline, plan.options) {
+        let content = link_bar(&mut sheet, timeline, link, outcome);
+        sheet.bar(track, ns(outcome.span), content);
+    }
+    sheet
+}
+
+/// How many bars [`draw`] makes.
+pub(super) fn count(plan: &Plan<'_>, page: Page) -> usize {
+    let (timeline, options) = (plan.dispatches[page.dispatch].timeline, plan.options);
+    heading(plan, page).0.bars.len()
+        + steps(timeline, options).count()
+        + links(timeline, options).count()
+}
+
+fn steps<'a>(timeline: &'a Timeline, options: &Options) -> impl Iterator<Item = &'a Step> {
+    timeline.analysis.critical_path.iter().filter(|step| options.overlaps(ns(step.span)))
+}
+
+fn links<'a>(
+    timeline: &'a Timeline,
+    options: &Options,
+) -> impl Iterator<Item = (&'a Link, &'a Outcome)> {
+    let all = timeline.links.iter().zip(&timeline.analysis.outcomes);
+    all.filter(|(_, outcome)| options.overlaps(ns(outcome.span)))
+}
+
+/// The dispatch's group with its header row, and the Summary group with the facts.
+fn heading<'a>(plan: &Plan<'_>, page: Page) -> (Sheet<'a>, TrackId) {
     let dispatch = &plan.dispatches[page.dispatch];
     let (timeline, count) = (dispatch.timeline, plan.dispatches.len());
     let mut sheet = Sheet::new(plan.ids(page), None);
@@ -25,23 +64,7 @@ pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
     }
     draw_header(&mut sheet, group, timeline, plan.options);
     info::draw_trace_info(&mut sheet, summary, plan, dispatch);
-
-    let analysis = &timeline.analysis;
-    let about = "The chain of tasks that decided when the dispatch ended, coloured by rank";
-    let path = lane(&mut sheet, summary, "Critical path", about);
-    for step in analysis.critical_path.iter().filter(|step| plan.options.overlaps(ns(step.span))) {
-        let content = path_step(&mut sheet, timeline, step);
-        sheet.bar(path, ns(step.span), content);
-    }
-    let about = "Each communication between ranks, from the first arrival to the release";
-    let links = lane(&mut sheet, summary, "Links", about);
-    for (link, outcome) in timeline.links.iter().zip(&analysis.outcomes) {
-        if plan.options.overlaps(ns(outcome.span)) {
-            let content = link_bar(&mut sheet, timeline, link, outcome);
-            sheet.bar(links, ns(outcome.span), content);
-        }
-    }
-    sheet
+    (sheet, summary)
 }
 
 fn lane(sheet: &mut Sheet<'_>, parent: TrackId, name: &str, description: &str) -> TrackId {

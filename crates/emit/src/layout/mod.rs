@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::mem::take;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -18,13 +19,12 @@ const MAX_DEPTH: usize = 500;
 /// Only a track's first levels are searched for a place to nest, which keeps layout linear.
 const NESTING_LEVELS: usize = 8;
 
-pub(crate) type LevelId = Id<Level>;
+type LevelId = Id<Level>;
 
 /// One Perfetto track.
-#[derive(Debug)]
-pub(crate) struct Level {
-    pub(crate) track: TrackId,
-    pub(crate) uuid: u64,
+struct Level {
+    track: TrackId,
+    uuid: u64,
     /// When each open bar is over, from outer to inner.
     open: Vec<i64>,
     nests: bool,
@@ -40,45 +40,40 @@ impl Level {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Event {
     pub(crate) bar: BarId,
-    /// Twice the level's index, plus one for an end. A trace has two of these a slice.
-    place: u32,
+    pub(crate) ends: bool,
+    /// The uuid of its level.
+    pub(crate) level: u64,
 }
 
-impl Event {
-    fn new(bar: BarId, level: LevelId, ends: bool) -> Self {
-        // Memory ends long before two billion levels.
-        Self { bar, place: u32::try_from(2 * level.index() + usize::from(ends)).unwrap_or(0) }
-    }
-
-    /// The position of its level in [`Layout::levels`].
-    pub(crate) fn level(self) -> usize {
-        self.place as usize / 2
-    }
-
-    pub(crate) fn ends(self) -> bool {
-        self.place % 2 == 1
-    }
-}
-
-/// A sheet's events in time order, and the levels that they are on.
+/// Some of a sheet's events, in time order.
 #[derive(Debug, Default)]
-pub(crate) struct Layout {
-    /// Every track has at least one.
-    pub(crate) levels: Table<Level>,
+pub(crate) struct Stretch {
+    /// The track and uuid of each level that no earlier stretch had. The first has one for each track.
+    pub(crate) new_levels: Vec<(TrackId, u64)>,
     pub(crate) events: Vec<Event>,
 }
 
-/// Sorts the bars and samples of `sheet`, which voids its earlier [`BarId`]s, and lays them out.
-pub(crate) fn lay_out(sheet: &mut Sheet<'_>) -> Layout {
+/// Sorts the bars and samples of `sheet`, which voids its earlier [`BarId`]s.
+pub(crate) fn sort(sheet: &mut Sheet<'_>) {
     sheet.bars.par_sort_unstable_by_key(Bar::order);
     sheet.samples.par_sort_by_key(|sample| sample.at);
+}
+
+/// Lays out a sorted sheet, `bars` bars at a time. There is at least one stretch.
+pub(crate) fn lay_out<'a>(sheet: &'a Sheet<'a>, bars: usize) -> impl Iterator<Item = Stretch> {
     let mut sweep = Sweep::new(sheet);
-    for (id, bar) in sheet.bars.entries() {
-        sweep.close_until(bar.span.start);
-        sweep.open(id, bar);
-    }
-    sweep.close_until(i64::MAX);
-    sweep.layout
+    let mut rest = sheet.bars.entries();
+    (0..sheet.bars.len().div_ceil(bars).max(1)).map(move |_| {
+        sweep.stretch.events.reserve(2 * bars.min(rest.len()));
+        for (id, bar) in rest.by_ref().take(bars) {
+            sweep.close_until(bar.span.start);
+            sweep.open(id, bar);
+        }
+        if rest.len() == 0 {
+            sweep.close_until(i64::MAX);
+        }
+        take(&mut sweep.stretch)
+    })
 }
 
 /// The levels of one track.
@@ -91,7 +86,9 @@ struct Row {
 
 struct Sweep<'a> {
     sheet: &'a Sheet<'a>,
-    layout: Layout,
+    levels: Table<Level>,
+    /// What is not yet handed out.
+    stretch: Stretch,
     rows: Vec<Row>,
     /// The open bars, by when they are over.
     open: BinaryHeap<Reverse<(i64, LevelId, BarId)>>,
@@ -101,15 +98,15 @@ struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     fn new(sheet: &'a Sheet<'a>) -> Self {
-        let held = sheet.bars.iter().filter_map(|bar| holder(sheet, bar));
+        let held = sheet.holders();
         let mut sweep = Self {
             sheet,
-            layout: Layout::default(),
+            levels: Table::default(),
+            stretch: Stretch::default(),
             rows: sheet.tracks.iter().map(|_| Row::default()).collect(),
             open: BinaryHeap::new(),
             holders: held.map(|holder| (holder, None)).collect(),
         };
-        sweep.layout.events.reserve_exact(2 * sheet.bars.len());
         for (id, track) in sheet.tracks.entries() {
             let level = sweep.add_level(id, track.uuid);
             sweep.release(level);
@@ -121,7 +118,8 @@ impl<'a> Sweep<'a> {
         let row = &mut self.rows[track.index()];
         let packed = matches!(self.sheet.tracks[track].kind, TrackKind::Packed);
         let nests = !packed && row.nesting.len() < NESTING_LEVELS;
-        let level = self.layout.levels.push(Level { track, uuid, open: Vec::new(), nests });
+        let level = self.levels.push(Level { track, uuid, open: Vec::new(), nests });
+        self.stretch.new_levels.push((track, uuid));
         if nests {
             row.nesting.push(level);
         }
@@ -129,7 +127,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn release(&mut self, id: LevelId) {
-        let level = &self.layout.levels[id];
+        let level = &self.levels[id];
         if !level.nests && level.open.is_empty() {
             self.rows[level.track.index()].free.push(Reverse(id));
         }
@@ -142,24 +140,25 @@ impl<'a> Sweep<'a> {
         if let Some(known) = self.holders.get_mut(&bar.content) {
             *known = Some(level);
         }
-        self.layout.levels[level].open.push(until);
+        self.levels[level].open.push(until);
         self.open.push(Reverse((until, level, id)));
-        self.layout.events.push(Event::new(id, level, false));
+        self.stretch.events.push(Event { bar: id, ends: false, level: self.levels[level].uuid });
     }
 
     fn find_level(&mut self, bar: &Bar, until: i64) -> LevelId {
-        let levels = &self.layout.levels;
+        let levels = &self.levels;
         let row = &mut self.rows[bar.track.index()];
-        let of_holder = holder(self.sheet, bar)
+        let of_holder = self
+            .sheet
+            .attachments(bar)
+            .find_map(Attachment::holder)
             .and_then(|holder| *self.holders.get(&holder)?)
             .filter(|&level| !levels[level].open.is_empty());
         let mut candidates = of_holder.into_iter().chain(row.nesting.iter().copied());
         candidates
             .find(|&level| levels[level].takes(until))
             .or_else(|| row.free.pop().map(|Reverse(level)| level))
-            .unwrap_or_else(|| {
-                self.add_level(bar.track, self.sheet.ids.nth(self.layout.levels.len()))
-            })
+            .unwrap_or_else(|| self.add_level(bar.track, self.sheet.ids.nth(self.levels.len())))
     }
 
     fn close_until(&mut self, now: i64) {
@@ -167,22 +166,14 @@ impl<'a> Sweep<'a> {
             && until <= now
         {
             self.open.pop();
-            self.layout.levels[level].open.pop();
+            self.levels[level].open.pop();
             self.release(level);
             let span = self.sheet.bars[bar].span;
             if span.start < span.end {
-                self.layout.events.push(Event::new(bar, level, true));
+                self.stretch.events.push(Event { bar, ends: true, level: self.levels[level].uuid });
             }
         }
     }
-}
-
-/// The bar that `bar` belongs in.
-fn holder(sheet: &Sheet<'_>, bar: &Bar) -> Option<Content> {
-    sheet.attachments(bar).find_map(|attachment| match attachment {
-        Attachment::Inside(holder) => Some(holder),
-        _ => None,
-    })
 }
 
 #[cfg(test)]

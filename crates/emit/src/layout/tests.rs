@@ -18,18 +18,23 @@ fn sheet(kind: TrackKind, spans: impl IntoIterator<Item = (i64, i64)>) -> Sheet<
 /// Reads the events as Perfetto does, checks that each bar gets its own end, and returns the
 /// greatest depth and the number of levels.
 fn replay(mut sheet: Sheet<'_>) -> (usize, usize) {
-    let layout = lay_out(&mut sheet);
-    let mut stacks = vec![Vec::<Span<i64>>::new(); layout.levels.len()];
+    sort(&mut sheet);
+    let (mut stacks, mut events) = (FxHashMap::<u64, Vec<Span<i64>>>::default(), Vec::new());
+    for stretch in lay_out(&sheet, 5) {
+        stacks.extend(stretch.new_levels.iter().map(|&(_, uuid)| (uuid, Vec::new())));
+        assert!(stretch.events.iter().all(|event| stacks.contains_key(&event.level)));
+        events.extend(stretch.events);
+    }
     let (mut now, mut begun, mut deepest) = (i64::MIN, 0, 0);
-    for event in &layout.events {
+    for event in events {
         let span = sheet.bars[event.bar].span;
-        let at = if event.ends() { span.end } else { span.start };
+        let at = if event.ends { span.end } else { span.start };
         assert!(now <= at, "time went back");
         now = at;
-        let stack = &mut stacks[event.level()];
+        let stack = stacks.get_mut(&event.level).unwrap();
         // Only another instant of the same time nests in an instant.
-        while stack.pop_if(|top| top.length() == 0 && (event.ends() || *top != span)).is_some() {}
-        if event.ends() {
+        while stack.pop_if(|top| top.length() == 0 && (event.ends || *top != span)).is_some() {}
+        if event.ends {
             assert_eq!(stack.pop().map(|innermost| innermost.end), Some(at));
         } else {
             stack.push(span);
@@ -38,8 +43,8 @@ fn replay(mut sheet: Sheet<'_>) -> (usize, usize) {
         }
     }
     assert_eq!(begun, sheet.bars.len());
-    assert!(stacks.iter().flatten().all(|open| open.length() == 0), "a bar is left open");
-    (deepest, layout.levels.len())
+    assert!(stacks.values().flatten().all(|open| open.length() == 0), "a bar is left open");
+    (deepest, stacks.len())
 }
 
 #[test]
@@ -70,9 +75,9 @@ fn an_instant_follows_its_holder_to_an_overflow_level() {
     let mut sheet = sheet(TrackKind::Lane, [(100, 300), (200, 400), (250, 250)]);
     let bars: Vec<_> = sheet.bars.ids().collect();
     sheet.attach(bars[2], Attachment::Inside(sheet.bars[bars[1]].content));
-    let events = lay_out(&mut sheet).events;
-    let levels: Vec<_> = events.iter().map(|event| event.level()).collect();
-    assert_eq!(levels, [0, 1, 1, 0, 1]);
+    let events = lay_out(&sheet, 1).flat_map(|stretch| stretch.events);
+    let levels: Vec<_> = events.map(|event| event.level).collect();
+    assert_eq!(levels, [0, 1, 1, 0, 1].map(|nth| sheet.ids.nth(nth)));
 }
 
 proptest! {

@@ -69,9 +69,9 @@ pub(crate) struct Sequence {
 }
 
 impl Sequence {
-    /// A sequence for events from time `start` on, whose [`Text::key`]s are below `keys`.
-    pub(crate) fn new(id: u64, start: u64, keys: usize, capacity: usize) -> Self {
-        let mut packets = Message(Vec::with_capacity(capacity));
+    /// Begins a sequence after `packets`, for events from time `start` on whose [`Text::key`]s are
+    /// below `keys`.
+    pub(crate) fn new(mut packets: Message, id: u64, start: u64, keys: usize) -> Self {
         packets.nested(PACKET, |first| {
             first.uint(packet::SEQUENCE_ID, id);
             first.uint(packet::SEQUENCE_FLAGS, packet::STATE_CLEARED);
@@ -86,7 +86,8 @@ impl Sequence {
                 }
             });
         });
-        let interner = Interner { iids: vec![[0; 4]; keys], used: [0; 4], new: Message::default() };
+        let pages = vec![None; keys.div_ceil(PAGE_KEYS)];
+        let interner = Interner { pages, used: [0; 4], new: Message::default() };
         Self { id, now: start, packets, interner }
     }
 
@@ -122,9 +123,14 @@ impl Sequence {
     }
 }
 
+const PAGE_KEYS: usize = 256;
+
+/// For each of some keys and each role, the id on the wire; 0 until it is used.
+type Page = [[u32; 4]; PAGE_KEYS];
+
 struct Interner {
-    /// For each key and role, the id on the wire; 0 until it is used.
-    iids: Vec<[u32; 4]>,
+    /// Made on first use: a sequence needs few of a large capture's strings.
+    pages: Vec<Option<Box<Page>>>,
     used: [u32; 4],
     /// The entries that the current packet must define.
     new: Message,
@@ -133,7 +139,8 @@ struct Interner {
 impl Interner {
     #[inline]
     fn iid(&mut self, role: Role, text: Text<'_>) -> u64 {
-        match self.iids[text.key][role as usize] {
+        let page = self.pages[text.key / PAGE_KEYS].as_ref();
+        match page.map_or(0, |page| page[text.key % PAGE_KEYS][role as usize]) {
             0 => self.define(role as usize, text),
             iid => iid.into(),
         }
@@ -143,7 +150,9 @@ impl Interner {
     fn define(&mut self, table: usize, text: Text<'_>) -> u64 {
         self.used[table] += 1;
         let iid = self.used[table];
-        self.iids[text.key][table] = iid;
+        let page = &mut self.pages[text.key / PAGE_KEYS];
+        page.get_or_insert_with(|| Box::new([[0; 4]; PAGE_KEYS]))[text.key % PAGE_KEYS][table] =
+            iid;
         self.new.nested(TABLES[table], |entry| {
             entry.uint(interned::IID, iid.into());
             entry.string(interned::TEXT, text.as_str());
@@ -170,21 +179,31 @@ impl EventFields<'_> {
     // Inlined, most callers' match on the kind of value folds away.
     #[inline(always)]
     pub(crate) fn argument(&mut self, name: Text<'_>, value: Annotation<'_>) {
-        self.out.nested(event::ANNOTATIONS, |out| {
-            out.uint(annotation::NAME_IID, self.interner.iid(Role::AnnotationName, name));
-            match value {
-                Annotation::Bool(value) => out.uint(annotation::BOOL, value.into()),
-                Annotation::Int(value) => out.uint(annotation::INT, value.cast_unsigned()),
-                // Perfetto would show it as negative.
-                Annotation::Uint(value) if i64::try_from(value).is_err() => {
-                    write_decimal(out, value);
-                }
-                Annotation::Uint(value) => out.uint(annotation::UINT, value),
-                Annotation::Real(value) => out.fixed64(annotation::DOUBLE, value.to_bits()),
-                Annotation::Text(text) => {
-                    out.uint(annotation::STRING_IID, self.interner.iid(Role::StringValue, text));
-                }
+        let name = (annotation::NAME_IID, self.interner.iid(Role::AnnotationName, name));
+        let number = match value {
+            Annotation::Bool(value) => (annotation::BOOL, value.into()),
+            Annotation::Int(value) => (annotation::INT, value.cast_unsigned()),
+            // Perfetto would show it as negative.
+            Annotation::Uint(value) if i64::try_from(value).is_err() => {
+                return self.other(name, |out| out.string(annotation::STRING, &value.to_string()));
             }
+            Annotation::Uint(value) => (annotation::UINT, value),
+            Annotation::Real(value) => {
+                return self.other(name, |out| out.fixed64(annotation::DOUBLE, value.to_bits()));
+            }
+            Annotation::Text(text) => {
+                (annotation::STRING_IID, self.interner.iid(Role::StringValue, text))
+            }
+        };
+        self.out.pair(event::ANNOTATIONS, name, number);
+    }
+
+    /// Adds an argument whose value is not a varint.
+    #[inline(never)]
+    fn other(&mut self, (field, name): (u32, u64), value: impl FnOnce(&mut Message)) {
+        self.out.nested(event::ANNOTATIONS, |out| {
+            out.uint(field, name);
+            value(out);
         });
     }
 
@@ -204,9 +223,4 @@ impl EventFields<'_> {
     pub(crate) fn counter_value(&mut self, value: f64) {
         self.out.fixed64(event::DOUBLE_COUNTER_VALUE, value.to_bits());
     }
-}
-
-#[cold]
-fn write_decimal(out: &mut Message, value: u64) {
-    out.string(annotation::STRING, &value.to_string());
 }

@@ -3,6 +3,8 @@
 const VARINT: u32 = 0;
 const FIXED_64: u32 = 1;
 const DELIMITED: u32 = 2;
+/// Below this a field's key takes one byte.
+const ONE_BYTE_FIELDS: u32 = 16;
 
 /// The fields of a message, in the order in which they were added.
 #[derive(Debug, Default)]
@@ -49,6 +51,22 @@ impl Message {
         if length >= 0x80 {
             self.widen_length(start, length);
         }
+    }
+
+    /// Adds a message of two numbers, each with its field, the first of which is mostly small.
+    #[inline(always)]
+    pub(crate) fn pair(&mut self, field: u32, first: (u32, u64), second: (u32, u64)) {
+        if field.max(first.0) >= ONE_BYTE_FIELDS || first.1 >= 0x80 || second.1 >= SHORT {
+            return self.nested(field, |out| {
+                [first, second].into_iter().for_each(|(f, v)| out.uint(f, v))
+            });
+        }
+        let tail = Short::varint(u64::from(second.0 << 3 | VARINT)).then(Short::varint(second.1));
+        let head = [field << 3 | DELIMITED, 2 + tail.length, first.0 << 3 | VARINT].map(u64::from);
+        let head = head[0] | head[1] << 8 | head[2] << 16 | first.1 << 24;
+        let end = self.0.len() + 4 + tail.length as usize;
+        self.0.extend_from_slice(&(u128::from(head) | u128::from(tail.bytes) << 32).to_le_bytes());
+        self.0.truncate(end);
     }
 
     /// Puts the rest of a length that needs several bytes in front of the message at `start`.
@@ -131,6 +149,22 @@ mod tests {
             encoding::uint64::encode(58, &value, &mut theirs);
             encoding::fixed64::encode(3, &value, &mut theirs);
             assert_eq!(ours.0, theirs, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_pair_is_a_message_of_two_numbers() {
+        let values = [0, 127, 128, SHORT - 1, SHORT, u64::MAX];
+        for (first, second) in values.into_iter().flat_map(|a| values.map(|b| (a, b))) {
+            for [outer, a, b] in [[4, 1, 17], [15, 15, 3], [16, 1, 3], [4, 16, 3]] {
+                let (mut quick, mut plain) = (Message::default(), Message::default());
+                quick.pair(outer, (a, first), (b, second));
+                plain.nested(outer, |inner| {
+                    inner.uint(a, first);
+                    inner.uint(b, second);
+                });
+                assert_eq!(quick.0, plain.0, "{first} and {second}");
+            }
         }
     }
 
