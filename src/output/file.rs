@@ -3,6 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
 use flate2::Compression;
@@ -12,6 +15,7 @@ use super::ends_in;
 use crate::failure::Failure;
 
 const BUFFER_BYTES: usize = 1 << 18;
+const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Writes `path` with what `fill` gives, gzipped if it ends in `.gz`. Until that is complete the
 /// file has no name, so neither a crash nor a second writer can leave a part of one.
@@ -28,7 +32,7 @@ pub(crate) fn write<T>(
             fs::create_dir_all(folder)?;
         }
         let mut file = AtomicWriteFile::open(path)?;
-        let result = encode(path, &mut file, fill)?;
+        let result = flushing(file.try_clone()?, || encode(path, &mut file, fill))?;
         file.commit().map(|()| result)
     };
     attempt().map_err(|error| Failure::write(path, &error))
@@ -50,4 +54,20 @@ fn encode<T>(
     let mut zipped = GzEncoder::new(file, Compression::new(2));
     let result = buffered(&mut zipped)?;
     zipped.finish().map(|_| result)
+}
+
+/// Sends `file` to the disk while `work` fills it, so that little is left to wait for at the end.
+fn flushing<T>(file: File, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let (working, done) = mpsc::channel::<()>();
+    let flusher = thread::Builder::new().spawn(move || {
+        while done.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            file.sync_data()?;
+        }
+        Ok(())
+    });
+    let result = work();
+    drop(working);
+    // The system reports a failed write once, perhaps to the flusher.
+    let flushed = flusher.ok().and_then(|flusher| flusher.join().ok()).unwrap_or(Ok(()));
+    result.and_then(|value| flushed.map(|()| value))
 }
