@@ -3,7 +3,12 @@
 //! A guarantee must follow from data dependence, not from how a library happens to behave: a rank
 //! cannot finish before the ranks whose data it needs have started.
 
-use crate::{LinkKind, TaskId};
+use std::collections::HashSet;
+
+use crate::{Capture, Exchange, LinkKind, Members, TaskId, Turn, WaitEnd};
+
+/// The channel of the waits that are in no link.
+pub(crate) const UNLINKED: &str = "unmatched calls";
 
 /// A kind of communication.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +90,32 @@ impl Part {
     /// `task`, if it needs the others: the value of [`Exchange::waits`](crate::Exchange).
     pub(crate) fn waits(self, task: TaskId) -> Option<TaskId> {
         self.waits.then_some(task)
+    }
+}
+
+/// Whether a GPU kernel is one of NCCL's or RCCL's.
+pub(crate) fn is_collective_kernel(name: &str) -> bool {
+    let name = name.strip_prefix("void ").unwrap_or(name);
+    ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library))
+}
+
+/// Makes a wait of each of `tasks` that no link has made one. A call with no known partner, or one
+/// that only sends, still spends its time on other ranks and not in computing.
+pub(crate) fn add_unlinked_waits(capture: &mut Capture, tasks: &[TaskId]) {
+    let mut known: HashSet<_> = capture.exchanges.iter().filter_map(|it| it.waits).collect();
+    let channel = capture.strings.intern(UNLINKED);
+    let members = Members::Ranks([capture.rank.unwrap_or_default().number].into());
+    for &task in tasks.iter().filter(|&&task| known.insert(task)) {
+        capture.exchanges.push(Exchange {
+            name: capture.tasks[task].name,
+            kind: LinkKind::Signal,
+            channel,
+            turn: Turn::InOrder,
+            members: members.clone(),
+            sends: None,
+            waits: Some(task),
+            wait_end: WaitEnd::OwnEnd,
+        });
     }
 }
 

@@ -21,6 +21,8 @@ pub(super) struct Distributed {
 pub(super) struct ProcessGroup {
     pub(super) name: String,
     pub(super) uses_gloo: bool,
+    pub(super) may_use_nccl: bool,
+    pub(super) size: Option<u32>,
     /// The global rank of each member, by its rank in the group.
     pub(super) ranks: Option<Arc<[u32]>>,
 }
@@ -36,10 +38,14 @@ impl From<Value> for Distributed {
         let group = |config: &Value| {
             let listed = config["ranks"].as_array().filter(|ranks| !ranks.is_empty());
             // Some versions list no ranks for a group that holds them all.
-            let whole = world_size.filter(|&size| number(&config["pg_size"]) == Some(size));
+            let size = number(&config["pg_size"]).or_else(|| listed?.len().try_into().ok());
+            let whole = world_size.filter(|_| size == world_size);
+            let backends = text(&config["backend_config"]);
             ProcessGroup {
                 name: text(&config["pg_name"]),
-                uses_gloo: text(&config["backend_config"]).contains("gloo"),
+                uses_gloo: backends.contains("gloo"),
+                may_use_nccl: !backends.split(',').all(|backend| backend.ends_with("gloo")),
+                size,
                 ranks: match listed {
                     Some(ranks) => ranks.iter().map(number).collect(),
                     None => whole.map(|size| Arc::clone(world.get_or_insert_with(|| all(size)))),

@@ -18,7 +18,7 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let files: Vec<_> =
         spaces.map(|path| File { path: path.clone(), outline: Outline::of(path) }).collect();
 
-    let mut unused: Vec<_> = files.iter().flat_map(|file| json_twins(file, search)).collect();
+    let mut unused = Vec::new();
     // The key of the files that the user named together, wherever they lie, is `None`.
     let mut runs = BTreeMap::<Option<PathBuf>, Vec<File>>::new();
     for file in files {
@@ -36,17 +36,6 @@ fn is_wanted(path: &Path, given: &BTreeSet<&Path>) -> bool {
     let name = name.strip_suffix(".gz").unwrap_or(&name);
     name.ends_with(".xplane.pb")
         || (given.contains(path) || name.ends_with(".pb")) && is_xspace(path)
-}
-
-/// JAX writes each capture a second time as JSON, with less in it.
-fn json_twins(file: &File, search: &Search<'_>) -> Vec<Unused> {
-    let names = [format!("{}.trace.json.gz", file.stem()), format!("{}.trace.json", file.stem())];
-    let twins = names.into_iter().map(|name| file.path.with_file_name(name));
-    let reason = "it holds the same events as the xplane file beside it";
-    twins
-        .filter(|twin| search.files.binary_search(twin).is_ok())
-        .map(|path| Unused { path, reason: reason.to_owned() })
-        .collect()
 }
 
 /// A copy overlaps its original in time, and would pass for a second rank.

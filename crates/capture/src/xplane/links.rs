@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::hlo::{Collective, Seat};
 use super::ops::{Collectives, Execution, Site};
 use super::party::{self, Matching, Member, Player, Unlinked};
-use crate::collective::{Call, Operation, Part};
-use crate::{Capture, Exchange, LinkKind, Members, Note, Turn, WaitEnd};
+use crate::collective::{Call, Operation, Part, add_unlinked_waits};
+use crate::{Capture, Exchange, LinkKind, Members, Note, TaskId, Turn, WaitEnd};
 
 /// Adds the exchanges to `captures`. `collectives` runs parallel to them.
 pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec<Note> {
@@ -25,26 +25,37 @@ pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec
             });
             sites.entry(site).or_default().extend(players);
         }
-        captures[file].notes.extend(unidentified(own.unidentified));
     }
     let sites: Vec<_> = sites.into_iter().collect();
-    let mut linker = Linker { captures, remarks: BTreeMap::new(), titles: BTreeMap::new() };
+    let waits = collectives.iter().map(|own| own.unidentified_kernels.clone()).collect();
+    let mut linker = Linker { captures, waits, remarks: BTreeMap::new(), titles: BTreeMap::new() };
     for program in sites.chunk_by(|a, b| a.0.module == b.0.module) {
         let in_step = party::in_step(program.iter().map(|(_, players)| players.as_slice()));
         for (site, players) in program.iter().filter(|(site, _)| !site.collective.is_empty) {
             if let Err(why) = linker.site(site, players, in_step) {
                 linker.remark(Remark::Unlinked(why), site);
+                players.iter().for_each(|player| linker.add_waits(player));
             }
         }
     }
-    for capture in linker.captures {
+    for (capture, waits) in linker.captures.iter_mut().zip(&linker.waits) {
+        add_unlinked_waits(capture, waits);
         capture.exchanges.sort_by_key(|exchange| exchange.sends.or(exchange.waits));
+    }
+    // A lone process has nobody to be linked with.
+    if collectives.len() < 2 {
+        return Vec::new();
+    }
+    for (capture, own) in linker.captures.iter_mut().zip(collectives) {
+        capture.notes.extend(unidentified(own.unidentified));
     }
     linker.remarks.into_iter().map(|(remark, ops)| remark.note(&ops)).collect()
 }
 
 struct Linker<'a> {
     captures: &'a mut [Capture],
+    /// By process, the tasks that may have needed another, linked or not.
+    waits: Vec<Vec<TaskId>>,
     /// The ops to which each remark applies.
     remarks: BTreeMap<Remark, BTreeSet<String>>,
     /// How many sites have had each title: programs of one name can differ in their groups.
@@ -54,7 +65,10 @@ struct Linker<'a> {
 impl Linker<'_> {
     fn site(&mut self, site: &Site, players: &[Player<'_>], in_step: bool) -> Result<(), Unlinked> {
         let mut groups = party::groups(&site.collective, players)?;
-        groups.retain(|_, members| members.iter().any(|member| member.0.file != members[0].0.file));
+        for members in groups.values().filter(|it| spans_files(it) || lacks_devices(it)) {
+            members.iter().for_each(|(player, _)| self.add_waits(player));
+        }
+        groups.retain(|_, members| spans_files(members));
         if groups.is_empty() {
             return Ok(());
         }
@@ -75,7 +89,7 @@ impl Linker<'_> {
     }
 
     fn group(&mut self, site: &Site, channel: &str, members: &[Member<'_>], by: Matching) {
-        if members.iter().any(|(_, seat)| seat.group_size > members.len() as u64) {
+        if lacks_devices(members) {
             self.remark(Remark::PartOfGroup, site);
         }
         let has_root = members.iter().any(|(_, seat)| seat.is_first);
@@ -126,9 +140,21 @@ impl Linker<'_> {
         }
     }
 
+    fn add_waits(&mut self, player: &Player<'_>) {
+        self.waits[player.file].extend(player.executions.iter().filter_map(|it| it.done));
+    }
+
     fn remark(&mut self, remark: Remark, site: &Site) {
         self.remarks.entry(remark).or_default().insert(format!("{}/{}", site.module, site.op));
     }
+}
+
+fn spans_files(members: &[Member<'_>]) -> bool {
+    members.iter().any(|(player, _)| player.file != members[0].0.file)
+}
+
+fn lacks_devices(members: &[Member<'_>]) -> bool {
+    members.iter().any(|(_, seat)| seat.group_size > members.len() as u64)
 }
 
 fn role(collective: &Collective, seat: Seat) -> Option<Part> {

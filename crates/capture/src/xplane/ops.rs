@@ -10,10 +10,8 @@ use super::catalog::{Kind, Tags};
 use super::flows::FlowKey;
 use super::hlo::{Collective, Programs, Role, instruction_name};
 use super::places::{Device, Place, Places};
+use crate::collective::is_collective_kernel;
 use crate::{Capture, Kernel, Run, SliceId, Strings, Subject, Sym, Task, TaskId};
-
-/// How the collective libraries of GPUs begin their kernels' names.
-const COLLECTIVE_KERNELS: [&str; 3] = ["nccl", "rccl", "msccl"];
 
 /// What ran an op.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -53,6 +51,8 @@ pub(super) struct Collectives {
     pub(super) sites: Vec<(Site, Executions)>,
     /// How many ops could be collectives, for all that the file says of them.
     pub(super) unidentified: u64,
+    /// Those among them that are a collective library's kernels.
+    pub(super) unidentified_kernels: Vec<TaskId>,
 }
 
 /// A [`Role`] in this file's terms. The numbers index [`Collectives::sites`].
@@ -107,7 +107,7 @@ impl Ops {
     ) -> Step {
         let on_stream = matches!(on, Engine::Stream(_));
         let title = &strings[kind.long_name];
-        if on_stream && !COLLECTIVE_KERNELS.iter().any(|library| title.starts_with(library)) {
+        if on_stream && !is_collective_kernel(title) {
             return Step::Plain;
         }
         let key = (tags.program, tags.hlo_module, tags.hlo_op, kind.long_name);
@@ -159,7 +159,7 @@ impl Ops {
 
         let mut executions = vec![Executions::new(); self.sites.len()];
         let mut in_flight = FxHashMap::default();
-        let mut unidentified = 0;
+        let (mut unidentified, mut unidentified_kernels) = (0, Vec::new());
         for (op, task) in self.all.iter().zip(tasks) {
             let device = || (op.device, self.places.of((op.device, op.program)));
             let mut begin = |site: usize, done| {
@@ -179,13 +179,18 @@ impl Ops {
                         latest.done = Some(task);
                     }
                 }
-                Step::Unidentified => unidentified += 1,
+                Step::Unidentified => {
+                    unidentified += 1;
+                    if matches!(op.engine, Engine::Stream(_)) {
+                        unidentified_kernels.push(task);
+                    }
+                }
                 Step::Plain | Step::Control => {}
             }
         }
         let sites = self.sites.into_iter();
         let sites = sites.map(|(site, index)| (site, std::mem::take(&mut executions[index])));
-        Collectives { sites: sites.collect(), unidentified }
+        Collectives { sites: sites.collect(), unidentified, unidentified_kernels }
     }
 }
 

@@ -33,8 +33,8 @@ impl Reader for SpaceReader {
         if members.len() > 1 {
             notes.extend(self.guessed_ranks(members));
             notes.extend(self.windows_apart(members));
-            notes.extend(link(&mut captures, &collectives));
         }
+        notes.extend(link(&mut captures, &collectives));
         Ok(Loaded { captures, handoffs: Vec::new(), notes })
     }
 }

@@ -1,12 +1,13 @@
 //! What a file says about itself, found by searching its text instead of parsing its events.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use memchr::memmem;
 
-use crate::kineto::Dialect;
 use crate::kineto::distributed::Distributed;
 use crate::kineto::json::{self, Raw};
+use crate::kineto::{Dialect, paths};
 
 /// Top-level keys that only Kineto writes.
 const KINETO_KEYS: [&str; 3] = ["deviceProperties", "distributedInfo", "baseTimeNanoseconds"];
@@ -67,13 +68,15 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn of(text: &[u8]) -> Self {
+    pub(super) fn of(path: &Path, text: &[u8]) -> Self {
+        let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
+        let host = scalars(text, "host_name").next().and_then(json::host_name);
         let base = scalars(text, "baseTimeNanoseconds").find_map(Raw::whole).unwrap_or(0);
         let times = scalars(text, "ts").filter_map(Raw::nanoseconds).filter(|&ts| ts > 0);
         let step = |at| scalar(&text[at..])?.bare().split_once('#')?.1.parse().ok();
         Self {
             distributed: values(text, "distributedInfo").next().and_then(json::leading_value),
-            host: scalars(text, "host_name").next().and_then(json::host_name),
+            host: host.or_else(|| paths::host(path, has_pid)),
             times: range(times.map(|ts| ts.saturating_add(base.max(0)))),
             steps: range(memmem::find_iter(text, b"\"ProfilerStep#").filter_map(step)),
         }

@@ -35,7 +35,7 @@ impl Candidate {
         if !self.scanned
             && let Ok(text) = read_text(&self.input.path)
         {
-            self.header = Header::of(&text);
+            self.header = Header::of(&self.input.path, &text);
         }
         self.scanned = true;
     }
@@ -85,7 +85,8 @@ fn job(root: PathBuf, windows: Vec<Vec<Candidate>>, search: &Search<'_>) -> Job 
 /// What other files and the command line say about a file.
 struct Surroundings<'a> {
     named: HashSet<&'a Path>,
-    xplane_folders: HashSet<&'a Path>,
+    /// The stems of the xplane files in each folder.
+    xplanes: HashMap<&'a Path, HashSet<&'a str>>,
     /// The rank of each of Ascend's per-process folders.
     info_ranks: HashMap<&'a Path, u32>,
 }
@@ -93,11 +94,17 @@ struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     fn new(search: &'a Search<'_>) -> Self {
         let files = || search.files.iter();
-        let xplanes = files().filter(|path| paths::unzipped_name(path).ends_with(".xplane.pb"));
+        let mut xplanes: HashMap<_, HashSet<_>> = HashMap::new();
+        for path in files() {
+            let stem = paths::unzipped_name(path).strip_suffix(".xplane.pb");
+            if let Some((folder, stem)) = path.parent().zip(stem) {
+                xplanes.entry(folder).or_default().insert(stem);
+            }
+        }
         let info_rank = |path: &'a PathBuf| path.parent().zip(paths::rank_of_info_file(path));
         Self {
             named: search.paths.iter().map(PathBuf::as_path).collect(),
-            xplane_folders: xplanes.filter_map(|path| path.parent()).collect(),
+            xplanes,
             info_ranks: files().filter_map(info_rank).collect(),
         }
     }
@@ -106,21 +113,26 @@ impl<'a> Surroundings<'a> {
     fn examine(&self, path: &Path) -> Option<Result<Candidate, Unused>> {
         let (named, trace_name) = (self.named.contains(path), paths::is_named_as_trace(path));
         let head = read_head(path, HEAD_BYTES).map(to_utf8).unwrap_or_default();
-        let beside_xplane = || path.parent().is_some_and(|at| self.xplane_folders.contains(at));
+        let xplanes = path.parent().and_then(|folder| self.xplanes.get(folder));
+        let stem = paths::unzipped_name(path).strip_suffix(".trace.json");
+        let unused =
+            |reason: &str| Some(Err(Unused { path: path.to_owned(), reason: reason.into() }));
         let dialect = match header::kind(&head) {
-            Kind::Trace(Dialect::Jax) if beside_xplane() => return None,
+            // JAX writes each capture a second time as JSON, with less in it.
+            _ if xplanes.zip(stem).is_some_and(|(all, own)| all.contains(own)) => return None,
+            Kind::Trace(Dialect::Jax) if xplanes.is_some() => {
+                return unused("it cannot be merged with the xplane files beside it, and has none");
+            }
             Kind::Trace(dialect) => dialect,
             Kind::MaybeAscend if named || trace_name => Dialect::Ascend,
             // To pass over a damaged trace would silently leave out its rank.
             Kind::Other if trace_name => Dialect::Kineto,
-            Kind::Converted if named => {
-                let reason = "it is a converted trace, not a capture".to_owned();
-                return Some(Err(Unused { path: path.to_owned(), reason }));
-            }
+            Kind::Converted if named => return unused("it is a converted trace, not a capture"),
             _ => return None,
         };
         let input = Input { path: path.to_owned(), dialect, rank: None, note: None };
-        let mut candidate = Candidate { input, header: Header::of(&head), scanned: false, named };
+        let mut candidate =
+            Candidate { input, header: Header::of(path, &head), scanned: false, named };
         // On-demand captures write it after the events.
         if dialect == Dialect::Kineto && candidate.header.distributed.is_none() {
             candidate.scan();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::collective::Operation;
+use crate::collective::{Operation, is_collective_kernel};
 use crate::kineto::json::{Event, Raw};
 use crate::kineto::trace::Class;
 
@@ -17,6 +17,7 @@ pub(in crate::kineto) struct CallArgs {
     pub(super) group: Option<String>,
     /// Unless the profiler cut the list short.
     pub(super) group_ranks: Option<Arc<[u32]>>,
+    pub(super) group_size: Option<u64>,
     pub(super) seq: Option<u64>,
     pub(super) elements: Option<u64>,
     pub(super) splits: Splits,
@@ -42,11 +43,11 @@ impl CallArgs {
     /// `None` for the great majority of events, which have nothing to do with communication.
     pub(in crate::kineto) fn of(name: &str, class: Class, event: &Event<'_>) -> Option<Self> {
         let args = if class == Class::DeviceWork {
-            is_nccl_kernel(name).then(|| Self::of_param_comms(event))?
+            is_collective_kernel(name).then(|| Self::of_param_comms(event))?
         } else if name == PARAM_COMMS {
             Self::of_param_comms(event)
         } else if let Some(function) = name.strip_prefix("c10d::") {
-            Self::of_c10d(operation(function), event)
+            Self::of_c10d(function, event)
         } else if let Some(rest) = name.strip_prefix("nccl:").or(name.strip_prefix("gloo:")) {
             // A send is `nccl:send 0->1`, and its receive `nccl:recv 1<-0`.
             let (function, ends) = rest.split_once(' ').unwrap_or((rest, ""));
@@ -75,12 +76,15 @@ impl CallArgs {
         let is_whole = |ranks: &Vec<u32>| {
             !ranks.is_empty() && count("Group size").is_none_or(|size| size == ranks.len() as u64)
         };
+        let sizes = ["In msg nelems", "Out msg nelems"].map(count).into_iter().flatten();
         Self {
             operation,
             group: event.arg("Process Group Name").map(|name| name.text().into_owned()),
             group_ranks: ranks.filter(is_whole).map(Arc::from),
+            group_size: count("Group size"),
             seq: count("Seq"),
-            elements: count("In msg nelems").max(count("Out msg nelems")),
+            // In uneven shares, a member with nothing to give or to get holds nobody or is not held.
+            elements: if operation.is_some_and(has_shares) { sizes.min() } else { sizes.max() },
             splits: splits(event.arg("In split size")).max(splits(event.arg("Out split size"))),
             global_peer: event.arg(peer).and_then(Raw::integer),
             ..Self::default()
@@ -88,8 +92,9 @@ impl CallArgs {
     }
 
     /// The positions are those of the operators' schemas. They are recorded with `record_shapes`.
-    fn of_c10d(operation: Option<Operation>, event: &Event<'_>) -> Self {
+    fn of_c10d(function: &str, event: &Event<'_>) -> Self {
         use Operation::*;
+        let operation = operation(function);
         let inputs: Vec<String> = event.arg("Concrete Inputs").and_then(json).unwrap_or_default();
         let number = |at: usize| inputs.get(at)?.parse().ok();
         let sizes = |at: usize| inputs.get(at).map_or(Splits::Unknown, |list| splits_in(list));
@@ -101,14 +106,24 @@ impl CallArgs {
             Some(AllToAll) => args.splits = sizes(3).max(sizes(4)),
             _ => {}
         }
-        let output_first = matches!(operation, Some(AllGather | ReduceScatter | AllToAll | Gather));
+        // These take a whole and one member's share of it.
+        let members = |whole, share| elements(event, whole)?.checked_div(elements(event, share)?);
+        args.group_size = match function {
+            "_allgather_base_" => members(0, 1),
+            "_reduce_scatter_base_" => members(1, 0),
+            _ => None,
+        };
+        let output_first = operation.is_some_and(|it| has_shares(it) || it == Gather);
         Self { elements: elements(event, output_first.into()), ..args }
     }
 }
 
-pub(super) fn is_nccl_kernel(name: &str) -> bool {
-    let name = name.strip_prefix("void ").unwrap_or(name);
-    ["nccl", "rccl", "msccl"].iter().any(|library| name.starts_with(library))
+/// The barrier that a kernel such as `ncclDevKernel_AllReduce_Sum_f32_RING_LL` runs. Other names
+/// prove nothing: some builds run every operation as `SendRecv` or `Generic`.
+pub(super) fn operation_of_kernel(name: &str) -> Option<Operation> {
+    use Operation::{AllGather, AllReduce, ReduceScatter};
+    let word = name.split_once("Kernel_")?.1.split(['_', '(']).next()?;
+    operation(word).filter(|operation| matches!(operation, AllReduce | AllGather | ReduceScatter))
 }
 
 /// The operation behind any of the spellings of c10d, NCCL, gloo and HCCL. Anything else, such as
@@ -130,6 +145,10 @@ pub(super) fn operation(name: &str) -> Option<Operation> {
         "recv" => Operation::Receive,
         _ => return None,
     })
+}
+
+fn has_shares(operation: Operation) -> bool {
+    matches!(operation, Operation::AllGather | Operation::ReduceScatter | Operation::AllToAll)
 }
 
 /// A list, whether or not it was written inside a string.

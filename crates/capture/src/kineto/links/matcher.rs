@@ -6,26 +6,21 @@ use std::ops::RangeInclusive;
 use super::args::Splits;
 use super::call::{Call, Group, Library, Peer, RankCalls};
 use super::routes::Routes;
-use crate::collective::{Operation, Part};
+use super::sides::{Round, Side, agree, all_equal, concurrent, fit_clocks, in_order};
+use crate::collective::Operation;
 use crate::{Capture, Exchange, LinkKind, Members, Turn, WaitEnd};
+
+const NOT_ON_ALL: &str = "not every rank recorded them";
 
 /// What links rest on that the traces do not prove.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Premise {
     SameOrder,
+    SameTime,
     DeviceClock,
     OneGroup,
     DenseAllToAll,
     NotEmpty,
-}
-
-/// One rank's calls on a channel.
-struct Side<'a> {
-    /// Its index among the captures.
-    at: usize,
-    /// Its rank in the group.
-    place: Option<u32>,
-    calls: Vec<&'a Call>,
 }
 
 /// Calls that are matched with each other and with no others.
@@ -41,6 +36,8 @@ pub(super) struct Matcher<'a> {
     /// The steps that all ranks recorded, if they did not record the same ones.
     pub(super) shared_steps: Option<RangeInclusive<u64>>,
     pub(super) premises: BTreeSet<Premise>,
+    /// The channels that were matched by order, although the clocks suggest another pairing.
+    pub(super) ambiguous: Vec<String>,
     /// How many calls were not matched, by why not.
     pub(super) unmatched: BTreeMap<&'static str, usize>,
 }
@@ -57,7 +54,14 @@ impl<'a> Matcher<'a> {
         for (&why, count) in ranks.iter().flat_map(|rank| &rank.unmatched) {
             *unmatched.entry(why).or_default() += count;
         }
-        Self { ranks, captures, shared_steps, premises: BTreeSet::new(), unmatched }
+        Self {
+            ranks,
+            captures,
+            shared_steps,
+            premises: BTreeSet::new(),
+            ambiguous: Vec::new(),
+            unmatched,
+        }
     }
 
     pub(super) fn match_collectives(&mut self) {
@@ -79,10 +83,7 @@ impl<'a> Matcher<'a> {
             if group.name.is_none() && sides.len() > 1 {
                 self.premises.insert(Premise::OneGroup);
             }
-            // HCCL's numbers count from the start of each rank's own recording.
-            let comparable = group.library != Library::Hccl || self.shared_steps.is_none();
-            if comparable && sides.iter().flat_map(|side| &side.calls).all(|it| it.number.is_some())
-            {
+            if self.numbers_agree(group, &sides) {
                 self.by_number(&channel, &sides);
             } else {
                 self.by_order(&channel, sides);
@@ -121,80 +122,115 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// Whether every call has a number, and equal numbers mean the same call.
+    fn numbers_agree(&self, group: &Group, sides: &[Side<'a>]) -> bool {
+        // HCCL's numbers count from the start of each rank's own recording.
+        let began_together = || {
+            let first_numbers_agree =
+                |cut: Vec<Side<'_>>| all_equal(cut.iter().map(|side| side.calls[0].number));
+            self.shared_steps.is_none()
+                && concurrent(sides, self.captures).is_none_or(first_numbers_agree)
+        };
+        sides.iter().flat_map(|side| &side.calls).all(|call| call.number.is_some())
+            && (group.library != Library::Hccl || began_together())
+    }
+
     fn by_number(&mut self, channel: &Channel, sides: &[Side<'a>]) {
-        let mut turns: BTreeMap<u64, Vec<_>> = BTreeMap::new();
+        let mut rounds: BTreeMap<u64, Round<'_>> = BTreeMap::new();
         for side in sides {
             // The calls of a batch share the number of its one kernel.
             for &call in side.calls.iter().filter(|call| call.task.is_some()) {
-                turns.entry(call.number.unwrap_or(0)).or_default().push((side, call));
+                rounds.entry(call.number.unwrap_or(0)).or_default().push((side, call));
             }
         }
-        let is_single =
-            |turn: &[(&Side<'_>, &Call)]| turn.windows(2).all(|two| two[0].0.at != two[1].0.at);
-        if turns.values().any(|turn| is_single(turn) && !agree(turn)) {
+        let is_single = |round: &Round<'_>| round.windows(2).all(|two| two[0].0.at != two[1].0.at);
+        if rounds.values().any(|round| is_single(round) && !agree(round)) {
             let why = "calls with equal numbers differ in operation or size";
-            return self.give_up(why, turns.values().map(Vec::len).sum());
+            return self.give_up(why, rounds.values().map(Vec::len).sum());
         }
-        for (number, turn) in turns {
-            if is_single(&turn) {
-                self.add_turn(channel, Turn::Recorded(number), &turn);
+        for (number, round) in rounds {
+            if !is_single(&round) {
+                self.give_up("several kernels have the same number", round.len());
+            } else if round.len() < sides.len() {
+                // The missing rank may be the one that came last, and another would be blamed.
+                self.give_up(NOT_ON_ALL, round.len());
             } else {
-                self.give_up("several kernels have the same number", turn.len());
+                self.add_round(channel, Turn::Recorded(number), &round);
             }
         }
     }
 
-    fn by_order(&mut self, channel: &Channel, mut sides: Vec<Side<'a>>) {
-        if let Some(steps) = self.shared_steps.clone() {
+    /// Counts from the first step that all ranks recorded, or else from the call at which the wall
+    /// clocks show them all to be recording.
+    fn by_order(&mut self, channel: &Channel, sides: Vec<Side<'a>>) {
+        let mut chosen = self.in_shared_steps(&sides);
+        let mut premise = Premise::SameOrder;
+        let counted = in_order(&chosen).filter(|rounds| rounds.iter().all(agree));
+        let fits_clocks = counted.map(|rounds| fit_clocks(&rounds, self.captures));
+        if fits_clocks != Some(true)
+            && let Some(cut) = concurrent(&sides, self.captures)
+        {
+            if fits_clocks.is_none() || self.trusts_clocks() {
+                (chosen, premise) = (cut, Premise::SameTime);
+            } else {
+                self.ambiguous.push(channel.title.clone());
+            }
+        }
+        let count = |sides: &[Side<'_>]| sides.iter().map(|side| side.calls.len()).sum::<usize>();
+        self.give_up(NOT_ON_ALL, count(&sides) - count(&chosen));
+        match in_order(&chosen) {
+            Some(rounds) if rounds.iter().all(agree) => {
+                for round in &rounds {
+                    if self.add_round(channel, Turn::InOrder, round) && round.len() > 1 {
+                        self.premises.insert(premise);
+                    }
+                }
+            }
+            Some(_) => {
+                self.give_up("taken in order, their sizes differ between ranks", count(&chosen));
+            }
+            // Given as they are, they let the merge say where the ranks part ways.
+            None => {
+                for side in &chosen {
+                    side.calls.iter().for_each(|call| self.add(channel, Turn::InOrder, side, call));
+                }
+            }
+        }
+    }
+
+    fn in_shared_steps(&self, sides: &[Side<'a>]) -> Vec<Side<'a>> {
+        let mut sides = sides.to_vec();
+        if let Some(steps) = &self.shared_steps {
             for side in &mut sides {
-                let all = side.calls.len();
-                side.calls
-                    .retain(|call| !steps.is_empty() && self.ranks[side.at].made_in(call, &steps));
-                self.give_up(
-                    "they are in steps that not every rank recorded",
-                    all - side.calls.len(),
-                );
+                let rank = &self.ranks[side.at];
+                side.calls.retain(|call| !steps.is_empty() && rank.made_in(call, steps));
             }
             sides.retain(|side| !side.calls.is_empty());
         }
-        let Some(first) = sides.first() else { return };
-        let names =
-            |side: &Side<'_>| side.calls.iter().map(|it| it.operation.name()).collect::<Vec<_>>();
-        let expected = names(first);
-        if sides.iter().any(|side| names(side) != expected) {
-            // Given as they are, they let the merge say where the ranks part ways.
-            for side in &sides {
-                for call in &side.calls {
-                    self.add(channel, Turn::InOrder, (side.at, call), call.part(side.place));
-                }
-            }
-            return;
-        }
-        let turn =
-            |nth: usize| sides.iter().map(|side| (side, side.calls[nth])).collect::<Vec<_>>();
-        let turns: Vec<_> = (0..expected.len()).map(turn).collect();
-        if turns.iter().all(|turn| agree(turn)) {
-            turns.iter().for_each(|turn| self.add_turn(channel, Turn::InOrder, turn));
-        } else {
-            self.give_up(
-                "taken in order, their sizes differ between ranks",
-                turns.len() * sides.len(),
-            );
-        }
+        sides
     }
 
-    /// Adds an exchange for each of `calls`, or for none.
-    fn add_turn(&mut self, channel: &Channel, turn: Turn, calls: &[(&Side<'_>, &Call)]) {
-        let any = |test: fn(&Call) -> bool| calls.iter().any(|(_, call)| test(call));
+    /// One host has one wall clock, so without step numbers it is the better guide to what began
+    /// together.
+    fn trusts_clocks(&self) -> bool {
+        let hosts = || self.captures.iter().map(|capture| &capture.host);
+        hosts().all(Option::is_some)
+            && all_equal(hosts())
+            && self.ranks.iter().any(|rank| rank.steps.is_empty())
+    }
+
+    /// Adds an exchange for each call of `round`, or for none. Returns whether it did.
+    fn add_round(&mut self, channel: &Channel, turn: Turn, round: &Round<'_>) -> bool {
+        let any = |test: fn(&Call) -> bool| round.iter().any(|(_, call)| test(call));
+        // An empty call guarantees nothing, so nothing is lost.
+        if any(|call| call.elements == Some(0) && call.operation != Operation::Barrier) {
+            return false;
+        }
         let assumes_dense =
             any(|it| it.operation == Operation::AllToAll && it.splits == Splits::Unknown);
-        let doubt = if any(|call| call.elements == Some(0) && call.operation != Operation::Barrier)
-        {
-            // It guarantees nothing, so nothing is lost.
-            return;
-        } else if any(|call| call.task.is_none()) {
+        let doubt = if any(|call| call.task.is_none()) {
             Some("on some rank their kernel is missing or their order is in doubt")
-        } else if calls.iter().any(|(side, call)| call.part(side.place).is_none()) {
+        } else if round.iter().any(|(side, call)| call.part(side.place).is_none()) {
             Some("their root is not recorded (use record_shapes=True), or some shares are empty")
         } else if assumes_dense && turn != Turn::InOrder {
             Some("the shares of an all-to-all are not all recorded")
@@ -202,34 +238,26 @@ impl<'a> Matcher<'a> {
             None
         };
         if let Some(why) = doubt {
-            return self.give_up(
-                why,
-                calls.iter().filter(|(_, call)| call.task.is_some() || !channel.on_device).count(),
-            );
+            let ran = round.iter().filter(|(_, call)| call.task.is_some() || !channel.on_device);
+            self.give_up(why, ran.count());
+            return false;
         }
         let sizeless = any(|call| call.elements.is_none() && call.operation != Operation::Barrier);
         let premises = [
-            (Premise::SameOrder, turn == Turn::InOrder),
             (Premise::DeviceClock, channel.on_device),
             (Premise::DenseAllToAll, assumes_dense),
             // A device runs no kernel for an empty call.
             (Premise::NotEmpty, sizeless && !channel.on_device),
         ];
-        self.premises
-            .extend(premises.into_iter().filter(|it| it.1 && calls.len() > 1).map(|it| it.0));
-        for &(side, call) in calls {
-            self.add(channel, turn, (side.at, call), call.part(side.place));
-        }
+        let needed = premises.into_iter().filter(|&(_, needed)| needed && round.len() > 1);
+        self.premises.extend(needed.map(|(premise, _)| premise));
+        round.iter().for_each(|(side, call)| self.add(channel, turn, side, call));
+        true
     }
 
-    fn add(
-        &mut self,
-        channel: &Channel,
-        turn: Turn,
-        (at, call): (usize, &Call),
-        part: Option<Part>,
-    ) {
-        let capture = &mut self.captures[at];
+    fn add(&mut self, channel: &Channel, turn: Turn, side: &Side<'_>, call: &Call) {
+        let capture = &mut self.captures[side.at];
+        let part = call.part(side.place);
         let acting = part.zip(call.task);
         capture.exchanges.push(Exchange {
             name: capture.strings.intern(call.operation.name()),
@@ -248,23 +276,4 @@ impl<'a> Matcher<'a> {
             *self.unmatched.entry(why).or_default() += count;
         }
     }
-}
-
-/// Whether `calls` can be one operation. The members of some operations pass different sizes.
-fn agree(calls: &[(&Side<'_>, &Call)]) -> bool {
-    use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
-    let sized =
-        |call: &&Call| matches!(call.operation, AllReduce | Broadcast | Reduce | Send | Receive);
-    let calls = || calls.iter().map(|&(_, call)| call);
-    all_equal(calls().map(|call| call.operation.name()))
-        && all_equal(calls().filter(sized).filter_map(|call| call.elements))
-        && all_equal(
-            calls()
-                .filter(|call| !matches!(call.operation, Send | Receive))
-                .filter_map(|call| call.root),
-        )
-}
-
-fn all_equal<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
-    values.next().is_none_or(|first| values.all(|value| value == first))
 }

@@ -8,8 +8,7 @@ mod hccl;
 mod matcher;
 mod nccl;
 mod routes;
-
-use std::collections::HashSet;
+mod sides;
 
 pub(super) use args::CallArgs;
 pub(super) use call::RankCalls;
@@ -18,7 +17,8 @@ use matcher::{Matcher, Premise};
 
 use super::convert::Analysed;
 use super::trace::{Class, Layer, RecordId, Trace};
-use crate::{Capture, Exchange, LinkKind, Members, Note, Turn, WaitEnd};
+use crate::collective::{add_unlinked_waits, is_collective_kernel};
+use crate::{Capture, Note};
 
 const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
 
@@ -26,7 +26,7 @@ const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)"
 pub(super) fn is_communication(trace: &Trace, record: RecordId) -> bool {
     let name = trace.name(record);
     match (trace.records[record].class, trace.row(record).layer) {
-        (Class::DeviceWork, _) => args::is_nccl_kernel(name),
+        (Class::DeviceWork, _) => is_collective_kernel(name),
         (_, Layer::Host | Layer::Transfers) => {
             name.starts_with("gloo:") || (name == "c10d::send" && trace.has_gloo_transfers)
         }
@@ -65,32 +65,20 @@ pub(super) fn link(mut ranks: Vec<RankCalls>, captures: &mut [Capture]) -> Vec<N
         let message = "the ranks did not all record the same ProfilerStep numbers";
         notes.push(Note::warning("different_steps", message));
     }
+    notes.extend(matcher.ambiguous.first().map(|channel| {
+        let message = format!(
+            "{channel}: matched by order, the calls show a clock to be off. But they also fit the \
+             clocks as recorded, if the ranks began profiling at different calls; if so, this \
+             trace is off by whole calls. Capture the same steps on every rank"
+        );
+        Note::warning("ambiguous_order", message)
+    }));
     notes.extend(apart(captures));
     for (rank, capture) in ranks.iter().zip(captures) {
-        add_unmatched_waits(rank, capture);
+        add_unlinked_waits(capture, &rank.waits);
     }
     // A lone rank has nobody to be linked with.
     if ranks.len() > 1 { notes } else { Vec::new() }
-}
-
-/// A call with no known partner is still time spent in communication, not in computing.
-fn add_unmatched_waits(rank: &RankCalls, capture: &mut Capture) {
-    let tasks = capture.exchanges.iter().flat_map(|exchange| [exchange.sends, exchange.waits]);
-    let matched: HashSet<_> = tasks.flatten().collect();
-    let channel = capture.strings.intern("unmatched calls");
-    let members = Members::Ranks([rank.rank].into());
-    for &task in rank.waits.iter().filter(|task| !matched.contains(task)) {
-        capture.exchanges.push(Exchange {
-            name: capture.tasks[task].name,
-            kind: LinkKind::Signal,
-            channel,
-            turn: Turn::InOrder,
-            members: members.clone(),
-            sends: None,
-            waits: Some(task),
-            wait_end: WaitEnd::OwnEnd,
-        });
-    }
 }
 
 /// Two runs of one program fit each other as well as two ranks of one run do.
@@ -111,6 +99,11 @@ fn assumption(premise: Premise) -> Note {
         Premise::SameOrder => (
             "same_order",
             "calls are not numbered, so each rank's n-th in a group is taken with the others' n-th",
+        ),
+        Premise::SameTime => (
+            "same_time",
+            "calls are not numbered and the ranks did not record the same ones, so those that end \
+             together by the wall clocks are taken to be the same",
         ),
         Premise::DeviceClock => (
             "device_clock",

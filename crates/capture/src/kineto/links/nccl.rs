@@ -5,9 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::args::{CallArgs, PARAM_COMMS, is_nccl_kernel};
+use swimlane_clock::Ticks;
+
+use super::args::{CallArgs, PARAM_COMMS, Splits, operation_of_kernel};
 use super::call::{Call, Group, Library, Peer, RankCalls, Route};
-use crate::collective::Operation;
+use crate::collective::{Operation, is_collective_kernel};
 use crate::kineto::convert::Analysed;
 use crate::kineto::trace::{Class, Layer, RecordId};
 
@@ -21,23 +23,19 @@ fn is_annotation(of: &Analysed<'_>, record: RecordId) -> bool {
 }
 
 pub(super) fn add_calls(of: &Analysed<'_>, calls: &mut RankCalls) {
-    let trace = of.trace;
-    // A call with no kernel still has its turn: it was empty, or the profiler stopped too soon.
-    let start = |record: RecordId| trace.records[record].span.start;
-    let mut kernels_of: BTreeMap<_, Vec<_>> =
-        annotations(of).map(|origin| ((start(origin), origin), Vec::new())).collect();
-    let is_kernel = |&&record: &&RecordId| {
-        trace.records[record].class == Class::DeviceWork && is_nccl_kernel(trace.name(record))
-    };
-    for &kernel in of.tasks.records().iter().filter(is_kernel) {
-        let launch = of.arrows.launch(kernel);
-        let around = launch.and_then(|it| of.nesting.outward(it).find(|&it| is_annotation(of, it)));
-        let key = (start(around.or(launch).unwrap_or(kernel)), around.unwrap_or(kernel));
-        kernels_of.entry(key).or_default().push(kernel);
-    }
     let groups = Groups::new(of);
-    for ((issued, origin), kernels) in kernels_of {
-        let args = gather_args(of, origin, kernels.first().copied());
+    let stream = |kernels: &[RecordId]| kernels.first().map(|&kernel| of.trace.row(kernel).thread);
+    let found = kernels_by_origin(of).into_iter().map(|(origin, kernels)| {
+        (origin.issued, gather_args(of, origin.record, kernels.first().copied()), kernels)
+    });
+    let found: Vec<_> = found.collect();
+    // Where groups have no names, each runs on a stream of its own, so one call speaks for all there.
+    let sizes: HashMap<_, _> = (found.iter())
+        .filter(|(_, args, _)| args.group.is_none())
+        .filter_map(|(_, args, kernels)| stream(kernels).zip(args.group_size))
+        .collect();
+    for (issued, mut args, kernels) in found {
+        args.group_size = args.group_size.or_else(|| sizes.get(&stream(&kernels)?).copied());
         let tasks = kernels.iter().filter_map(|&kernel| of.tasks.task(kernel));
         calls.waits.extend(tasks.clone());
         let task = tasks.clone().next().filter(|_| kernels.len() == 1);
@@ -60,12 +58,43 @@ pub(super) fn add_calls(of: &Analysed<'_>, calls: &mut RankCalls) {
     }
 }
 
+/// A call's annotation, or its kernel if it has none. These sort in program order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Origin {
+    issued: Ticks,
+    /// Orders the kernels of a CUDA graph, which share one launch.
+    start: Ticks,
+    record: RecordId,
+}
+
+fn kernels_by_origin(of: &Analysed<'_>) -> BTreeMap<Origin, Vec<RecordId>> {
+    let trace = of.trace;
+    let start = |record: RecordId| trace.records[record].span.start;
+    let origin = |issuer, record| Origin { issued: start(issuer), start: start(record), record };
+    // A call with no kernel still has its turn: it was empty, or the profiler stopped too soon.
+    let mut kernels: BTreeMap<_, Vec<_>> =
+        annotations(of).map(|annotation| (origin(annotation, annotation), Vec::new())).collect();
+    let is_kernel = |&&record: &&RecordId| {
+        trace.records[record].class == Class::DeviceWork && is_collective_kernel(trace.name(record))
+    };
+    for &kernel in of.tasks.records().iter().filter(is_kernel) {
+        let launch = of.arrows.launch(kernel);
+        let around = launch.and_then(|it| of.nesting.outward(it).find(|&it| is_annotation(of, it)));
+        let key = origin(around.or(launch).unwrap_or(kernel), around.unwrap_or(kernel));
+        kernels.entry(key).or_default().push(kernel);
+    }
+    kernels
+}
+
 /// What the kernel, the annotation and the operators around it say, the innermost first.
 fn gather_args(of: &Analysed<'_>, origin: RecordId, kernel: Option<RecordId>) -> CallArgs {
     let trace = of.trace;
     let around = |wanted: fn(&str) -> bool| {
         of.nesting.outward(origin).find(|&record| wanted(trace.name(record)))
     };
+    // A kernel that was launched before the profiler started has no place in the order.
+    let is_bare = kernel == Some(origin) && of.arrows.launch(origin).is_some();
+    let by_name = is_bare.then(|| operation_of_kernel(trace.name(origin))).flatten();
     let [kernel, comms, annotation, c10d] = [
         kernel,
         around(|name| name == PARAM_COMMS),
@@ -79,13 +108,14 @@ fn gather_args(of: &Analysed<'_>, origin: RecordId, kernel: Option<RecordId>) ->
         .cloned()
         .unwrap_or_default();
     let annotation = annotation.cloned().unwrap_or_default();
-    args.operation = args.operation.or(annotation.operation);
+    args.operation = args.operation.or(annotation.operation).or(by_name);
     args.elements = args.elements.or(annotation.elements);
     args.root = annotation.root;
     // An operator can be carried out by others, as an uneven all-gather is by broadcasts.
     if let Some(c10d) = c10d.filter(|c10d| c10d.operation == args.operation) {
         args.root = args.root.or(c10d.root);
-        if args.splits == super::args::Splits::Unknown {
+        args.group_size = args.group_size.or(c10d.group_size);
+        if args.splits == Splits::Unknown {
             args.splits = c10d.splits;
         }
     }
@@ -95,30 +125,43 @@ fn gather_args(of: &Analysed<'_>, origin: RecordId, kernel: Option<RecordId>) ->
 /// This rank's process groups.
 struct Groups {
     by_name: HashMap<String, Group>,
-    /// Whether some group is known to hold only a part of the job.
+    world_size: u64,
+    /// Whether the trace lists an NCCL group that holds only a part of the job.
     has_subgroups: bool,
 }
 
 impl Groups {
     fn new(of: &Analysed<'_>) -> Self {
         let info = &of.trace.distributed;
-        let configured = info.groups.iter().map(|config| config.ranks.as_ref());
-        let used = of.trace.call_args.values().map(|args| args.group_ranks.as_ref());
-        let mut sizes = configured.chain(used).flatten().map(|ranks| ranks.len());
+        let world_size = info.world_size.map_or(0, u64::from);
+        let configured = info.groups.iter().filter(|config| config.may_use_nccl);
+        let used = of.trace.call_args.values().filter_map(|args| args.group_ranks.as_ref());
+        let mut sizes = (configured.filter_map(|config| config.size).map(u64::from))
+            .chain(used.map(|ranks| ranks.len() as u64));
         Self {
             by_name: (info.groups.iter())
                 .map(|config| (config.name.clone(), Group::named(Library::Nccl, config)))
                 .collect(),
-            has_subgroups: info.world_size.is_some_and(|world| sizes.any(|n| n < world as usize)),
+            world_size,
+            // A group of one runs no kernel.
+            has_subgroups: sizes.any(|size| (2..world_size).contains(&size)),
         }
     }
 
+    /// Each era of PyTorch records more: nothing, the size, the ranks, the name.
     fn of(&self, args: &CallArgs) -> Option<Group> {
-        let Some(name) = &args.group else {
-            return (!self.has_subgroups).then(|| Group::whole_job(Library::Nccl));
+        let listed = args.group_ranks.clone();
+        let (name, ranks) = match (&args.group, listed) {
+            (Some(name), listed) => {
+                (name.clone(), listed.or_else(|| self.by_name.get(name)?.ranks.clone()))
+            }
+            (None, Some(ranks)) => (format!("{ranks:?}"), Some(ranks)),
+            (None, None) => {
+                let is_whole =
+                    args.group_size.map_or(!self.has_subgroups, |size| size >= self.world_size);
+                return is_whole.then(|| Group::whole_job(Library::Nccl));
+            }
         };
-        let configured = self.by_name.get(name).and_then(|group| group.ranks.clone());
-        let ranks = args.group_ranks.clone().or(configured);
-        Some(Group { library: Library::Nccl, name: Some(name.clone()), ranks })
+        Some(Group { library: Library::Nccl, name: Some(name), ranks })
     }
 }

@@ -62,6 +62,17 @@ fn two_runs_in_one_folder_stay_apart() {
 }
 
 #[test]
+fn hosts_in_default_names_keep_far_clocks_in_one_window() {
+    let on = |hosts: [&str; 2]| {
+        let names =
+            hosts.iter().zip(1..).map(|(host, n)| format!("{host}_{PID}.{n}.pt.trace.json"));
+        let dir = folder(names.zip([window(0, 10, None), window(1, 500, None)]));
+        layout(&find(&dir).unwrap())[0].matches('|').count() + 1
+    };
+    assert_eq!((on(["a", "b"]), on(["a", "a"])), (1, 2));
+}
+
+#[test]
 fn files_named_together_are_one_job_with_a_warning_if_they_are_apart() {
     let dir = folder([("x/a.json", window(0, 10, None)), ("y/b.json", window(1, 500, None))]);
     let named = ["x/a.json", "y/b.json"].map(|name| dir.path().join(name));

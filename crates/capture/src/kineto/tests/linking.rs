@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::collective::UNLINKED;
 use crate::{Capture, Turn};
 
 /// Reads a job in which rank `n` has `events[n]` and is in those of `groups` that list it.
@@ -21,8 +22,7 @@ fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Loaded {
 /// Each matched exchange as `channel: name`, with `>` and the start of the task that sends, and
 /// `<` and the start of the one that waits, in microseconds.
 fn exchanges(capture: &Capture) -> Vec<String> {
-    let matched =
-        capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != "unmatched calls");
+    let matched = capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED);
     let start = |mark, task: Option<crate::TaskId>| {
         let at = |task| (capture.tasks[task].span.unwrap().start.0 - BASE_NS) / 1000;
         task.map_or(String::new(), |task: crate::TaskId| format!(" {mark}{}", at(task)))
@@ -138,6 +138,125 @@ fn order_is_counted_in_the_steps_that_all_ranks_recorded() {
     for capture in &job("nccl", &[], vec![steps([1, 2]), steps([2, 3])]).captures {
         assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
     }
+}
+
+/// All-reduces at these times. Their kernels run from 20 to 50 µs later.
+fn all_reduces(times: &[i64]) -> Vec<Value> {
+    times.iter().flat_map(|&at| nccl(at, "allreduce", json!({}), &[])).collect()
+}
+
+/// When the kernels start that each rank has in links.
+fn linked_starts(loaded: &Loaded) -> Vec<Vec<i64>> {
+    let start = |line: &String| line.rsplit(['<', '>']).next().unwrap().parse().unwrap();
+    loaded.captures.iter().map(|capture| exchanges(capture).iter().map(start).collect()).collect()
+}
+
+#[test]
+fn windows_with_different_calls_are_lined_up_by_the_clocks() {
+    let first = all_reduces(&[100, 200, 300, 400, 500]);
+    let loaded = job("nccl", &[], vec![first.clone(), all_reduces(&[302, 401, 500, 600])]);
+    assert_eq!(linked_starts(&loaded), [[320, 420, 520], [322, 421, 520]]);
+    assert_eq!(
+        codes(&loaded.notes),
+        ["same_time", "device_clock", "one_process_group", "unlinked_calls"]
+    );
+    // Too few calls, or calls that overlap without ending together, may be chance.
+    for second in [&[400, 500, 600][..], &[320, 420, 520, 620]] {
+        let loaded = job("nccl", &[], vec![first.clone(), all_reduces(second)]);
+        assert!(!codes(&loaded.notes).contains(&"same_time"));
+    }
+}
+
+#[test]
+fn a_window_that_is_one_call_late_is_not_passed_off_as_a_clock_error() {
+    let on = |hosts: [&str; 2]| {
+        let times = [[100, 200, 300, 400], [200, 300, 400, 500]];
+        let files = (0..).zip(hosts).zip(times).map(|((rank, host), times)| {
+            let mut file = trace(rank, 2, &all_reduces(&times));
+            file["host_name"] = host.into();
+            (format!("{rank}.json"), file)
+        });
+        load(&folder(files)).unwrap()
+    };
+    assert_eq!(linked_starts(&on(["a", "a"])), [[220, 320, 420]; 2]);
+    let apart = on(["a", "b"]);
+    assert_eq!(linked_starts(&apart), [[120, 220, 320, 420], [220, 320, 420, 520]]);
+    assert!(codes(&apart.notes).contains(&"ambiguous_order"));
+}
+
+#[test]
+fn hccl_numbers_are_not_compared_between_windows_that_began_apart() {
+    let from = |first: i64| {
+        let name = json!({"ph": "M", "name": "process_name", "pid": PID, "args": {"name": "HCCL"}});
+        let call = |n| {
+            let at = (first + n) * 100;
+            cpu("", &format!("hcom_allReduce__271_{n}_1"), 1, (at, at + 30), json!({}))
+        };
+        (0..6 - first).map(call).chain([name]).collect()
+    };
+    assert_eq!(linked_starts(&job("hccl", &[], vec![from(1), from(3)])), [[300, 400, 500]; 2]);
+}
+
+#[test]
+fn a_numbered_call_that_one_rank_lacks_is_linked_on_none() {
+    let call = |seq: i64| nccl(seq * 100, "allreduce", in_group("0", json!({"Seq": seq})), &[]);
+    let both = [call(1), call(2)].concat();
+    let loaded = job("nccl", &[&[0, 1, 2]], vec![both.clone(), both, call(2)]);
+    assert_eq!(linked_starts(&loaded), [[220]; 3]);
+}
+
+#[test]
+fn a_group_with_no_name_is_known_by_its_ranks_or_its_size() {
+    let of = |ranks| {
+        let args = json!({"Collective name": "allreduce", "Process Group Ranks": ranks});
+        nccl(100, "allreduce", args, &[])
+    };
+    let loaded = job("nccl", &[], ["[0, 2]", "[1, 3]", "[0, 2]", "[1, 3]"].map(of).into());
+    assert_eq!(exchanges(&loaded.captures[1]), ["NCCL group [1, 3]: all_reduce >120 <120"]);
+
+    let sized = |at, size| {
+        nccl(at, "allreduce", json!({"Collective name": "allreduce", "Group size": size}), &[])
+    };
+    let gather = |at, size: u32| {
+        let mut call = nccl(at, "_allgather_base", json!({}), &[]);
+        call[0]["args"] = json!({"Input Dims": [[size * 8], [8], []]});
+        call
+    };
+    let linked = |events: Vec<Value>| linked_starts(&job("nccl", &[], vec![events; 4])).remove(0);
+    assert_eq!(linked([sized(100, 2), sized(200, 4)].concat()), [220]);
+    assert_eq!(linked([gather(100, 4), all_reduces(&[200])].concat()), [120, 220]);
+
+    let mut elsewhere = all_reduces(&[300]);
+    elsewhere[4]["tid"] = 21.into();
+    assert_eq!(linked([gather(100, 2), all_reduces(&[200]), elsewhere].concat()), [320]);
+}
+
+#[test]
+fn an_uneven_all_gather_with_an_empty_share_is_no_barrier() {
+    let giving = |share| {
+        let args =
+            json!({"Collective name": "all_gather", "In msg nelems": share, "Out msg nelems": 8});
+        nccl(100, "all_gather", args, &[])
+    };
+    assert!(exchanges(&job("nccl", &[], vec![giving(8), giving(0)]).captures[0]).is_empty());
+}
+
+#[test]
+fn kernels_with_no_call_are_known_by_the_names_that_prove_an_operation() {
+    let replayed = |name, at| kernel(name, 20, (at, at + 30), json!({"correlation": 1}));
+    let events = vec![
+        kernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(a)", 20, (10, 40), json!({})),
+        cpu("cuda_runtime", "cudaGraphLaunch", 1, (50, 60), json!({"correlation": 1})),
+        replayed("ncclDevKernel_AllGather_RING_LL(a)", 300),
+        replayed("ncclDevKernel_SendRecv(a)", 200),
+        replayed("ncclDevKernel_AllReduce_Sum_f32_RING_LL(a)", 100),
+    ];
+    // Groups of one rank, as an inference server has, leave no doubt about the group.
+    let loaded = job("nccl", &[&[0, 1], &[0], &[1]], vec![events; 2]);
+    assert_eq!(
+        exchanges(&loaded.captures[1]),
+        ["NCCL collectives: all_reduce >100 <100", "NCCL collectives: all_gather >300 <300"]
+    );
 }
 
 #[test]

@@ -47,7 +47,7 @@ pub(crate) struct Instruction {
     pub(crate) operand_ids: Vec<i64>,
     #[prost(int64, repeated, tag = "38")]
     pub(crate) called_computation_ids: Vec<i64>,
-    /// The oldest of the three places for the groups.
+    /// The oldest of the places for the groups.
     #[prost(message, repeated, tag = "49")]
     pub(crate) replica_groups: Vec<ReplicaGroup>,
     #[prost(message, repeated, tag = "52")]
@@ -56,6 +56,9 @@ pub(crate) struct Instruction {
     pub(crate) collective_device_list: Option<DeviceList>,
     #[prost(message, optional, tag = "92")]
     pub(crate) iota_collective_device_list: Option<IotaList>,
+    /// Groups given by the axes of a mesh, which are not read.
+    #[prost(bytes = "bytes", optional, tag = "93")]
+    pub(crate) mesh_axes: Option<Bytes>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -146,9 +149,9 @@ impl Instruction {
                 Groups::iota(iota.count, iota.size, iota.dimensions.clone(), &iota.order)
             }
             _ if !self.replica_groups.is_empty() => listed(&self.replica_groups),
-            (None, Some(list)) => listed(&list.replica_groups),
-            // They may be in a newer field, such as the one that gives them by mesh axes.
-            (None, None) => Groups::Unknown,
+            (None, Some(list)) if self.mesh_axes.is_none() => listed(&list.replica_groups),
+            // An empty list means everyone only where the groups cannot be in another field.
+            (None, _) => Groups::Unknown,
         }
     }
 }

@@ -90,15 +90,18 @@ fn named_files_are_known_by_their_bytes_and_ranked_by_their_devices() {
 }
 
 #[test]
-fn a_copy_and_the_json_twin_are_listed_as_unused() {
+fn the_json_twin_is_passed_over_and_other_files_are_listed_as_unused() {
     let folder = folder(&[("vm.xplane.pb", "vm", 0, 1)]);
     let path = |name| folder.path().join(name);
     std::fs::copy(path("vm.xplane.pb"), path("vm2.xplane.pb")).unwrap();
-    std::fs::write(path("vm.trace.json.gz"), "").unwrap();
+    for name in ["vm.trace.json.gz", "lost.trace.json.gz"] {
+        let json = r#"{"metadata": {"highres-ticks": true}, "traceEvents": []}"#;
+        std::fs::write(path(name), json).unwrap();
+    }
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(None, None)]);
     let unused: Vec<_> = found.unused.into_iter().map(|unused| unused.path).collect();
-    assert_eq!(unused, [path("vm.trace.json.gz"), path("vm2.xplane.pb")]);
+    assert_eq!(unused, [path("lost.trace.json.gz"), path("vm2.xplane.pb")]);
 }
 
 #[test]

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::build::{PROGRAM, START, SpaceBuilder, id, text};
 use super::{codes, load};
+use crate::collective::UNLINKED;
 use crate::xplane::hlo::proto::{
     Computation, DeviceList, Instruction, IotaList, ReplicaGroup, Shape, SourceTarget,
 };
-use crate::{LinkKind, Loaded, TaskId, Turn};
+use crate::{Capture, LinkKind, Loaded, TaskId, Turn};
 
 const HASHED: u64 = 900_000_000;
 
@@ -69,7 +70,9 @@ fn links(loaded: &Loaded) -> Vec<String> {
             Some(span) => (span.start.0 - START).to_string(),
             None => "_".to_owned(),
         };
-        for exchange in &capture.exchanges {
+        for exchange in
+            capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED)
+        {
             let Turn::Inferred(turn) = exchange.turn else { panic!("{exchange:?}") };
             let part = match exchange.kind {
                 LinkKind::Barrier => format!("r{rank}: {}", start(exchange.sends)),
@@ -81,6 +84,12 @@ fn links(loaded: &Loaded) -> Vec<String> {
         }
     }
     links.into_values().map(|members| members.join(", ")).collect()
+}
+
+/// How many waits each process has, linked or not.
+fn waits(loaded: &Loaded) -> Vec<usize> {
+    let count = |capture: &Capture| capture.exchanges.iter().filter_map(|it| it.waits).count();
+    loaded.captures.iter().map(count).collect()
 }
 
 #[test]
@@ -189,11 +198,26 @@ fn on_a_gpu_the_collective_is_its_librarys_kernel() {
     let loaded = load([gpu.clone(), gpu]);
     assert_eq!(links(&loaded), ["r0: 10, r1: 10"]);
     assert_eq!(codes(&loaded.captures[0].notes), ["unidentified_ops"]);
+    assert_eq!(waits(&loaded), [2, 2]);
 }
 
 #[test]
 fn groups_in_an_unknown_field_are_not_taken_for_everyone() {
-    let op = Instruction { collective_device_list: None, ..instruction("all-reduce", &[]) };
-    let loaded = load([cpu(&op, &[0], &[HASHED]), cpu(&op, &[1], &[HASHED])]);
-    assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+    let everyone = instruction("all-reduce", &[]);
+    for op in [
+        Instruction { collective_device_list: None, ..everyone.clone() },
+        Instruction { mesh_axes: Some(vec![0x0a, 0].into()), ..everyone },
+    ] {
+        let loaded = load([cpu(&op, &[0], &[HASHED]), cpu(&op, &[1], &[HASHED])]);
+        assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+        assert_eq!(waits(&loaded), [1, 1]);
+    }
+}
+
+#[test]
+fn a_lone_process_waits_only_in_collectives_that_reach_beyond_it() {
+    let among = |group| load([cpu(&instruction("all-reduce", &[group]), &[0, 1], &[HASHED])]);
+    assert_eq!(waits(&among(&[0, 1])), [0]);
+    let part = among(&[0, 1, 2, 3]);
+    assert_eq!((waits(&part), part.notes), (vec![2], vec![]));
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::read_all;
+use crate::collective::UNLINKED;
 use crate::{ClockKind, LinkKind, ReadOptions};
 
 #[test]
@@ -13,7 +14,9 @@ fn a_recorded_run_has_its_barriers_and_one_signal_each_way() {
     assert_eq!((loaded.captures.len(), loaded.notes), (2, vec![]));
     for capture in loaded.captures {
         let mut counts = BTreeMap::new();
-        for exchange in &capture.exchanges {
+        for exchange in
+            capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED)
+        {
             *counts.entry((&capture.strings[exchange.name], exchange.kind)).or_insert(0) += 1;
         }
         // 20 steps on two devices; of the ring's four pairs, two cross between the processes.
