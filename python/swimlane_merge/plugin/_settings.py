@@ -39,7 +39,8 @@ def add_options(parser: pytest.Parser) -> None:
     group.addoption(
         "--swimlane-strict",
         action="store_true",
-        help="also fail a test whose captures cannot be merged, and a run that wrote none",
+        help="also fail a test whose captures cannot be merged, and a run that wrote none "
+        "(to refuse assumptions too, add --swimlane-args=--strict)",
     )
     group.addoption(
         "--swimlane-gate",
