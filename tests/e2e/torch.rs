@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use swimlane_capture::{Capture, ReadOptions, TaskId, discover};
 use swimlane_sim::{TorchJob, TorchTruth};
 use tempfile::TempDir;
@@ -16,6 +16,17 @@ fn simulate(job: &TorchJob) -> (TempDir, TorchTruth) {
     let folder = scratch();
     let truth = job.write(folder.path()).unwrap();
     (folder, truth)
+}
+
+/// A job in which each rank has one event.
+fn write_ranks(events: [Value; 2], host: Option<&str>) -> TempDir {
+    let folder = scratch();
+    for (rank, event) in events.into_iter().enumerate() {
+        let trace =
+            json!({"distributedInfo": {"rank": rank}, "host_name": host, "traceEvents": [event]});
+        std::fs::write(folder.path().join(format!("{rank}.json")), trace.to_string()).unwrap();
+    }
+    folder
 }
 
 fn bound(dispatch: &Value) -> i64 {
@@ -82,7 +93,22 @@ fn every_simulated_event_and_wait_is_accounted_for() {
         assert_eq!(rank["records"]["read"], truth.events);
         assert_eq!(rank["kernel_rows"]["drawn"], truth.kernels);
         assert_eq!(rank["wait_ns"], truth.wait_ns - work_ns);
+        assert_eq!(rank["collective_ns"], work_ns);
     }
+}
+
+#[test]
+fn a_sender_that_is_kept_waiting_is_not_computing() {
+    let kernel = |call, (key, peer): (&str, u32), start| {
+        json!({"ph": "X", "cat": "kernel", "name": "ncclDevKernel_SendRecv", "pid": 0, "tid": 7,
+            "ts": start, "dur": 1000 - start,
+            "args": {"Collective name": call, "Process Group Name": "0", key: peer}})
+    };
+    let ends = [kernel("send", ("Dst Rank", 1), 100), kernel("recv", ("Src Rank", 0), 990)];
+    let input = write_ranks(ends, Some("gpu1"));
+    let dispatch = report(&input, &[]).exits(0).dispatch();
+    let all = |key| Vec::from_iter(list(&dispatch["ranks"]).iter().map(|rank| int(&rank[key])));
+    assert_eq!((all("wait_ns"), all("collective_ns")), (vec![890_000, 0], vec![10_000; 2]));
 }
 
 #[test]
@@ -102,6 +128,14 @@ fn ranks_with_no_links_merge_only_if_they_name_one_host() {
     let dispatch = merge(&simulate(&unlinked(true)).0, &[]).0.exits(0).dispatch();
     assert!(dispatch["uncertainty_ns"]["with_links"].is_null());
     merge(&simulate(&unlinked(false)).0, &[]).0.exits(3);
+}
+
+#[test]
+fn a_refusal_for_want_of_links_says_why_there_are_none() {
+    let kernel = json!({"ph": "X", "cat": "kernel", "name": "ncclDevKernel_Generic", "pid": 0,
+        "tid": 7, "ts": 100, "dur": 10});
+    let input = write_ranks([kernel.clone(), kernel], None);
+    report(&input, &[]).exits(3).says(&["the trace does not give their operation or group"]);
 }
 
 #[test]

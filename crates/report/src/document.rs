@@ -93,6 +93,18 @@ impl Table {
         Self { columns: columns.into(), rows: rows.into_iter().map(Vec::from).collect() }
     }
 
+    /// The table without the column called `title`, if all its cells are `-`.
+    pub(crate) fn without_blank(mut self, title: &str) -> Self {
+        let is_it = |(Column::Left(own) | Column::Right(own)): &Column| *own == title;
+        if let Some(at) = self.columns.iter().position(is_it)
+            && self.rows.iter().all(|row| row[at] == "-")
+        {
+            self.columns.remove(at);
+            self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+        }
+        self
+    }
+
     /// The titles, then the rows.
     fn cells(&self, escape: impl Fn(&str) -> String) -> Vec<Vec<String>> {
         let titles = self.columns.iter().map(|(Column::Left(title) | Column::Right(title))| title);

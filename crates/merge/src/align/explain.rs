@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_capture::{Capture, Rank};
+use swimlane_capture::{Capture, Note, NoteKind, Rank};
 use swimlane_clock::Contradiction;
 use swimlane_clock::words::duration;
 
@@ -105,18 +105,24 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
 }
 
 /// The refusal of ranks that nothing bounds against `fixed`. `dropped` tells of the inferred links
-/// that might have.
-pub(super) fn unplaced(loose: &[&Capture], fixed: Rank, dropped: &[String]) -> Refusal {
+/// that might have, and the reader's warnings of those that it could not make.
+pub(super) fn unplaced(
+    loose: &[&Capture],
+    fixed: Rank,
+    dropped: &[String],
+    on_reading: &[Note],
+) -> Refusal {
     let ranks: Vec<_> = loose.iter().copied().map(rank).collect();
     let named = wording::ranks(&ranks);
     let files =
         loose.iter().map(|capture| format!("{}: {}", rank(capture), capture.path.display()));
     if dropped.is_empty() {
+        let warnings = on_reading.iter().filter(|note| note.kind == NoteKind::Warning);
         let message = explain(
             &format!(
                 "no links bound {named} against {fixed} on both sides, nor does a shared clock"
             ),
-            files,
+            warnings.map(|note| note.message.clone()).chain(files),
             "Capture a step that has a collective, name the tasks that communicate with \
              `--barrier` or `--signal`, or convert one rank with `--ranks`",
         );

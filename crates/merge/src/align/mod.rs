@@ -55,7 +55,7 @@ pub(crate) fn align(loaded: &Loaded, size: usize, options: &Options) -> Result<A
         Judge { reader, families: &families }.judge(calibrated)?;
     disproved.extend(reasons);
     let solution = with_links.as_ref().unwrap_or(&proven);
-    notes.extend(require_ties(ranks, &own, solution, &disproved)?);
+    notes.extend(require_ties(ranks, &own, solution, &disproved, &loaded.notes)?);
 
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
@@ -99,6 +99,7 @@ fn require_ties(
     own: &[ClockId],
     solution: &Solution,
     disproved: &[String],
+    on_reading: &[Note],
 ) -> Result<Option<Note>, Refusal> {
     let tied_to = |fixed: usize| {
         (0..own.len()).filter(move |&at| at == fixed || solution.tied(own[fixed], own[at]))
@@ -123,7 +124,7 @@ fn require_ties(
     }
     let loose = ranks.iter().enumerate().filter(|(at, _)| tied.binary_search(at).is_err());
     let loose: Vec<_> = loose.map(|(_, capture)| capture).collect();
-    Err(explain::unplaced(&loose, rank(&ranks[fixed]), disproved))
+    Err(explain::unplaced(&loose, rank(&ranks[fixed]), disproved, on_reading))
 }
 
 fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {

@@ -1,5 +1,6 @@
 //! Dividing a rank's span into compute, wait and idle.
 
+use swimlane_capture::Run;
 use swimlane_clock::{Span, Time};
 
 use super::{Activity, Rank, RankTime};
@@ -8,11 +9,13 @@ use super::{Activity, Rank, RankTime};
 pub(super) fn divide(rank: &Rank<'_>) -> (Vec<(Activity, Span<Time>)>, RankTime) {
     let Some(span) = rank.span() else { return Default::default() };
     let stays = &rank.waiting.stays;
-    let work = rank.placed.capture.runs.iter().map(|run| match rank.waiting.stay(run.task) {
-        Some(stay) => Span::new(run.span.start.max(stay.waited.end), run.span.end),
-        None => run.span,
-    });
-    let pieces = partition(span, &union(work), &union(stays.iter().map(|stay| stay.waited)));
+    let runs = || rank.placed.capture.runs.iter();
+    let stay = |run: &Run| rank.waiting.stay(run.task);
+    let own_work = union(runs().filter(|run| stay(run).is_none()).map(|run| run.span));
+    let in_collectives = runs()
+        .filter_map(|run| Some(Span::new(run.span.start.max(stay(run)?.waited.end), run.span.end)));
+    let work = union(own_work.iter().copied().chain(in_collectives));
+    let pieces = partition(span, &work, &union(stays.iter().map(|stay| stay.waited)));
 
     let rate = rank.placed.capture.clock.rate;
     let total_ns = |wanted| {
@@ -23,12 +26,17 @@ pub(super) fn divide(rank: &Rank<'_>) -> (Vec<(Activity, Span<Time>)>, RankTime)
     let time = RankTime {
         span: Some(rank.own().span(span)),
         compute_ns,
+        collective_ns: rate.ns(length(&work).saturating_sub(length(&own_work))),
         exposed_wait_ns,
         idle_ns: (rank.ns(span) - compute_ns).saturating_sub(exposed_wait_ns).max(0),
         waits: stays.iter().map(|stay| (stay.task, rank.ns(stay.waited))).collect(),
         cost_ns: 0,
     };
     (pieces.into_iter().map(|(activity, piece)| (activity, rank.own().span(piece))).collect(), time)
+}
+
+fn length(spans: &[Span]) -> i64 {
+    spans.iter().map(|span| span.length()).fold(0, i64::saturating_add)
 }
 
 /// The same instants as `spans`, in order and with no overlap.

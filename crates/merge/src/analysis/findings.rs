@@ -42,6 +42,8 @@ pub struct RankTime {
     pub span: Option<Span<Time>>,
     /// Its time in [`Activity::Compute`].
     pub compute_ns: i64,
+    /// The part of that in which only collectives were at work.
+    pub collective_ns: i64,
     /// Its time in [`Activity::Wait`].
     pub exposed_wait_ns: i64,
     /// Its time in [`Activity::Idle`].

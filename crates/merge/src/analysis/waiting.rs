@@ -6,6 +6,7 @@
 //! - A collective also does work. The member that spent least time in it shows how much, and
 //!   the others waited for the rest.
 
+use rustc_hash::FxHashSet;
 use swimlane_capture::{Capture, LinkKind, TaskId};
 use swimlane_clock::{Span, Ticks};
 
@@ -132,11 +133,18 @@ pub(super) fn link_work(inputs: &Inputs<'_>) -> Vec<Vec<(TaskId, i64)>> {
         Some(capture(rank).clock.rate.ns(capture(rank).tasks[task].span?.length()))
     };
     let mut work = vec![Vec::new(); inputs.ranks.len()];
+    let mut sent = work.clone();
     for link in inputs.links.iter().filter(|link| is_collective(link, name)) {
         let least = tasks(link).filter_map(length_ns).min().unwrap_or_default();
         for member in &link.members {
             work[member.capture].extend(member.waits.map(|task| (task, least)));
+            sent[member.capture].extend(member.sends.map(|task| (task, least)));
         }
+    }
+    // One that only sends can be kept waiting too, until its receivers take the data.
+    for (work, sent) in work.iter_mut().zip(sent) {
+        let waits: FxHashSet<_> = work.iter().map(|&(task, _)| task).collect();
+        work.extend(sent.into_iter().filter(|(task, _)| !waits.contains(task)));
     }
     work
 }

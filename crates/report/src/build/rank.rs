@@ -30,6 +30,7 @@ fn one(id: RankId, placed: &Placed, time: &RankTime, linked: bool) -> Rank {
         start_ns: time.span.map(|span| span.start.ns()),
         span_ns: if_it_ran(parts.into_iter().fold(0, i64::saturating_add)),
         compute_ns: if_it_ran(time.compute_ns),
+        collective_ns: if_it_ran(time.collective_ns),
         exposed_wait_ns: if_it_ran(time.exposed_wait_ns),
         idle_ns: if_it_ran(time.idle_ns),
         wait_ns: time.waits.iter().map(|&(_, ns)| ns).fold(0, i64::saturating_add),

@@ -53,10 +53,12 @@ pub struct Rank {
 
     /// When its first kernel started, on the timeline.
     pub start_ns: Option<i64>,
-    /// From its first kernel's start to its last one's end. The next three add up to this.
+    /// From its first kernel's start to its last one's end. Compute, wait and idle add up to this.
     pub span_ns: Option<i64>,
     /// How long some kernel was at work.
     pub compute_ns: Option<i64>,
+    /// The part of `compute_ns` in which only collectives were at work.
+    pub collective_ns: Option<i64>,
     /// How long it did nothing but wait for other ranks.
     pub exposed_wait_ns: Option<i64>,
     /// How long nothing ran.

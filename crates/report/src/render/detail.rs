@@ -59,11 +59,13 @@ impl Page {
         lines.extend(summary::left_out(dispatch.ranks.iter()).map(|s| format!("Left out: {s}.")));
         self.document.lines(lines);
 
+        let collectives = "(collectives)";
         let columns = [
             Left("rank"),
             Right("starts at"),
             Right("span"),
             Right("compute"),
+            Right(collectives),
             Right("wait"),
             Right("idle"),
             Right("all waits"),
@@ -78,13 +80,14 @@ impl Page {
                 known(start),
                 known(rank.span_ns),
                 known(rank.compute_ns),
+                rank.collective_ns.filter(|&ns| ns > 0).map_or_else(|| "-".into(), duration),
                 wait(rank.exposed_wait_ns),
                 known(rank.idle_ns),
                 wait(Some(rank.wait_ns)),
                 if rank.cost_ns == Some(0) { "-".into() } else { known(rank.cost_ns) },
             ]
         };
-        self.document.table(Table::new(columns, ranks.iter().map(row)));
+        self.document.table(Table::new(columns, ranks.iter().map(row)).without_blank(collectives));
         self.cut(ranks.len(), dispatch.ranks.len(), "rank");
     }
 
