@@ -28,6 +28,11 @@ impl ReadError {
             io::ErrorKind::PermissionDenied => {
                 Self::new(path, "permission denied", "Make it readable, or work on a copy")
             }
+            io::ErrorKind::OutOfMemory => Self::new(
+                path,
+                "it does not fit in memory",
+                "Capture a shorter stretch, or work on a machine with more",
+            ),
             _ => Self::new(path, error.to_string(), "Check that it can be read"),
         }
     }

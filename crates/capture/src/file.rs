@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
 use serde::Deserialize;
 use serde_json::error::Category;
 
@@ -13,8 +13,8 @@ use crate::ReadError;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// Real traces shrink 5 to 40 times, and a gzip bomb a thousand times.
 const MAX_EXPANSION: u64 = 200;
-/// A small file may expand by any factor up to this size.
-const FREE_EXPANSION_BYTES: u64 = 64 << 20;
+/// The start of a file may expand by any factor up to this size.
+const FREE_EXPANSION_BYTES: u64 = 16 << 20;
 
 /// The bytes of `path`, unzipped if need be.
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
@@ -75,12 +75,22 @@ pub(crate) fn json_error(path: &Path, error: &serde_json::Error, what: &str) -> 
             format!("not {what} that this version knows: {error}"),
             "Check that it is the file as it was written, or upgrade swimlane-merge",
         ),
+        Category::Syntax if is_too_deep(error) => ReadError::new(
+            path,
+            format!("its values are nested more than 128 deep at line {}", error.line()),
+            "Restore the file as it was written, or capture again",
+        ),
         Category::Syntax | Category::Io => ReadError::new(
             path,
             format!("not valid JSON: {error}"),
             "Restore the file as it was written, or capture again",
         ),
     }
+}
+
+/// Whether serde_json stopped at its own limit on nesting, which only its message tells.
+pub(crate) fn is_too_deep(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("recursion limit exceeded")
 }
 
 /// Decodes by the byte order mark, or by the zero byte that UTF-16 puts beside ASCII.
@@ -113,25 +123,36 @@ fn open(path: &Path) -> Result<File, ReadError> {
     File::open(path).map_err(fail)
 }
 
+/// The expansion is held against what has been read so far, so a large bomb ends as soon as a small.
 fn unzip(path: &Path, stored: &[u8]) -> Result<Vec<u8>, ReadError> {
-    let limit = (stored.len() as u64).saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES);
+    let mut decoder = MultiGzDecoder::new(stored);
     let mut bytes = Vec::new();
-    match MultiGzDecoder::new(stored).take(limit + 1).read_to_end(&mut bytes) {
-        Ok(size) if size as u64 > limit => Err(ReadError::new(
-            path,
-            format!("the gzip data expands more than {MAX_EXPANSION} times, which no trace does"),
-            "If it is one, unzip it and pass the result",
-        )),
-        Ok(_) => Ok(bytes),
-        Err(error) => {
-            let cut = error.kind() == io::ErrorKind::UnexpectedEof;
-            let fault = if cut { "cut short" } else { "corrupt" };
-            Err(ReadError::new(
+    loop {
+        let consumed = (stored.len() - decoder.get_ref().len()) as u64;
+        let limit = consumed.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES);
+        let Some(room) = limit.checked_sub(bytes.len() as u64) else {
+            return Err(ReadError::new(
                 path,
-                format!("the gzip data is {fault} after {} unzipped bytes", bytes.len()),
-                "If it is still being written or copied, wait; otherwise copy or capture it again",
-            ))
-        }
+                format!(
+                    "the gzip data expands more than {MAX_EXPANSION} times, which no trace does"
+                ),
+                "If it is one, unzip it and pass the result",
+            ));
+        };
+        let fault = match decoder.by_ref().take(room + 1).read_to_end(&mut bytes) {
+            Ok(size) if size as u64 > room => continue,
+            Ok(_) => return Ok(bytes),
+            Err(error) => match error.kind() {
+                io::ErrorKind::OutOfMemory => return Err(ReadError::io(path, &error)),
+                io::ErrorKind::UnexpectedEof => "cut short",
+                _ => "corrupt",
+            },
+        };
+        return Err(ReadError::new(
+            path,
+            format!("the gzip data is {fault} after {} unzipped bytes", bytes.len()),
+            "If it is still being written or copied, wait; otherwise copy or capture it again",
+        ));
     }
 }
 
@@ -177,6 +198,15 @@ mod tests {
         let whole = gzip(b"{\"aicore_tasks\": []}");
         let error = read(&whole[..whole.len() - 10]).unwrap_err();
         assert!(error.cause.contains("cut short"), "{error}");
+    }
+
+    #[test]
+    fn a_large_file_that_expands_as_traces_do_is_read_whole() {
+        let noise = (0..1_u32 << 12).flat_map(|n| n.wrapping_mul(0x9e37_79b9).to_le_bytes());
+        let mut part: Vec<_> = noise.collect();
+        part.resize(1 << 20, b' ');
+        let size = read(&gzip(&part).repeat(17)).unwrap().len();
+        assert!(size == 17 << 20 && size as u64 > FREE_EXPANSION_BYTES, "{size}");
     }
 
     #[test]

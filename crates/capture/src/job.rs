@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use crate::{Capture, Note, Rank, ReadError, SliceId};
 
+/// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.
+const MAX_STRING_MIB: usize = 16;
+
 /// One run's captures, all from one producer.
 pub struct Job {
     /// The run's folder, where its traces go by default.
@@ -20,7 +23,15 @@ pub struct Job {
 impl Job {
     /// Reads the captures of one dispatch. `members` index [`Job::sources`], and each has records.
     pub fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
-        self.reader.read(members)
+        let loaded = self.reader.read(members)?;
+        match loaded.captures.iter().find(|it| it.strings.longest() > MAX_STRING_MIB << 20) {
+            Some(capture) => Err(ReadError::new(
+                &capture.path,
+                format!("a name or an argument of its events is longer than {MAX_STRING_MIB} MiB"),
+                "Check that the capture's files are as they were written",
+            )),
+            None => Ok(loaded),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// What a trace says of its place in the job. Any of it may be missing.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Value")]
+#[serde(try_from = "Value")]
 pub(super) struct Distributed {
     pub(super) backend: Option<String>,
     pub(super) rank: Option<u32>,
@@ -30,10 +30,16 @@ pub(super) struct ProcessGroup {
 /// Far above any real job. A list of all ranks is only ever built below it.
 const MAX_WORLD_SIZE: u32 = 1 << 20;
 
-impl From<Value> for Distributed {
-    fn from(info: Value) -> Self {
-        let world_size =
-            number(&info["world_size"]).filter(|size| (1..=MAX_WORLD_SIZE).contains(size));
+impl TryFrom<Value> for Distributed {
+    type Error = String;
+
+    fn try_from(info: Value) -> Result<Self, String> {
+        for (key, most) in [("world_size", MAX_WORLD_SIZE), ("rank", u32::MAX)] {
+            if text(&info[key]).parse::<f64>().is_ok_and(|stated| stated > most.into()) {
+                return Err(format!("its {key} is above the limit of {most}"));
+            }
+        }
+        let world_size = number(&info["world_size"]).filter(|&size| size > 0);
         let mut world = None;
         let group = |config: &Value| {
             let listed = config["ranks"].as_array().filter(|ranks| !ranks.is_empty());
@@ -52,12 +58,12 @@ impl From<Value> for Distributed {
                 },
             }
         };
-        Self {
+        Ok(Self {
             backend: info["backend"].as_str().map(str::to_owned),
             rank: number(&info["rank"]),
             world_size,
             groups: info["pg_config"].as_array().into_iter().flatten().map(group).collect(),
-        }
+        })
     }
 }
 

@@ -54,6 +54,11 @@ impl Strings {
     pub fn count(&self) -> usize {
         self.offsets.len() - 1
     }
+
+    /// The length in bytes of the longest string.
+    pub(crate) fn longest(&self) -> usize {
+        self.offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
+    }
 }
 
 fn resolve<'a>(text: &'a str, offsets: &[usize], sym: Sym) -> &'a str {

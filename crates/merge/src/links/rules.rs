@@ -9,6 +9,10 @@ use swimlane_capture::{ReadError, read_text};
 
 use crate::wording::toml_fault;
 
+/// A glob becomes a regular expression, and globset panics if that is too large or too deep.
+const MAX_GLOB_BYTES: usize = 16 << 10;
+const MAX_BRACES: usize = 32;
+
 /// The rules of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
@@ -51,6 +55,12 @@ impl Pattern {
     fn new(glob: &str) -> Result<Self, String> {
         match glob.trim() {
             "" => Err("a kernel name is empty".to_owned()),
+            glob if glob.len() > MAX_GLOB_BYTES || glob.matches('{').count() > MAX_BRACES => {
+                Err(format!(
+                    "a kernel name has more than {MAX_GLOB_BYTES} bytes or {MAX_BRACES} pairs of \
+                     braces; let a `*` stand for part of it"
+                ))
+            }
             glob => Glob::new(glob)
                 .map(|glob| Self(glob.compile_matcher()))
                 .map_err(|error| error.to_string()),

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::error::Category;
 
 use crate::ReadError;
-use crate::file::json_error;
+use crate::file::{is_too_deep, json_error};
 
 /// `text` with its missing values, raw control characters and bad escapes mended, and how many
 /// there were. Lines keep their numbers unless a string held a line break.
@@ -62,7 +62,7 @@ fn starts_escape(rest: &str) -> bool {
 
 /// Names the likely cause of `error`, which arose in `text`.
 pub(super) fn explain(path: &Path, text: &str, error: &serde_json::Error) -> ReadError {
-    if error.classify() != Category::Syntax {
+    if error.classify() != Category::Syntax || is_too_deep(error) {
         return json_error(path, error, "a profiler trace");
     }
     let line = text.as_bytes().split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1));
