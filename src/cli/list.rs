@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use swimlane_report::{Status, plain};
+use swimlane_report::{Status, plain, plain_json};
 use swimlane_timeline::{RefusalCode, wording};
 
 use super::console;
@@ -119,10 +119,8 @@ fn to_json(rows: &[(Step<'_>, Verdict)]) -> String {
             "error": error,
         })
     };
-    format!(
-        "{:#}",
-        json!({ "schema_version": 1, "dispatches": Vec::from_iter(rows.iter().map(entry)) })
-    )
+    let dispatches = Vec::from_iter(rows.iter().map(entry));
+    plain_json(format!("{:#}", json!({ "schema_version": 1, "dispatches": dispatches })))
 }
 
 fn table(rows: &[(Step<'_>, Verdict)]) -> String {

@@ -1,4 +1,4 @@
-//! Keeping names from inputs as text, in a terminal and in Markdown.
+//! Keeping names from inputs as text, in a terminal, in JSON and in Markdown.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,16 @@ pub fn plain(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(safe)
+}
+
+/// The same JSON, safe to print. JSON itself lets strings hold the control codes above U+001F.
+pub fn plain_json(json: String) -> String {
+    let is_unsafe = |c| c > '~' && is_control(c);
+    if !json.contains(is_unsafe) {
+        return json;
+    }
+    let spell = |c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    json.chars().map(spell).collect()
 }
 
 /// Unicode's line separators and direction marks rearrange a line just as control codes do.

@@ -16,6 +16,6 @@ mod words;
 pub use across::{Across, Offender};
 pub use compare::{Diff, Gate, Judgement, Metrics};
 pub use data::*;
-pub use escape::plain;
+pub use escape::{plain, plain_json};
 pub use printable::Printable;
 pub use render::Length;

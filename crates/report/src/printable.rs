@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::document::Document;
-use crate::{Length, Report};
+use crate::{Length, Report, plain_json};
 
 /// A result that can be printed as text, as Markdown and as JSON.
 pub trait Printable: Serialize {
@@ -23,7 +23,7 @@ pub trait Printable: Serialize {
     /// Indented, whole, and ending in a newline.
     #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
     fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a result is valid JSON") + "\n"
+        plain_json(serde_json::to_string_pretty(self).expect("a result is valid JSON")) + "\n"
     }
 }
 

@@ -42,9 +42,8 @@ impl Report {
     }
 
     /// The report as indented JSON, ending in a newline.
-    #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report is valid JSON") + "\n"
+        crate::Printable::to_json(self)
     }
 }
 
