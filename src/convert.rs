@@ -69,6 +69,7 @@ pub(crate) fn convert(
     let mut writer = Writer {
         request,
         window: &target.window,
+        given,
         guard: Guard::new(plan, request),
         traces: Vec::new(),
     };
@@ -82,6 +83,8 @@ pub(crate) fn convert(
 struct Writer<'a> {
     request: &'a Request,
     window: &'a Window,
+    /// The user's `-o`.
+    given: Option<&'a Path>,
     guard: Guard,
     traces: Vec<(PathBuf, Option<Span<Time>>)>,
 }
@@ -142,6 +145,10 @@ impl Writer<'_> {
         timelines[0].notes.extend(warning);
         let encode = || {
             self.guard.allow(path)?;
+            // What has a name of our choosing came with the capture, and may lead anywhere.
+            if self.given != Some(path) {
+                output::detach(path).map_err(|error| Failure::write(path, &error))?;
+            }
             output::write(path, |out| match Format::of(path) {
                 Format::Perfetto => {
                     swimlane_emit::write_perfetto(&timelines, &self.window.over(&timelines), out)

@@ -86,7 +86,7 @@ fn write_baseline(path: &Path, metrics: &Metrics) -> Result<(), Failure> {
     };
     let is_gate =
         |text: Vec<u8>| text.is_empty() || String::from_utf8_lossy(&text).contains("[[metric");
-    if !read_text(path).map_or(true, is_gate) {
+    if path.is_file() && !read_text(path).is_ok_and(is_gate) {
         return Err(refuse("it exists and is not a gate file", "Name another file"));
     }
     let text = Gate::baseline(metrics)

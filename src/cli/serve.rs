@@ -1,5 +1,6 @@
 //! `--open`: handing one trace to Perfetto's UI, which fetches it from loopback.
 
+use std::error::Error;
 use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -22,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// Serves `trace` until it has been fetched once, with `view` on screen.
 pub(super) fn open(trace: &Path, view: Option<Span<Time>>) -> Result<(), Failure> {
     let fail = |cause: String| Failure::Serve { path: trace.to_owned(), cause };
-    let server = Server::http(SocketAddr::from((Ipv4Addr::LOCALHOST, PORT))).map_err(|error| {
+    let server = listen(PORT).map_err(|error| {
         fail(format!(
             "port {PORT} is not free ({error}); a trace_processor or another `--open` may hold it"
         ))
@@ -47,6 +48,10 @@ pub(super) fn open(trace: &Path, view: Option<Span<Time>>) -> Result<(), Failure
         }
         Err(error) => Err(fail(error.to_string())),
     }
+}
+
+fn listen(port: u16) -> Result<Server, Box<dyn Error + Send + Sync>> {
+    Server::http(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))
 }
 
 /// The path to serve at. The UI shows it as the trace's name, and decodes its address once.
@@ -117,13 +122,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_serves_that_one_file_once() {
+    fn it_serves_that_one_file_once_on_loopback() {
         let folder = tempfile::tempdir().unwrap();
         let trace = folder.path().join("a b.pftrace");
         std::fs::write(&trace, "the trace").unwrap();
         std::fs::write(folder.path().join("secret"), "the secret").unwrap();
-        let server = Server::http("127.0.0.1:0").unwrap();
+        let server = listen(0).unwrap();
         let address = server.server_addr().to_ip().unwrap();
+        assert!(address.ip().is_loopback(), "{address}");
         let ask = |line: &str, host: &str| {
             let mut stream = TcpStream::connect(address).unwrap();
             write!(stream, "{line} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").unwrap();

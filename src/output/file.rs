@@ -18,7 +18,8 @@ const BUFFER_BYTES: usize = 1 << 18;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Writes `path` with what `fill` gives, gzipped if it ends in `.gz`. Until that is complete the
-/// file has no name, so neither a crash nor a second writer can leave a part of one.
+/// file has no name, so neither a crash nor a second writer can leave a part of one. A link is
+/// followed, as a shell's `>` follows it.
 pub(crate) fn write<T>(
     path: &Path,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>,
@@ -31,11 +32,20 @@ pub(crate) fn write<T>(
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder)?;
         }
-        let mut file = AtomicWriteFile::open(path)?;
+        let real = path.canonicalize().or_else(|_| detach(path).map(|()| path.to_owned()))?;
+        let mut file = AtomicWriteFile::open(real)?;
         let result = flushing(file.try_clone()?, || encode(path, &mut file, fill))?;
         file.commit().map(|()| result)
     };
     attempt().map_err(|error| Failure::write(path, &error))
+}
+
+/// Removes a link, a pipe or a device at `path`, so that a write there goes nowhere else.
+pub(crate) fn detach(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if !found.is_file() && !found.is_dir() => fs::remove_file(path),
+        _ => Ok(()),
+    }
 }
 
 fn encode<T>(

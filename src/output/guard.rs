@@ -33,18 +33,43 @@ impl Guard {
     }
 
     pub(crate) fn allow(&self, path: &Path) -> Result<(), Failure> {
-        let has_content = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-        let Some(real) = path.canonicalize().ok().filter(|_| has_content) else { return Ok(()) };
+        let refuse = |cause: &str, remedy| {
+            Err(Failure::Write { path: path.to_owned(), cause: cause.to_owned(), remedy })
+        };
+        if is_standard_output(path) {
+            let cause = "it is the standard output, where the summary goes";
+            return refuse(cause, "Name a file of its own with `-o FILE`");
+        }
+        let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else {
+            return Ok(());
+        };
+        let is_empty = real.metadata().is_ok_and(|file| file.len() == 0);
         let in_a_run = real.ancestors().any(|folder| self.folders.contains(folder));
         let cause = match Content::of(&real) {
             _ if self.inputs.contains(&real) => "it is one of the inputs",
             Content::Converted => return Ok(()),
-            Content::Unknown if !in_a_run => return Ok(()),
+            Content::Unknown if is_empty || !in_a_run => return Ok(()),
             Content::Data | Content::Unknown => "it is a file of a run, and not a converted trace",
         };
-        let remedy = "Inputs are never changed; name another file with `-o FILE`";
-        Err(Failure::Write { path: path.to_owned(), cause: cause.to_owned(), remedy })
+        refuse(cause, "Inputs are never changed; name another file with `-o FILE`")
     }
+}
+
+/// Whether `path` is the file or pipe that results are printed to. Sharing `/dev/null` does no harm.
+#[cfg(unix)]
+fn is_standard_output(path: &Path) -> bool {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let identity = |path: &Path| {
+        let found = path.metadata().ok().filter(|found| !found.file_type().is_char_device())?;
+        Some((found.dev(), found.ino()))
+    };
+    identity(path).is_some_and(|own| Some(own) == identity(Path::new("/dev/stdout")))
+}
+
+#[cfg(not(unix))]
+fn is_standard_output(_: &Path) -> bool {
+    false
 }
 
 /// What an existing file seems to be.

@@ -6,7 +6,7 @@ mod names;
 
 use std::path::Path;
 
-pub(crate) use self::file::write;
+pub(crate) use self::file::{detach, write};
 pub(crate) use self::guard::Guard;
 pub(crate) use self::names::{combined_path, paths};
 
