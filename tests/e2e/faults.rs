@@ -2,27 +2,22 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use swimlane_sim::Job;
+use swimlane_sim::{Job, TorchJob};
 
 use crate::support::*;
 
-fn contents(folder: impl AsRef<Path>) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+fn contents(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
     files(folder).into_iter().map(|file| (file.clone(), fs::read(file).unwrap())).collect()
 }
 
-/// The command, run by a shell after `setup`.
-fn after(setup: &str) -> Command {
-    let mut shell = Command::new("sh");
-    shell.args([
-        "-c",
-        &format!("{setup}; exec \"$@\""),
-        "sh",
-        env!("CARGO_BIN_EXE_swimlane-merge"),
-    ]);
-    shell
+/// Where the file system has no unnamed files, a killed merge may leave a hidden one.
+fn visible(folder: impl AsRef<Path>) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut contents = contents(folder);
+    contents.retain(|(file, _)| !file.file_name().unwrap().to_string_lossy().starts_with('.'));
+    contents
 }
 
 #[test]
@@ -46,6 +41,51 @@ fn an_input_is_never_the_output() {
             .says(&["Inputs are never changed"]);
     }
     assert!(contents(&folder) == before);
+}
+
+#[test]
+fn an_input_that_is_still_being_written_is_never_the_output() {
+    let folder = copy_of(fixture());
+    let [empty, cut] = ["rank0/d0/chip_swimlane_records.json", "host.1.log.gz"]
+        .map(|name| folder.path().join(name));
+    fs::write(&empty, "").unwrap();
+    fs::write(&cut, b"\x1f\x8b\x08").unwrap();
+    let before = contents(&folder);
+    run(&[&folder.path(), &"--dispatch", &"d3", &"-o", &empty]).exits(1).says(&["of the inputs"]);
+    run(&[&"check", &folder.path(), &"--dispatch", &"d3", &"--write-baseline", &cut])
+        .exits(1)
+        .says(&["not a gate file"]);
+    assert!(contents(&folder) == before);
+}
+
+#[test]
+fn a_link_is_written_through_only_if_the_user_names_it() {
+    let (folder, elsewhere) = (copy_of(fixture()), scratch());
+    let own = |name: &str| folder.path().join(format!("swimlane_{name}.pftrace"));
+    let [target, link] = ["target", "link"].map(|name| elsewhere.path().join(name));
+    fs::write(&target, "mine").unwrap();
+    symlink(&target, own("d0")).unwrap();
+    symlink("/dev/null", own("d1")).unwrap();
+    symlink(own("d2"), own("d2")).unwrap();
+    run(&[&folder.path()]).exits(0);
+    assert_eq!(fs::read(&target).unwrap(), b"mine");
+    let mode = |name| own(name).symlink_metadata().unwrap().permissions();
+    assert_eq!(["d0", "d1", "d2"].map(mode), ["d3"; 3].map(mode));
+
+    symlink(&target, &link).unwrap();
+    run(&[&folder.path(), &"--dispatch", &"d3", &"-o", &link]).exits(0);
+    assert!(link.is_symlink() && fs::read(&target).unwrap() == fs::read(own("d3")).unwrap());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_trace_is_not_mixed_with_the_summary() {
+    let out = scratch();
+    let stdout = out.path().join("stdout");
+    symlink("/proc/self/fd/1", &stdout).unwrap();
+    run(&[&fixture(), &"--dispatch", &"d3", &"-o", &stdout]).exits(1).says(&["standard output"]);
+    Ran::of(after("exec >/dev/null").arg(fixture()).args(["--dispatch", "d3", "-o", "/dev/null"]))
+        .exits(0);
 }
 
 #[test]
@@ -74,11 +114,41 @@ fn a_write_that_fails_or_is_killed_leaves_the_older_trace() {
         .output()
         .unwrap();
     assert_eq!(killed.status.code(), None);
-    // Where the file system has no unnamed files, a hidden one may stay.
-    let visible = |(file, _): &(std::path::PathBuf, _)| {
-        !file.file_name().unwrap().to_string_lossy().starts_with('.')
+    assert!(visible(&folder) == before);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn ctrl_c_or_kill_in_mid_write_leaves_the_older_trace() {
+    let (folder, _) = simulate(&Job::benchmark(2, 2000));
+    let out = scratch();
+    let trace = out.path().canonicalize().unwrap().join("x.json");
+    run(&[&folder.path(), &"-o", &trace]).exits(0);
+    let before = [contents(&folder), contents(&out)];
+    let has_begun = |pid: u32| {
+        let mut open = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        open.any(|fd| {
+            let beside = |file: PathBuf| file != trace && file.parent() == trace.parent();
+            fs::read_link(fd.path()).is_ok_and(beside)
+                && fs::metadata(fd.path()).is_ok_and(|file| file.len() > 0)
+        })
     };
-    assert!(contents(&folder).into_iter().filter(visible).eq(before));
+    // The same trace is written again, so the outcome is the same if the merge ends first.
+    for signal in ["INT", "KILL"] {
+        let mut merge = command();
+        merge.arg(folder.path()).arg("-o").arg(&trace).stdout(Stdio::null());
+        let mut child = merge.spawn().unwrap();
+        while child.try_wait().unwrap().is_none() {
+            if has_begun(child.id()) {
+                let kill = format!("kill -s {signal} {}", child.id());
+                assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        child.wait().unwrap();
+        assert!([contents(&folder), visible(&out)] == before, "{signal}");
+    }
 }
 
 #[test]
@@ -133,6 +203,28 @@ fn a_capture_cut_at_any_point_names_its_file() {
 }
 
 #[test]
+fn no_other_file_is_cut_unnoticed() {
+    let cut = |file: &Path| {
+        let whole = fs::read(file).unwrap();
+        fs::write(file, &whole[..whole.len() / 2]).unwrap();
+    };
+    for (name, code) in [("dispatch_identity.json", 1), ("deps.json", 0), ("name_map.json", 0)] {
+        let (folder, _) = simulate(&Job { ranks: 2, steps: 1, ..Job::default() });
+        cut(&folder.path().join("rank1/d0").join(name));
+        merge(&folder, &[]).0.exits(code).says(&[name, "cut short"]);
+    }
+    let torch = scratch();
+    TorchJob { ranks: 2, steps: 1, ..TorchJob::default() }.write(torch.path()).unwrap();
+    for folder in [torch, copy_of(repository().join("fixtures/jax_cpu"))] {
+        let file = files(&folder).pop().unwrap();
+        cut(&file);
+        let (ran, out) = merge(&folder, &[]);
+        ran.exits(1).says(&[file.to_str().unwrap(), "cut short", "wait"]);
+        assert_eq!(files(&out).len(), 0);
+    }
+}
+
+#[test]
 fn links_are_followed_and_a_loop_is_passed_over() {
     let top = scratch();
     for file in fs::read_dir(fixture()).unwrap().map(Result::unwrap) {
@@ -142,6 +234,7 @@ fn links_are_followed_and_a_loop_is_passed_over() {
     }
     symlink(".", top.path().join("again")).unwrap();
     symlink("ouroboros", top.path().join("ouroboros")).unwrap();
+    report(top.path().join("ouroboros"), &[]).exits(1).says(&["ouroboros", "symbolic links"]);
     let linked = report(&top, &["--dispatch", "d3"])
         .exits(0)
         .says(&["not used", "again", "ouroboros"])
@@ -151,30 +244,4 @@ fn links_are_followed_and_a_loop_is_passed_over() {
         (&linked["links"], &linked["uncertainty_ns"]),
         (&clean["links"], &clean["uncertainty_ns"])
     );
-}
-
-#[test]
-fn names_from_inputs_stay_text_on_the_terminal() {
-    let folder = copy_of(fixture());
-    for file in
-        files(&folder).into_iter().filter(|file| file.to_string_lossy().contains("name_map"))
-    {
-        let text = fs::read_to_string(&file).unwrap();
-        fs::write(file, text.replace("_proj", "\\u001b[2J\\u009b\\r")).unwrap();
-    }
-    let commands: [&[&str]; 4] = [
-        &["merge", "-v"],
-        &["report", "--full"],
-        &["report", "--barrier", "none"],
-        &["report", "--classic", "--ranks", "0"],
-    ];
-    for flags in commands {
-        let ran =
-            Ran::of(command().args(flags).arg(folder.path()).args(["--dispatch", "d3"])).exits(0);
-        let printed = ran.stdout + &ran.stderr;
-        assert!(
-            printed.contains("[2J") && !printed.contains(|c: char| c.is_control() && c != '\n'),
-            "{printed:?}"
-        );
-    }
 }

@@ -6,6 +6,7 @@ mod command_line;
 mod faults;
 mod gate;
 mod jax;
+mod limits;
 mod links;
 mod parity;
 mod perfetto;

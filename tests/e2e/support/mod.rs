@@ -63,6 +63,18 @@ pub(crate) fn command() -> Command {
     command
 }
 
+/// The command, run by a shell after `setup`.
+pub(crate) fn after(setup: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args([
+        "-c",
+        &format!("{setup}; exec \"$@\""),
+        "sh",
+        env!("CARGO_BIN_EXE_swimlane-merge"),
+    ]);
+    shell
+}
+
 /// Runs the command with arguments of any mix of strings and paths.
 pub(crate) fn run(args: &[&dyn AsRef<OsStr>]) -> Ran {
     Ran::of(command().args(args))
