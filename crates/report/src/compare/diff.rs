@@ -7,10 +7,10 @@ use statrs::statistics::Statistics;
 
 use super::metrics::{Metrics, Name, Series};
 use super::stat::{adjust_for_many, welch};
-use super::{change, number, percent};
+use super::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
 use crate::document::{Document, Table};
-use crate::words::{clip, count};
+use crate::words::count;
 use crate::{Length, Printable, SCHEMA_VERSION};
 
 /// The chance, over all metrics together, of calling noise a change.
@@ -100,7 +100,7 @@ impl Diff {
             Some(row) => format!(
                 "{} worse and {better} better; look first at {} ({}).",
                 count(worse, "metric"),
-                clip(&row.name, 70),
+                label(&row.name, 70),
                 percent(row.change)
             ),
         };
@@ -187,7 +187,7 @@ impl Row {
             Verdict::Noise => "noise",
         };
         [
-            clip(&self.name, width),
+            label(&self.name, width),
             number(self.before),
             number(self.after),
             percent(self.change),

@@ -10,6 +10,17 @@ pub use diff::Diff;
 pub use gate::{Gate, Judgement};
 pub use metrics::Metrics;
 
+use crate::words::clip;
+
+/// A metric's name for a table. A long kernel name is cut, and not the ending that tells its
+/// metrics apart.
+fn label(name: &str, width: usize) -> String {
+    match name.rsplit_once('/').filter(|(_, ending)| ending.len() < width / 2) {
+        Some((kernel, ending)) => format!("{}/{ending}", clip(kernel, width - ending.len() - 1)),
+        None => clip(name, width),
+    }
+}
+
 /// A value for a table.
 fn number(value: Option<f64>) -> String {
     value.map_or_else(|| "-".into(), |value| format!("{value:.2}"))

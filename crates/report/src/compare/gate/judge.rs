@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::{Check, Comparison, Direction, Entry, Gate};
 use crate::compare::metrics::{Metrics, Name, Series};
 use crate::compare::stat::Stat;
-use crate::compare::{change, number, percent};
+use crate::compare::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
 use crate::document::{Document, Table};
-use crate::words::{clip, count};
+use crate::words::count;
 use crate::{Length, Printable, SCHEMA_VERSION};
 
 /// The threshold between two runs, where the gate gives none.
@@ -172,7 +172,7 @@ impl Row {
             Status::Unchecked => "unchecked",
         };
         [
-            clip(&self.name, width),
+            label(&self.name, width),
             self.stat.name().into(),
             number(self.baseline),
             number(self.value),

@@ -124,6 +124,13 @@ fn a_gate_that_could_not_do_its_job_is_an_error() {
 }
 
 #[test]
+fn a_long_kernel_name_is_cut_before_the_metric_is() {
+    let run = run(&format!("kernel/{}/slowest_rank_us", "k".repeat(200)), 1.0, 0.0);
+    let table = gate("pattern = 'k'", "baseline = 1").check(&run).text(crate::Length::Short);
+    assert!(table.contains("kkk.../slowest_rank_us "), "{table}");
+}
+
+#[test]
 fn a_written_baseline_keeps_any_kernel_name() {
     let name = "kernel/void f<\"a\", 'b'>(\\\n)/mean_us";
     let gate = Gate::parse(&Gate::baseline(&run(name, 50.0, 0.0)).unwrap()).unwrap();
