@@ -1,0 +1,5 @@
+//! simpler's host logs.
+
+#![no_main]
+
+swimlane_fuzz::target!(swimlane_fuzz::ON_CAPTURES, [".log", ".jsonl"]);
