@@ -1,5 +1,7 @@
 //! The first promise: every placement has a bound, and the truth is inside it.
 
+use std::path::Path;
+
 use serde_json::Value;
 use swimlane_sim::{Comm, Evidence, Job, Submission};
 
@@ -56,6 +58,44 @@ fn every_kind_of_evidence_holds_the_truth() {
             }
         }
     }
+}
+
+/// Asserts that no bound of `run`, which has anchors, is wider with its host logs than without.
+#[track_caller]
+fn assert_logs_never_widen(run: &Path) {
+    let bare = copy_of(run);
+    for log in files(&bare).iter().filter(|file| file.extension() == Some("log".as_ref())) {
+        std::fs::remove_file(log).unwrap();
+    }
+    let [with, without] =
+        [run, bare.path()].map(|run| report(run, &["--no-infer"]).exits(0).json());
+    for (with, without) in list(&with["dispatches"]).iter().zip(list(&without["dispatches"])) {
+        let [with, without] = [with, without].map(|it| int(&it["uncertainty_ns"]["proven"]));
+        assert!(with <= without, "{with} ns with logs, {without} ns without");
+    }
+}
+
+#[test]
+fn a_device_phase_far_from_the_records_does_not_widen_their_bound() {
+    let (run, _) = simulate(&Job { evidence: Evidence::Both, steps: 1, ..Job::default() });
+    for log in files(&run).iter().filter(|file| file.extension() == Some("log".as_ref())) {
+        let text = std::fs::read_to_string(log).unwrap();
+        let long_wall = |line: &str| {
+            let wall = line.split_once(".device_wall ts=0 dur=");
+            wall.map_or(line.to_owned(), |(head, rest)| {
+                format!("{head}.device_wall ts=0 dur=9{rest}")
+            })
+        };
+        let longer: String = text.split_inclusive('\n').map(long_wall).collect();
+        std::fs::write(log, longer).unwrap();
+    }
+    assert_logs_never_widen(run.path());
+}
+
+#[test]
+#[ignore = "needs the public captures"]
+fn the_recorded_logs_do_not_widen_the_anchors_bound() {
+    assert_logs_never_widen(&public("simpler/sim-dual-domain-3rank"));
 }
 
 /// The kernels of one rank as Perfetto shows them: (start, end), sorted by end.

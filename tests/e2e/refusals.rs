@@ -139,6 +139,17 @@ fn host_times_far_apart_are_refused_when_there_is_no_id() {
 }
 
 #[test]
+fn ranks_of_one_host_that_lie_far_apart_get_a_warning() {
+    let (run, _) = simulate(&small(Evidence::Anchors));
+    edit_json(run.path().join(RECORDS), |records| {
+        samples(&mut records["metadata"], "", |s| {
+            shift(s, &["host_before_ns", "host_after_ns"], 61_000_000_000)
+        });
+    });
+    merge(&run, &[]).0.exits(0).says(&["mixed_runs", "rank 2 began"]);
+}
+
+#[test]
 fn an_incomplete_group_is_refused() {
     let (run, _) = simulate(&small(Evidence::Both));
     fs::remove_dir_all(run.path().join("rank2")).unwrap();

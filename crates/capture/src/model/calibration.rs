@@ -11,7 +11,7 @@ pub struct OwnClock {
     pub rate: Rate,
     /// By how many ticks a recorded time may be off, beyond being cut to a whole tick.
     pub imprecision: i64,
-    /// The range of its readings, so that a capture is placed alike with and without slices.
+    /// The range of the records, over which the bounds hold. Slices made from a log may lie outside.
     pub extent: Option<Span>,
     /// What ties it to the host's clock.
     pub calibration: Calibration,

@@ -80,10 +80,11 @@ impl Clocks {
         };
         let add_own = |(at, capture): (usize, &Capture)| {
             let nominal = on_wall(capture) || (base == TimeBase::Device && at == 0);
+            let extent = capture.clock.extent.or_else(|| capture.extent(Domain::Own));
             let own = calibrated.add_clock(Clock {
                 rate: capture.clock.rate,
                 max_drift_ppm,
-                extent: capture.extent(Domain::Own).unwrap_or(Span::new(Ticks(0), Ticks(0))),
+                extent: extent.unwrap_or(Span::new(Ticks(0), Ticks(0))),
                 start: if nominal { Start::Nominal } else { Start::Free },
             });
             if let Some(host) = host[at] {

@@ -15,7 +15,8 @@ const FAR_APART_NS: i64 = 60_000_000_000;
 const REMEDY: &str = "Add `--align causal` to place them by their communication, or merge one \
                       host's ranks: name its folder, or give `--ranks`";
 
-/// Refuses ranks that are not on one host. Where that cannot be told, gives the assumption.
+/// Refuses ranks that are not on one host. Where that cannot be told, gives the assumption; and
+/// ranks of one host that lie far apart get a warning.
 pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
     let nodes = by_key(ranks, |capture| capture.node.map(|node| format!("node {node}")));
     let hosts = by_key(ranks, |capture| capture.host.as_ref().map(|host| format!("host {host}")));
@@ -26,7 +27,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
         ));
     }
     let unknown: Vec<_> = ranks.iter().filter(|capture| capture.host.is_none()).collect();
-    if unknown.is_empty() || ranks.iter().all(|capture| capture.clock.kind == ClockKind::Wall) {
+    if ranks.iter().all(|capture| capture.clock.kind == ClockKind::Wall) {
         return Ok(None);
     }
     let windows = || ranks.iter().filter_map(|capture| Some((host_window(capture)?, capture)));
@@ -36,11 +37,20 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
         && late.start - early.end > FAR_APART_NS
     {
         let gap = swimlane_clock::words::duration(late.start - early.end);
+        if unknown.is_empty() {
+            let (first, last) = (rank(first), rank(last));
+            let message =
+                format!("{last} began {gap} after {first} ended, so they may be of different runs");
+            return Ok(Some(Note::warning("mixed_runs", message)));
+        }
         let problem = format!(
             "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
         );
         let at = |time: Ticks, capture| (format!("at {} ns", time.0), vec![capture]);
         return Err(mixed(&problem, vec![at(early.end, first), at(late.start, last)]));
+    }
+    if unknown.is_empty() {
+        return Ok(None);
     }
     let message = if unknown.len() == ranks.len() {
         "the captures record no host id, so they are taken to be from one host".to_owned()

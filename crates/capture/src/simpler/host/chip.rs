@@ -7,8 +7,7 @@ use crate::simpler::clock::{Fit, Footprint};
 use crate::simpler::log::{HostLog, Invocation, Logged};
 use crate::{Capture, SliceId};
 
-/// Adds `invocation` to `capture`, and gives the slice that stands for all of it. The device's
-/// phases extend the capture's clock whether or not anything is drawn.
+/// Adds `invocation` to `capture`, and gives the slice that stands for all of it.
 pub(in crate::simpler) fn add_invocation(
     capture: &mut Capture,
     invocation: &Invocation,
@@ -34,8 +33,6 @@ pub(in crate::simpler) fn add_invocation(
             }
         }
     }
-    let readings = phases.iter().map(|(_, (span, _))| *span).chain(capture.clock.extent);
-    capture.clock.extent = readings.reduce(Span::hull);
     let host_phases = log.host_phases(invocation);
     capture.records.read += (invocation.spans.len() + host_phases.len()) as u64;
     if !draw {
