@@ -1,12 +1,13 @@
-//! Whether a group is whole and consistent.
+//! Whether a group is whole, and what is assumed in taking it for a dispatch.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use swimlane_capture::{Coverage, Note, Rank, Source};
 
+use super::conflict::{different_programs, different_sizes, duplicated};
 use super::group::{Group, Identity, RunKey, is_staggered, run_key};
-use super::{Dispatch, Layout, RankSet};
+use super::{Dispatch, Layout, RankSet, at, place, rank};
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
 
@@ -52,6 +53,7 @@ impl<'a> Checker<'a> {
         let absent = self.absent(group, &all);
         let ids = chosen.iter().filter_map(|source| source.submission.as_ref());
         let refusal = duplicated(&chosen)
+            .or_else(|| different_sizes(&chosen))
             .or_else(|| self.incomplete(group, &all, &chosen, &absent))
             .or_else(|| different_programs(&chosen));
         let size = match group.identity {
@@ -226,19 +228,6 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn rank(source: &Source) -> Rank {
-    source.rank.unwrap_or_default()
-}
-
-fn at(source: &Source, fact: &str) -> String {
-    format!("{}: {}: {fact}", rank(source), source.path.display())
-}
-
-/// A capture's node, and its place in the group that the node's parent submitted.
-fn place(source: &Source) -> Option<(Option<u32>, u64)> {
-    Some((rank(source).node, source.submission.as_ref()?.group_index))
-}
-
 /// The size of the group on each node; the greatest, if the members disagree.
 fn group_sizes(all: &[&Source]) -> BTreeMap<Option<u32>, u64> {
     let mut sizes = BTreeMap::new();
@@ -256,46 +245,4 @@ fn lacking_from_group(all: &[&Source]) -> Option<String> {
     let found = all.len() as u64;
     (found < submitted)
         .then(|| format!("the group has {submitted} members, but {found} were found"))
-}
-
-/// Two captures that claim one rank, or one place in the group.
-fn duplicated(chosen: &[&Source]) -> Option<Refusal> {
-    let in_group = |source: &Source| source.submission.as_ref().is_some_and(|id| id.group_size > 1);
-    let (mut ranks, mut places) = (BTreeMap::new(), BTreeMap::new());
-    let (earlier, later, claim) = chosen.iter().find_map(|&source| {
-        if let Some(earlier) = ranks.insert(rank(source), source) {
-            return Some((earlier, source, "the same rank"));
-        }
-        let earlier = places.insert(place(source).filter(|_| in_group(source))?, source)?;
-        Some((earlier, source, "the same place in the group"))
-    })?;
-    let message = explain(
-        &format!("two captures claim {claim} in one dispatch, so they are of different runs"),
-        [earlier, later].map(|source| format!("{}: {}", rank(source), source.path.display())),
-        "Keep each run in a folder of its own, or name the files to merge",
-    );
-    Some(Refusal::new(RefusalCode::AmbiguousDispatch, [rank(earlier), rank(later)], message))
-}
-
-fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
-    let mut programs = BTreeMap::<_, Vec<_>>::new();
-    for &source in chosen {
-        if let Some(program) = &source.program {
-            programs.entry(program).or_default().push(source);
-        }
-    }
-    let mut programs: Vec<_> = programs.into_iter().collect();
-    programs.sort_by_key(|(_, sources)| (std::cmp::Reverse(sources.len()), rank(sources[0])));
-    let [(_, most), odd @ ..] = programs.as_slice() else { return None };
-    if odd.is_empty() {
-        return None;
-    }
-    let subset: RankSet = most.iter().map(|source| rank(source).number).collect();
-    let message = explain(
-        "the ranks ran different programs, so these captures are not one step",
-        programs.iter().map(|(program, sources)| at(sources[0], &format!("program {program:.24}"))),
-        &format!("Choose the ranks of one program, as in `--ranks {subset}`"),
-    );
-    let odd = odd.iter().flat_map(|(_, sources)| sources).map(|source| rank(source));
-    Some(Refusal::new(RefusalCode::DifferentPrograms, odd, message))
 }

@@ -1,6 +1,7 @@
 //! Which captures belong together, judged by their identities alone.
 
 mod check;
+mod conflict;
 mod group;
 mod select;
 #[cfg(test)]
@@ -95,4 +96,17 @@ impl Layout<'_> {
         }
         name.replace('/', "")
     }
+}
+
+fn rank(source: &Source) -> Rank {
+    source.rank.unwrap_or_default()
+}
+
+fn at(source: &Source, fact: &str) -> String {
+    format!("{}: {}: {fact}", rank(source), source.path.display())
+}
+
+/// A capture's node, and its place in the group that the node's parent submitted.
+fn place(source: &Source) -> Option<(Option<u32>, u64)> {
+    Some((rank(source).node, source.submission.as_ref()?.group_index))
 }

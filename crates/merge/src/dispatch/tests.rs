@@ -258,3 +258,10 @@ fn rank_sets_read_and_write_alike() {
         assert!(bad.parse::<RankSet>().is_err(), "{bad}");
     }
 }
+
+#[test]
+fn ranks_left_by_a_larger_run_do_not_complete_a_group() {
+    let sources = [(0, 2), (1, 2), (2, 4), (3, 4)];
+    let sources = sources.map(|(rank, size)| member(rank, 0, (1, 0), rank.into(), size));
+    assert_eq!(refusal(&group(&sources)[0]), Some((RefusalCode::AmbiguousDispatch, vec![1, 2])));
+}
