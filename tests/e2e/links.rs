@@ -135,6 +135,31 @@ fn a_straggler_without_a_graph_or_names_is_not_cleared() {
 }
 
 #[test]
+fn a_rank_that_a_rule_misses_is_told() {
+    let run = copy_of(fixture());
+    let flags = ["--dispatch", "d3", "--no-infer", "--barrier", "down_proj"];
+    fs::remove_file(run.path().join("rank2/d3/name_map.json")).unwrap();
+    report(&run, &flags).says(&["missing_member", "nothing that ran on rank 2"]);
+}
+
+#[test]
+fn a_sender_that_left_no_rows_is_told() {
+    let (run, _) = simulate(&straggling(Comm::Collective));
+    let capture = run.path().join("rank2/d0");
+    let names = read_json(capture.join("name_map.json"));
+    let mut names = names["callable_id_to_name"].as_object().unwrap().iter();
+    let (id, _) = names.find(|(_, name)| name.as_str().unwrap().starts_with("builtin_")).unwrap();
+    let runs_it = |task: &&Value| list(&task["kernel_ids"]).contains(&id.parse().unwrap());
+    let graph = read_json(capture.join("deps.json"));
+    let task = list(&graph["tasks"]).iter().find(runs_it).unwrap()["task_id"].as_str().unwrap();
+    let task: Value = task.parse().unwrap();
+    edit_json(capture.join("chip_swimlane_records.json"), |records| {
+        records["aicore_tasks"].as_array_mut().unwrap().retain(|row| row[1] != task);
+    });
+    report(&run, &[]).exits(0).says(&["missing_member", "were recorded on rank 2"]);
+}
+
+#[test]
 fn a_successor_that_did_not_wait_makes_no_constraint() {
     let (run, truth) = simulate(&straggling(Comm::AllPeers));
     let before = report(&run, &[]).exits(0).dispatch();

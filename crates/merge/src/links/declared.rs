@@ -26,7 +26,8 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
     }
     let mut links = Vec::new();
     let mut uneven = BTreeSet::new();
-    for group in groups(rule, ranks, size) {
+    let groups = groups(rule, ranks, size);
+    for group in &groups {
         for parts in series.values() {
             let seats: Vec<_> = group.iter().map(|&at| parts.get(&at?)).collect();
             let counts: BTreeSet<_> = seats.iter().flatten().map(|parts| parts.len()).collect();
@@ -49,6 +50,8 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         let cause = if series.is_empty() { "matches no task" } else { "links no two ranks" };
         let message = format!("{title} {cause}; the tasks here are {}", sample_names(ranks));
         matched.notes.push(Note::warning("rule_unmatched", message));
+    } else if !links.is_empty() {
+        matched.notes.extend(note_on_absent(title, &groups, &links, ranks));
     }
     matched.families.push(Family {
         title: title.clone(),
@@ -57,6 +60,28 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         may_defer: false,
         links,
     });
+}
+
+/// Tells of the ranks that a rule is said to hold for, although they are in none of its links.
+fn note_on_absent(
+    title: &str,
+    groups: &[Vec<Option<usize>>],
+    links: &[Link],
+    ranks: &[Capture],
+) -> Option<Note> {
+    let linked: BTreeSet<_> =
+        links.iter().flat_map(|it| &it.members).map(|it| it.capture).collect();
+    let with_peers = groups.iter().filter(|group| group.iter().flatten().count() > 1);
+    let absent = with_peers.flatten().flatten().filter(|at| !linked.contains(at));
+    let absent: Vec<_> = absent.filter_map(|&at| ranks[at].rank).collect();
+    (!absent.is_empty()).then(|| {
+        let message = format!(
+            "{title} matches nothing that ran on {}, so the late rank may be missed. Give every \
+             rank its graph and names, or give the rule its rank groups",
+            wording::ranks(&absent)
+        );
+        Note::warning("missing_member", message)
+    })
 }
 
 /// The tasks that `pattern` matches, each with the name by which it matched.

@@ -3,6 +3,7 @@
 mod declared;
 mod recognised;
 mod rules;
+mod unlinked;
 mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};

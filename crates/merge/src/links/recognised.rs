@@ -1,15 +1,16 @@
 //! Links from the communication that the readers recognised.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, Exchange, LinkKind, Members, Note, TaskId, Turn, WaitEnd};
+use swimlane_capture::{Capture, Exchange, LinkKind, Members, TaskId, Turn, WaitEnd};
 
+use super::unlinked::{partial_note, subgroup_note, unrecorded_note};
 use super::wait::first_successors;
-use super::{Family, Matched, Rules, Wait, link};
+use super::{Family, Matched, Wait, link};
 use crate::{Basis, Link, Member, wording};
 
 /// Each rank's exchanges on one channel, in order.
-type Channel<'a> = BTreeMap<usize, Vec<&'a Exchange>>;
+pub(super) type Channel<'a> = BTreeMap<usize, Vec<&'a Exchange>>;
 
 /// Adds the links among the ranks' exchanges. The waits already in `matched` are the user's, whose
 /// rules replace what would be inferred about the same tasks.
@@ -41,7 +42,7 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
     let is_declared = |member: &Member| {
         member.waits.is_some_and(|task| declared.binary_search(&(member.capture, task)).is_ok())
     };
-    let (mut subgroups, mut partial) = (Vec::new(), Vec::new());
+    let (mut subgroups, mut partial, mut unrecorded) = (Vec::new(), Vec::new(), Vec::new());
     for ((basis, title, members), channel) in channels {
         let exchanges = || channel.iter().flat_map(|(&at, all)| all.iter().map(move |&e| (at, e)));
         if matches!(members, MembersKey::Count(count) if count as usize != size) {
@@ -64,6 +65,12 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
                 let may_defer = exchanges().any(|(_, e)| e.wait_end == WaitEnd::FirstSuccessor);
                 let assumes_all_peers =
                     may_defer && size > 2 && matches!(members, MembersKey::Count(_));
+                let linked = exchanges().filter(|_| !links.is_empty());
+                unrecorded.extend(linked.filter_map(|(at, exchange)| {
+                    let (capture, sender) = (&ranks[at], &ranks[at].tasks[exchange.sends?]);
+                    let name = &capture.strings[sender.name];
+                    sender.span.is_none().then_some((name, capture.rank?))
+                }));
                 let title = title.to_owned();
                 matched.families.push(Family { title, basis, assumes_all_peers, may_defer, links });
             }
@@ -72,6 +79,7 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
     }
     matched.notes.extend(subgroup_note(&subgroups, ranks, size));
     matched.notes.extend(partial_note(&partial, ranks));
+    matched.notes.extend(unrecorded_note(unrecorded));
 }
 
 /// [`Members`] in a form that sorts.
@@ -166,58 +174,8 @@ fn check_order(channel: &Channel<'_>, ranks: &[Capture]) -> Result<(), String> {
         None => format!(
             "{first} has {} ({}) but {other} has {}",
             expected.len(),
-            wording::list(
-                std::collections::BTreeSet::from_iter(&expected).iter().map(ToString::to_string),
-                ", "
-            ),
+            wording::list(BTreeSet::from_iter(&expected).iter().map(ToString::to_string), ", "),
             found.len()
         ),
     })
-}
-
-/// Tells of the channels that are among all ranks, although some show no part in them.
-fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) -> Option<Note> {
-    let (example, channel) = unlinked.iter().max_by_key(|(_, channel)| channel.len())?;
-    let lacking = ranks.iter().enumerate().filter(|(at, _)| !channel.contains_key(at));
-    let lacking: Vec<_> = lacking.filter_map(|(_, capture)| capture.rank).collect();
-    let message = format!(
-        "not linked: {}. Each is among all ranks, but there is no {example} on {}. Give every rank \
-         its graph and names, if need be with `--deps-json` and `--func-names`, or write a rule",
-        wording::list(unlinked.iter().map(|&(title, _)| title.to_owned()), ", "),
-        wording::ranks(&lacking),
-    );
-    Some(Note::warning("missing_member", message))
-}
-
-/// Tells how to declare the links whose members are known only by their number.
-fn subgroup_note(unlinked: &[(usize, &Exchange)], ranks: &[Capture], size: usize) -> Option<Note> {
-    let peers = |exchange: &Exchange| match exchange.members {
-        Members::Count(count) if count > 1 && ranks.len() > 1 => Some(count as usize),
-        _ => None,
-    };
-    let unlinked: Vec<_> = unlinked.iter().filter(|(_, e)| peers(e).is_some()).collect();
-    let &&(at, example) = unlinked.first()?;
-    let (capture, peers) = (&ranks[at], peers(example)?);
-    let name = |task: Option<TaskId>| {
-        task.map_or("...", |task| &capture.strings[capture.tasks[task].name])
-    };
-    let rule = match example.kind {
-        LinkKind::Barrier => format!("[[barrier]]\n    kernel = {:?}", name(example.waits)),
-        LinkKind::Signal => format!(
-            "[[signal]]\n    sender = {:?}\n    wait = {:?}",
-            name(example.sends),
-            name(example.waits)
-        ),
-    };
-    let numbers: Vec<_> = (0..size.min(2 * peers).min(16)).collect();
-    let groups: Vec<_> = numbers.chunks(peers).collect();
-    let names = unlinked.iter().map(|(at, exchange)| ranks[*at].strings[exchange.name].to_owned());
-    let message = format!(
-        "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
-         records which. If you know, write rules like this in {}:\n    {rule}\n    \
-         groups = {groups:?}  # an example: put the real groups here",
-        wording::list(names, ", "),
-        Rules::FILE_NAME,
-    );
-    Some(Note::warning("unknown_peers", message))
 }

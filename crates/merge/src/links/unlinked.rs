@@ -1,0 +1,73 @@
+//! Warnings about recognised communication that makes no link, or not a whole one.
+
+use std::collections::BTreeSet;
+
+use swimlane_capture::{Capture, Exchange, LinkKind, Members, Note, Rank, TaskId};
+
+use super::Rules;
+use super::recognised::Channel;
+use crate::wording;
+
+/// Tells of the channels that are among all ranks, although some show no part in them.
+pub(super) fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) -> Option<Note> {
+    let (example, channel) = unlinked.iter().max_by_key(|(_, channel)| channel.len())?;
+    let lacking = ranks.iter().enumerate().filter(|(at, _)| !channel.contains_key(at));
+    let lacking: Vec<_> = lacking.filter_map(|(_, capture)| capture.rank).collect();
+    let message = format!(
+        "not linked: {}. Each is among all ranks, but there is no {example} on {}. Give every rank \
+         its graph and names, if need be with `--deps-json` and `--func-names`, or write a rule",
+        wording::list(unlinked.iter().map(|&(title, _)| title.to_owned()), ", "),
+        wording::ranks(&lacking),
+    );
+    Some(Note::warning("missing_member", message))
+}
+
+/// Tells of the senders that left no rows, whose ranks are therefore never found late there.
+pub(super) fn unrecorded_note(senders: Vec<(&str, Rank)>) -> Option<Note> {
+    let (names, ranks): (BTreeSet<_>, BTreeSet<_>) = senders.into_iter().unzip();
+    (!names.is_empty()).then(|| {
+        let message = format!(
+            "no rows of {} were recorded on {}, so the late rank may be missed",
+            wording::list(names.into_iter().map(str::to_owned), ", "),
+            wording::ranks(&Vec::from_iter(ranks)),
+        );
+        Note::warning("missing_member", message)
+    })
+}
+
+/// Tells how to declare the links whose members are known only by their number.
+pub(super) fn subgroup_note(
+    unlinked: &[(usize, &Exchange)],
+    ranks: &[Capture],
+    size: usize,
+) -> Option<Note> {
+    let peers = |exchange: &Exchange| match exchange.members {
+        Members::Count(count) if count > 1 && ranks.len() > 1 => Some(count as usize),
+        _ => None,
+    };
+    let unlinked: Vec<_> = unlinked.iter().filter(|(_, e)| peers(e).is_some()).collect();
+    let &&(at, example) = unlinked.first()?;
+    let (capture, peers) = (&ranks[at], peers(example)?);
+    let name = |task: Option<TaskId>| {
+        task.map_or("...", |task| &capture.strings[capture.tasks[task].name])
+    };
+    let rule = match example.kind {
+        LinkKind::Barrier => format!("[[barrier]]\n    kernel = {:?}", name(example.waits)),
+        LinkKind::Signal => format!(
+            "[[signal]]\n    sender = {:?}\n    wait = {:?}",
+            name(example.sends),
+            name(example.waits)
+        ),
+    };
+    let numbers: Vec<_> = (0..size.min(2 * peers).min(16)).collect();
+    let groups: Vec<_> = numbers.chunks(peers).collect();
+    let names = unlinked.iter().map(|(at, exchange)| ranks[*at].strings[exchange.name].to_owned());
+    let message = format!(
+        "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
+         records which. If you know, write rules like this in {}:\n    {rule}\n    \
+         groups = {groups:?}  # an example: put the real groups here",
+        wording::list(names, ", "),
+        Rules::FILE_NAME,
+    );
+    Some(Note::warning("unknown_peers", message))
+}
