@@ -50,7 +50,7 @@ impl Draft {
     }
 
     fn read(member: &Member, log: &HostLog, options: &ReadOptions) -> Result<Self, ReadError> {
-        let number = member.rank.unwrap_or_default().number;
+        let number = member.number();
         let pin = options.pins.iter().find(|pin| pin.rank == number);
         let shortlist = Shortlist::new(member, pin, log)?;
         let (mut records, program) = content::read(&member.path, &member.context, options)?;
@@ -72,8 +72,7 @@ impl Draft {
                 anchored_start(&evidence, &it)
                     .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
             });
-            let graph = options.deps_json.as_deref().or(member.context.deps.as_deref());
-            stale::leave_out_repeats(&mut records, earliest, graph, &mut notes);
+            stale::leave_out_repeats(&mut records, earliest, program.graph.as_ref(), &mut notes);
         }
         evidence.footprint = footprint(&records);
         notes.extend(evidence.check_coverage());

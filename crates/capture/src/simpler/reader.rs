@@ -9,7 +9,7 @@ use super::content::Context;
 use super::draft::Draft;
 use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
-use super::pairing::{self, Claim, Pairing, bad_pin};
+use super::pairing::{self, Claim, Pairing};
 use super::sidecar::Sidecar;
 use crate::job::Reader;
 use crate::{Capture, Loaded, Note, Rank, ReadError, ReadOptions};
@@ -44,12 +44,19 @@ impl Member {
     pub(super) fn identity(&self) -> Option<&Sidecar> {
         self.sidecar.as_ref().ok()?.as_ref()
     }
+
+    /// Its rank's number. A capture with no rank counts as rank 0.
+    pub(super) fn number(&self) -> u32 {
+        self.rank.unwrap_or_default().number
+    }
 }
 
 impl Reader for Run {
     fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
         let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
-        self.check_pins(&members)?;
+        if let Some(first) = members.first() {
+            pairing::check_pins(&self.options.pins, &self.members, self.hosts.len(), &first.path)?;
+        }
         let mut logs = BTreeMap::new();
         let mut work = Vec::new();
         for &member in &members {
@@ -92,6 +99,7 @@ impl Reader for Run {
                     log,
                 ));
             }
+            host::require_one_parent(&mut loaded.captures, &children);
             host::add_parents(&mut loaded, &children, node, log, self.options.draw);
         }
         Ok(loaded)
@@ -107,27 +115,6 @@ impl Run {
         self.hosts.insert(node, Host { files, log: OnceLock::new() });
     }
 
-    fn check_pins(&self, members: &[&Member]) -> Result<(), ReadError> {
-        let Some(first) = members.first() else { return Ok(()) };
-        let (mut ranks, mut pids) = (BTreeMap::new(), BTreeMap::new());
-        for pin in &self.options.pins {
-            let known = |member: &Member| member.rank.unwrap_or_default().number == pin.rank;
-            let why = if self.hosts.len() > 1 {
-                "the run spans several nodes, so give one node's folder"
-            } else if ranks.insert(pin.rank, pin).is_some_and(|other| other != pin) {
-                "that rank is pinned twice"
-            } else if pids.insert(pin.pid, pin.rank).is_some_and(|other| other != pin.rank) {
-                "that process is pinned to two ranks"
-            } else if !members.iter().copied().chain(&self.members).any(known) {
-                "the run has no such rank"
-            } else {
-                continue;
-            };
-            return Err(bad_pin(&first.path, pin, why));
-        }
-        Ok(())
-    }
-
     /// Calibrates a capture and adds its Host view. Gives its tie to the parent, if it has one.
     fn place<'a>(
         &self,
@@ -139,7 +126,7 @@ impl Run {
     ) -> Option<Child<'a>> {
         let (mut invocation, mut run) = (None, None);
         if let Pairing::Paired { invocation: paired, fit } = *pairing {
-            let (paired, placed) = (log.invocation(paired), evidence.footprint.zip(fit));
+            let (paired, placed) = (&log.invocations[paired], evidence.footprint.zip(fit));
             let file = log.spans.file(&paired.window).display();
             capture.facts.push(("host log", format!("{file}, invocation {}", paired.label())));
             run = host::add_invocation(capture, paired, placed, log, self.options.draw);

@@ -73,7 +73,7 @@ impl Evidence {
         let unpaired = match pairing {
             Pairing::Paired { invocation, fit } => {
                 statements.extend(records.statements(
-                    log.invocation(*invocation),
+                    &log.invocations[*invocation],
                     *fit,
                     &log.spans,
                 ));

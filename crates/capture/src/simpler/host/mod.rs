@@ -5,4 +5,4 @@ mod chip;
 mod parent;
 
 pub(super) use chip::add_invocation;
-pub(super) use parent::{Child, add_parents, find_handover};
+pub(super) use parent::{Child, add_parents, find_handover, require_one_parent};

@@ -1,10 +1,11 @@
 //! The parent process's capture of one dispatch, and the arrows between it and the ranks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use swimlane_clock::Span;
 
 use super::canvas::Canvas;
+use crate::simpler::clock::problem;
 use crate::simpler::log::{Handover, HostLog, Invocation, Logged};
 use crate::simpler::reader::Member;
 use crate::{Capture, Handoff, Loaded, Note, SliceId, SliceRef};
@@ -33,10 +34,32 @@ pub(in crate::simpler) fn find_handover<'a>(
     else {
         return log.parents.around(worker, during);
     };
+    let task_slot = sidecar.map(|it| it.submission.task_slot);
     let mut around = log.parents.numbered(worker, run, id).iter().rev().filter(|it| {
-        it.dispatch.span.start <= during.start && it.span().is_none_or(|all| all.contains(during))
+        task_slot.is_none_or(|slot| slot == it.task_slot)
+            && it.dispatch.span.start <= during.start
+            && it.span().is_none_or(|all| all.contains(during))
     });
-    around.next()
+    let latest = around.next()?;
+    // Two jobs at once can have the same numbers, and then nothing says which is the parent.
+    around.all(|other| other.complete.is_none()).then_some(latest)
+}
+
+/// Leaves unplaced the ranks that another process dispatched than the last to do so. A run that
+/// is written over one with more ranks keeps that one's other ranks, and counts from one as it did.
+pub(in crate::simpler) fn require_one_parent(captures: &mut [Capture], children: &[Child<'_>]) {
+    let Some(last) = children.iter().max_by_key(|it| it.handover.dispatch.span) else { return };
+    let (parent, rank) = (last.handover.dispatch.pid, captures[last.capture].rank);
+    for child in children.iter().filter(|it| it.handover.dispatch.pid != parent) {
+        let cause = format!(
+            "process {} dispatched it and process {parent} dispatched {}, so they are of \
+             different runs or hosts",
+            child.handover.dispatch.pid,
+            rank.unwrap_or_default()
+        );
+        let remedy = "Remove what an earlier run left in the run's folder";
+        captures[child.capture].clock.calibration.problem = Some(problem(cause, remedy));
+    }
 }
 
 /// Adds the parents of `children` to `loaded`.
@@ -52,17 +75,20 @@ pub(in crate::simpler) fn add_parents(
         families.entry(child.handover.dispatch.pid).or_default().push(child);
         loaded.captures[child.capture].notes.extend(failure(child.handover));
     }
-    for (pid, family) in families.into_iter().filter(|_| draw) {
+    for family in families.into_values().filter(|_| draw) {
         let path = log.spans.file(&family[0].handover.dispatch).to_owned();
         let mut capture = Capture { node, path, ..Capture::default() };
-        let key = |it: &Logged| (it.span, it.tid, log.spans.name(it));
-        let tasks = family.iter().map(|child| (child.handover.run_id, child.handover.task_slot));
-        let parts: BTreeSet<_> =
-            tasks.flat_map(|(run, slot)| [(run, None), (run, Some(slot))]).collect();
+        let key = |it: &Logged| (it.span, it.tid, log.spans.name(it), log.spans.attributes(it));
+        let task = |it: &Handover| (it.run_id, it.task_slot, it.submit.map(|submit| submit.span));
+        let tasks: BTreeMap<_, _> =
+            family.iter().map(|it| (task(it.handover), it.handover)).collect();
+        let spans =
+            tasks.into_values().flat_map(|handover| log.parents.spans(handover, &log.spans));
+        let spans: BTreeMap<_, _> = spans.map(|it| (key(it), it)).collect();
 
         let mut canvas = Canvas::new(&mut capture, &log.spans);
-        let spans = parts.into_iter().flat_map(|(run, slot)| log.parents.spans(pid, run, slot));
-        let slices: BTreeMap<_, _> = spans.map(|it| (key(it), canvas.on_thread(it, &[]))).collect();
+        let slices: BTreeMap<_, _> =
+            spans.into_iter().map(|(key, it)| (key, canvas.on_thread(it, &[]))).collect();
         capture.records.read = capture.slices.len() as u64;
         let parent = loaded.captures.len();
         let slice =

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use serde::Deserialize;
-
 use super::listing::{Disk, Listing};
 use super::names::{self, name};
 use super::place::Place;
+use crate::file::{read_head, to_utf8};
 use crate::simpler::collection::Collection;
 use crate::simpler::sidecar::Sidecar;
 use crate::{Form, ReadError, Unused, read_text};
@@ -109,8 +108,7 @@ impl Folder {
             return Ok(self.retained.clone());
         };
         let (own, others): (Vec<_>, Vec<_>) = self.retained.iter().cloned().partition(|path| {
-            let collection = read_text(path).ok().and_then(|text| Collection::peek(&text));
-            collection.and_then(|collection| collection.belongs_to(sidecar)) == Some(true)
+            collection(path).and_then(|collection| collection.belongs_to(sidecar)) == Some(true)
         });
         for path in &others {
             pass_over(path, "it does not name the dispatch of the folder that it is in".to_owned());
@@ -144,12 +142,8 @@ impl Folder {
     }
 }
 
-/// The name of the pypto program that the marker at `path` gives.
-pub(super) fn program_name(path: &Path) -> Option<String> {
-    #[derive(Deserialize)]
-    struct Marker {
-        program: String,
-    }
-    let marker: Marker = serde_json::from_slice(&read_text(path).ok()?).ok()?;
-    Some(marker.program)
+/// What a retained file says of itself. That comes first, unless its keys have been reordered.
+fn collection(path: &Path) -> Option<Collection> {
+    let head = to_utf8(read_head(path, names::HEAD_BYTES).ok()?);
+    Collection::peek(&head).or_else(|| Collection::peek(&read_text(path).ok()?))
 }

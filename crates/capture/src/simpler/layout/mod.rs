@@ -8,8 +8,9 @@ mod names;
 mod place;
 mod program;
 mod scan;
+mod unreadable;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use folder::Folder;
@@ -21,7 +22,7 @@ use scan::{Found, Host};
 
 use super::reader::{Member, Run};
 use crate::discover::Search;
-use crate::{Coverage, Inventory, Job, Rank, ReadError, ReadOptions, Source, Submission, Unused};
+use crate::{Coverage, Inventory, Job, Rank, ReadError, ReadOptions, Source, Unused};
 
 /// The runs at or around the user's paths.
 pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
@@ -33,17 +34,17 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let captures = search.paths.iter().filter(|path| path.is_dir() || !names::may_be_log(path));
     let given: HashSet<_> = captures.map(|path| real(&folder(path))).collect();
     for (root, hosts) in runs {
-        let mut draft = Draft::new(search.options, &mut inventory.unused);
+        let mut builder = Builder::new(search.options, &mut inventory.unused);
         for host in hosts {
-            draft.add_host(host, &elsewhere);
+            builder.add_host(host, &elsewhere);
         }
-        inventory.jobs.extend(draft.finish(root, &given));
+        inventory.jobs.extend(builder.finish(root, &given));
     }
     Ok(inventory)
 }
 
 /// A job under construction.
-struct Draft<'a> {
+struct Builder<'a> {
     options: &'a ReadOptions,
     unused: &'a mut Vec<Unused>,
     disk: Disk,
@@ -52,7 +53,7 @@ struct Draft<'a> {
     run: Run,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> Builder<'a> {
     fn new(options: &'a ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
         let (disk, run) = (Disk::default(), Run::new(options.clone()));
         Self { options, unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
@@ -157,7 +158,7 @@ impl<'a> Draft<'a> {
     }
 
     fn finish(mut self, root: PathBuf, given: &HashSet<PathBuf>) -> Option<Job> {
-        self.adopt_unreadable();
+        unreadable::adopt(&mut self.sources, &self.run.members);
         let whole_run = root.ancestors().any(|dir| given.contains(&real(dir)))
             && self.sources.iter().any(|source| parent(&source.path) != root);
         let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
@@ -182,41 +183,6 @@ impl<'a> Draft<'a> {
         let count = u32::try_from(ranks.collect::<HashSet<_>>().len()).ok();
         for source in self.sources.iter_mut().filter(|source| source.rank.is_some()) {
             source.world_size = count.filter(|&count| count > 0);
-        }
-    }
-
-    /// Gives a capture whose sidecar is unreadable the identity of a dispatch that lacks its rank
-    /// and has the same `dK`, so that this dispatch fails with the real cause and no other does.
-    /// The guess can never reach a trace, since reading that capture always fails.
-    fn adopt_unreadable(&mut self) {
-        let key = |source: &Source, it: &Submission| {
-            (source.rank.and_then(|rank| rank.node), it.owner.clone(), it.run_id, it.task_slot)
-        };
-        let mut groups = HashMap::<_, Vec<_>>::new();
-        for source in &self.sources {
-            if let Some(it) = &source.submission {
-                groups.entry(key(source, it)).or_default().push(it.group_index);
-            }
-        }
-        let mut vacancies = HashMap::new();
-        for source in &self.sources {
-            let Some(it) = &source.submission else { continue };
-            let Some(mut taken) = groups.remove(&key(source, it)) else { continue };
-            if it.group_size == 1 {
-                taken.clear();
-            }
-            taken.sort_unstable();
-            if let Some(group_index) = (0..it.group_size).find(|i| taken.binary_search(i).is_err())
-            {
-                let vacancy = (Submission { group_index, ..it.clone() }, source.program.clone());
-                vacancies.entry((key(source, it).0, source.index)).or_insert(vacancy);
-            }
-        }
-        for (source, member) in self.sources.iter_mut().zip(&self.run.members) {
-            let vacancy = vacancies.get(&(member.node, source.index));
-            if let Some((submission, program)) = vacancy.filter(|_| member.sidecar.is_err()) {
-                (source.submission, source.program) = (Some(submission.clone()), program.clone());
-            }
         }
     }
 }

@@ -10,6 +10,8 @@ pub(super) const SIDECAR: &str = "dispatch_identity.json";
 /// Where this exists, the plain sidecar describes pypto's graph pass and not the records.
 pub(super) const TIMING_SIDECAR: &str = "dispatch_identity.timing.json";
 pub(super) const PROGRAM: &str = "dispatch_program.json";
+/// Where this exists, it names the program of the timing pass.
+pub(super) const TIMING_PROGRAM: &str = "dispatch_program.timing.json";
 pub(super) const GRAPH: &str = "deps.json";
 pub(super) const HOST_PHASES: &str = "host_phase_records.jsonl";
 /// The names that the records file has had, newest first.
@@ -31,7 +33,7 @@ const RECORDS_KEYS: [&str; 12] = [
     "\"scheduler_records\"",
     "\"start_time_us\"",
 ];
-const HEAD_BYTES: u64 = 64 << 10;
+pub(super) const HEAD_BYTES: u64 = 64 << 10;
 
 /// The last part of `path`, without any `.gz`; empty if it has none or it is not text.
 pub(super) fn name(path: &Path) -> &str {

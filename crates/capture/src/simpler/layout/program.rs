@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{Folder, program_name};
+use serde::Deserialize;
+
+use super::folder::Folder;
 use super::listing::Disk;
 use super::names::{self, name};
 use super::place::{parent, real, stays_inside};
+use crate::read_text;
 use crate::simpler::content::Context;
 
 const KERNEL_CONFIG: &str = "kernel_config.py";
@@ -47,7 +50,8 @@ pub(super) fn describe(
     let beside = [Some(&folder.listing), lender.map(|lender| &lender.listing), outer.as_ref()];
     let nearest = |wanted| beside.iter().flatten().find_map(|listing| listing.file(wanted));
 
-    let program = nearest(names::PROGRAM).and_then(|path| program_name(path));
+    let marker = folder.listing.file(names::TIMING_PROGRAM).or_else(|| nearest(names::PROGRAM));
+    let program = marker.and_then(|path| program_name(path));
     let name_maps = (beside.iter().flatten().map(|listing| listing.name_maps.clone()))
         .chain(place.around().map(|dir| disk.list(dir).name_maps.clone()))
         .find(|maps| !maps.is_empty());
@@ -58,4 +62,14 @@ pub(super) fn describe(
         kernel_config: build.kernel_config(program.as_deref(), disk),
     };
     (program, context)
+}
+
+/// The name of the pypto program that the marker at `path` gives.
+fn program_name(path: &Path) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Marker {
+        program: String,
+    }
+    let marker: Marker = serde_json::from_slice(&read_text(path).ok()?).ok()?;
+    Some(marker.program)
 }

@@ -104,6 +104,11 @@ impl Invocation {
         format!("{}:{}", self.window.pid, self.window.inv)
     }
 
+    /// The length in nanoseconds of the tightest span that holds its kernels.
+    pub(in crate::simpler) fn room(&self) -> i64 {
+        self.sched.or(self.wall.map(|wall| wall.span)).unwrap_or(self.active()).length()
+    }
+
     /// The host time in which the device can have worked.
     pub(in crate::simpler) fn active(&self) -> Span {
         Span::new(self.launch.unwrap_or(self.window).span.start, self.window.span.end)

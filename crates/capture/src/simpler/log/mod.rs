@@ -3,17 +3,19 @@
 mod grammar;
 mod invocation;
 mod parent;
+mod pool;
 mod spans;
 
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use swimlane_clock::Span;
 
 pub(super) use grammar::attributes;
 pub(super) use invocation::Invocation;
 pub(super) use parent::{Handover, Parents};
+pub(super) use pool::{FEW, Key, Pool};
 pub(super) use spans::{Logged, Spans};
 
 use crate::{Note, ReadError};
@@ -37,29 +39,25 @@ pub(super) struct LogFiles {
 pub(super) struct HostLog {
     pub(super) spans: Spans,
     pub(super) parents: Parents,
-    /// In the order of their windows' starts, as are the lists of indexes below.
-    invocations: Vec<Invocation>,
-    all: Vec<usize>,
-    by_pid: Index<u64>,
-    /// By pid, if one is asked for, and by their numbers.
-    by_identity: Index<(Option<u64>, Numbers)>,
+    /// In the order of their windows' starts.
+    pub(super) invocations: Vec<Invocation>,
+    /// Whether they come from outside the run's folder, unasked, and so may be another run's.
+    pub(super) is_borrowed: bool,
+    /// A pool for each process, by pid.
+    all: Vec<Arc<Pool>>,
+    by_identity: Index<Numbers>,
     by_folder: Index<PathBuf>,
 }
 
-#[derive(Debug)]
-struct Index<K>(FxHashMap<K, Vec<usize>>);
+type Index<K> = FxHashMap<K, Vec<Arc<Pool>>>;
 
-impl<K: Hash + Eq> Index<K> {
-    fn new(entries: impl Iterator<Item = (K, usize)>) -> Self {
-        let mut lists = FxHashMap::<K, Vec<usize>>::default();
-        entries.for_each(|(key, index)| lists.entry(key).or_default().push(index));
-        lists.values_mut().for_each(Vec::dedup);
-        Self(lists)
-    }
-
-    fn get(&self, key: &K) -> &[usize] {
-        self.0.get(key).map_or(&[], Vec::as_slice)
-    }
+fn index_by<K: Hash + Eq>(
+    entries: impl Iterator<Item = (K, usize)>,
+    all: &[Invocation],
+) -> Index<K> {
+    let mut lists = FxHashMap::<K, Vec<usize>>::default();
+    entries.for_each(|(key, index)| lists.entry(key).or_default().push(index));
+    lists.into_iter().map(|(key, list)| (key, Pool::split(list, all))).collect()
 }
 
 impl HostLog {
@@ -73,19 +71,22 @@ impl HostLog {
             }
         }
         let mut unread = Vec::new();
-        for paths in [&found.own, &found.spare] {
-            if chosen.is_empty() && !spans.all.iter().any(|it| spans.below_root(it).is_some()) {
-                unread.extend(sorted(paths).filter_map(|path| spans.read_log(path).err()));
-            }
+        let mut is_borrowed = false;
+        if chosen.is_empty() {
+            unread.extend(sorted(&found.own).filter_map(|path| spans.read_log(path).err()));
+            is_borrowed = !spans.all.iter().any(|it| spans.below_root(it).is_some());
+        }
+        if is_borrowed {
+            unread.extend(sorted(&found.spare).filter_map(|path| spans.read_log(path).err()));
         }
         unread.extend(sorted(&found.phases).filter_map(|path| spans.read_phases(path).err()));
         spans.notes.extend(unread.into_iter().map(|ReadError { path, cause, .. }| {
             Note::warning("lost_host_spans", format!("{} was skipped: {cause}", path.display()))
         }));
-        Ok(Self::index(spans))
+        Ok(Self::index(spans, is_borrowed))
     }
 
-    fn index(mut spans: Spans) -> Self {
+    fn index(mut spans: Spans, is_borrowed: bool) -> Self {
         let parents = Parents::new(&spans);
         let mut chip = std::mem::take(&mut spans.all);
         chip.retain(|it| spans.below_root(it).is_some());
@@ -96,21 +97,19 @@ impl HostLog {
         invocations.sort_by_key(|it| it.window.span.start);
 
         let each = || invocations.iter().zip(0..);
-        let identities = each().flat_map(|(it, index)| {
-            let identity = it.identity.map(|it| (it.run_id, it.dispatch_id));
-            [((None, identity), index), ((Some(it.pid()), identity), index)]
-        });
+        let numbers = |it: &Invocation| it.identity.map(|it| (it.run_id, it.dispatch_id));
+        let identities = each().map(|(it, index)| (numbers(it), index));
         let folders = each().flat_map(|(it, index)| {
             let spans = &spans;
             let files = it.files.iter().map(move |&file| spans.file(&Logged { file, ..it.window }));
             files.filter_map(Path::parent).map(move |dir| (dir.to_owned(), index))
         });
         Self {
-            all: (0..invocations.len()).collect(),
-            by_pid: Index::new(each().map(|(it, index)| (it.pid(), index))),
-            by_identity: Index::new(identities),
-            by_folder: Index::new(folders),
+            all: Pool::split(0..invocations.len(), &invocations),
+            by_identity: index_by(identities, &invocations),
+            by_folder: index_by(folders, &invocations),
             invocations,
+            is_borrowed,
             parents,
             spans,
         }
@@ -121,30 +120,19 @@ impl HostLog {
         &self.spans.notes
     }
 
-    pub(super) fn invocation(&self, index: usize) -> &Invocation {
-        &self.invocations[index]
-    }
-
     /// The invocations of `pid`, or of every process.
-    pub(super) fn of(&self, pid: Option<u64>) -> &[usize] {
-        pid.map_or(&self.all, |pid| self.by_pid.get(&pid))
+    pub(super) fn of(&self, pid: Option<u64>) -> &[Arc<Pool>] {
+        of_process(&self.all, pid)
     }
 
     /// Those of them with these numbers, or with none.
-    pub(super) fn identified(&self, pid: Option<u64>, identity: Numbers) -> &[usize] {
-        self.by_identity.get(&(pid, identity))
+    pub(super) fn identified(&self, pid: Option<u64>, identity: Numbers) -> &[Arc<Pool>] {
+        self.by_identity.get(&identity).map_or(&[], |pools| of_process(pools, pid))
     }
 
     /// The invocations in the logs that lie directly in `dir`.
-    pub(super) fn in_folder(&self, dir: &PathBuf) -> &[usize] {
-        self.by_folder.get(dir)
-    }
-
-    /// The part of `list` whose windows start inside `span`.
-    pub(super) fn starting_in<'a>(&self, list: &'a [usize], span: Span) -> &'a [usize] {
-        let start = |&index: &usize| self.invocations[index].window.span.start;
-        let list = &list[list.partition_point(|index| start(index) < span.start)..];
-        &list[..list.partition_point(|index| start(index) <= span.end)]
+    pub(super) fn in_folder(&self, dir: &Path) -> &[Arc<Pool>] {
+        self.by_folder.get(dir).map_or(&[], Vec::as_slice)
     }
 
     /// The host orchestrator's phases in `invocation`.
@@ -156,6 +144,11 @@ impl HostLog {
         spans::tidy(&mut phases);
         phases
     }
+}
+
+fn of_process(pools: &[Arc<Pool>], pid: Option<u64>) -> &[Arc<Pool>] {
+    let Some(pid) = pid else { return pools };
+    pools.binary_search_by_key(&pid, |pool| pool.pid).map_or(&[], |at| &pools[at..=at])
 }
 
 /// `paths` in an order that does not depend on how they were found.

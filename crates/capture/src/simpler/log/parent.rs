@@ -73,14 +73,22 @@ impl Parents {
         begun.last().filter(|it| it.span().is_some_and(|whole| whole.contains(span)))
     }
 
-    /// The spans of one task of a parent's run, or with no `task_slot` those of the whole run.
-    pub(in crate::simpler) fn spans(
-        &self,
-        pid: u64,
-        run: u64,
-        task_slot: Option<u64>,
-    ) -> &[Logged] {
-        self.spans.get(&(pid, run, task_slot)).map_or(&[], Vec::as_slice)
+    /// The spans of the task that `handover` is part of, and those of its run as a whole.
+    pub(in crate::simpler) fn spans<'a>(
+        &'a self,
+        handover: &'a Handover,
+        log: &'a Spans,
+    ) -> impl Iterator<Item = &'a Logged> {
+        // One process can use the same numbers again: each of its workers counts runs from one.
+        let parts = [(None, "graph_build"), (Some(handover.task_slot), "submit")];
+        parts.into_iter().flat_map(move |(task_slot, opener)| {
+            let key = (handover.dispatch.pid, handover.run_id, task_slot);
+            let all = self.spans.get(&key).map_or(&[][..], Vec::as_slice);
+            let opens = |it: &Logged| leaf(log, it) == Some(opener);
+            let at = all.partition_point(|it| it.span.start <= handover.dispatch.span.start);
+            let from = all[..at].iter().rposition(opens).unwrap_or(0);
+            &all[from..all[at..].iter().position(opens).map_or(all.len(), |next| at + next)]
+        })
     }
 }
 
@@ -105,7 +113,11 @@ fn handovers(
             Some((log.number(span, "worker_id")?, dispatch_id))
         };
         match leaf(log, span).map(|leaf| (leaf, key())) {
-            Some(("submit", _)) => submit = Some(*span),
+            Some(("submit", _)) => {
+                // What is still open belongs to an earlier use of these numbers, and never ended.
+                open.clear();
+                submit = Some(*span);
+            }
             Some(("dispatch", Some(key))) => {
                 // A prepared dispatch may be sent again; the chip's work can begin with the first.
                 open.entry(key).or_insert_with(|| {
@@ -144,7 +156,7 @@ mod tests {
         let mut log = Spans::default();
         log.read_log(file.path()).unwrap();
         let parents = Parents::new(&log);
-        assert_eq!(parents.spans(5, 1, Some(0)).len(), 2);
+        assert_eq!(parents.spans(&parents.numbered(0, 1, 1)[0], &log).count(), 2);
         assert_eq!([0, 1].map(|worker| parents.numbered(worker, 1, 1).len()), [1, 1]);
     }
 }

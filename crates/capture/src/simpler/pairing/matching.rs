@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::shortlist::Candidate;
+use super::candidates::Candidate;
 use crate::simpler::log::HostLog;
 
 /// Records fill a span if they leave no more than a tenth of it unused, or this much: what a
@@ -16,7 +16,7 @@ const MARGIN_FACTOR: i64 = 4;
 
 /// Keeps the candidates whose run id every rank has. Gives false if there is no such run.
 pub(super) fn share_a_run(lists: &mut [&mut Vec<Candidate>], log: &HostLog) -> bool {
-    let run = |it: &Candidate| log.invocation(it.invocation).identity.map(|it| it.run_id);
+    let run = |it: &Candidate| log.invocations[it.invocation].identity.map(|it| it.run_id);
     let numbered =
         lists.iter().filter_map(|list| list.iter().map(run).collect::<Option<BTreeSet<_>>>());
     let Some(common) = numbered.filter(|runs| !runs.is_empty()).reduce(|a, b| &a & &b) else {
@@ -35,7 +35,7 @@ pub(super) fn share_a_run(lists: &mut [&mut Vec<Candidate>], log: &HostLog) -> b
 /// changes. If every rank then has one candidate the matching is unique, and otherwise it is not.
 /// Gives false if two ranks need the same process.
 pub(super) fn eliminate(lists: &mut [Vec<Candidate>], log: &HostLog) -> bool {
-    let pid = |it: &Candidate| log.invocation(it.invocation).pid();
+    let pid = |it: &Candidate| log.invocations[it.invocation].pid();
     let mut choices: Vec<FxHashSet<u64>> =
         lists.iter().map(|it| it.iter().map(pid).collect()).collect();
     let mut wanted_by = FxHashMap::<u64, Vec<usize>>::default();

@@ -3,17 +3,20 @@
 //! A capture's shortlist is what agrees with its identity. Of those, its candidates can hold its
 //! records. The ranks must then get one candidate each, from different processes, in only one way.
 
+mod candidates;
 mod matching;
+mod pin;
 mod shortlist;
 
 use rustc_hash::FxHashSet;
 
-use shortlist::Candidate;
-pub(super) use shortlist::{Shortlist, bad_pin};
+use candidates::{Candidate, Clues};
+pub(super) use pin::check_pins;
+pub(super) use shortlist::Shortlist;
 
 use swimlane_clock::words::precisely;
 
-use super::clock::{Evidence, Fit, Footprint, Misfit, problem};
+use super::clock::{Evidence, Fit, Misfit, problem};
 use super::log::HostLog;
 use super::reader::Member;
 use crate::{Note, Uncalibrated};
@@ -48,17 +51,20 @@ pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairin
     let certain = lists.iter().zip(&settled).filter(|(_, settled)| settled.is_some());
     let mut certain: Vec<_> = certain.map(|(list, _)| list.clone()).collect();
     let certain_stand = matching::eliminate(&mut certain, log);
-    let unnumbered = claims.iter().zip(&mut lists).filter(|(it, _)| it.member.identity().is_none());
+    // A sidecar has settled the run already, and a list that is cut short may lack the true one.
+    let unnumbered = claims.iter().zip(&mut lists).filter(|(claim, list)| {
+        claim.member.identity().is_none() && !list.iter().any(|it| it.crowded)
+    });
     let mut unnumbered: Vec<_> = unnumbered.map(|(_, list)| list).collect();
     let possible =
         matching::share_a_run(&mut unnumbered, log) && matching::eliminate(&mut lists, log);
     let guesses = if possible { guess(&lists, log) } else { None };
 
     // With as many processes as ranks, none can be mistaken for one whose log is missing.
-    let listed = claims.iter().flat_map(|it| &it.shortlist.invocations);
-    let pids: FxHashSet<_> = listed.map(|&index| log.invocation(index).pid()).collect();
+    let pools = claims.iter().flat_map(|it| &it.shortlist.pools);
+    let pids: FxHashSet<_> = pools.map(|pool| pool.pid).collect();
     let all_present = pids.len() == claims.len();
-    let nothing_else = claims.len() == 1 && log.of(None).len() == 1;
+    let nothing_else = claims.len() == 1 && log.invocations.len() == 1 && !log.is_borrowed;
 
     let decide = |(rank, (claim, settled)): (usize, (&Claim<'_>, Option<Pairing>))| {
         let guessed = guesses.as_ref().and_then(|guesses| guesses[rank]);
@@ -100,9 +106,10 @@ fn guess(lists: &[Vec<Candidate>], log: &HostLog) -> Option<Vec<Option<Candidate
 }
 
 fn assumption(chosen: Candidate, why: &str, log: &HostLog) -> Note {
-    let window = &log.invocation(chosen.invocation).window;
+    let window = &log.invocations[chosen.invocation].window;
+    let doubt = if log.is_borrowed { "; that log lies outside the run's folder" } else { "" };
     let message = format!(
-        "its records are taken to be those of pid {} inv {} in {}, because {why}",
+        "its records are taken to be those of pid {} inv {} in {}, because {why}{doubt}",
         window.pid,
         window.inv,
         log.spans.file(window).display()
@@ -114,52 +121,22 @@ impl Claim<'_> {
     /// The pairing, if the other ranks have no say in it; and the candidates.
     fn open(&self, log: &HostLog, ppm: u32) -> (Option<Pairing>, Vec<Candidate>) {
         let Self { shortlist, evidence, .. } = self;
-        let placeable = evidence.unplaceable.is_none() && !log.of(None).is_empty();
+        let placeable = evidence.unplaceable.is_none() && !log.invocations.is_empty();
         let Some(records) = evidence.footprint.filter(|_| placeable) else {
             return (Some(Pairing::NoLog), Vec::new());
         };
+        let clues = Clues { evidence, records, ppm };
         if let Some(index) = shortlist.certain() {
-            return self.confirm(index, &records, log, ppm);
+            return confirm(index, &clues, log);
         }
-        let (candidates, misfit) = shortlist.candidates(evidence, &records, log, ppm);
+        let (candidates, misfit) = clues.candidates(shortlist, log);
         let none = candidates.is_empty().then(|| Pairing::Unpaired(self.absence(misfit, log)));
         (none, candidates)
     }
 
-    /// The pairing with an invocation that is the capture's by its identity.
-    fn confirm(
-        &self,
-        index: usize,
-        records: &Footprint,
-        log: &HostLog,
-        ppm: u32,
-    ) -> (Option<Pairing>, Vec<Candidate>) {
-        let invocation = log.invocation(index);
-        // Anchors that disagree with the log are for the solver to show.
-        let [epoch, host_records, _] = shortlist::ties(self.evidence, records, invocation, ppm);
-        let why = match records.fit(invocation, ppm) {
-            Err(Misfit::TooLong { name: "runner_run", .. }) => {
-                return (Some(Pairing::Paired { invocation: index, fit: None }), Vec::new());
-            }
-            Err(misfit) => misfit.describe(),
-            Ok(_) if epoch == Some(false) => "they have another run_epoch".to_owned(),
-            Ok(_) if host_records == Some(false) => "the host's records lie outside it".to_owned(),
-            Ok(fit) => {
-                let pairing = Pairing::Paired { invocation: index, fit: Some(fit) };
-                return (Some(pairing), vec![Candidate { invocation: index, fit, dated: true }]);
-            }
-        };
-        let cause = format!(
-            "its records cannot be those of its invocation {} in {}: {why}",
-            invocation.label(),
-            log.spans.file(&invocation.window).display()
-        );
-        (Some(Pairing::Unpaired(problem(cause, RIGHT_LOG))), Vec::new())
-    }
-
     fn absence(&self, misfit: Option<(usize, Misfit)>, log: &HostLog) -> Uncalibrated {
         if let Some((index, misfit)) = misfit {
-            let (label, why) = (log.invocation(index).label(), misfit.describe());
+            let (label, why) = (log.invocations[index].label(), misfit.describe());
             let cause =
                 format!("no invocation in the host logs can hold its records ({label}: {why})");
             return problem(cause, RIGHT_LOG);
@@ -176,7 +153,7 @@ impl Claim<'_> {
     fn ambiguity(&self, list: &[Candidate], log: &HostLog) -> Uncalibrated {
         let cause =
             format!("its records fit several invocations in the host logs ({})", labels(list, log));
-        problem(cause, self.pin_remedy())
+        problem(cause, format!("Say which it is with --rank-pid {}=PID:INV", self.member.number()))
     }
 
     fn conflict(&self, list: &[Candidate], log: &HostLog) -> Uncalibrated {
@@ -186,18 +163,39 @@ impl Claim<'_> {
         );
         problem(cause, format!("{RIGHT_LOG}, and that no rank's log is missing"))
     }
+}
 
-    fn pin_remedy(&self) -> String {
-        let rank = self.member.rank.unwrap_or_default().number;
-        format!("Say which it is with --rank-pid {rank}=PID:INV")
-    }
+/// The pairing with an invocation that is the capture's by its identity.
+fn confirm(index: usize, clues: &Clues<'_>, log: &HostLog) -> (Option<Pairing>, Vec<Candidate>) {
+    let invocation = &log.invocations[index];
+    // Anchors that disagree with the log are for the solver to show.
+    let ties = clues.ties(invocation);
+    let why = match clues.records.fit(invocation, clues.ppm) {
+        Err(Misfit::TooLong { name: "runner_run", .. }) => {
+            return (Some(Pairing::Paired { invocation: index, fit: None }), Vec::new());
+        }
+        Err(misfit) => misfit.describe(),
+        Ok(_) if ties.epoch == Some(false) => "they have another run_epoch".to_owned(),
+        Ok(_) if ties.host_records == Some(false) => "the host's records lie outside it".to_owned(),
+        Ok(fit) => {
+            let only = Candidate { invocation: index, fit, dated: true, crowded: false };
+            return (Some(Pairing::Paired { invocation: index, fit: Some(fit) }), vec![only]);
+        }
+    };
+    let cause = format!(
+        "its records cannot be those of its invocation {} in {}: {why}",
+        invocation.label(),
+        log.spans.file(&invocation.window).display()
+    );
+    (Some(Pairing::Unpaired(problem(cause, RIGHT_LOG))), Vec::new())
 }
 
 fn labels(list: &[Candidate], log: &HostLog) -> String {
-    let label = |it: &Candidate| log.invocation(it.invocation).label();
+    let label = |it: &Candidate| log.invocations[it.invocation].label();
     let listed = list.iter().take(LISTED).map(label).collect::<Vec<_>>().join(", ");
     match list.len().saturating_sub(LISTED) {
         0 => listed,
+        _ if list.iter().any(|it| it.crowded) => format!("{listed} and many more"),
         more => format!("{listed} and {more} more"),
     }
 }

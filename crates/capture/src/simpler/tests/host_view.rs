@@ -75,3 +75,40 @@ fn host_phases_join_their_invocation_and_losses_are_told() {
     assert_eq!(capture.slices.iter().filter(|it| &capture.strings[it.name] == "args").count(), 1);
     assert_eq!(loaded.notes.iter().filter(|note| note.code == "lost_host_spans").count(), 3);
 }
+
+#[test]
+fn a_parent_that_uses_its_numbers_again_shows_only_this_use() {
+    let moved = |digit: &str| {
+        let log = parent_log("node").replace("ts=999", &format!("ts={digit}999"));
+        log.replace("ts=12", &format!("ts={digit}92"))
+    };
+    let task = "run_id=1 task_slot=0 worker_id=0 dispatch_id=1";
+    let crashed = line(5, 1, "node.graph_build", (1000, 500), "run_id=1")
+        + &line(5, 1, "node.submit", (1100, 50), "run_id=1 task_slot=0")
+        + &line(5, 1, "node.dispatch", (1300, 50), task);
+    let tree = Tree::new();
+    tree.capture("rank0/d0", 500).sidecar("rank0/d0", sidecar(0, 1));
+    let own = invocation(7, 1, 504, true) + &parent_log("node");
+    let spans = |log: &str| {
+        let loaded = tree.write("stderr", log).read();
+        Vec::from_iter(loaded.captures[1].slices.iter().map(|it| it.span))
+    };
+    assert_eq!(spans(&(crashed + &own + &moved("7"))), spans(&own));
+}
+
+#[test]
+fn ranks_that_two_parents_dispatched_are_not_placed_together() {
+    let tree = Tree::new();
+    for (rank, parent, pid) in [(0, 5, 7), (1, 6, 8)] {
+        let dir = format!("rank{rank}/d0");
+        tree.capture(&dir, 500).sidecar(&dir, with(sidecar(rank, 1), json!({ "host_pid": pid })));
+        let task = format!("run_id=1 task_slot={rank} worker_id={rank} dispatch_id=1");
+        let log = invocation(pid, 1, 504, true)
+            + &line(parent, 1, "node.dispatch", (999_000 + parent, 5), &task)
+            + &line(parent, 1, "node.complete", (1_200_000, 5), &task);
+        tree.write(&format!("host.{pid}.log"), log);
+    }
+    let loaded = tree.read();
+    assert!(problem(&loaded.captures[0]).unwrap().contains("process 6 dispatched rank 1"));
+    assert_eq!(problem(&loaded.captures[1]), None);
+}

@@ -133,6 +133,8 @@ fn a_graph_pass_serves_the_timing_pass_of_the_same_program() {
     tree.sidecar("dfx_outputs/rank0/d0", sidecar(0, 1))
         .sidecar("dfx_outputs/rank0/d1", sidecar(0, 2));
     assert_eq!(first_kernel(&tree.job(".")), "second_kernel");
+    tree.write("dfx_outputs/rank0/d1/dispatch_program.timing.json", json!({ "program": "first" }));
+    assert_eq!(first_kernel(&tree.job(".")), "first_kernel");
     tree.sidecar("dfx_outputs/rank0/d0", with(sidecar(0, 1), json!({ "callable_digest": "cd" })));
     assert_eq!(shape(&tree.job(".")), ["0/0!", "0/1"]);
 }

@@ -138,3 +138,57 @@ fn chosen_logs_replace_those_found() {
     assert!(choose("missing").unwrap_err().cause.contains("no such file"));
     assert!(choose("rank0/d0/dispatch_identity.json").unwrap_err().cause.contains("no [STRACE]"));
 }
+
+/// A log of one process with a thousand unnumbered invocations, the n-th as `edit` changes it.
+fn long_log(sched_us: impl Fn(u64) -> u64, edit: impl Fn(u64, String) -> String) -> String {
+    (1..=1000).map(|inv| edit(inv, invocation(7, inv, sched_us(inv), false))).collect()
+}
+
+#[test]
+fn among_many_invocations_the_tightest_is_found_and_equal_ones_stay_ambiguous() {
+    let tree = Tree::new();
+    let sched_us = |inv| if inv == 700 { 503 } else { 400 + inv % 2 * 5000 };
+    tree.capture("rank0/d0", 500).write("a.log", long_log(sched_us, |_, it| it));
+    assert_eq!(paired(&tree.read_one()), Some("7:700"));
+
+    let equal = tree.write("a.log", long_log(|_| 503, |_, it| it)).read_one();
+    assert!(problem(&equal).unwrap().contains("and many more"));
+    let short = tree.write("a.log", long_log(|_| 400, |_, it| it)).read_one();
+    assert!(problem(&short).unwrap().contains("can hold its records"));
+}
+
+#[test]
+fn among_many_equal_invocations_one_is_found_by_epoch_cycles_or_host_time() {
+    let tree = Tree::new();
+    let found = |records: Value, log: String| {
+        let capture = tree.write(RECORDS, records).write("a.log", log).read_one();
+        assert_eq!((paired(&capture), note(&capture, "log_pairing")), (Some("7:700"), None));
+    };
+    let kernel = [row(0, 0, 1, 700_000_200, 500)];
+
+    let epoch = |inv, it: String| format!("{} run_epoch={inv}\n", it.trim_end());
+    found(records(&[json!([0, 0, 1, 1000, 26_000, 0, 700])], json!({})), long_log(|_| 503, epoch));
+
+    let cycles = |inv: u64, it: String| {
+        let [start, end] = [0, 763].map(|us| (inv * 1_000_000 + us) * TICKS_PER_US);
+        it.replacen("clk=dev", &format!("clk=dev dev_start_cycle={start} dev_end_cycle={end}"), 1)
+    };
+    found(records(&kernel, json!({})), long_log(|_| 503, cycles));
+
+    let upload =
+        json!({ "start_host_ns": 699_999_995_000_u64, "end_host_ns": 699_999_996_000_u64 });
+    let uploaded = with(records(&kernel, json!({})), json!({ "host_device_uploads": [upload] }));
+    found(uploaded, long_log(|_| 503, |_, it| it));
+}
+
+#[test]
+fn a_log_from_outside_the_run_is_only_assumed_to_be_its_own() {
+    for (log, assumed) in [("run/host.7.log", false), ("other_run/host.7.log", true)] {
+        let tree = Tree::new();
+        tree.capture("run/rank0/d0", 500).write(log, logs(&[(7, 503)]));
+        tree.sidecar("run/rank0/d0", with(sidecar(0, 1), json!({ "host_pid": 7 })));
+        let capture = tree.read_one();
+        assert_eq!(paired(&capture), Some("7:1"));
+        assert_eq!(note(&capture, "log_pairing").is_some_and(|it| it.contains("outside")), assumed);
+    }
+}

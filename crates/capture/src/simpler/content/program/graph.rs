@@ -106,7 +106,7 @@ enum DataType {
 struct Shape(usize, [Number; 2]);
 
 impl Graph {
-    pub(crate) fn read(path: &Path) -> Result<Self, ReadError> {
+    pub(super) fn read(path: &Path) -> Result<Self, ReadError> {
         parse_json(path, &read_text(path)?, "a task graph")
     }
 

@@ -17,7 +17,7 @@ use crate::{Note, ReadError, ReadOptions};
 pub(crate) struct Program {
     /// The number of the rank that ran it.
     pub(super) rank: u32,
-    pub(super) graph: Option<Graph>,
+    pub(crate) graph: Option<Graph>,
     pub(super) names: Names,
     pub(super) facts: Vec<(&'static str, String)>,
     pub(super) notes: Vec<Note>,

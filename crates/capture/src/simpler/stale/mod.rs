@@ -1,0 +1,94 @@
+//! Rows that an earlier run left in a recycled buffer.
+//!
+//! New files mark each record with its run's epoch. Otherwise a stale row looks like any other,
+//! so it takes two signs together: it lies before an idle gap, and what ran before that gap runs
+//! again after it. Where a log or anchors say how early the run can have begun, rows must also lie
+//! before that. A gap alone is never enough.
+
+mod gaps;
+
+use std::cell::LazyCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use swimlane_clock::Ticks;
+use swimlane_clock::words::precisely;
+
+use self::gaps::History;
+use super::content::{CoreRow, Graph, Records};
+use crate::Note;
+
+/// Leaves out the records of other epochs than `stated`, or than the newest if the file states
+/// none, and gives the run's epoch.
+pub(super) fn leave_out_old_epochs(
+    records: &mut Records,
+    stated: Option<u64>,
+    notes: &mut Vec<Note>,
+) -> Option<u64> {
+    let epoch = stated.or_else(|| records.rows.iter().filter_map(|row| row.epoch).max())?;
+    let before = records.rows.len();
+    records.leave_out_stale(|_, other| other.is_some_and(|other| other != epoch));
+    let count = before - records.rows.len();
+    if count > 0 {
+        let message = format!("left out {} from other runs than epoch {epoch}", rows(count));
+        notes.push(Note::warning("stale_rows", message));
+    }
+    Some(epoch)
+}
+
+/// Leaves out earlier repeats of the run's tasks. No kernel of the run began before `earliest`.
+pub(super) fn leave_out_repeats(
+    records: &mut Records,
+    earliest: Option<Ticks>,
+    graph: Option<&Graph>,
+    notes: &mut Vec<Note>,
+) {
+    let all_fit = |earliest| records.rows.iter().all(|row| row.span.start >= earliest);
+    if earliest.is_some_and(all_fit) {
+        return;
+    }
+    let history = History::new(&records.rows, records.rate);
+    let surplus = LazyCell::new(|| graph.and_then(|graph| exceeds_graph(&records.rows, graph)));
+    let shown = earliest.and_then(|earliest| history.shown(earliest, || *surplus));
+    let Some(cut) = shown.or_else(|| history.inferred(|| *surplus)) else {
+        if history.has_restart() {
+            let message = "the cores' task counters restart after a pause, so the file may hold \
+                           rows of another run; nothing shows which, so all are drawn";
+            notes.push(Note::warning("mixed_runs", message));
+        }
+        return;
+    };
+    // A run's other records begin well before its first kernel and end soon after its last.
+    let fresh_from = cut.gap.start.plus(cut.gap.length() / 4).plus(1);
+    let before = records.rows.len();
+    records.leave_out_stale(|span, _| span.start < fresh_from);
+    let basis = if shown.is_some() {
+        "they repeat its tasks and cannot lie in its time on the host"
+    } else {
+        "this is inferred from their repeating its tasks, with no log or anchors to confirm it"
+    };
+    let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
+    let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
+    notes.push(Note::warning("stale_rows", message));
+}
+
+fn rows(count: usize) -> String {
+    format!("{count} stale row{}", if count == 1 { "" } else { "s" })
+}
+
+/// Whether some task has more rows than its blocks account for; nothing if the graph cannot say.
+fn exceeds_graph(rows: &[CoreRow], graph: &Graph) -> Option<bool> {
+    let mut counts = FxHashMap::<u64, u64>::default();
+    rows.iter().for_each(|row| *counts.entry(row.task).or_default() += 1);
+    let mut described = FxHashSet::default();
+    for task in &graph.tasks {
+        let Some((blocks, kernels)) = task.blocks().zip(task.kernels()) else { continue };
+        let allowed = u64::from(blocks) * kernels.iter().flatten().count() as u64;
+        let Some(&count) = counts.get(&task.task_id.0).filter(|_| allowed > 0) else { continue };
+        if count > allowed {
+            return Some(true);
+        }
+        described.insert(task.task_id.0);
+    }
+    counts.iter().all(|(task, &count)| count == 1 || described.contains(task)).then_some(false)
+}
