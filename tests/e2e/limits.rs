@@ -177,7 +177,8 @@ fn shared_stats_past_256_are_refused() {
 
 #[test]
 fn a_stated_count_sizes_nothing() {
-    let group = Run::simpler().set(SIDECAR, "/group_size", json!(4_000_000_000_u32));
+    let huge = |run: Run, sidecar| run.set(sidecar, "/group_size", json!(4_000_000_000_u32));
+    let group = huge(huge(Run::simpler(), SIDECAR), "rank0/d0/dispatch_identity.json");
     group.merge().exits(3).says(&["missing_rank", "4000000000 members"]);
     Run::simpler().capped(&[".", "--ranks", "0-4000000000"]).exits(3).says(&["missing_rank"]);
     Run::simpler().set(RECORDS, "/metadata/num_cores", json!(u32::MAX)).merge().exits(0);
