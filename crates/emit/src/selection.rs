@@ -1,9 +1,9 @@
 //! What the options keep of one capture.
 
 use std::collections::BTreeMap;
+use std::iter::zip;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use swimlane_capture::{Counter, Slice, SliceId, Subject, Sym, TaskId, View};
 use swimlane_clock::Span;
 use swimlane_timeline::Placed;
@@ -11,17 +11,36 @@ use swimlane_timeline::Placed;
 use crate::options::ns;
 use crate::{Detail, Omitted, Options};
 
-const VIEW: &str = "view_not_selected";
-const WINDOW: &str = "outside_window";
-const FOLDED: &str = "folded_into_task";
+/// Why something has no bar of its own.
+#[derive(Clone, Copy)]
+enum Reason {
+    View,
+    Window,
+    Folded,
+}
+
+/// A count for each [`Reason`].
+#[derive(Clone, Copy, Default)]
+struct Tally([usize; 3]);
+
+impl Tally {
+    fn add(&mut self, reason: Reason, count: usize) {
+        self.0[reason as usize] += count;
+    }
+
+    fn by_name(self) -> BTreeMap<&'static str, u64> {
+        let names = ["view_not_selected", "outside_window", "folded_into_task"];
+        zip(names, self.0).filter(|&(_, count)| count > 0).map(|(it, n)| (it, n as u64)).collect()
+    }
+}
 
 /// All the blocks of one task in one view, as one bar.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fold {
     /// The block that stands for them all.
-    pub(crate) head: SliceId,
+    head: SliceId,
     pub(crate) blocks: u64,
-    pub(crate) span: Span<i64>,
+    span: Span,
 }
 
 /// The bar that shows a slice.
@@ -39,17 +58,16 @@ pub(crate) struct Selection<'a> {
     /// How many bars its slices make.
     pub(crate) bars: usize,
     pub(crate) omitted: Omitted,
-    keeps_all: bool,
-    folds: FxHashMap<(View, TaskId), Fold>,
+    /// For each task, in Scheduler View and in Worker View. Empty unless tasks are drawn whole.
+    folds: Vec<[Option<Fold>; 2]>,
 }
 
 impl<'a> Selection<'a> {
     pub(crate) fn new(placed: &'a Placed, options: &'a Options) -> Self {
         let bars = placed.capture.slices.len();
         let (omitted, folds) = Default::default();
-        let keeps_all = *options == Options::default();
-        let mut selection = Self { placed, options, bars, omitted, keeps_all, folds };
-        if !keeps_all {
+        let mut selection = Self { placed, options, bars, omitted, folds };
+        if *options != Options::default() {
             selection.find_folds();
             selection.omitted = selection.account();
             let left_out: u64 = selection.omitted.slices.values().sum();
@@ -60,17 +78,19 @@ impl<'a> Selection<'a> {
 
     /// The bar that shows slice `id`, unless it is left out.
     pub(crate) fn shown(&self, id: SliceId) -> Option<Shown> {
-        self.judge(id).ok()
+        let span = self.span(&self.placed.capture.slices[id]);
+        self.head(id).map(|slice| Shown { slice, span })
     }
 
     /// The slice whose bar shows slice `id`: itself, or the head of its fold.
     pub(crate) fn head(&self, id: SliceId) -> Option<SliceId> {
-        if self.keeps_all { Some(id) } else { self.shown(id).map(|shown| shown.slice) }
+        self.judge(id).ok()
     }
 
     /// Where the bar that shows `slice` is.
     pub(crate) fn span(&self, slice: &Slice) -> Span<i64> {
-        self.fold(slice).map_or_else(|| ns(self.placed.slice_span(slice)), |fold| fold.span)
+        let span = self.fold(slice).map_or(slice.span, |fold| fold.span);
+        ns(self.placed.slice_span(&Slice { span, ..*slice }))
     }
 
     /// Whether the blocks of a task share a bar in `view`.
@@ -80,7 +100,8 @@ impl<'a> Selection<'a> {
 
     /// The fold that `slice` is part of, if it is a block and tasks are drawn whole.
     pub(crate) fn fold(&self, slice: &Slice) -> Option<&Fold> {
-        self.folds.get(&self.fold_key(slice)?)
+        let (task, view) = self.fold_key(slice)?;
+        self.folds[task.index()][view].as_ref()
     }
 
     /// The samples of `counter` that hold at some time in the window.
@@ -98,7 +119,7 @@ impl<'a> Selection<'a> {
     /// The name of the bar that shows `slice`. The blocks of one task can run different kernels.
     pub(crate) fn name(&self, slice: &Slice) -> Sym {
         match self.fold_key(slice) {
-            Some((_, task)) => self.placed.capture.tasks[task].name,
+            Some((task, _)) => self.placed.capture.tasks[task].name,
             None => slice.name,
         }
     }
@@ -107,62 +128,66 @@ impl<'a> Selection<'a> {
         self.placed.capture.lanes[slice.lane].view
     }
 
-    fn fold_key(&self, slice: &Slice) -> Option<(View, TaskId)> {
+    /// Where in [`Self::folds`] the fold of `slice` is.
+    fn fold_key(&self, slice: &Slice) -> Option<(TaskId, usize)> {
         let (Subject::Run(run), view) = (slice.subject, self.view(slice)) else { return None };
-        self.folds_blocks(view).then(|| (view, self.placed.capture.runs[run].task))
+        let key = || (self.placed.capture.runs[run].task, usize::from(view == View::Worker));
+        self.folds_blocks(view).then(key)
     }
 
     fn find_folds(&mut self) {
-        for (id, slice) in self.placed.capture.slices.entries() {
-            let Some(key) = self.fold_key(slice) else { continue };
-            let span = ns(self.placed.slice_span(slice));
-            let fold = self.folds.entry(key).or_insert(Fold { head: id, blocks: 0, span });
+        let capture = &self.placed.capture;
+        if self.options.detail == Detail::Blocks {
+            return;
+        }
+        self.folds = vec![[None; 2]; capture.tasks.len()];
+        for (head, slice @ &Slice { span, .. }) in capture.slices.entries() {
+            let Some((task, view)) = self.fold_key(slice) else { continue };
+            let fold = self.folds[task.index()][view].get_or_insert(Fold { head, blocks: 0, span });
             fold.blocks += 1;
             fold.span = fold.span.hull(span);
         }
     }
 
-    /// The bar that shows slice `id`, or why there is none.
-    fn judge(&self, id: SliceId) -> Result<Shown, &'static str> {
-        let slice = &self.placed.capture.slices[id];
-        if !self.options.shows(self.view(slice)) {
-            return Err(VIEW);
+    /// The slice whose bar shows slice `id`, or why there is none.
+    fn judge(&self, id: SliceId) -> Result<SliceId, Reason> {
+        let (slice, options) = (&self.placed.capture.slices[id], self.options);
+        if !options.shows(self.view(slice)) {
+            Err(Reason::View)
+        } else if options.from_ns.or(options.to_ns).is_some() && !options.overlaps(self.span(slice))
+        {
+            Err(Reason::Window)
+        } else {
+            Ok(self.fold(slice).map_or(id, |fold| fold.head))
         }
-        let shown =
-            Shown { slice: self.fold(slice).map_or(id, |fold| fold.head), span: self.span(slice) };
-        if self.options.overlaps(shown.span) { Ok(shown) } else { Err(WINDOW) }
     }
 
     fn account(&self) -> Omitted {
         let capture = &self.placed.capture;
-        let mut omitted = Omitted::default();
+        let [mut slices, mut kernel_rows, mut samples] = [Tally::default(); 3];
         let mut is_shown = Vec::with_capacity(capture.slices.len());
         for (id, slice) in capture.slices.entries() {
             let verdict = self.judge(id);
             is_shown.push(verdict.is_ok());
             let reason = match verdict {
-                Ok(shown) if shown.slice == id => continue,
-                Ok(_) => FOLDED,
+                Ok(head) if head == id => continue,
+                Ok(_) => Reason::Folded,
                 Err(reason) => reason,
             };
-            add(&mut omitted.slices, reason, 1);
+            slices.add(reason, 1);
             if self.view(slice) == View::Worker && matches!(slice.subject, Subject::Run(_)) {
-                add(&mut omitted.kernel_rows, reason, 1);
+                kernel_rows.add(reason, 1);
             }
         }
         for counter in &capture.counters {
-            let reason = if self.options.shows(counter.view) { WINDOW } else { VIEW };
-            add(&mut omitted.samples, reason, counter.samples.len() - self.samples(counter).len());
+            let reason =
+                if self.options.shows(counter.view) { Reason::Window } else { Reason::View };
+            samples.add(reason, counter.samples.len() - self.samples(counter).len());
         }
         let ends = capture.flows.iter().map(|flow| [flow.from, flow.to]);
-        omitted.flows =
+        let flows =
             ends.filter(|ends| ends.iter().any(|end| !is_shown[end.index()])).count() as u64;
-        omitted
-    }
-}
-
-fn add(tally: &mut BTreeMap<&'static str, u64>, reason: &'static str, count: usize) {
-    if count > 0 {
-        *tally.entry(reason).or_default() += count as u64;
+        let [slices, kernel_rows, samples] = [slices, kernel_rows, samples].map(Tally::by_name);
+        Omitted { kernel_rows, slices, samples, flows }
     }
 }
