@@ -32,7 +32,7 @@ pub(crate) type Find = fn(&Search<'_>) -> Result<Inventory, ReadError>;
 pub(crate) struct Search<'a> {
     /// The paths as given: files or folders.
     pub(crate) paths: &'a [PathBuf],
-    /// The regular files, sorted.
+    /// The regular files that are not an earlier format's captures, sorted.
     pub(crate) files: Vec<PathBuf>,
     /// The folders, sorted.
     pub(crate) folders: Vec<PathBuf>,
@@ -56,6 +56,9 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
     }
     for find in FORMATS {
         let found = find(&search)?;
+        let sources = found.jobs.iter().flat_map(|job| &job.sources);
+        let taken: HashSet<_> = sources.map(|source| source.path.as_os_str()).collect();
+        search.files.retain(|file| !taken.contains(file.as_os_str()));
         inventory.jobs.extend(found.jobs);
         inventory.unused.extend(found.unused);
     }

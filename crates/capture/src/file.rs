@@ -10,6 +10,7 @@ use serde_json::error::Category;
 
 use crate::ReadError;
 
+const HEAD_BYTES: u64 = 1 << 16;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// Real traces shrink 5 to 40 times, and a gzip bomb a thousand times.
 const MAX_EXPANSION: u64 = 200;
@@ -31,7 +32,8 @@ pub fn read_text(path: &Path) -> Result<Vec<u8>, ReadError> {
 
 /// Up to `limit` bytes from the start of `path`, unzipped if need be, to tell its format by.
 pub(crate) fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
-    let mut stored = Vec::new();
+    // With no room to begin with, it would be read in a dozen ever larger pieces.
+    let mut stored = Vec::with_capacity(limit.min(HEAD_BYTES).try_into().unwrap_or_default());
     let read = open(path)?.take(limit).read_to_end(&mut stored);
     read.map_err(|error| ReadError::io(path, &error))?;
     if !stored.starts_with(GZIP_MAGIC) {
@@ -45,7 +47,7 @@ pub(crate) fn read_head(path: &Path, limit: u64) -> Result<Vec<u8>, ReadError> {
 
 /// The first few thousand characters of `path`, however it was saved.
 pub fn text_head(path: &Path) -> Result<String, ReadError> {
-    Ok(String::from_utf8_lossy(&to_utf8(read_head(path, 1 << 16)?)).into_owned())
+    Ok(String::from_utf8_lossy(&to_utf8(read_head(path, HEAD_BYTES)?)).into_owned())
 }
 
 /// Parses `text`, the content of `path`, which should be `what`, such as "a name map".

@@ -108,7 +108,7 @@ impl Placed {
     }
 
     /// Where one of its tasks is drawn, if that left a record.
-    pub fn task_span(&self, task: TaskId) -> Option<Span<Time>> {
+    pub(crate) fn task_span(&self, task: TaskId) -> Option<Span<Time>> {
         self.capture.tasks[task].span.map(|span| self.own.span(span))
     }
 }

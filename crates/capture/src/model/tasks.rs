@@ -54,7 +54,7 @@ pub struct Run {
 
 impl Run {
     /// From when the core received it to the kernel's end.
-    pub fn on_core(&self) -> Span {
+    pub(crate) fn on_core(&self) -> Span {
         Span::new(self.received.unwrap_or(self.span.start), self.span.end)
     }
 
