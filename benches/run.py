@@ -10,6 +10,7 @@ A peer is a command line, with placeholders for its files. For example:
 from __future__ import annotations
 
 import argparse
+import gzip
 import os
 import shlex
 import shutil
@@ -66,8 +67,12 @@ class Cost:
 
 
 def size(folder: Path) -> int:
-    """The bytes of all files below a folder."""
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    """The bytes of all files below a folder, before compression."""
+    total = 0
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as content:
+            total += content.seek(0, os.SEEK_END)
+    return total
 
 
 def measure(commands: Sequence[Sequence[str | Path]], out: Path) -> Cost:
@@ -188,8 +193,8 @@ def main() -> None:
     if unknown := set(args.parts) - set(parts):
         parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
 
-    build = ["cargo", "build", "--release", "--workspace", "--bins", "--example", "simulate"]
-    subprocess.run(build, cwd=ROOT, check=True)
+    for what in ([], ["-p", "swimlane-sim", "--example", "simulate"]):
+        subprocess.run(["cargo", "build", "--release", *what], cwd=ROOT, check=True)
     args.work.mkdir(parents=True, exist_ok=True)
     chosen = args.parts or parts
     if workloads := [part for part in chosen if part in WORKLOADS]:
