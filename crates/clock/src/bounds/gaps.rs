@@ -42,16 +42,28 @@ struct End {
     on_hubs: [Vec<(usize, Fine)>; 2],
 }
 
+impl End {
+    /// The most time that can have passed from here to `other`, by their limits on the reference.
+    fn until(&self, other: &Self) -> Fine {
+        self.on_reference[Side::Earliest as usize] + other.on_reference[Side::Latest as usize]
+    }
+}
+
 impl Gauge<'_> {
     pub(crate) fn gaps(&self, pairs: &[(Reading, Reading)]) -> Vec<Gap> {
         let (mut a, mut b) = (End::default(), End::default());
         let gap = |pair: &(Reading, Reading)| {
             self.move_to(&mut a, pair.0);
             self.move_to(&mut b, pair.1);
+            let by_graph = [self.longest(&b, &a), self.longest(&a, &b)];
+            let [back, forth] = [by_graph[0].min(b.until(&a)), by_graph[1].min(a.until(&b))];
+            // The graph has the anchors' rails only at their steps. If they leave no room between
+            // two of those, the rate was not steady there, and only the graph's own limits hold.
+            let [back, forth] = if back + forth < 0 { by_graph } else { [back, forth] }.map(finite);
             // A limit that saturates is no limit.
             Gap {
-                min_ns: self.longest(&b, &a).map(|back| floor_ns(-back)).filter(|&n| n > i64::MIN),
-                max_ns: self.longest(&a, &b).map(ceil_ns).filter(|&ns| ns < i64::MAX),
+                min_ns: back.map(|back| floor_ns(-back)).filter(|&ns| ns > i64::MIN),
+                max_ns: forth.map(ceil_ns).filter(|&ns| ns < i64::MAX),
             }
         };
         pairs.iter().map(gap).collect()
@@ -83,12 +95,12 @@ impl Gauge<'_> {
         }
     }
 
-    /// The most time that can have passed from one end to the other.
-    fn longest(&self, from: &End, to: &End) -> Option<Fine> {
+    /// The most time that can have passed from one end to the other, by the other routes.
+    fn longest(&self, from: &End, to: &End) -> Fine {
         const LATEST: usize = Side::Latest as usize;
         const EARLIEST: usize = Side::Earliest as usize;
         let (graph, clocks) = (self.graph, [from.spot.clock, to.spot.clock]);
-        let mut longest = from.on_reference[EARLIEST] + to.on_reference[LATEST];
+        let mut longest = UNBOUNDED;
         if clocks[0] == clocks[1] {
             let drift = graph.chains[clocks[0]].drift;
             longest = longest.min(Side::Latest.step(drift, from.spot.at, to.spot.at));
@@ -105,6 +117,6 @@ impl Gauge<'_> {
                 }
             }
         }
-        finite(longest)
+        longest
     }
 }

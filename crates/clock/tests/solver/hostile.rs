@@ -91,6 +91,30 @@ fn extreme_values_are_survived() {
 }
 
 #[test]
+fn rails_that_cross_between_their_steps_leave_no_gap_empty() {
+    let span = |start, end| Span::new(Ticks(start), Ticks(end));
+    let mut evidence = Evidence::new();
+    let [host, device] = [Start::Reference, Start::Free].map(|start| {
+        let rate = Rate::from_hz(50_000_000).unwrap();
+        evidence.add_clock(Clock { rate, max_drift_ppm: 1_000_000, extent: span(0, 20_000), start })
+    });
+    let opening = [
+        Anchor { host: span(1 << 40, 1 << 41), device: span(305, 1 << 40) },
+        Anchor { host: span(-2749, 7582), device: span(10_280, 1 << 40) },
+    ];
+    evidence.anchors(
+        host,
+        device,
+        &opening,
+        &[Anchor { host: span(1, 1), device: span(0, 0) }],
+        (),
+    );
+    let reading = device.at(Ticks(10_000));
+    let gap = evidence.solve().unwrap().gaps(&[(reading, reading)])[0];
+    assert_eq!((gap.min_ns, gap.max_ns), (Some(0), Some(0)));
+}
+
+#[test]
 fn no_clocks_at_all() {
     let solution = Evidence::<()>::new().solve().unwrap();
     assert_eq!(solution.pair_bound(&solution.draw(), &[]), None);
