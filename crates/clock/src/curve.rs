@@ -202,7 +202,7 @@ mod tests {
 
     #[test]
     fn a_step_that_is_too_steep_is_spread_evenly() {
-        let limited = curve(&[(0, 0), (100, 200)]).limited(Drift::from_ppm(500_000));
-        assert_eq!([0, 100].map(|at| limited.offset(at)), [75, 125]);
+        let limited = curve(&[(300, 0), (400, 200)]).limited(Drift::from_ppm(500_000));
+        assert_eq!([300, 400].map(|at| limited.offset(at)), [75, 125]);
     }
 }

@@ -59,7 +59,7 @@ fn the_bound_is_the_worst_doubt_over_what_is_drawn() {
 }
 
 #[test]
-fn a_slope_is_drawn_only_if_it_is_more_than_the_anchors_error() {
+fn equally_wide_anchors_give_the_slope_between_their_middles() {
     for (gain_us, expected_ns) in [(0, 0), (2, 2_000), (15, 15_000), (-400, -400_000)] {
         let (evidence, _, device) = anchored([0, 20 * SECOND], gain_us);
         let drawing = evidence.solve().unwrap().draw();
