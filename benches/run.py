@@ -151,12 +151,13 @@ def print_workloads(names: Sequence[str], args: argparse.Namespace) -> None:
         workload = WORKLOADS[name]
         given = args.kineto_traces if name == "kineto" else None
         folder = given or simulate(workload.job, args.work)
+        # Before the peer, since the disk is long busy with deleting its gigabytes.
+        costs = [run_tool(line, folder, args.work, args.repeats) for line in workload.commands]
         template = workload.peer and getattr(args, f"{workload.peer}_peer")
         peer = run_peer(template, folder, args.work) if template else None
         if peer:
             print_row(name, "the peer", folder, peer, None)
-        for command in workload.commands:
-            cost = run_tool(command, folder, args.work, args.repeats)
+        for command, cost in zip(workload.commands, costs):
             print_row(name, f"`{command}`", folder, cost, peer)
 
 
