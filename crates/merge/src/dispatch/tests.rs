@@ -77,6 +77,7 @@ fn a_folder_name_of_several_dispatches_is_refused_with_their_ids() {
     let picked = Selector::Index(0).pick(group(&two_domains())).unwrap();
     assert_eq!(refusal(&picked), Some((RefusalCode::AmbiguousDispatch, vec![0, 1, 2])));
     let message = picked.refusal.unwrap().message;
+    assert!(message.starts_with("d0 stands for 2 different dispatches"), "{message}");
     assert!(message.contains("--dispatch-id 1:0") && message.contains("--dispatch-id 2:0"));
 }
 
@@ -125,6 +126,8 @@ fn named_captures_with_different_numbers_are_paired_on_an_assumption() {
     let sources = [solo(0, 1, 1, "a"), solo(1, 2, 1, "a")];
     assert_eq!(codes(&group_as(&sources, Coverage::Chosen, None)[0]), ["paired_by_order"]);
     assert!(group(&sources)[0].notes.is_empty());
+    let in_step = [solo(0, 1, 1, "a"), solo(1, 1, 1, "a")];
+    assert!(group_as(&in_step, Coverage::Chosen, None)[0].notes.is_empty());
 }
 
 #[test]
@@ -200,6 +203,8 @@ fn a_member_without_records_is_refused() {
     let found = group(&sources);
     assert_eq!(refusal(&found[0]), Some((RefusalCode::MissingRank, vec![1])));
     assert_eq!(found[0].members, [0]);
+    let message = &found[0].refusal.as_ref().unwrap().message;
+    assert!(message.contains("rank 1: run/rank1/d0/records.json: it is missing"), "{message}");
 }
 
 #[test]
@@ -239,6 +244,8 @@ fn a_subset_of_a_profiled_job_is_a_warning() {
     let found = group_as(&sources, Coverage::AnySubset, None);
     assert_eq!((found[0].name.as_str(), found[0].size), ("d0", 8));
     assert_eq!((refusal(&found[0]), codes(&found[0])), (None, vec!["partial_ranks"]));
+    // One rank alone blames nobody, so it needs none.
+    assert!(group_as(&sources[..1], Coverage::AnySubset, None)[0].notes.is_empty());
 }
 
 #[test]
