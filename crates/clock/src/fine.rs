@@ -154,6 +154,12 @@ mod tests {
     }
 
     #[test]
+    fn only_some_rates_have_ticks_of_whole_nanoseconds() {
+        let whole = |hz| Scale::new(Rate::from_hz(hz).unwrap()).whole_ns();
+        assert_eq!([50_000_000, 400_000_000, 24_000_000].map(whole), [Some(20), None, None]);
+    }
+
+    #[test]
     fn rounding_is_outward() {
         assert_eq!((floor_ns(-1), ceil_ns(-1), ceil_ns(1), width_ns(-NS)), (-1, 0, 1, 0));
         assert_eq!([0, NS, NS + 1].map(ceil_ns), [0, 1, 2]);

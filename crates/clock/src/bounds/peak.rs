@@ -42,6 +42,7 @@ mod tests {
     #[test]
     fn the_peak_is_where_lines_cross_unless_another_cuts_it_off() {
         assert_eq!(raise(0, &[[0, 100], [50, 0]]), 34);
+        assert_eq!(raise(0, &[[10, 110], [60, 10]]), 44);
         assert_eq!(raise(0, &[[0, 100], [50, 0], [20, 20]]), 20);
         assert_eq!(raise(0, &[[0, 10], [50, 40]]), 10);
         assert_eq!(raise(70, &[[0, 100], [50, 0]]), 70);

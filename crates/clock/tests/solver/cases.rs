@@ -144,3 +144,18 @@ fn clocks_that_are_never_drawn_together_are_compared_across_the_gap() {
     let solution = evidence.solve().unwrap();
     assert_just_over(solution.pair_bound(&solution.draw(), &[a, b]).unwrap(), 200_000);
 }
+
+#[test]
+fn drawing_at_whole_nanoseconds_is_part_of_the_bound() {
+    let mut evidence = Evidence::new();
+    let host = evidence.add_clock(clock(Start::Reference, 0, 0));
+    let rate = Rate::from_hz(24_000_000).unwrap();
+    let device = evidence.add_clock(Clock { rate, max_drift_ppm: 0, ..clock(Start::Free, 0, 1) });
+    evidence.link(&[us(host, 0), us(device, 0)], &[us(host, 0), us(device, 0)], &[], ());
+    let solution = evidence.solve().unwrap();
+    let drawing = solution.draw();
+    // Its first tick comes at 41.67 ns.
+    assert_eq!(drawn(&drawing, device.at(Ticks(1))), 41);
+    assert_eq!(solution.bound(&drawing, device), Some(Bound { earlier_ns: 0, later_ns: 1 }));
+    assert_eq!(solution.pair_bound(&drawing, &[host, device]), Some(1));
+}

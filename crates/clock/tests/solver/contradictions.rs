@@ -1,5 +1,7 @@
 //! Evidence that cannot hold is named.
 
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use swimlane_clock::{Anchor, Evidence, Start};
 
 use crate::cases::{clock, span, us};
@@ -43,6 +45,27 @@ fn one_false_link_among_thousands_is_found_with_few_others() {
 
     job.statements = labels.iter().map(|&label| job.statements[label].clone()).collect();
     assert!(job.evidence(true).solve().is_err());
+}
+
+#[test]
+fn every_statement_that_is_named_is_needed() {
+    for seed in 0..300 {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut none = Evidence::new();
+        let clocks = [0; 6].map(|_| none.add_clock(clock(Start::Free, 0, 0)));
+        let mut reading = || us(clocks[rng.random_range(0..6)], rng.random_range(0..1000));
+        let links = [0; 8].map(|_| ([reading(), reading()], [reading(), reading()]));
+        let solve = |labels: &[usize]| {
+            let mut evidence = none.clone();
+            labels.iter().for_each(|&at| evidence.link(&links[at].0, &links[at].1, &[], at));
+            evidence.solve()
+        };
+        let named = solve(&[0, 1, 2, 3, 4, 5, 6, 7]).expect_err("at random they hold").labels;
+        assert!(solve(&named).is_err(), "seed {seed}");
+        for at in 0..named.len() {
+            assert!(solve(&[&named[..at], &named[at + 1..]].concat()).is_ok(), "seed {seed}");
+        }
+    }
 }
 
 #[test]
