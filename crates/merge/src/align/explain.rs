@@ -65,7 +65,11 @@ impl Conflict<'_> {
              far, raise `--max-drift-ppm`"
                 .to_owned()
         } else {
-            format!("The captures disprove {}: correct or remove it", wording::list(rules, " or "))
+            format!(
+                "The captures disprove {}: correct or remove it. If its wait may be deferred, \
+                 say `deferred = true` in a rules file",
+                wording::list(rules, " or ")
+            )
         };
         let problem = format!(
             "the evidence on {} contradicts itself by {}; these cannot all be true",

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use swimlane_capture::{Capture, LinkKind, Note, Sym, TaskId};
 
 use super::rules::{Pattern, Peers};
+use super::wait::first_successors;
 use super::{Family, Matched, Rule, Wait, link};
 use crate::{Basis, Link, Member, wording};
 
@@ -16,11 +17,13 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
     // A barrier's glob may cover several barriers, which need not be in one order on all ranks.
     let mut series = BTreeMap::<&str, BTreeMap<usize, Parts<'_>>>::new();
     for (at, capture) in ranks.iter().enumerate() {
+        let successors = if rule.deferred { first_successors(capture) } else { Vec::new() };
         for (name, member) in parts(rule, at, capture) {
             let key = if rule.sender.is_some() { "" } else { name };
             series.entry(key).or_default().entry(at).or_default().push((name, member));
             if let Some(task) = member.waits.filter(|_| member.waiting(capture).is_some()) {
-                matched.waits[at].insert(task, Wait { task, over_by: None });
+                let wait = matched.waits[at].entry(task).or_insert(Wait { task, over_by: None });
+                wait.over_by = wait.over_by.or(successors.get(task.index()).copied().flatten());
             }
         }
     }
@@ -52,12 +55,13 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         matched.notes.push(Note::warning("rule_unmatched", message));
     } else if !links.is_empty() {
         matched.notes.extend(note_on_absent(title, &groups, &links, ranks));
+        matched.notes.extend(note_on_endless(rule, &links, &matched.waits, ranks));
     }
     matched.families.push(Family {
         title: title.clone(),
         basis: Basis::Declared,
         assumes_all_peers: false,
-        may_defer: false,
+        may_defer: rule.deferred,
         links,
     });
 }
@@ -81,6 +85,32 @@ fn note_on_absent(
             wording::ranks(&absent)
         );
         Note::warning("missing_member", message)
+    })
+}
+
+/// Tells of the ranks on which nothing shows when any of a rule's deferred waits was over.
+fn note_on_endless(
+    rule: &Rule,
+    links: &[Link],
+    waits: &[BTreeMap<TaskId, Wait>],
+    ranks: &[Capture],
+) -> Option<Note> {
+    let mut has_end = BTreeMap::<usize, bool>::new();
+    for member in links.iter().filter(|_| rule.deferred).flat_map(|link| &link.members) {
+        if let Some(wait) = member.waits.and_then(|task| waits[member.capture].get(&task)) {
+            *has_end.entry(member.capture).or_default() |= wait.over_by.is_some();
+        }
+    }
+    let endless = has_end.into_iter().filter(|&(_, has_end)| !has_end);
+    let endless: Vec<_> = endless.filter_map(|(at, _)| ranks[at].rank).collect();
+    (!endless.is_empty()).then(|| {
+        let message = format!(
+            "{} is deferred, but on {} no task is known to follow its waits, so nothing shows \
+             when they ended. Give every rank its graph, or remove `deferred` if the waits block",
+            rule.title,
+            wording::ranks(&endless)
+        );
+        Note::warning("no_successor", message)
     })
 }
 
@@ -121,15 +151,20 @@ fn parts<'a>(rule: &Rule, at: usize, capture: &'a Capture) -> Parts<'a> {
     waits.iter().enumerate().map(part).collect()
 }
 
-/// The rule's groups as capture indexes. A rank that is not here keeps its seat, empty, so that
-/// its two neighbours in a ring are not taken for each other's.
-fn groups(rule: &Rule, ranks: &[Capture], size: usize) -> Vec<Vec<Option<usize>>> {
+/// The capture index of each rank, by the number that a rule gives it.
+pub(super) fn by_number(ranks: &[Capture]) -> BTreeMap<usize, usize> {
     // Numbers restart on each node, so there a rule counts through all ranks in order.
     let number = |(at, capture): (usize, &Capture)| match capture.rank {
         Some(rank) if rank.node.is_none() => (rank.number as usize, at),
         _ => (at, at),
     };
-    let here: BTreeMap<_, _> = ranks.iter().enumerate().map(number).collect();
+    ranks.iter().enumerate().map(number).collect()
+}
+
+/// The rule's groups as capture indexes. A rank that is not here keeps its seat, empty, so that
+/// its two neighbours in a ring are not taken for each other's.
+fn groups(rule: &Rule, ranks: &[Capture], size: usize) -> Vec<Vec<Option<usize>>> {
+    let here = by_number(ranks);
     if let Some(groups) = &rule.groups {
         let seats =
             |group: &Vec<u32>| group.iter().map(|&n| here.get(&(n as usize)).copied()).collect();

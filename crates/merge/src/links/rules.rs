@@ -33,6 +33,8 @@ pub struct Rule {
     /// Sets of ranks that it holds within. None means all ranks.
     pub(super) groups: Option<Vec<Vec<u32>>>,
     pub(super) peers: Peers,
+    /// Whether a wait's bar may end when the wait is only registered.
+    pub(super) deferred: bool,
 }
 
 /// Whom each rank waits for, in the order of its group.
@@ -94,7 +96,8 @@ impl Rule {
 
     fn new(title: String, sender: Option<&str>, wait: &str) -> Result<Self, String> {
         let sender = sender.map(Pattern::new).transpose()?;
-        Ok(Self { title, sender, wait: Pattern::new(wait)?, groups: None, peers: Peers::All })
+        let wait = Pattern::new(wait)?;
+        Ok(Self { title, sender, wait, groups: None, peers: Peers::All, deferred: false })
     }
 
     fn within(mut self, groups: Option<Vec<Vec<u32>>>, peers: Peers) -> Result<Self, String> {
@@ -122,6 +125,8 @@ struct RulesFile {
 struct BarrierEntry {
     kernel: String,
     groups: Option<Vec<Vec<u32>>>,
+    #[serde(default)]
+    deferred: bool,
 }
 
 #[derive(Deserialize)]
@@ -132,6 +137,8 @@ struct SignalEntry {
     groups: Option<Vec<Vec<u32>>>,
     #[serde(default)]
     peers: Peers,
+    #[serde(default)]
+    deferred: bool,
 }
 
 impl Rules {
@@ -151,13 +158,14 @@ impl Rules {
     pub(super) fn parse(text: &str, path: &Path) -> Result<Self, String> {
         let file: RulesFile = toml::from_str(text).map_err(|error| toml_fault(text, &error))?;
         let path = path.display();
-        let barriers = file.barrier.into_iter().map(|BarrierEntry { kernel, groups }| {
-            Rule::new(format!("barrier '{kernel}' in {path}"), None, &kernel)?
-                .within(groups, Peers::All)
+        let barriers = file.barrier.into_iter().map(|BarrierEntry { kernel, groups, deferred }| {
+            let rule = Rule::new(format!("barrier '{kernel}' in {path}"), None, &kernel)?;
+            Rule { deferred, ..rule }.within(groups, Peers::All)
         });
-        let signals = file.signal.into_iter().map(|SignalEntry { sender, wait, groups, peers }| {
-            Rule::new(format!("signal '{sender}={wait}' in {path}"), Some(&sender), &wait)?
-                .within(groups, peers)
+        let signals = file.signal.into_iter().map(|entry| {
+            let SignalEntry { sender, wait, groups, peers, deferred } = entry;
+            let title = format!("signal '{sender}={wait}' in {path}");
+            Rule { deferred, ..Rule::new(title, Some(&sender), &wait)? }.within(groups, peers)
         });
         let declared = barriers.chain(signals).collect::<Result<_, _>>()?;
         Ok(Self { declared, no_infer: file.infer == Some(false) })

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_capture::{Capture, Exchange, LinkKind, Members, Note, Rank, TaskId};
+use swimlane_capture::{Capture, Exchange, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
 
 use super::Rules;
+use super::declared::by_number;
 use super::recognised::Channel;
 use crate::wording;
 
@@ -59,15 +60,30 @@ pub(super) fn subgroup_note(
             name(example.waits)
         ),
     };
-    let numbers: Vec<_> = (0..size.min(2 * peers).min(16)).collect();
+    let deferred = match example.wait_end {
+        WaitEnd::FirstSuccessor => "\n    deferred = true  # safe whether or not the wait blocks",
+        WaitEnd::OwnEnd => "",
+    };
+    let numbers = example_numbers(ranks, size, size.min(2 * peers).min(16));
     let groups: Vec<_> = numbers.chunks(peers).collect();
     let names = unlinked.iter().map(|(at, exchange)| ranks[*at].strings[exchange.name].to_owned());
     let message = format!(
         "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
-         records which. If you know, write rules like this in {}:\n    {rule}\n    \
+         records which. If you know, write rules like this in {}:\n    {rule}{deferred}\n    \
          groups = {groups:?}  # an example: put the real groups here",
         wording::list(names, ", "),
         Rules::FILE_NAME,
     );
     Some(Note::warning("unknown_peers", message))
+}
+
+/// The first `count` rank numbers of a dispatch of `size`. Ranks that are not here are taken to
+/// fill the gaps, so that those that are do not pass for each other's peers.
+fn example_numbers(ranks: &[Capture], size: usize, count: usize) -> Vec<usize> {
+    let here = Vec::from_iter(by_number(ranks).into_keys());
+    if here.len() >= size {
+        return here.into_iter().take(count).collect();
+    }
+    let first = here.last().map_or(0, |last| last.saturating_add(1).saturating_sub(size));
+    (first..).take(count).collect()
 }
