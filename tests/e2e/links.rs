@@ -224,7 +224,7 @@ fn a_ring_is_dropped_when_disproved_and_holds_when_declared() {
     let (run, truth) = simulate(&Job { evidence: Evidence::Anchors, ..straggling(Comm::Ring) });
     let dispatch = report(&run, &[]).exits(0).dispatch();
     assert!(each(&dispatch["warnings"], "code").contains(&"link_dropped"));
-    assert!(!each(&dispatch["links"], "name").contains(&"mlp_allreduce_wait"));
+    assert_eq!(dispatch["links"], json!([]));
 
     let rules = run.path().join("ring.toml");
     let ring = |peers| {
@@ -245,6 +245,16 @@ fn a_ring_is_dropped_when_disproved_and_holds_when_declared() {
     report(&run, &["--rules", rules.to_str().unwrap(), "--ranks", "0,1,3"]).exits(0);
     ring("next");
     report(&run, &["--rules", rules.to_str().unwrap()]).exits(3).says(&["ring.toml"]);
+}
+
+#[test]
+fn one_disproved_step_of_a_ring_discredits_the_others() {
+    // With one step, the ranks reach the first wait together and only the second is disproved.
+    let (run, _) = simulate(&Job { steps: 1, evidence: Evidence::Both, ..straggling(Comm::Ring) });
+    let ran = report(&run, &[]).exits(0).says(&["link_dropped", &WAITS.join(", "), "`peers`"]);
+    let dispatch = ran.dispatch();
+    assert_eq!((&dispatch["links"], &dispatch["assumptions"]), (&json!([]), &json!([])));
+    assert_eq!(dispatch["uncertainty_ns"]["with_links"], Value::Null);
 }
 
 #[test]

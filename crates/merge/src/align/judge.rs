@@ -7,7 +7,7 @@ use swimlane_clock::{Contradiction, Evidence, Solution};
 use super::clocks::{Label, LinkReader};
 use super::explain::Conflict;
 use crate::links::Family;
-use crate::{Basis, Refusal};
+use crate::{Basis, Refusal, wording};
 
 /// After this many contradictions the inference is wrong in kind, and all of it is dropped.
 const MOST_CONTRADICTIONS: usize = 32;
@@ -48,11 +48,13 @@ impl Judge<'_> {
                 }
                 Err(found) => found,
             };
-            judged.reasons.push(self.conflict(&found).summary());
+            let mut reason = self.conflict(&found).summary();
             let mut culprits = self.culprits(&found, &declared, &inferred);
-            if culprits.is_empty() || judged.reasons.len() == MOST_CONTRADICTIONS {
+            if culprits.is_empty() || judged.reasons.len() + 1 == MOST_CONTRADICTIONS {
                 culprits.clone_from(&inferred);
             }
+            reason.extend(self.discredit_all_peers(&mut culprits, &inferred));
+            judged.reasons.push(reason);
             inferred.retain(|family| !culprits.contains(family));
             judged.dropped.extend(culprits);
         }
@@ -76,6 +78,26 @@ impl Judge<'_> {
             |&family: &usize| self.extend(stronger.clone(), [family]).solve().is_err();
         let guilty: BTreeSet<_> = suspects.iter().copied().filter(false_alone).collect();
         if guilty.is_empty() { suspects } else { guilty }
+    }
+
+    /// If a culprit assumes `all_peers`, adds every family that does, and says so. A ring's other
+    /// steps are no truer for happening to fit, and would pull the ranks apart to do so.
+    fn discredit_all_peers(
+        &self,
+        culprits: &mut BTreeSet<usize>,
+        inferred: &BTreeSet<usize>,
+    ) -> Option<String> {
+        let assumes = |family: &usize| self.families[*family].assumes_all_peers;
+        if !culprits.iter().any(assumes) {
+            return None;
+        }
+        culprits.extend(inferred.iter().copied().filter(assumes));
+        let dropped = culprits.iter().copied().filter(assumes);
+        Some(format!(
+            ". So not every rank waits for all the others, and no link that assumes it is used \
+             ({}). Say who waits for whom in a [[signal]] rule, with `peers` or `groups`",
+            wording::list(dropped.map(|family| self.families[family].title.clone()), ", ")
+        ))
     }
 
     fn of_basis(&self, basis: Basis) -> impl Iterator<Item = usize> {
