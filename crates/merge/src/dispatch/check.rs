@@ -210,14 +210,13 @@ impl<'a> Checker<'a> {
 
     fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank], size: usize) -> Vec<Note> {
         let mut notes = Vec::from_iter(self.pairing(group, chosen));
-        if self.chosen.is_some() {
-            return notes;
-        }
-        let absent = if absent.is_empty() { &self.on_other_nodes(chosen) } else { absent };
+        let mut absent =
+            if absent.is_empty() { self.on_other_nodes(chosen) } else { absent.into() };
+        absent.retain(|&rank| self.is_chosen(rank));
         if !absent.is_empty() {
-            let message = format!("this dispatch has no capture of {}", wording::ranks(absent));
+            let message = format!("this dispatch has no capture of {}", wording::ranks(&absent));
             notes.push(Note::warning("partial_ranks", message));
-        } else if chosen.len() > 1 && size > chosen.len() {
+        } else if self.chosen.is_none() && chosen.len() > 1 && size > chosen.len() {
             let message = format!(
                 "only {} of the {size} ranks are here; the late one may be among the others",
                 chosen.len()

@@ -272,3 +272,15 @@ fn ranks_left_by_a_larger_run_do_not_complete_a_group() {
     let sources = sources.map(|(rank, size)| member(rank, 0, (1, 0), rank.into(), size));
     assert_eq!(refusal(&group(&sources)[0]), Some((RefusalCode::AmbiguousDispatch, vec![1, 2])));
 }
+
+#[test]
+fn a_chosen_rank_that_one_dispatch_lacks_is_noted() {
+    let windows = [plain(0, 0), plain(1, 0), plain(2, 0), plain(0, 1)];
+    let found = group_as(&windows, Coverage::AnySubset, Some("0,1"));
+    assert_eq!((codes(&found[0]), codes(&found[1])), (vec![], vec!["partial_ranks"]));
+    assert!(found[1].notes[0].message.ends_with("no capture of rank 1"));
+
+    let other_work = [solo(0, 0, 1, "a"), solo(1, 0, 1, "a"), solo(0, 1, 1, "b")];
+    let second = |ranks| group_as(&other_work, Coverage::EveryRank, Some(ranks)).swap_remove(1);
+    assert_eq!((codes(&second("0,1")), codes(&second("0"))), (vec!["partial_ranks"], vec![]));
+}
