@@ -12,5 +12,6 @@ mod parity;
 mod perfetto;
 mod placement;
 mod refusals;
+mod subsets;
 mod support;
 mod torch;

@@ -1,5 +1,6 @@
 //! What is known of a run's captures before any records are parsed.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::{Capture, Note, Rank, ReadError, SliceId};
@@ -96,6 +97,19 @@ pub struct Loaded {
     pub handoffs: Vec<Handoff>,
     /// Assumptions and warnings about the dispatch as a whole.
     pub notes: Vec<Note>,
+    /// How many ranks ran, where more than the captures' identities bears on that.
+    pub headcount: Option<Headcount>,
+}
+
+/// The ranks that ran, or may have run, beside a dispatch's captures.
+#[derive(Clone, Debug, Default)]
+pub struct Headcount {
+    /// How many there are, with the captured ones.
+    pub ranks: usize,
+    /// Those without a capture here whose numbers are known, in order.
+    pub absent: Vec<Rank>,
+    /// What shows that there are more than were captured, as clauses.
+    pub evidence: BTreeSet<&'static str>,
 }
 
 /// A recorded arrow from one capture to another, such as from a submit to the run that it began.

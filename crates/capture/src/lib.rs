@@ -18,7 +18,7 @@ mod xplane;
 pub use discover::{Inventory, Unused, discover};
 pub use error::ReadError;
 pub use file::{read_text, text_head};
-pub use job::{Coverage, Handoff, Job, Loaded, SliceRef, Source, Submission};
+pub use job::{Coverage, Handoff, Headcount, Job, Loaded, SliceRef, Source, Submission};
 pub use model::*;
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
 

@@ -44,6 +44,7 @@ pub fn merge(
     mut loaded: Loaded,
     options: &Options,
 ) -> Result<Timeline, Refused> {
+    let dispatch = &*dispatch.recounted(loaded.headcount.as_ref());
     let aligned = match &dispatch.refusal {
         Some(refusal) => Err(refusal.clone()),
         None => align_or_stand_alone(&mut loaded, dispatch.size, options),

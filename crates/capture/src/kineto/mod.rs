@@ -61,6 +61,6 @@ impl Reader for TraceReader {
         let mut notes: Vec<_> = inputs.iter().filter_map(|input| input.note.clone()).collect();
         notes.dedup();
         notes.extend(links::link(ranks, &mut captures));
-        Ok(Loaded { captures, handoffs: Vec::new(), notes })
+        Ok(Loaded { captures, notes, ..Loaded::default() })
     }
 }

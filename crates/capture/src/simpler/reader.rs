@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use swimlane_clock::Span;
+
 use super::clock::{Evidence, anchors};
 use super::content::Context;
 use super::draft::Draft;
+use super::headcount::{self, OnHost, RankFolders};
 use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
 use super::pairing::{self, Claim, Pairing};
@@ -18,6 +21,7 @@ use crate::{Capture, Loaded, Note, Rank, ReadError, ReadOptions};
 pub(super) struct Run {
     /// One for each of the job's sources.
     pub(super) members: Vec<Member>,
+    pub(super) folders: RankFolders,
     hosts: BTreeMap<Option<u32>, Host>,
     options: ReadOptions,
 }
@@ -75,6 +79,7 @@ impl Reader for Run {
             loaded.captures.push(capture);
             clues.push((shortlist, evidence));
         }
+        let mut hosts = Vec::new();
         for (node, log) in logs {
             loaded.notes.extend_from_slice(log.notes());
             let here: Vec<_> = (0..members.len()).filter(|&it| members[it].node == node).collect();
@@ -86,8 +91,16 @@ impl Reader for Run {
             let claims: Vec<_> = here.iter().map(claim).collect();
             let pairings = pairing::pair(&claims, log, self.options.max_drift_ppm);
 
+            let windows = pairings.iter().filter_map(|(pairing, _)| match pairing {
+                Pairing::Paired { invocation, .. } => {
+                    Some(log.invocations[*invocation].window.span)
+                }
+                _ => None,
+            });
+            let during = windows.reduce(Span::hull);
+
             let mut children = Vec::new();
-            for (index, (pairing, guess)) in here.into_iter().zip(pairings) {
+            for (&index, (pairing, guess)) in here.iter().zip(pairings) {
                 let (capture, evidence) =
                     (&mut loaded.captures[index], std::mem::take(&mut clues[index].1));
                 capture.notes.extend(guess);
@@ -101,14 +114,17 @@ impl Reader for Run {
             }
             host::require_one_parent(&mut loaded.captures, &children);
             host::add_parents(&mut loaded, &children, node, log, self.options.draw);
+            let members = here.iter().map(|&index| members[index]).collect();
+            hosts.push(OnHost { node, members, children, during, log });
         }
+        loaded.headcount = headcount::count(&hosts, &self.folders);
         Ok(loaded)
     }
 }
 
 impl Run {
     pub(super) fn new(options: ReadOptions) -> Self {
-        Self { members: Vec::new(), hosts: BTreeMap::new(), options }
+        Self { members: Vec::new(), folders: RankFolders::new(), hosts: BTreeMap::new(), options }
     }
 
     pub(super) fn add_host(&mut self, node: Option<u32>, files: LogFiles) {

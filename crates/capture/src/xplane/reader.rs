@@ -35,7 +35,7 @@ impl Reader for SpaceReader {
             notes.extend(self.windows_apart(members));
         }
         notes.extend(link(&mut captures, &collectives));
-        Ok(Loaded { captures, handoffs: Vec::new(), notes })
+        Ok(Loaded { captures, notes, ..Loaded::default() })
     }
 }
 

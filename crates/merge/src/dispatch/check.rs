@@ -69,6 +69,8 @@ impl<'a> Checker<'a> {
             ranks: chosen.iter().copied().map(rank).collect(),
             refusal,
             size,
+            is_stated_subset: self.chosen.is_some()
+                || (chosen.len() == 1 && self.layout.coverage != Coverage::EveryRank),
             notes: self.notes(group, &chosen, &absent, size),
         })
     }

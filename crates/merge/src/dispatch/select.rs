@@ -46,13 +46,9 @@ impl Selector {
         let refusal = Refusal::new(RefusalCode::AmbiguousDispatch, ranks, message);
         Some(Dispatch {
             name: self.to_string(),
-            ids: [].into(),
-            indexes: [].into(),
-            members: Vec::new(),
             ranks: refusal.ranks.clone(),
             refusal: Some(refusal),
-            size: 0,
-            notes: Vec::new(),
+            ..Dispatch::default()
         })
     }
 }

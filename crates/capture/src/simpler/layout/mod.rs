@@ -61,6 +61,7 @@ impl<'a> Builder<'a> {
 
     fn add_host(&mut self, host: Host, elsewhere: &Elsewhere<'_>) {
         let Host { root, node, ranks } = host;
+        self.list_ranks(&root, node);
         let mut logs = Gatherer::new(&root, elsewhere, &mut self.disk);
         let build = Build::above(&root);
         for (rank_dir, found) in ranks {
@@ -162,9 +163,6 @@ impl<'a> Builder<'a> {
         let whole_run = root.ancestors().any(|dir| given.contains(&real(dir)))
             && self.sources.iter().any(|source| parent(&source.path) != root);
         let coverage = if whole_run { Coverage::EveryRank } else { Coverage::Chosen };
-        if !whole_run {
-            self.count_ranks(&root);
-        }
         // The trace of a part of a run goes into that part, so as not to replace the whole's.
         let members = &self.run.members;
         let holds_all = |dir: &&PathBuf| members.iter().all(|it| it.folders.contains(dir));
@@ -175,14 +173,23 @@ impl<'a> Builder<'a> {
         Some(Job { root, sources, empty_ranks, coverage, reader })
     }
 
-    /// Tells the captures how many ranks their run has. Else two ranks out of four would pass for
-    /// a whole job, and so for each other's peers.
-    fn count_ranks(&mut self, root: &Path) {
-        let listing = self.disk.list(root);
-        let ranks = listing.folders.iter().filter_map(|dir| names::numbered(dir, "rank"));
-        let count = u32::try_from(ranks.collect::<HashSet<_>>().len()).ok();
-        for source in self.sources.iter_mut().filter(|source| source.rank.is_some()) {
-            source.world_size = count.filter(|&count| count > 0);
+    /// Notes the rank folders of the host at `root`, and of the nodes beside it. A node that is
+    /// named alone has no number, but is still part of the run.
+    fn list_ranks(&mut self, root: &Path, node: Option<u32>) {
+        let mut hosts = vec![(node, root.to_owned())];
+        let real_root = real(root);
+        if let Some(own) = node.or_else(|| names::numbered(&real_root, "node")) {
+            let above = if node.is_some() { parent(root) } else { parent(&real_root) };
+            for dir in &self.disk.list(&above).folders {
+                let other = names::numbered(dir, "node").filter(|&other| other != own);
+                let new = other.filter(|&other| !self.run.folders.contains_key(&Some(other)));
+                hosts.extend(new.map(|other| (Some(other), dir.clone())));
+            }
+        }
+        for (node, dir) in hosts {
+            let listing = self.disk.list(&dir);
+            let ranks = listing.folders.iter().filter_map(|dir| names::numbered(dir, "rank"));
+            self.run.folders.insert(node, ranks.collect());
         }
     }
 }

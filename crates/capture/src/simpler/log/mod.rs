@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use swimlane_clock::Span;
 
 pub(super) use grammar::attributes;
 pub(super) use invocation::Invocation;
@@ -133,6 +134,16 @@ impl HostLog {
     /// The invocations in the logs that lie directly in `dir`.
     pub(super) fn in_folder(&self, dir: &Path) -> &[Arc<Pool>] {
         self.by_folder.get(dir).map_or(&[], Vec::as_slice)
+    }
+
+    /// How many processes were in an invocation at some time in `span`.
+    pub(super) fn busy_processes(&self, span: Span) -> usize {
+        let window = |&index: &usize| self.invocations[index].window.span;
+        let is_busy = |pool: &&Arc<Pool>| {
+            let begun = pool.members.partition_point(|it| window(it).start <= span.end);
+            pool.members[..begun].last().is_some_and(|it| window(it).end >= span.start)
+        };
+        self.all.iter().filter(is_busy).count()
     }
 
     /// The host orchestrator's phases in `invocation`.

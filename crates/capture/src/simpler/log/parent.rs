@@ -73,6 +73,21 @@ impl Parents {
         begun.last().filter(|it| it.span().is_some_and(|whole| whole.contains(span)))
     }
 
+    /// The workers to which the parent of `beside` had given work at some time in `span`.
+    pub(in crate::simpler) fn busy_workers(
+        &self,
+        beside: &Handover,
+        span: Span,
+    ) -> impl Iterator<Item = u32> {
+        self.by_worker.iter().filter_map(move |(&worker, list)| {
+            let last =
+                list[..list.partition_point(|it| it.dispatch.span.start <= span.end)].last()?;
+            // One that never completed may be what a crash left long ago.
+            let busy = last.span().map_or(last.run_id == beside.run_id, |it| it.end >= span.start);
+            u32::try_from(worker).ok().filter(|_| busy && last.dispatch.pid == beside.dispatch.pid)
+        })
+    }
+
     /// The spans of the task that `handover` is part of, and those of its run as a whole.
     pub(in crate::simpler) fn spans<'a>(
         &'a self,
