@@ -72,7 +72,10 @@ impl Draft {
                 anchored_start(&evidence, &it)
                     .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
             });
-            stale::leave_out_repeats(&mut records, earliest, program.graph.as_ref(), &mut notes);
+            let (rate, graph) = (records.rate, program.graph.as_ref());
+            let fills = |kernels: Span| shortlist.is_filled_by(rate.ns(kernels.length()), log);
+            evidence.maybe_stale =
+                stale::leave_out_earlier_runs(&mut records, earliest, fills, graph, &mut notes);
         }
         evidence.footprint = footprint(&records);
         notes.extend(evidence.check_coverage());

@@ -28,6 +28,8 @@ pub(super) struct Evidence {
     pub(super) host_records: Option<Span>,
     /// The epoch of the run.
     pub(super) epoch: Option<u64>,
+    /// A clause on rows that are too early for the run, but were not shown to be stale.
+    pub(super) maybe_stale: Option<String>,
     /// Why nothing can place the capture, if that is so.
     pub(super) unplaceable: Option<Uncalibrated>,
 }
@@ -77,6 +79,12 @@ impl Evidence {
                     *fit,
                     &log.spans,
                 ));
+                // With no fit these contradict each other, and the refusal quotes their claims.
+                if let (None, Some(doubt), Some(last)) =
+                    (fit, &self.maybe_stale, statements.last_mut())
+                {
+                    last.claim = format!("{} ({}: {doubt})", last.claim, path.display());
+                }
                 None
             }
             Pairing::Unpaired(why) => Some(why.clone()),
@@ -108,7 +116,14 @@ impl Evidence {
             }));
             None
         } else {
-            Some(explain(failure, unpaired))
+            let Uncalibrated { cause, remedy, .. } = explain(failure, unpaired);
+            Some(match self.maybe_stale {
+                Some(doubt) => problem(
+                    format!("{cause}; {doubt}"),
+                    format!("{remedy}. If the rows are stale, capture again in a new process"),
+                ),
+                None => problem(cause, remedy),
+            })
         };
         statements.extend(self.host_records.map(|host| orchestration_first(host, &records, path)));
         Calibration { anchors, statements, problem }

@@ -63,7 +63,11 @@ pub(super) fn tightest(list: &[Candidate]) -> Option<Candidate> {
     let best = *list.iter().min_by_key(|it| it.fit.spare)?;
     let others = list.iter().filter(|it| it.invocation != best.invocation);
     let (spare, next) = (best.fit.spare, others.map(|it| it.fit.spare).min().unwrap_or(i64::MAX));
-    let tight = spare <= TIGHT_NS.max(best.fit.room / TIGHT_FRACTION);
     let clear = next >= spare.saturating_mul(MARGIN_FACTOR).max(spare.saturating_add(TIGHT_NS));
-    (tight && clear).then_some(best)
+    (is_tight(best.fit.room, spare) && clear).then_some(best)
+}
+
+/// Whether records that leave `spare` nanoseconds of `room` unused fill it.
+pub(super) fn is_tight(room: i64, spare: i64) -> bool {
+    (0..=TIGHT_NS.max(room / TIGHT_FRACTION)).contains(&spare)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use swimlane_clock::{Span, Ticks};
 
+use super::matching::is_tight;
 use super::pin::bad_pin;
 use crate::simpler::clock::{Footprint, ticks_up, with_drift};
 use crate::simpler::log::{HostLog, Invocation, Key, Pool};
@@ -69,6 +70,14 @@ impl Shortlist {
         let [pool] = &self.pools[..] else { return None };
         let [only] = pool.members[..] else { return None };
         (self.dated && self.pid.is_some()).then_some(only)
+    }
+
+    /// Whether kernels that last `ns` fill an invocation that has the capture's numbers.
+    pub(in crate::simpler) fn is_filled_by(&self, ns: i64, log: &HostLog) -> bool {
+        let all = &log.invocations[..];
+        let tightest = self.pools.iter().filter_map(|pool| pool.roomy(ns, all).first());
+        let mut rooms = tightest.map(|&index| all[index].room());
+        self.dated && rooms.any(|room| is_tight(room, room.saturating_sub(ns)))
     }
 
     /// The earliest reading at which a kernel of the run that `records` end with can have begun.

@@ -26,6 +26,18 @@ pub(super) struct Cut {
     recent_repeat: bool,
 }
 
+impl Cut {
+    /// Whether some core counts its tasks afresh after it, and none goes on counting.
+    pub(super) fn restarts(&self) -> bool {
+        self.restarts > 0 && !self.continues()
+    }
+
+    /// Whether some core's count goes on across it.
+    pub(super) fn continues(&self) -> bool {
+        self.continuations > 0
+    }
+}
+
 /// A file's idle gaps, in time order.
 pub(super) struct History {
     cuts: Vec<Cut>,
@@ -49,7 +61,12 @@ impl History {
 
     /// Whether the cores all count afresh after some gap.
     pub(super) fn has_restart(&self) -> bool {
-        self.cuts.iter().any(|cut| cut.restarts > 0 && cut.continuations == 0)
+        self.cuts.iter().any(Cut::restarts)
+    }
+
+    /// The gap that `reading` lies in.
+    pub(super) fn around(&self, reading: Ticks) -> Option<Cut> {
+        self.cuts.iter().copied().find(|cut| cut.gap.start < reading && reading <= cut.gap.end)
     }
 
     /// The gap before this run, if no kernel of the run began before `earliest`. `surplus` says

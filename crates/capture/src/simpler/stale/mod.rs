@@ -3,20 +3,25 @@
 //! New files mark each record with its run's epoch. Otherwise a stale row looks like any other,
 //! so it takes two signs together: it lies before an idle gap, and what ran before that gap runs
 //! again after it. Where a log or anchors say how early the run can have begun, rows must also lie
-//! before that. A gap alone is never enough.
+//! before that, and then those of a `foreign` program can be told too. A gap alone is never enough.
 
+mod foreign;
 mod gaps;
 
 use std::cell::LazyCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use swimlane_clock::Ticks;
 use swimlane_clock::words::precisely;
+use swimlane_clock::{Span, Ticks};
 
 use self::gaps::History;
 use super::content::{CoreRow, Graph, Records};
 use crate::Note;
+
+const TOO_EARLY: &str = "cannot lie in its time on the host";
+const INFERRED: &str =
+    "this is inferred from their repeating its tasks, with no log or anchors to confirm it";
 
 /// Leaves out the records of other epochs than `stated`, or than the newest if the file states
 /// none, and gives the run's epoch.
@@ -36,40 +41,52 @@ pub(super) fn leave_out_old_epochs(
     Some(epoch)
 }
 
-/// Leaves out earlier repeats of the run's tasks. No kernel of the run began before `earliest`.
-pub(super) fn leave_out_repeats(
+/// Leaves out the rows of earlier runs. No kernel of this one began before `earliest`, and `fills`
+/// says whether kernels over a span fill its invocation. Gives a clause on any rows that are too
+/// early and still stay.
+pub(super) fn leave_out_earlier_runs(
     records: &mut Records,
     earliest: Option<Ticks>,
+    fills: impl Fn(Span) -> bool,
     graph: Option<&Graph>,
     notes: &mut Vec<Note>,
-) {
+) -> Option<String> {
     let all_fit = |earliest| records.rows.iter().all(|row| row.span.start >= earliest);
     if earliest.is_some_and(all_fit) {
-        return;
+        return None;
     }
     let history = History::new(&records.rows, records.rate);
     let surplus = LazyCell::new(|| graph.and_then(|graph| exceeds_graph(&records.rows, graph)));
-    let shown = earliest.and_then(|earliest| history.shown(earliest, || *surplus));
-    let Some(cut) = shown.or_else(|| history.inferred(|| *surplus)) else {
+    let too_early = earliest.and_then(|earliest| history.around(earliest));
+    let repeats = earliest.and_then(|earliest| history.shown(earliest, || *surplus));
+    let repeats = repeats.map(|cut| (cut, format!("they repeat its tasks and {TOO_EARLY}")));
+    let foreign = || {
+        let sign = foreign::sign(too_early?, &records.rows, graph, fills)?;
+        Some((too_early?, format!("they {TOO_EARLY}, and {sign}")))
+    };
+    let inferred = || Some((history.inferred(|| *surplus)?, INFERRED.to_owned()));
+    let Some((cut, basis)) = repeats.or_else(foreign).or_else(inferred) else {
         if history.has_restart() {
             let message = "the cores' task counters restart after a pause, so the file may hold \
                            rows of another run; nothing shows which, so all are drawn";
             notes.push(Note::warning("mixed_runs", message));
         }
-        return;
+        let gap = too_early?.gap;
+        let early = records.rows.iter().filter(|row| row.span.start < gap.end).count();
+        return Some(format!(
+            "it may hold {} of an earlier run, before an idle gap of {}",
+            rows(early),
+            precisely(records.rate.ns(gap.length()))
+        ));
     };
     // A run's other records begin well before its first kernel and end soon after its last.
     let fresh_from = cut.gap.start.plus(cut.gap.length() / 4).plus(1);
     let before = records.rows.len();
     records.leave_out_stale(|span, _| span.start < fresh_from);
-    let basis = if shown.is_some() {
-        "they repeat its tasks and cannot lie in its time on the host"
-    } else {
-        "this is inferred from their repeating its tasks, with no log or anchors to confirm it"
-    };
     let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
     notes.push(Note::warning("stale_rows", message));
+    None
 }
 
 fn rows(count: usize) -> String {

@@ -89,3 +89,55 @@ fn an_older_epoch_is_stale_however_near() {
     let capture = tree(&rows).read_one();
     assert_eq!((stale_rows(&capture), capture.runs.first().unwrap().span.start.0), (1, 1101));
 }
+
+/// `run`, after two rows of a larger program on `core`, with a log of a 305 µs schedule.
+fn after_another_program(core: u32) -> Tree {
+    let stale = [row(core, 7, 4, 9, 100), row(core, 8, 5, 110, 100)];
+    let tree = Tree::new();
+    tree.write(
+        &format!("rank0/d0/{RECORDS}"),
+        records(&[&stale[..], &run(0, LATER_US)].concat(), json!({})),
+    );
+    tree.write("a.log", invocation(7, 1, 305, true));
+    tree
+}
+
+fn graph_of(ids: &[u64]) -> Value {
+    let task = |id| json!({ "task_id": id, "kernel_ids": [0, -1, -1], "block_num": 1 });
+    json!({ "tasks": Vec::from_iter(ids.iter().map(task)), "edges": [] })
+}
+
+#[test]
+fn rows_of_another_program_go_on_a_second_sign() {
+    let (by_graph, by_fit) = (after_another_program(1), after_another_program(1));
+    by_graph.write("rank0/d0/deps.json", graph_of(&[0, 1, 2]));
+    by_fit.sidecar("rank0/d0", sidecar(0, 1));
+    let by_count = after_another_program(0);
+    for (tree, sign) in [(by_graph, "graph lacks"), (by_fit, "fill its"), (by_count, "afresh")] {
+        let capture = tree.read_one();
+        assert_eq!((stale_rows(&capture), paired(&capture)), (2, Some("7:1")), "{sign}");
+        assert!(note(&capture, "stale_rows").unwrap().contains(sign));
+    }
+}
+
+#[test]
+fn without_a_second_sign_they_stay_and_are_named_as_a_cause() {
+    let [no_identity, loose, own_tasks] = [1; 3].map(after_another_program);
+    loose.sidecar("rank0/d0", sidecar(0, 1)).write("a.log", invocation(7, 1, 5000, true));
+    own_tasks.sidecar("rank0/d0", sidecar(0, 1));
+    own_tasks.write("rank0/d0/deps.json", graph_of(&[0, 1, 2, 7, 8]));
+    for tree in [&no_identity, &loose, &own_tasks] {
+        let capture = tree.read_one();
+        assert_eq!(stale_rows(&capture), 0);
+        assert!(problem(&capture).unwrap().contains("may hold 2 stale rows"));
+    }
+    let certain = loose.sidecar("rank0/d0", with(sidecar(0, 1), json!({ "host_pid": 7 })));
+    assert!(certain.read_one().clock.calibration.statements[1].claim.contains("2 stale rows"));
+}
+
+#[test]
+fn a_graph_that_lacks_tasks_cuts_nothing_that_the_log_has_room_for() {
+    let tree = tree(&[&[row(1, 7, 1, 9, 100)][..], &run(0, 50_000)].concat());
+    assert_eq!(stale_rows(&tree.write("deps.json", graph_of(&[0, 1, 2])).read_one()), 0);
+    assert_eq!(stale_rows(&tree.write("a.log", invocation(7, 1, 50_400, true)).read_one()), 0);
+}
