@@ -124,6 +124,23 @@ fn different_host_ids_are_refused() {
 }
 
 #[test]
+fn remedies_on_several_nodes_name_folders_since_ranks_cannot_choose_one() {
+    let (run, _) = simulate(&Job { hosts: 2, ..small(Evidence::Logs) });
+    let names_folders = |flags: &[&str], code: &str, folders: &str| {
+        let ran = report(&run, flags).exits(3).says(&[code, folders]);
+        assert!(!ran.stderr.contains("--ranks"), "{}", ran.stderr);
+    };
+    names_folders(&["--ranks", "0"], "mixed_hosts", "such as node0");
+    report(run.path().join("node0"), &["--ranks", "0"]).exits(0);
+
+    fs::remove_file(run.path().join("node1/rank1/d0/chip_swimlane_records.json")).unwrap();
+    names_folders(&[], "missing_rank", "`node0/rank0 node0/rank1 node1/rank0`");
+    let mut named = command();
+    named.current_dir(&run).args(["report", "node0/rank0", "node0/rank1", "node1/rank0"]);
+    Ran::of(named.args(["--align", "causal", "--signal", "*_push=*reduce_wait"])).exits(0);
+}
+
+#[test]
 fn host_times_far_apart_are_refused_when_there_is_no_id() {
     let (run, _) = simulate(&Job { host_id: false, ..small(Evidence::Anchors) });
     assert!(

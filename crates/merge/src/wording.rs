@@ -2,6 +2,8 @@
 
 use swimlane_capture::Rank;
 
+use crate::RankSet;
+
 /// How many items a message spells out before it counts the rest.
 const SPELLED_OUT: usize = 8;
 
@@ -17,6 +19,15 @@ pub fn ranks(ranks: &[Rank]) -> String {
         format!("{node}{} {}", if ranks.len() == 1 { "rank" } else { "ranks" }, list(runs, ", "))
     });
     list(nodes, " and ")
+}
+
+/// What to give to merge `ranks` alone. `--ranks` would take their numbers on every node.
+pub(crate) fn choosing(ranks: &[Rank]) -> String {
+    let folder = |rank: &Rank| Some(format!("node{}/rank{}", rank.node?, rank.number));
+    match ranks.iter().map(folder).collect::<Option<Vec<_>>>() {
+        Some(folders) => format!("`{}` in place of the run's folder", list(folders, " ")),
+        None => format!("`--ranks {}`", RankSet::from_iter(ranks.iter().map(|rank| rank.number))),
+    }
 }
 
 /// The first few of `items`, and how many more there are.

@@ -95,8 +95,8 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
     if !problems.iter().any(|(_, problem)| problem.alone_only) && !remedy.contains("--align") {
         remedy.push_str(".\nOr add `--align causal` to place the ranks by their communication");
     }
-    remedy
-        .push_str(&format!(".\nOne rank alone always converts: `--ranks {}`", rank(first).number));
+    let alone = wording::choosing(&[rank(first)]);
+    remedy.push_str(&format!(".\nOne rank alone always converts: {alone}"));
     let unplaced: Vec<_> = problems.iter().map(|(capture, _)| rank(capture)).collect();
     let message = explain(
         &format!("{} cannot be placed on the host's clock", wording::ranks(&unplaced)),

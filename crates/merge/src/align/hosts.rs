@@ -12,9 +12,6 @@ use crate::{Refusal, RefusalCode};
 /// One dispatch's ranks on one host never run further apart than this.
 const FAR_APART_NS: i64 = 60_000_000_000;
 
-const REMEDY: &str = "Add `--align causal` to place them by their communication, or merge one \
-                      host's ranks: name its folder, or give `--ranks`";
-
 /// Refuses ranks that are not on one host. Where that cannot be told, gives the assumption; and
 /// ranks of one host that lie far apart get a warning.
 pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
@@ -24,6 +21,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
         return Err(mixed(
             "the ranks ran on different hosts, whose clocks are unrelated",
             different,
+            ranks,
         ));
     }
     let unknown: Vec<_> = ranks.iter().filter(|capture| capture.host.is_none()).collect();
@@ -47,7 +45,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
             "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
         );
         let at = |time: Ticks, capture| (format!("at {} ns", time.0), vec![capture]);
-        return Err(mixed(&problem, vec![at(early.end, first), at(late.start, last)]));
+        return Err(mixed(&problem, vec![at(early.end, first), at(late.start, last)], ranks));
     }
     if unknown.is_empty() {
         return Ok(None);
@@ -105,12 +103,20 @@ fn by_key(ranks: &[Capture], key: fn(&Capture) -> Option<String>) -> Vec<(String
     found
 }
 
-fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>) -> Refusal {
+fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) -> Refusal {
     let cases = sides.iter().map(|(side, captures)| {
         let ranks: Vec<_> = captures.iter().copied().map(rank).collect();
         format!("{}: {side}, by {}", wording::ranks(&ranks), captures[0].path.display())
     });
-    let message = explain(problem, cases, REMEDY);
+    // `--ranks` takes a number on every node, so it cannot choose among them.
+    let how = match all.iter().find_map(|capture| rank(capture).node) {
+        Some(node) => format!("name its folder alone, such as node{node}"),
+        None => "name its files, or give `--ranks`".to_owned(),
+    };
+    let remedy = format!(
+        "Add `--align causal` to place them by their communication, or merge one host's ranks: {how}"
+    );
+    let message = explain(problem, cases, &remedy);
     let ranks = sides.into_iter().flat_map(|(_, captures)| captures).map(rank);
     Refusal::new(RefusalCode::MixedHosts, ranks, message)
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use swimlane_capture::Source;
 
-use super::{RankSet, at, place, rank};
-use crate::wording::explain;
+use super::{at, place, rank};
+use crate::wording::{choosing, explain};
 use crate::{Refusal, RefusalCode};
 
 /// Two captures that claim one rank, or one place in the group.
@@ -53,11 +53,11 @@ pub(super) fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
     if odd.is_empty() {
         return None;
     }
-    let subset: RankSet = most.iter().map(|source| rank(source).number).collect();
+    let subset = choosing(&Vec::from_iter(most.iter().copied().map(rank)));
     let message = explain(
         "the ranks ran different programs, so these captures are not one step",
         programs.iter().map(|(program, sources)| at(sources[0], &format!("program {program:.24}"))),
-        &format!("Choose the ranks of one program, as in `--ranks {subset}`"),
+        &format!("Choose the ranks of one program, as in {subset}"),
     );
     let odd = odd.iter().flat_map(|(_, sources)| sources).map(|source| rank(source));
     Some(Refusal::new(RefusalCode::DifferentPrograms, odd, message))

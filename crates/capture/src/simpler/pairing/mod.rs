@@ -153,7 +153,18 @@ impl Claim<'_> {
     fn ambiguity(&self, list: &[Candidate], log: &HostLog) -> Uncalibrated {
         let cause =
             format!("its records fit several invocations in the host logs ({})", labels(list, log));
-        problem(cause, format!("Say which it is with --rank-pid {}=PID:INV", self.member.number()))
+        if has_namesakes(list, log) {
+            let remedy = "Several jobs used the same pids. Remove the other jobs' lines from the \
+                          logs, or pass this job's alone with --host-log";
+            return problem(cause, remedy);
+        }
+        let pin = format!("which it is with --rank-pid {}=PID:INV", self.member.number());
+        match self.member.node {
+            Some(node) => {
+                problem(cause, format!("Name the folder node{node} alone, and say {pin}"))
+            }
+            None => problem(cause, format!("Say {pin}")),
+        }
     }
 
     fn conflict(&self, list: &[Candidate], log: &HostLog) -> Uncalibrated {
@@ -190,8 +201,19 @@ fn confirm(index: usize, clues: &Clues<'_>, log: &HostLog) -> (Option<Pairing>, 
     (Some(Pairing::Unpaired(problem(cause, RIGHT_LOG))), Vec::new())
 }
 
+/// Whether two candidates have one pid and `inv`, so that `--rank-pid` cannot tell them apart.
+fn has_namesakes(list: &[Candidate], log: &HostLog) -> bool {
+    let mut seen = FxHashSet::default();
+    !list.iter().all(|it| seen.insert(log.invocations[it.invocation].label()))
+}
+
 fn labels(list: &[Candidate], log: &HostLog) -> String {
-    let label = |it: &Candidate| log.invocations[it.invocation].label();
+    let with_times = has_namesakes(list, log);
+    let label = |it: &Candidate| {
+        let invocation = &log.invocations[it.invocation];
+        let (label, start) = (invocation.label(), invocation.window.span.start.0);
+        if with_times { format!("{label} at ts={start}") } else { label }
+    };
     let listed = list.iter().take(LISTED).map(label).collect::<Vec<_>>().join(", ");
     match list.len().saturating_sub(LISTED) {
         0 => listed,

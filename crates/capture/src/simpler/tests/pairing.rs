@@ -109,6 +109,16 @@ fn a_reused_pid_gives_two_invocations() {
 }
 
 #[test]
+fn invocations_that_a_pin_cannot_tell_apart_get_another_remedy() {
+    let later = logs(&[(7, 503)]).replace("ts=1000000000", "ts=5000000000");
+    let tree = ranks(&[500]);
+    let problem = problem(&tree.write("a.log", logs(&[(7, 503)]) + &later).read_one()).unwrap();
+    assert!(problem.contains("(7:1 at ts=1000000000, 7:1 at ts=5000000000)"), "{problem}");
+    assert!(problem.contains("--host-log") && !problem.contains("--rank-pid"), "{problem}");
+    assert_eq!(paired(&tree.write("a.log", later).read_one()), Some("7:1"));
+}
+
+#[test]
 fn bad_pins_are_errors() {
     let tree = ranks(&[500, 500]);
     tree.sidecar("rank1/d0", with(sidecar(1, 1), json!({ "host_pid": 8 })));
