@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::json;
-use swimlane_sim::{Comm, Evidence, Job, Submission};
+use swimlane_sim::{Comm, Evidence, Job, Straggler, Submission};
 
 use crate::support::*;
 
@@ -37,6 +37,17 @@ fn the_logs_show_ranks_whose_folders_are_lost() {
     let is_parent = |file: &&_| fs::read_to_string(file).unwrap().contains("name=node.dispatch");
     fs::remove_file(files(&run).iter().find(is_parent).unwrap()).unwrap();
     assert_partial(run.path(), &["2 of the 4 ranks", "without rank 1", "chip processes"]);
+}
+
+#[test]
+fn no_other_rank_is_blamed_for_a_lost_straggler() {
+    let straggler = Some(Straggler::delayed(2, "down_proj", 500_000));
+    let (run, _) = simulate(&Job { comm: Comm::AllPeers, straggler, ..pairs(Evidence::Logs) });
+    fs::remove_dir_all(run.path().join("rank2")).unwrap();
+    let dispatch = report(&run, &[]).exits(0).says(&["without rank 2", "--ranks"]).dispatch();
+    assert_eq!((&dispatch["links"], &dispatch["late_rank"]), (&json!([]), &json!(null)));
+    let stated = report(&run, &["--ranks", "0,1,3"]).exits(0).dispatch();
+    assert_eq!(list(&stated["links"]).len(), 2);
 }
 
 #[test]

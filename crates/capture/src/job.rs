@@ -108,6 +108,8 @@ pub struct Headcount {
     pub ranks: usize,
     /// Those without a capture here whose numbers are known, in order.
     pub absent: Vec<Rank>,
+    /// Whether some have no folder at all, as opposed to one that the user did not name.
+    pub some_lost: bool,
     /// What shows that there are more than were captured, as clauses.
     pub evidence: BTreeSet<&'static str>,
 }

@@ -7,6 +7,7 @@ use swimlane_clock::Span;
 
 use crate::align::{Alignment, align};
 use crate::analysis::{Inputs, analyse};
+use crate::dispatch::Roster;
 use crate::wording::{self, explain};
 use crate::{Dispatch, Link, Placed, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
 
@@ -44,15 +45,15 @@ pub fn merge(
     mut loaded: Loaded,
     options: &Options,
 ) -> Result<Timeline, Refused> {
-    let dispatch = &*dispatch.recounted(loaded.headcount.as_ref());
+    let (roster, on_dispatch) = dispatch.roster(loaded.headcount.as_ref());
     let aligned = match &dispatch.refusal {
         Some(refusal) => Err(refusal.clone()),
-        None => align_or_stand_alone(&mut loaded, dispatch.size, options),
+        None => align_or_stand_alone(&mut loaded, roster, options),
     };
     let refusal = match aligned {
         Ok(mut alignment) => {
             let on_ranks = notes_of_ranks(&loaded.captures);
-            let all = [&dispatch.notes, &loaded.notes, &alignment.notes, &on_ranks];
+            let all = [&on_dispatch, &loaded.notes, &alignment.notes, &on_ranks];
             alignment.notes = all.into_iter().flatten().cloned().collect();
             match options.strict.as_ref().and_then(|allowed| strict(&alignment.notes, allowed)) {
                 Some(refusal) => refusal,
@@ -63,7 +64,7 @@ pub fn merge(
     };
     let alone = |capture| {
         let mut loaded = Loaded { captures: vec![capture], ..Loaded::default() };
-        let alignment = align_or_stand_alone(&mut loaded, dispatch.size, options).ok()?;
+        let alignment = align_or_stand_alone(&mut loaded, roster, options).ok()?;
         Some(timeline(dispatch, loaded, alignment))
     };
     let ranks = loaded.captures.into_iter().filter(|capture| capture.rank.is_some());
@@ -73,17 +74,17 @@ pub fn merge(
 /// One rank alone always converts: if its calibration contradicts itself, on its own clock.
 fn align_or_stand_alone(
     loaded: &mut Loaded,
-    size: usize,
+    roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
     let alone = loaded.captures.iter().filter(|capture| capture.rank.is_some()).count() == 1;
-    match align(loaded, size, options) {
+    match align(loaded, roster, options) {
         Err(refusal) if alone => {
             let capture = &mut loaded.captures[0];
             capture.clock.calibration = Calibration::default();
             let message = format!("it is drawn on its own clock, because {refusal}");
             capture.notes.push(Note::warning("own_clock", message.trim_end_matches('.')));
-            align(loaded, size, options)
+            align(loaded, roster, options)
         }
         aligned => aligned,
     }

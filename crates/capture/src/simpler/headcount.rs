@@ -64,7 +64,8 @@ impl OnHost<'_> {
                 total.evidence.insert(evidence);
             }
         };
-        raise(known.len(), "the run has other rank folders");
+        let kept = known.len();
+        raise(kept, "the run has other rank folders");
         if let Some(workers) = self.dispatched() {
             known.extend(workers);
             raise(known.len(), "the parent's log shows other workers busy at the time");
@@ -79,6 +80,7 @@ impl OnHost<'_> {
             known.extend((0..).take(workers.min(MOST_NAMED)));
         }
         total.ranks = total.ranks.saturating_add(ranks);
+        total.some_lost |= ranks > kept;
         let absent = known.difference(&here);
         total.absent.extend(absent.map(|&number| Rank { node: self.node, number }));
     }

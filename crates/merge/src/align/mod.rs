@@ -10,6 +10,7 @@ use swimlane_clock::{Bound, ClockId, Drawing, Solution};
 
 use self::clocks::{Clocks, LinkReader};
 use self::judge::{Judge, Judged};
+use crate::dispatch::Roster;
 use crate::links::{self, Matched, Wait};
 use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
 
@@ -31,8 +32,12 @@ pub(crate) struct Alignment {
     pub(crate) notes: Vec<Note>,
 }
 
-/// Places `loaded`, whose ranks are some of the `size` that ran.
-pub(crate) fn align(loaded: &Loaded, size: usize, options: &Options) -> Result<Alignment, Refusal> {
+/// Places `loaded`, whose ranks are some of the `roster`.
+pub(crate) fn align(
+    loaded: &Loaded,
+    roster: Roster,
+    options: &Options,
+) -> Result<Alignment, Refusal> {
     let captures = &loaded.captures;
     let ranks = &captures[..captures.iter().take_while(|capture| capture.rank.is_some()).count()];
     let causal = options.align == Align::Causal;
@@ -49,7 +54,7 @@ pub(crate) fn align(loaded: &Loaded, size: usize, options: &Options) -> Result<A
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
     let Matched { families, waits, mut disproved, notes: on_matching } =
-        links::match_links(ranks, size, &options.rules);
+        links::match_links(ranks, roster, &options.rules);
     let reader = LinkReader { ranks, own: &own, waits: &waits };
     let Judged { proven, with_links, dropped, reasons } =
         Judge { reader, families: &families }.judge(calibrated)?;

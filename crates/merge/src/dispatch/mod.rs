@@ -3,19 +3,20 @@
 mod check;
 mod conflict;
 mod group;
+mod roster;
 mod select;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{Coverage, Headcount, Job, Note, Rank, Source};
+use swimlane_capture::{Coverage, Job, Note, Rank, Source};
 
 use self::group::{Group, Identity};
+pub(crate) use self::roster::Roster;
 pub use self::select::{RankSet, Selector};
-use crate::{Refusal, wording};
+use crate::Refusal;
 
 /// The captures that were one step of a job.
 #[derive(Clone, Debug, Default)]
@@ -37,34 +38,6 @@ pub struct Dispatch {
     /// Whether the user chose its ranks, and so knows that there may be others.
     pub(crate) is_stated_subset: bool,
     pub(crate) notes: Vec<Note>,
-}
-
-impl Dispatch {
-    /// The dispatch with its size raised to `count`, if reading it showed more ranks than the
-    /// identities did. They need not be members, since a dispatch may use only some workers, so
-    /// this is no refusal.
-    pub(crate) fn recounted(&self, count: Option<&Headcount>) -> Cow<'_, Self> {
-        let Some(count) = count.filter(|count| count.ranks > self.size) else {
-            return Cow::Borrowed(self);
-        };
-        let mut dispatch = Self { size: count.ranks, ..self.clone() };
-        if !self.is_stated_subset {
-            let absent = match count.absent.as_slice() {
-                [] => String::new(),
-                absent => format!(", without {}", wording::ranks(absent)),
-            };
-            let message = format!(
-                "this dispatch has {} of the {} ranks that may have run it{absent}: {}. The late \
-                 one may be among the others",
-                self.ranks.len(),
-                count.ranks,
-                Vec::from_iter(count.evidence.iter().copied()).join("; "),
-            );
-            dispatch.notes.retain(|note| note.code != "partial_ranks");
-            dispatch.notes.push(Note::warning("partial_ranks", message));
-        }
-        Cow::Owned(dispatch)
-    }
 }
 
 /// What grouping needs of a [`Job`].

@@ -13,6 +13,7 @@ use swimlane_clock::Span;
 
 pub use self::rules::{Rule, Rules};
 pub(crate) use self::wait::Wait;
+use crate::dispatch::Roster;
 use crate::{Basis, Link, Member, wording};
 
 /// The links of one dispatch, before the solver has judged them.
@@ -40,13 +41,13 @@ pub(crate) struct Family {
     pub(crate) links: Vec<Link>,
 }
 
-/// Matches the communication of `ranks`, which are some of the `size` that ran.
-pub(crate) fn match_links(ranks: &[Capture], size: usize, rules: &Rules) -> Matched {
+/// Matches the communication of `ranks`, which are some of the `roster`.
+pub(crate) fn match_links(ranks: &[Capture], roster: Roster, rules: &Rules) -> Matched {
     let mut matched = Matched { waits: vec![BTreeMap::new(); ranks.len()], ..Matched::default() };
     for rule in &rules.declared {
-        declared::apply(rule, ranks, size, &mut matched);
+        declared::apply(rule, ranks, roster.size, &mut matched);
     }
-    recognised::apply(ranks, size, rules.no_infer, &mut matched);
+    recognised::apply(ranks, roster, rules.no_infer, &mut matched);
     matched.families.retain(|family| !family.links.is_empty());
     matched
 }

@@ -7,6 +7,7 @@ use swimlane_capture::{Capture, Exchange, LinkKind, Members, TaskId, Turn, WaitE
 use super::unlinked::{partial_note, subgroup_note, unrecorded_note};
 use super::wait::first_successors;
 use super::{Family, Matched, Wait, link};
+use crate::dispatch::Roster;
 use crate::{Basis, Link, Member, wording};
 
 /// Each rank's exchanges on one channel, in order.
@@ -14,7 +15,8 @@ pub(super) type Channel<'a> = BTreeMap<usize, Vec<&'a Exchange>>;
 
 /// Adds the links among the ranks' exchanges. The waits already in `matched` are the user's, whose
 /// rules replace what would be inferred about the same tasks.
-pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mut Matched) {
+pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: &mut Matched) {
+    let Roster { size, some_lost } = roster;
     let mut channels = BTreeMap::<_, Channel<'_>>::new();
     for (at, capture) in ranks.iter().enumerate() {
         let declared = matched.waits[at].clone();
@@ -51,6 +53,9 @@ pub(super) fn apply(ranks: &[Capture], size: usize, no_infer: bool, matched: &mu
             continue;
         }
         // Without one of its members, a link would clear the very rank that may be to blame.
+        if some_lost && basis == Basis::Inferred {
+            continue;
+        }
         if matches!(members, MembersKey::Count(_)) && channel.len() < ranks.len() {
             if exchanges().any(|(at, exchange)| !is_declared(&member(at, exchange))) {
                 partial.push((title, channel));

@@ -1,0 +1,48 @@
+//! How many ranks a dispatch had, once its captures have been read.
+
+use swimlane_capture::{Headcount, Note};
+
+use super::Dispatch;
+use crate::wording;
+
+/// The ranks of a dispatch, captured or not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Roster {
+    pub(crate) size: usize,
+    /// Whether some captures seem to be lost, and the user has not chosen to do without them.
+    pub(crate) some_lost: bool,
+}
+
+impl Dispatch {
+    /// Its roster and its notes, given the reader's `count`. Ranks that only the count shows need
+    /// not be members, since a dispatch may use only some workers, so they cause no refusal.
+    pub(crate) fn roster(&self, count: Option<&Headcount>) -> (Roster, Vec<Note>) {
+        let mut notes = self.notes.clone();
+        let Some(count) = count.filter(|count| count.ranks > self.size) else {
+            return (Roster { size: self.size, some_lost: false }, notes);
+        };
+        if !self.is_stated_subset {
+            notes.retain(|note| note.code != "partial_ranks");
+            notes.push(self.note_on_absent(count));
+        }
+        (Roster { size: count.ranks, some_lost: count.some_lost && !self.is_stated_subset }, notes)
+    }
+
+    fn note_on_absent(&self, count: &Headcount) -> Note {
+        let absent = match count.absent.as_slice() {
+            [] => String::new(),
+            absent => format!(", without {}", wording::ranks(absent)),
+        };
+        let mut message = format!(
+            "this dispatch has {} of the {} ranks that may have run it{absent}: {}. The late one \
+             may be among the others",
+            self.ranks.len(),
+            count.ranks,
+            Vec::from_iter(count.evidence.iter().copied()).join("; "),
+        );
+        if count.some_lost {
+            message.push_str(", so no link is inferred unless you state the subset with `--ranks`");
+        }
+        Note::warning("partial_ranks", message)
+    }
+}
