@@ -82,6 +82,16 @@ fn one_node_is_not_taken_for_the_whole_run() {
 }
 
 #[test]
+fn groups_are_not_counted_through_a_subset_of_several_nodes() {
+    let (run, _) = simulate(&Job { hosts: 2, ..pairs(Evidence::Logs) });
+    let rule = "[[signal]]\nsender = '*_push'\nwait = '*_wait'\ngroups = [[0, 1], [2, 3]]";
+    fs::write(run.path().join("swimlane-merge.toml"), rule).unwrap();
+    // The two ranks 0 are not a pair, so nothing places one against the other.
+    let ran = report(&run, &["--align", "causal", "--ranks", "0"]).exits(3);
+    assert_eq!(ran.dispatch()["refusal"]["code"], "uncalibrated_rank");
+}
+
+#[test]
 #[ignore = "needs the public captures"]
 fn four_logs_show_that_a_rank_of_the_all_to_all_is_lost() {
     for lost in [1, 3] {

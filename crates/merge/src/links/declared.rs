@@ -27,6 +27,16 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
             }
         }
     }
+    let on_nodes = ranks.iter().any(|capture| capture.rank.is_some_and(|it| it.node.is_some()));
+    if on_nodes && size > ranks.len() && (rule.groups.is_some() || rule.peers != Peers::All) {
+        let message = format!(
+            "{} is not used: it counts through the ranks of all nodes, and only {} of the {size} \
+             are here",
+            rule.title,
+            ranks.len()
+        );
+        return matched.notes.push(Note::warning("rule_unmatched", message));
+    }
     let mut links = Vec::new();
     let mut uneven = BTreeSet::new();
     let groups = groups(rule, ranks, size);
