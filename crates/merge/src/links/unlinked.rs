@@ -71,7 +71,7 @@ pub(super) fn subgroup_note(
         "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
          records which. If you know, write rules like this in {}:\n    {rule}{deferred}\n    \
          groups = {groups:?}  # an example: put the real groups here",
-        wording::list(names, ", "),
+        wording::list(BTreeSet::from_iter(names), ", "),
         Rules::FILE_NAME,
     );
     Some(Note::warning("unknown_peers", message))
