@@ -54,7 +54,7 @@ pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, 
     let all_saved = !saved.is_empty() && saved.iter().all(|reports| !reports.is_empty());
     let progress = Progress::start();
     let report = match (any_named, all_saved) {
-        (true, true) => reopen(&saved.concat(), &request)?,
+        (true, true) => reopen(&saved::in_order(&saved), &request)?,
         (true, false) => {
             return Err(Failure::Usage(
                 "give either saved reports or captures, not both.".to_owned(),
@@ -67,7 +67,7 @@ pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, 
                 let steps = plan.steps().inspect(|&step| progress.begin(step));
                 plan.report(steps.map(|step| step.account()).collect())
             }
-            Err(Failure::NoCaptures(_)) if all_saved => reopen(&saved.concat(), &request)?,
+            Err(Failure::NoCaptures(_)) if all_saved => reopen(&saved::in_order(&saved), &request)?,
             Err(failure) => return Err(failure),
         },
     };

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use swimlane_sim::{Comm, Evidence, Job, Regression, Straggler};
+use swimlane_sim::{Comm, Evidence, Job, Regression, Straggler, TorchJob};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -144,6 +144,28 @@ fn saved_reports_serve_as_well_as_their_captures() {
 
     fs::write(&file, &json[..json.len() / 2]).unwrap();
     report(&file, &[]).exits(1).says(&["before.json", "not a whole report"]);
+}
+
+#[test]
+fn the_last_run_is_the_one_with_the_greatest_number() {
+    let (runs, saved) = (scratch(), scratch());
+    let mut spans = Vec::new();
+    for (number, layers) in [(11, 3), (10, 2), (9, 1)] {
+        let folder = runs.path().join(format!("run{number}"));
+        TorchJob { ranks: 1, layers, ..TorchJob::default() }.write(&folder).unwrap();
+        let ran = report(&folder, &[]).exits(0);
+        spans.push(int(&ran.dispatch()["ranks"][0]["span_ns"]) as f64 / 1e3);
+        fs::write(saved.path().join(format!("run{number}.json")), ran.stdout).unwrap();
+    }
+    let gate = runs.path().join("gate.toml");
+    let stats = "stats = [{ stat = 'LAST_VALUE', comparison = { baseline = 1e9, threshold = 1 } }]";
+    fs::write(&gate, format!("[[metrics]]\nname = 'span_us'\n{stats}")).unwrap();
+    // The last is what a shell makes of `saved/*`.
+    for paths in [vec![runs.path().to_owned()], vec![saved.path().to_owned()], files(&saved)] {
+        let ran = Ran::of(command().args(["check", "--json", "--gate"]).arg(&gate).args(paths));
+        let value = ran.exits(0).json()["metrics"][0]["value"].as_f64().unwrap();
+        assert!((value - spans[0]).abs() < 0.01, "{value} of {spans:?}");
+    }
 }
 
 #[test]

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{FORMATS, Job, ReadError, ReadOptions};
+use crate::{FORMATS, Job, ReadError, ReadOptions, natural_order};
 
 /// What was found below the user's paths.
 #[derive(Default)]
 pub struct Inventory {
-    /// The runs.
+    /// The runs, in the [`natural_order`] of their folders.
     pub jobs: Vec<Job>,
     /// What looked like an input and was passed over.
     pub unused: Vec<Unused>,
@@ -62,7 +62,7 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
         inventory.jobs.extend(found.jobs);
         inventory.unused.extend(found.unused);
     }
-    inventory.jobs.sort_by(|a, b| a.root.cmp(&b.root));
+    inventory.jobs.sort_by_cached_key(|job| natural_order(&job.root));
     inventory.unused.sort();
     Ok(inventory)
 }

@@ -12,6 +12,7 @@ mod job;
 mod kineto;
 mod model;
 mod options;
+mod order;
 mod simpler;
 mod xplane;
 
@@ -21,5 +22,6 @@ pub use file::{read_text, text_head};
 pub use job::{Coverage, Handoff, Headcount, Job, Loaded, SliceRef, Source, Submission};
 pub use model::*;
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
+pub use order::natural_order;
 
 const FORMATS: &[discover::Find] = &[simpler::find, kineto::find, xplane::find];
