@@ -169,6 +169,20 @@ fn the_last_run_is_the_one_with_the_greatest_number() {
 }
 
 #[test]
+fn waiting_is_not_compared_where_no_links_tell_it_from_transfer() {
+    let good = scratch();
+    TorchJob { seq: false, ..TorchJob::default() }.write(good.path()).unwrap();
+    let gate = baseline(&good);
+    for (flag, exit) in [("--strict", 3), ("--no-infer", 4)] {
+        let result = run(&[&"check", &good.path(), &"--gate", &gate, &"--json", &flag]);
+        let result = result.exits(exit).json();
+        assert!(metrics(&result, "status", "regression").is_empty());
+        assert!(metrics(&result, "status", "missing").contains(&"wait_share_pct"), "{flag}");
+        assert!(metrics(&result, "status", "pass").contains(&"span_us"));
+    }
+}
+
+#[test]
 fn a_baseline_needs_a_good_run_and_replaces_only_a_gate() {
     let good = written(&healthy(0));
     let sidecar = good.path().join("rank0/d0/dispatch_identity.json");

@@ -51,12 +51,16 @@ pub(super) struct Series {
 }
 
 impl Metrics {
-    /// The metrics of `report`. A refused dispatch gives those that need no alignment.
+    /// The metrics of `report`. A refused dispatch gives those that need neither alignment nor links.
     pub fn of(report: &Report) -> Self {
         let mut metrics = Self::default();
         for dispatch in report.dispatches.iter().filter(|dispatch| !dispatch.ranks.is_empty()) {
             metrics.dispatches += 1;
-            metrics.add_own(&dispatch.ranks);
+            metrics.add_longest(SPAN, &dispatch.ranks, |rank| rank.span_ns);
+            if tells_waiting_from_work(dispatch) {
+                metrics.add_longest(COMPUTE, &dispatch.ranks, |rank| rank.compute_ns);
+                metrics.add_wait_share(&dispatch.ranks);
+            }
             metrics.add_kernels(&dispatch.ranks);
             if dispatch.status == Status::Merged {
                 metrics.add_across(dispatch);
@@ -90,16 +94,14 @@ impl Metrics {
         }
     }
 
-    fn add_own(&mut self, ranks: &[Rank]) {
-        let all = |part: fn(&Rank) -> Option<i64>| ranks.iter().filter_map(part).map(us);
-        let (spans, computes) = (all(|rank| rank.span_ns), all(|rank| rank.compute_ns));
-        for (name, longest) in
-            [(SPAN, spans.reduce(f64::max)), (COMPUTE, computes.reduce(f64::max))]
-        {
-            if let Some(longest) = longest {
-                self.sample(name, longest);
-            }
+    fn add_longest(&mut self, name: &str, ranks: &[Rank], part: fn(&Rank) -> Option<i64>) {
+        if let Some(longest) = ranks.iter().filter_map(part).max() {
+            self.sample(name, us(longest));
         }
+    }
+
+    fn add_wait_share(&mut self, ranks: &[Rank]) {
+        let all = |part: fn(&Rank) -> Option<i64>| ranks.iter().filter_map(part).map(us);
         let span: f64 = all(|rank| rank.span_ns).sum();
         // Where no wait was recognised the share is unknown, not zero.
         if span > 0.0 && ranks.iter().any(|rank| rank.waits > 0) {
@@ -135,6 +137,13 @@ impl Metrics {
             }
         }
     }
+}
+
+/// Only links show how much of a collective is transfer. Where a dispatch has lost them, all of it
+/// counts as waiting, and neither waiting nor compute is the quantity that other dispatches give.
+fn tells_waiting_from_work(dispatch: &Dispatch) -> bool {
+    let is_lone = dispatch.status == Status::Merged && dispatch.ranks.len() == 1;
+    is_lone || !dispatch.links.is_empty() || dispatch.ranks.iter().all(|rank| rank.waits == 0)
 }
 
 fn us(ns: i64) -> f64 {
