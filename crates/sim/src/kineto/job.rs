@@ -1,6 +1,7 @@
 //! The description of a PyTorch job.
 
 use std::io;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,12 @@ pub struct TorchJob {
     pub ranks: usize,
     /// Hosts, each with an equal share of the ranks and its own name.
     pub hosts: usize,
-    /// Profiler steps, all in one file a rank.
+    /// Steps that the job runs. Those that a rank records are all in one file.
     pub steps: usize,
+    /// By rank, the first step that it records. Others record from step 0. All record equally many.
+    pub first_step: Vec<usize>,
+    /// Steps are marked by `ProfilerStep#N`, as they are not in an on-demand capture.
+    pub step_marks: bool,
     /// Layers in a step.
     pub layers: usize,
     /// How long a typical kernel runs. A layer takes about seven times this.
@@ -55,6 +60,8 @@ impl Default for TorchJob {
             ranks: 4,
             hosts: 1,
             steps: 3,
+            first_step: Vec::new(),
+            step_marks: true,
             layers: 4,
             kernel_ns: 200_000,
             collectives: true,
@@ -94,12 +101,19 @@ impl TorchJob {
         self.group_size.unwrap_or(self.ranks)
     }
 
+    /// The steps that `rank` records.
+    pub(super) fn window(&self, rank: usize) -> Range<usize> {
+        let first = self.first_step.get(rank).copied().unwrap_or(0);
+        first..first + self.steps - self.first_step.iter().max().unwrap_or(&0)
+    }
+
     pub(super) fn check(&self) -> io::Result<()> {
         within("ranks", self.ranks, 1..=1024)?;
         within("hosts", self.hosts, 1..=self.ranks)?;
         require(self.ranks.is_multiple_of(self.hosts), "hosts must divide ranks")?;
         require(self.ranks.is_multiple_of(self.members()), "group_size must divide ranks")?;
         within("steps", self.steps, 1..=10_000)?;
+        require(self.first_step.iter().all(|&step| step < self.steps), "first_step is too late")?;
         within("layers", self.layers, 1..=256)?;
         within("kernel_ns", self.kernel_ns, 1_000..=1_000_000_000)?;
         within("jitter_ns", self.jitter_ns, 0..=MAX_NS)?;

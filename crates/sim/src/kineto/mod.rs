@@ -13,7 +13,6 @@ use layer::Layer;
 use crate::dice::Dice;
 use crate::link::{Noise, releases};
 use crate::text::create;
-use crate::truth::waiting;
 use crate::{Clock, Link, LinkKind, TorchRankTruth, TorchTruth};
 
 /// Unix time when a job starts: 2026-09-14 09:30 UTC.
@@ -33,15 +32,16 @@ impl TorchJob {
         self.check()?;
         fs::create_dir_all(&dir)?;
         let plan = Plan::new(self);
-        let waits = waiting(&plan.links, self.ranks);
-        let write_rank = |(rank, wait_ns)| {
+        let write_rank = |rank| {
             let file = PathBuf::from(format!("rank{rank}.pt.trace.json"));
             let events = create(&dir.as_ref().join(&file), |out| trace::write(out, &plan, rank))?;
-            let kernels =
-                self.steps * self.layers * (layer::OPS.len() + usize::from(self.collectives));
+            let steps = self.window(rank);
+            let layers = steps.start * self.layers..steps.end * self.layers;
+            let kernels = layers.len() * (layer::OPS.len() + usize::from(self.collectives));
+            let wait_ns = layers.filter_map(|index| plan.wait_ns(rank, index)).sum();
             Ok(TorchRankTruth { file, clock: plan.clocks[rank], events, kernels, wait_ns })
         };
-        let ranks = waits.into_iter().enumerate().map(write_rank).collect::<io::Result<_>>()?;
+        let ranks = (0..self.ranks).map(write_rank).collect::<io::Result<_>>()?;
         Ok(TorchTruth { ranks, links: plan.links, straggler: self.straggler.clone() })
     }
 }
@@ -101,6 +101,13 @@ impl<'a> Plan<'a> {
 
     fn layer(&self, rank: usize, index: usize) -> Layer {
         Layer::new(self.job, self.noise, rank, index, self.free[index][rank])
+    }
+
+    /// How long `rank` stays in the layer's all-reduce, if there is one.
+    fn wait_ns(&self, rank: usize, index: usize) -> Option<i64> {
+        let size = self.job.members();
+        let link = self.links.get((index * self.job.ranks + rank) / size)?;
+        Some(link.members[rank % size].wait_ns())
     }
 
     /// When the layer's all-reduce ends.

@@ -29,10 +29,12 @@ pub(super) fn write<W: Write>(out: &mut W, plan: &Plan, rank: usize) -> io::Resu
     write_header(out, plan, rank, &group)?;
     let mut trace =
         Trace { out, clock: plan.clocks[rank], pid, device, events: 0, op: 0, correlation: 0 };
-    for step in 0..job.steps {
+    for step in job.window(rank) {
         let layers = step * job.layers..(step + 1) * job.layers;
         let span = plan.free[layers.start][rank] - 1_000..plan.free[layers.end][rank] - 2_000;
-        trace.cpu("user_annotation", format_args!("ProfilerStep#{step}"), span, "")?;
+        if job.step_marks {
+            trace.cpu("user_annotation", format_args!("ProfilerStep#{step}"), span, "")?;
+        }
         for index in layers {
             trace.layer(plan, rank, index, &group)?;
         }
