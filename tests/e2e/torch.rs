@@ -1,5 +1,7 @@
 //! Traces of the PyTorch profiler and of Ascend's, simulated and real.
 
+mod windows;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

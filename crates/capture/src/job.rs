@@ -1,6 +1,6 @@
 //! What is known of a run's captures before any records are parsed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::{Capture, Note, Rank, ReadError, SliceId};
@@ -99,6 +99,8 @@ pub struct Loaded {
     pub notes: Vec<Note>,
     /// How many ranks ran, where more than the captures' identities bears on that.
     pub headcount: Option<Headcount>,
+    /// By code, the notes that matter only if a link is made on one of these channels.
+    pub premises: BTreeMap<&'static str, BTreeSet<String>>,
 }
 
 /// The ranks that ran, or may have run, beside a dispatch's captures.

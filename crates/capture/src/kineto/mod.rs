@@ -57,10 +57,11 @@ impl Reader for TraceReader {
         };
         // Collected in two steps, so that the error does not depend on which thread failed first.
         let read: Vec<_> = inputs.par_iter().map(read_one).collect();
-        let (mut captures, ranks): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_, _>>()?;
+        let (captures, ranks): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_, _>>()?;
         let mut notes: Vec<_> = inputs.iter().filter_map(|input| input.note.clone()).collect();
         notes.dedup();
-        notes.extend(links::link(ranks, &mut captures));
-        Ok(Loaded { captures, notes, ..Loaded::default() })
+        let mut loaded = Loaded { captures, notes, ..Loaded::default() };
+        links::link(ranks, &mut loaded);
+        Ok(loaded)
     }
 }

@@ -10,10 +10,13 @@ use super::hlo::{Collective, Seat};
 use super::ops::{Collectives, Execution, Site};
 use super::party::{self, Matching, Member, Player, Unlinked};
 use crate::collective::{Call, Operation, Part, add_unlinked_waits};
-use crate::{Capture, Exchange, LinkKind, Members, Note, TaskId, Turn, WaitEnd};
+use crate::{Capture, Exchange, LinkKind, Loaded, Members, Note, TaskId, Turn, WaitEnd};
 
-/// Adds the exchanges to `captures`. `collectives` runs parallel to them.
-pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec<Note> {
+const SAME_STEPS: &str = "same_steps";
+
+/// Adds the exchanges to the captures, and their notes. `collectives` runs parallel to them.
+pub(super) fn link(loaded: &mut Loaded, collectives: &[Collectives]) {
+    let Loaded { captures, notes, premises, .. } = loaded;
     let mut sites = BTreeMap::<&Site, Vec<Player<'_>>>::new();
     for (file, own) in collectives.iter().enumerate() {
         for (site, devices) in &own.sites {
@@ -28,7 +31,13 @@ pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec
     }
     let sites: Vec<_> = sites.into_iter().collect();
     let waits = collectives.iter().map(|own| own.unidentified_kernels.clone()).collect();
-    let mut linker = Linker { captures, waits, remarks: BTreeMap::new(), titles: BTreeMap::new() };
+    let mut linker = Linker {
+        captures,
+        waits,
+        remarks: BTreeMap::new(),
+        titles: BTreeMap::new(),
+        in_order: premises.entry(SAME_STEPS).or_default(),
+    };
     for program in sites.chunk_by(|a, b| a.0.module == b.0.module) {
         let in_step = party::in_step(program.iter().map(|(_, players)| players.as_slice()));
         for (site, players) in program.iter().filter(|(site, _)| !site.collective.is_empty) {
@@ -44,12 +53,12 @@ pub(super) fn link(captures: &mut [Capture], collectives: &[Collectives]) -> Vec
     }
     // A lone process has nobody to be linked with.
     if collectives.len() < 2 {
-        return Vec::new();
+        return;
     }
     for (capture, own) in linker.captures.iter_mut().zip(collectives) {
         capture.notes.extend(unidentified(own.unidentified));
     }
-    linker.remarks.into_iter().map(|(remark, ops)| remark.note(&ops)).collect()
+    notes.extend(linker.remarks.into_iter().map(|(remark, ops)| remark.note(&ops)));
 }
 
 struct Linker<'a> {
@@ -60,6 +69,8 @@ struct Linker<'a> {
     remarks: BTreeMap<Remark, BTreeSet<String>>,
     /// How many sites have had each title: programs of one name can differ in their groups.
     titles: BTreeMap<String, u32>,
+    /// The channels that are matched by order.
+    in_order: &'a mut BTreeSet<String>,
 }
 
 impl Linker<'_> {
@@ -83,7 +94,9 @@ impl Linker<'_> {
             title = format!("{title} (variant {uses})");
         }
         for (number, members) in &groups {
-            self.group(site, &format!("{title}, group {number}"), members, matching);
+            let channel = format!("{title}, group {number}");
+            self.group(site, &channel, members, matching);
+            self.in_order.extend((matching == Matching::InOrder).then_some(channel));
         }
         Ok(())
     }
@@ -183,7 +196,7 @@ impl Remark {
         }
         match self {
             Self::InOrder => Note::assumption(
-                "same_steps",
+                SAME_STEPS,
                 format!("every process profiled the same steps, so {list} can be matched by order"),
             ),
             Self::PartOfGroup => Note::warning(

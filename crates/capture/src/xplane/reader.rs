@@ -27,15 +27,16 @@ impl Reader for SpaceReader {
         });
         // Two steps, so that the error reported does not depend on which thread was first.
         let read: Vec<Result<_, ReadError>> = read.collect();
-        let (mut captures, collectives): (Vec<_>, Vec<_>) =
+        let (captures, collectives): (Vec<_>, Vec<_>) =
             read.into_iter().collect::<Result<_, _>>()?;
         let mut notes = Vec::new();
         if members.len() > 1 {
             notes.extend(self.guessed_ranks(members));
             notes.extend(self.windows_apart(members));
         }
-        notes.extend(link(&mut captures, &collectives));
-        Ok(Loaded { captures, notes, ..Loaded::default() })
+        let mut loaded = Loaded { captures, notes, ..Loaded::default() };
+        link(&mut loaded, &collectives);
+        Ok(loaded)
     }
 }
 

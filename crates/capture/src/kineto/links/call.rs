@@ -7,9 +7,9 @@ use std::sync::Arc;
 use swimlane_clock::{Span, Ticks};
 
 use super::args::Splits;
-use crate::TaskId;
 use crate::collective::{self, Operation, Part};
 use crate::kineto::distributed::ProcessGroup;
+use crate::{LinkKind, TaskId};
 
 /// One call of a collective, a send or a receive.
 #[derive(Clone, Debug)]
@@ -31,6 +31,12 @@ impl Call {
     pub(super) fn new(operation: Operation, task: Option<TaskId>, issued: Ticks) -> Self {
         let splits = Splits::Unknown;
         Self { operation, task, issued, number: None, elements: None, splits, root: None }
+    }
+
+    /// Whether it is of an operation that all members leave at about the same time.
+    pub(super) fn is_barrier(&self) -> bool {
+        let part = self.operation.part(collective::Call::default());
+        part.is_some_and(|part| part.kind == LinkKind::Barrier)
     }
 
     /// The part of the rank that is number `place` in the group.

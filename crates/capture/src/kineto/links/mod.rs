@@ -2,13 +2,17 @@
 
 mod args;
 mod call;
+mod channel;
 mod gloo;
 mod gloo_groups;
 mod hccl;
 mod matcher;
 mod nccl;
+mod pairing;
 mod routes;
 mod sides;
+
+use std::collections::BTreeSet;
 
 pub(super) use args::CallArgs;
 pub(super) use call::RankCalls;
@@ -18,7 +22,7 @@ use matcher::{Matcher, Premise};
 use super::convert::Analysed;
 use super::trace::{Class, Layer, RecordId, Trace};
 use crate::collective::{add_unlinked_waits, is_collective_kernel};
-use crate::{Capture, Note};
+use crate::{Capture, Loaded, Note};
 
 const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
 
@@ -48,37 +52,42 @@ pub(super) fn calls(of: &Analysed<'_>, rank: u32) -> RankCalls {
     calls
 }
 
-/// Gives each capture its exchanges, and returns what the user should know about them.
-pub(super) fn link(mut ranks: Vec<RankCalls>, captures: &mut [Capture]) -> Vec<Note> {
+/// Gives each capture its exchanges, and adds what the user should know about them.
+pub(super) fn link(mut ranks: Vec<RankCalls>, loaded: &mut Loaded) {
     gloo_groups::assign(&mut ranks);
-    let mut matcher = Matcher::new(&ranks, captures);
-    matcher.match_collectives();
-    matcher.match_transfers();
-    let mut notes: Vec<_> = matcher.premises.iter().map(|&premise| assumption(premise)).collect();
-    notes.extend(matcher.unmatched.iter().map(|(why, count)| {
+    let (transfers, loose) = channel::of_transfers(&ranks);
+    let mut channels = channel::of_collectives(&ranks);
+    channels.extend(transfers);
+    let pairings = pairing::pair(&channels, &ranks, &loaded.captures);
+    let mut matcher = Matcher::new(&ranks, &mut loaded.captures);
+    matcher.give_up("their other end was not captured, or is in doubt", loose);
+    for (channel, pairing) in channels.iter().zip(&pairings) {
+        matcher.add_channel(channel, pairing);
+    }
+    let Matcher { premises, unmatched, .. } = matcher;
+    for (rank, capture) in ranks.iter().zip(&mut loaded.captures) {
+        add_unlinked_waits(capture, &rank.waits);
+    }
+    // A lone rank has nobody to be linked with.
+    if ranks.len() < 2 {
+        return;
+    }
+    for (premise, channels) in premises {
+        let note = note_on(premise, &channels);
+        loaded.premises.insert(note.code, channels);
+        loaded.notes.push(note);
+    }
+    loaded.notes.extend(unmatched.iter().map(|(why, count)| {
         Note::warning(
             "unlinked_calls",
             format!("{count} communication calls are not linked: {why}"),
         )
     }));
-    if matcher.shared_steps.is_some() {
+    if pairing::shared_steps(&ranks).is_some() {
         let message = "the ranks did not all record the same ProfilerStep numbers";
-        notes.push(Note::warning("different_steps", message));
+        loaded.notes.push(Note::warning("different_steps", message));
     }
-    notes.extend(matcher.ambiguous.first().map(|channel| {
-        let message = format!(
-            "{channel}: matched by order, the calls show a clock to be off. But they also fit the \
-             clocks as recorded, if the ranks began profiling at different calls; if so, this \
-             trace is off by whole calls. Capture the same steps on every rank"
-        );
-        Note::warning("ambiguous_order", message)
-    }));
-    notes.extend(apart(captures));
-    for (rank, capture) in ranks.iter().zip(captures) {
-        add_unlinked_waits(capture, &rank.waits);
-    }
-    // A lone rank has nobody to be linked with.
-    if ranks.len() > 1 { notes } else { Vec::new() }
+    loaded.notes.extend(apart(&loaded.captures));
 }
 
 /// Two runs of one program fit each other as well as two ranks of one run do.
@@ -94,16 +103,18 @@ fn apart(captures: &[Capture]) -> Option<Note> {
     Some(Note::warning("traces_apart", message))
 }
 
-fn assumption(premise: Premise) -> Note {
+fn note_on(premise: Premise, channels: &BTreeSet<String>) -> Note {
     let (code, message) = match premise {
+        Premise::NoOtherPairing => return ambiguous(channels),
         Premise::SameOrder => (
             "same_order",
-            "calls are not numbered, so each rank's n-th in a group is taken with the others' n-th",
+            "nothing records which calls are the same, so each rank's n-th in a group is taken with \
+             the others' n-th",
         ),
         Premise::SameTime => (
             "same_time",
-            "calls are not numbered and the ranks did not record the same ones, so those that end \
-             together by the wall clocks are taken to be the same",
+            "the ranks did not record the same calls, so those that end together, by the wall \
+             clocks or at a steady offset from them, are taken to be the same",
         ),
         Premise::DeviceClock => (
             "device_clock",
@@ -124,4 +135,15 @@ fn assumption(premise: Premise) -> Note {
         ),
     };
     Note::assumption(code, message)
+}
+
+fn ambiguous(channels: &BTreeSet<String>) -> Note {
+    let first = channels.first().map_or("", String::as_str);
+    let more = if channels.len() > 1 { ", among others" } else { "" };
+    let message = format!(
+        "{first}{more}: the times do not settle whether a clock is off or the ranks began \
+         profiling at different calls, so this trace may be off by whole calls, whatever its bound \
+         says. Capture the same steps on every rank, and call the profiler's step() after each"
+    );
+    Note::warning("ambiguous_order", message)
 }

@@ -1,15 +1,9 @@
-//! Lining up the ranks' calls on one channel, where no number says which belong together.
+//! The ranks' calls on one channel, and ways to cut them to the same calls.
 
-use swimlane_clock::Span;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::Call;
 use crate::collective::Operation;
-use crate::{Capture, LinkKind};
-
-/// Fewer barriers than this can overlap by chance.
-const LEAST_BARRIERS: usize = 3;
-/// The members of a barrier leave it within this fraction of the shortest stay, as a rule.
-const EXIT_SPREAD_DIVISOR: i64 = 4;
 
 /// One rank's calls on a channel.
 #[derive(Clone)]
@@ -24,14 +18,6 @@ pub(super) struct Side<'a> {
 /// One call of each side, taken to be the same operation.
 pub(super) type Round<'a> = Vec<(&'a Side<'a>, &'a Call)>;
 
-impl Side<'_> {
-    /// When `call` ran by this rank's clock, if it is a barrier.
-    fn barrier(&self, call: &Call, captures: &[Capture]) -> Option<Span> {
-        let is_barrier = call.part(self.place)?.kind == LinkKind::Barrier;
-        captures[self.at].tasks[call.task?].span.filter(|_| is_barrier)
-    }
-}
-
 /// Each side's n-th call with the others' n-th, if all made the same operations.
 pub(super) fn in_order<'a>(sides: &'a [Side<'a>]) -> Option<Vec<Round<'a>>> {
     let names = |side: &'a Side<'a>| side.calls.iter().map(|call| call.operation.name());
@@ -41,77 +27,70 @@ pub(super) fn in_order<'a>(sides: &'a [Side<'a>]) -> Option<Vec<Round<'a>>> {
     alike.then(|| (0..first.calls.len()).map(round).collect())
 }
 
-/// Whether `round` can be one operation. The members of some operations pass different sizes.
+/// Whether the sides can be the same calls, one by one.
+pub(super) fn correspond(sides: &[Side<'_>]) -> bool {
+    in_order(sides).is_some_and(|rounds| !rounds.is_empty() && rounds.iter().all(agree))
+}
+
+/// The calls whose numbers all sides have.
+pub(super) fn with_shared_numbers<'a>(sides: &[Side<'a>]) -> Vec<Side<'a>> {
+    let mut holders = BTreeMap::<_, usize>::new();
+    for side in sides {
+        for number in side.calls.iter().map(|call| call.number).collect::<BTreeSet<_>>() {
+            *holders.entry(number).or_default() += 1;
+        }
+    }
+    let mut cut = sides.to_vec();
+    for side in &mut cut {
+        side.calls.retain(|call| holders.get(&call.number) == Some(&sides.len()));
+    }
+    cut
+}
+
+/// The calls that all sides have, if the first side's call n is each one's call n + its shift.
+pub(super) fn shifted<'a>(sides: &[Side<'a>], shifts: &[isize]) -> Option<Vec<Side<'a>>> {
+    let least = shifts.iter().min()?;
+    let starts = || sides.iter().zip(shifts.iter().map(|shift| shift.abs_diff(*least)));
+    let length = starts().map(|(side, start)| side.calls.len().saturating_sub(start)).min()?;
+    let cut = starts().map(|(side, start)| {
+        Some(Side { calls: side.calls.get(start..start + length)?.to_vec(), ..*side })
+    });
+    cut.collect::<Option<Vec<_>>>().filter(|cut| correspond(cut))
+}
+
+/// Those of `sides` that have a part in `cut`.
+pub(super) fn wholes<'a>(sides: &[Side<'a>], cut: &[Side<'_>]) -> Vec<Side<'a>> {
+    let mut kept = cut.iter().map(|side| side.at).peekable();
+    sides.iter().filter(|side| kept.next_if_eq(&side.at).is_some()).cloned().collect()
+}
+
+/// How many of the calls of `whole` come before those of `cut`.
+pub(super) fn start(whole: &Side<'_>, cut: &Side<'_>) -> isize {
+    let is_first = |call: &Call| cut.calls.first().is_some_and(|&first| std::ptr::eq(first, call));
+    whole.calls.iter().take_while(|call| !is_first(call)).fold(0, |count, _| count + 1)
+}
+
+/// Whether two cuts of a channel pair its calls alike, as far as both go.
+pub(super) fn start_alike(a: &[Side<'_>], b: &[Side<'_>]) -> bool {
+    a.len() == b.len() && all_equal(a.iter().zip(b).map(|(a, b)| start(a, b)))
+}
+
+/// Whether `round` can be one operation.
 pub(super) fn agree(round: &Round<'_>) -> bool {
+    can_be_one(round.iter().map(|&(_, call)| call))
+}
+
+/// Whether `calls` can be one operation. The members of some operations pass different sizes.
+pub(super) fn can_be_one<'a>(calls: impl Iterator<Item = &'a Call> + Clone) -> bool {
     use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
-    let calls = || round.iter().map(|&(_, call)| call);
-    let sized = calls()
+    let sized = (calls.clone())
         .filter(|call| matches!(call.operation, AllReduce | Broadcast | Reduce | Send | Receive));
-    let rooted = calls().filter(|call| !matches!(call.operation, Send | Receive));
-    all_equal(calls().map(|call| call.operation.name()))
+    let rooted = calls.clone().filter(|call| !matches!(call.operation, Send | Receive));
+    all_equal(calls.map(|call| call.operation.name()))
         && all_equal(sized.filter_map(|call| call.elements))
         && all_equal(rooted.filter_map(|call| call.root))
 }
 
 pub(super) fn all_equal<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
     values.next().is_none_or(|first| values.all(|value| value == first))
-}
-
-/// Whether the wall clocks, as they were recorded, let every barrier among `rounds` hold.
-pub(super) fn fit_clocks(rounds: &[Round<'_>], captures: &[Capture]) -> bool {
-    let slack = captures.iter().map(|capture| capture.clock.imprecision).max().unwrap_or(0);
-    meetings(rounds, captures).all(|meeting| meeting.overlap >= -2 * slack)
-}
-
-/// The calls made while all sides were recording, lined up by the wall clocks.
-///
-/// Overlap alone would be weak evidence: a long wait overlaps the wrong call too, if a clock is off
-/// by about a step. So the members must also be seen to leave most barriers together.
-pub(super) fn concurrent<'a>(sides: &[Side<'a>], captures: &[Capture]) -> Option<Vec<Side<'a>>> {
-    let exits = |side: &Side<'a>| {
-        let calls = side.calls.iter().enumerate();
-        Vec::from_iter(
-            calls.filter_map(|(nth, call)| Some((side.barrier(call, captures)?.end, nth))),
-        )
-    };
-    let exits: Vec<_> = sides.iter().map(exits).collect();
-    // The first barrier of the side that began last is one that all have.
-    let (shared, _) = *exits.iter().filter_map(|own| own.first()).max()?;
-    let nearest = exits.iter().map(|own| own.iter().min_by_key(|(end, _)| (*end - shared).abs()));
-    let places: Vec<_> = nearest.map(|exit| Some(exit?.1)).collect::<Option<_>>()?;
-    let placed = || sides.iter().zip(places.iter().copied());
-    let before = places.iter().min()?;
-    let after = placed().map(|(side, place)| side.calls.len() - place).min()?;
-    let cut = placed().map(|(side, place)| Side {
-        calls: side.calls[place - before..place + after].to_vec(),
-        ..*side
-    });
-    let cut: Vec<_> = cut.collect();
-
-    let rounds = in_order(&cut).filter(|rounds| rounds.iter().all(agree))?;
-    let barriers = meetings(&rounds, captures).count();
-    let together = meetings(&rounds, captures).filter(|meeting| meeting.left_together).count();
-    let convincing = together >= LEAST_BARRIERS && 2 * together > barriers;
-    (convincing && fit_clocks(&rounds, captures)).then_some(cut)
-}
-
-/// How the members of a barrier lie against each other on their recorded clocks.
-struct Meeting {
-    /// From the last start to the first end.
-    overlap: i64,
-    left_together: bool,
-}
-
-fn meetings(rounds: &[Round<'_>], captures: &[Capture]) -> impl Iterator<Item = Meeting> {
-    rounds.iter().filter_map(|round| {
-        let spans = round.iter().map(|(side, call)| side.barrier(call, captures));
-        let spans: Vec<_> = spans.collect::<Option<_>>()?;
-        let ends = || spans.iter().map(|span| span.end);
-        let (first_end, last_end) = (ends().min()?, ends().max()?);
-        let shortest = spans.iter().map(|span| span.length()).min()?;
-        Some(Meeting {
-            overlap: first_end - spans.iter().map(|span| span.start).max()?,
-            left_together: last_end - first_end <= shortest / EXIT_SPREAD_DIVISOR,
-        })
-    })
 }

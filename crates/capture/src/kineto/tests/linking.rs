@@ -7,7 +7,7 @@ use crate::collective::UNLINKED;
 use crate::{Capture, Turn};
 
 /// Reads a job in which rank `n` has `events[n]` and is in those of `groups` that list it.
-fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Loaded {
+pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Loaded {
     let world_size = u32::try_from(events.len()).unwrap();
     let files = events.into_iter().zip(0..).map(|(events, rank)| {
         let own = groups.iter().enumerate().filter(|(_, ranks)| ranks.contains(&rank));
@@ -35,7 +35,7 @@ fn exchanges(capture: &Capture) -> Vec<String> {
 }
 
 /// An NCCL call at `at` whose kernel starts 20 µs later. `inputs` are those of its operator.
-fn nccl(at: i64, name: &str, mut args: Value, inputs: &[&str]) -> Vec<Value> {
+pub(super) fn nccl(at: i64, name: &str, mut args: Value, inputs: &[&str]) -> Vec<Value> {
     args["correlation"] = at.into();
     vec![
         cpu(
@@ -52,7 +52,7 @@ fn nccl(at: i64, name: &str, mut args: Value, inputs: &[&str]) -> Vec<Value> {
     ]
 }
 
-fn in_group(group: &str, mut args: Value) -> Value {
+pub(super) fn in_group(group: &str, mut args: Value) -> Value {
     args["Process Group Name"] = group.into();
     args
 }
@@ -141,60 +141,14 @@ fn order_is_counted_in_the_steps_that_all_ranks_recorded() {
 }
 
 /// All-reduces at these times. Their kernels run from 20 to 50 µs later.
-fn all_reduces(times: &[i64]) -> Vec<Value> {
+pub(super) fn all_reduces(times: &[i64]) -> Vec<Value> {
     times.iter().flat_map(|&at| nccl(at, "allreduce", json!({}), &[])).collect()
 }
 
 /// When the kernels start that each rank has in links.
-fn linked_starts(loaded: &Loaded) -> Vec<Vec<i64>> {
+pub(super) fn linked_starts(loaded: &Loaded) -> Vec<Vec<i64>> {
     let start = |line: &String| line.rsplit(['<', '>']).next().unwrap().parse().unwrap();
     loaded.captures.iter().map(|capture| exchanges(capture).iter().map(start).collect()).collect()
-}
-
-#[test]
-fn windows_with_different_calls_are_lined_up_by_the_clocks() {
-    let first = all_reduces(&[100, 200, 300, 400, 500]);
-    let loaded = job("nccl", &[], vec![first.clone(), all_reduces(&[302, 401, 500, 600])]);
-    assert_eq!(linked_starts(&loaded), [[320, 420, 520], [322, 421, 520]]);
-    assert_eq!(
-        codes(&loaded.notes),
-        ["same_time", "device_clock", "one_process_group", "unlinked_calls"]
-    );
-    // Too few calls, or calls that overlap without ending together, may be chance.
-    for second in [&[400, 500, 600][..], &[320, 420, 520, 620]] {
-        let loaded = job("nccl", &[], vec![first.clone(), all_reduces(second)]);
-        assert!(!codes(&loaded.notes).contains(&"same_time"));
-    }
-}
-
-#[test]
-fn a_window_that_is_one_call_late_is_not_passed_off_as_a_clock_error() {
-    let on = |hosts: [&str; 2]| {
-        let times = [[100, 200, 300, 400], [200, 300, 400, 500]];
-        let files = (0..).zip(hosts).zip(times).map(|((rank, host), times)| {
-            let mut file = trace(rank, 2, &all_reduces(&times));
-            file["host_name"] = host.into();
-            (format!("{rank}.json"), file)
-        });
-        load(&folder(files)).unwrap()
-    };
-    assert_eq!(linked_starts(&on(["a", "a"])), [[220, 320, 420]; 2]);
-    let apart = on(["a", "b"]);
-    assert_eq!(linked_starts(&apart), [[120, 220, 320, 420], [220, 320, 420, 520]]);
-    assert!(codes(&apart.notes).contains(&"ambiguous_order"));
-}
-
-#[test]
-fn hccl_numbers_are_not_compared_between_windows_that_began_apart() {
-    let from = |first: i64| {
-        let name = json!({"ph": "M", "name": "process_name", "pid": PID, "args": {"name": "HCCL"}});
-        let call = |n| {
-            let at = (first + n) * 100;
-            cpu("", &format!("hcom_allReduce__271_{n}_1"), 1, (at, at + 30), json!({}))
-        };
-        (0..6 - first).map(call).chain([name]).collect()
-    };
-    assert_eq!(linked_starts(&job("hccl", &[], vec![from(1), from(3)])), [[300, 400, 500]; 2]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod finding;
 mod linking;
+mod pairing;
 mod reading;
 
 use std::fs;

@@ -1,0 +1,165 @@
+//! How well one pairing of two ranks' calls fits their times.
+//!
+//! The members of a barrier leave it together, so under the right pairing the difference between
+//! their ends hardly changes from one call to the next, whatever their clocks' offset. Under a
+//! wrong one it changes as much as the steps' lengths do.
+
+use swimlane_clock::{Span, Ticks};
+
+use crate::Capture;
+use crate::kineto::links::call::Call;
+use crate::kineto::links::sides::{Side, can_be_one};
+
+/// The members of a barrier leave it within this fraction of the shortest stay, as a rule.
+const EXIT_SPREAD_DIVISOR: i64 = 4;
+/// Fewer calls than this can end together by chance.
+const LEAST_TOGETHER: usize = 3;
+/// A change of less than this tells nothing, however many digits a file has.
+const LEAST_CHANGE_NS: i64 = 250;
+/// The variance of the [`level`] of normal noise of any size: (π² / 8) × (4 / ln 2)².
+const LEVEL_VARIANCE: f64 = 41.1;
+/// A factor of two, as a [`level`]. Among very many calls less would be significant, and idle.
+const LEAST_LEAD: f64 = 4.0;
+
+/// The calls of a side by which it is lined up: its barriers, or all if it has none.
+pub(super) struct Exits<'a> {
+    pub(super) all: Vec<Exit<'a>>,
+    imprecision: i64,
+}
+
+pub(super) struct Exit<'a> {
+    call: &'a Call,
+    /// Its place among all the side's calls.
+    nth: isize,
+    /// When it ran, if it guarantees anything.
+    span: Option<Span>,
+    sends: bool,
+    waits: bool,
+}
+
+impl<'a> Exits<'a> {
+    /// The times are those of the side's clock, less `ahead`.
+    pub(super) fn new(side: &Side<'a>, capture: &Capture, ahead: i64) -> Self {
+        let has_barriers = side.calls.iter().any(|call| call.is_barrier());
+        let correct = |time: Ticks| time.plus(ahead.saturating_neg());
+        let exit = |(&call, nth): (&&'a Call, isize)| {
+            let acting = call.part(side.place).zip(call.task);
+            let span = acting.and_then(|(_, task)| capture.tasks[task].span);
+            Exit {
+                call,
+                nth,
+                span: span.map(|span| Span::new(correct(span.start), correct(span.end))),
+                sends: acting.is_some_and(|(part, task)| part.sends(task).is_some()),
+                waits: acting.is_some_and(|(part, task)| part.waits(task).is_some()),
+            }
+        };
+        let calls = side.calls.iter().zip(0..);
+        let all = calls.filter(|(call, _)| call.is_barrier() == has_barriers).map(exit).collect();
+        Self { all, imprecision: capture.clock.imprecision }
+    }
+
+    /// The usual time from one end to the next.
+    pub(super) fn spacing(&self) -> Option<i64> {
+        let ends: Vec<_> = self.all.iter().filter_map(|exit| Some(exit.span?.end)).collect();
+        median(ends.windows(2).map(|two| (two[1] - two[0]).saturating_abs()).collect())
+    }
+}
+
+/// What the times say of one pairing.
+#[derive(Clone, Copy)]
+pub(super) struct Fit {
+    /// The first side's call n is the other's call n + this.
+    pub(super) shift: isize,
+    /// How much later the other side's calls end, as a rule.
+    pub(super) offset: i64,
+    /// The most by which a call ends before one that it needs has started.
+    pub(super) breach: i64,
+    /// How many pairs have times.
+    pairs: usize,
+    /// How many of them end together.
+    together: usize,
+    /// The sum of the [`level`]s of the changes in offset from each pair to the next.
+    unrest: u64,
+}
+
+impl Fit {
+    /// Pairs up to `most` calls of the two, from the places `from` on. None if they cannot be the
+    /// same calls, or have no times.
+    pub(super) fn new(sides: [&Exits<'_>; 2], from: [usize; 2], most: usize) -> Option<Self> {
+        let (first, other) = (sides[0].all.get(from[0]..)?, sides[1].all.get(from[1]..)?);
+        let slack = sides[0].imprecision + sides[1].imprecision;
+        let floor = (slack / 4).max(LEAST_CHANGE_NS);
+        let shift = other.first()?.nth - first.first()?.nth;
+        let mut fit = Self { shift, offset: 0, breach: 0, pairs: 0, together: 0, unrest: 0 };
+        let mut offsets: Vec<i64> = Vec::new();
+        for (a, b) in first.iter().zip(other).take(most) {
+            if !can_be_one([a.call, b.call].into_iter()) {
+                return None;
+            }
+            let Some((at_a, at_b)) = a.span.zip(b.span) else { continue };
+            for (needs, early_by) in [
+                (a.waits && b.sends, at_b.start - at_a.end),
+                (b.waits && a.sends, at_a.start - at_b.end),
+            ] {
+                if needs {
+                    fit.breach = fit.breach.max(early_by.saturating_sub(slack));
+                }
+            }
+            let offset = at_b.end - at_a.end;
+            let spread = at_a.length().min(at_b.length()) / EXIT_SPREAD_DIVISOR;
+            fit.together += usize::from(offset.saturating_abs() <= spread);
+            if let Some(last) = offsets.last() {
+                fit.unrest += level(offset.abs_diff(*last), floor);
+            }
+            offsets.push(offset);
+        }
+        Some(Self { pairs: offsets.len(), offset: median(offsets)?, ..fit })
+    }
+
+    /// The same pairing, for sides that are parts of longer ones.
+    pub(super) fn with_shift(self, shift: isize) -> Self {
+        Self { shift, ..self }
+    }
+
+    /// By how much a clock is off, if this is the right pairing of barriers.
+    pub(super) fn correction(&self) -> i64 {
+        self.offset.saturating_abs()
+    }
+
+    /// Whether the clocks let every link hold.
+    pub(super) fn holds(&self) -> bool {
+        self.breach == 0
+    }
+
+    /// Whether the clocks alone bear it out. Overlap would be weak evidence: a long wait overlaps
+    /// the wrong call too, if a clock is off by about a step.
+    pub(super) fn is_simultaneous(&self) -> bool {
+        self.holds() && self.together >= LEAST_TOGETHER && 2 * self.together > self.pairs
+    }
+
+    /// The mean level of the changes in offset. One change alone says too little.
+    pub(super) fn unsteadiness(&self) -> Option<f64> {
+        (self.pairs > 2).then(|| self.unrest as f64 / (self.pairs - 1) as f64)
+    }
+
+    /// How surely it is steadier than `other`, as the square of a number of standard errors.
+    pub(super) fn lead_over(&self, other: &Self) -> f64 {
+        let lead = self.unsteadiness().zip(other.unsteadiness()).map(|(own, other)| other - own);
+        lead.filter(|&lead| lead >= LEAST_LEAD).map_or(0.0, |lead| {
+            let variance = |fit: &Self| LEVEL_VARIANCE / (fit.pairs - 1) as f64;
+            lead * lead / (variance(self) + variance(other))
+        })
+    }
+}
+
+/// Four times the binary logarithm, so that one stray call does not outweigh all the others. It is
+/// an integer so that every architecture decides alike.
+fn level(change: u64, floor: i64) -> u64 {
+    let change = u32::try_from(change.saturating_add(floor.unsigned_abs())).unwrap_or(u32::MAX);
+    u128::from(change).pow(4).checked_ilog2().map_or(0, u64::from)
+}
+
+fn median(mut values: Vec<i64>) -> Option<i64> {
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable(middle).1)
+}

@@ -1,0 +1,45 @@
+//! The pairings of two ranks' calls that are worth weighing, among all shifts of one against the
+//! other.
+
+use super::fit::{Exits, Fit};
+
+/// Every shift is tried on this many calls, and only the best on all, to keep the time linear.
+const PROBE: usize = 32;
+/// How many of the best by each measure are tried on all calls.
+const FINALISTS: usize = 4;
+
+pub(super) struct Rivals {
+    /// The one that needs the least correction of the clocks.
+    pub(super) nearest: Option<Fit>,
+    /// Those whose offset changes least, the steadiest first.
+    pub(super) steadiest: Vec<Fit>,
+    /// How many were tried. The best of many looks good by chance.
+    pub(super) tried: usize,
+}
+
+impl Rivals {
+    pub(super) fn new(sides: [&Exits<'_>; 2]) -> Self {
+        let lengths = sides.map(|side| side.all.len());
+        let starts = (0..lengths[0]).map(|at| [at, 0]).chain((1..lengths[1]).map(|at| [0, at]));
+        let mut probes: Vec<_> =
+            starts.filter_map(|from| Some((from, Fit::new(sides, from, PROBE)?))).collect();
+        let in_full = |&(from, _): &([usize; 2], Fit)| Fit::new(sides, from, usize::MAX);
+        let by_steadiness = |a: &Fit, b: &Fit| {
+            let [a, b] = [a, b].map(|fit| fit.unsteadiness().unwrap_or(f64::INFINITY));
+            a.total_cmp(&b)
+        };
+
+        probes.sort_by_key(|(_, fit)| fit.correction());
+        let nearest = probes.iter().take(FINALISTS).find_map(in_full);
+
+        // The few calls at the edge of a window are often steady by chance.
+        let shared = |from: &[usize; 2]| (lengths[0] - from[0]).min(lengths[1] - from[1]);
+        probes.retain(|(from, _)| shared(from) >= (shared(&[0, 0]) / 2).min(PROBE));
+        probes.sort_by(|(_, a), (_, b)| by_steadiness(a, b));
+        let mut steadiest: Vec<_> = probes.iter().take(FINALISTS).filter_map(in_full).collect();
+        steadiest.extend(nearest.filter(|it| steadiest.iter().all(|fit| fit.shift != it.shift)));
+        steadiest.retain(|fit| fit.unsteadiness().is_some());
+        steadiest.sort_by(by_steadiness);
+        Self { nearest, steadiest, tried: probes.len() }
+    }
+}

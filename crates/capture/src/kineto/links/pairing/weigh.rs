@@ -1,0 +1,151 @@
+//! Choosing among the pairings of two ranks' calls.
+//!
+//! Counting from the start is right unless the ranks began at different calls, and that looks much
+//! like a clock that is off by those calls. Two things tell them apart: which pairing is steadier,
+//! and which needs less correction of the clocks.
+
+use super::fit::{Exits, Fit};
+use super::rivals::Rivals;
+
+/// Two standard errors, squared: enough where other evidence agrees.
+const LIKELY: f64 = 4.0;
+/// Three standard errors, squared: enough alone.
+const SURE: f64 = 9.0;
+/// What the best of twice as many pairings gains by chance: 2 ln 2.
+const LUCK_OF_DOUBLING: f64 = 1.4;
+/// A correction is far smaller than another if it is at most this fraction of it.
+const FAR_SMALLER_DIVISOR: i64 = 4;
+/// Some pairing always lies within half the calls' spacing. Within this fraction it is close.
+const CLOSE_DIVISOR: i64 = 8;
+
+/// What is known before the times are looked at.
+#[derive(Clone, Copy)]
+pub(super) struct Prior {
+    /// Step numbers say where the ranks began.
+    pub(super) has_steps: bool,
+    /// The clocks are known to agree, better than the ranks are known to have begun together.
+    pub(super) trusts_clocks: bool,
+    /// How many ranks are weighed in the channel, each with its own chance of a fluke.
+    pub(super) ranks: usize,
+}
+
+/// How far a pairing can be relied on, the most first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Support {
+    /// The times bear it out.
+    Shown,
+    /// It was counted, and the times say nothing against it.
+    Presumed,
+    /// Another is as good.
+    Contested,
+}
+
+/// Weighs two ranks' calls.
+pub(super) struct Scales {
+    rivals: Rivals,
+    spacing: Option<i64>,
+    prior: Prior,
+}
+
+impl Scales {
+    pub(super) fn new(sides: [&Exits<'_>; 2], prior: Prior) -> Self {
+        Self { rivals: Rivals::new(sides), spacing: sides[0].spacing(), prior }
+    }
+
+    /// The pairing of barriers that the times show, where counting gives none.
+    pub(super) fn find(&self) -> Option<Fit> {
+        let Rivals { nearest, steadiest, .. } = &self.rivals;
+        if let [best, next, ..] = steadiest.as_slice()
+            && best.lead_over(next) >= SURE + self.luck()
+        {
+            return Some(*best);
+        }
+        nearest.filter(|nearest| {
+            (nearest.is_simultaneous() || self.prior.trusts_clocks && self.is_close(nearest))
+                && steadiest.first().is_none_or(|best| best.lead_over(nearest) < SURE + self.luck())
+        })
+    }
+
+    /// A pairing of barriers to take instead of `counted`, if there is one, and the support of
+    /// whichever is taken.
+    pub(super) fn challenge(&self, counted: &Fit) -> (Option<Fit>, Support) {
+        let mut others = self.others(counted);
+        let (best, next) = (others.next(), others.next());
+        let lead = best.map_or(0.0, |best| best.lead_over(counted));
+        let stands_out = best.zip(next).is_none_or(|(best, next)| best.lead_over(next) >= LIKELY);
+        if let Some(best) = best.filter(|_| lead >= SURE + self.luck()) {
+            let is_nearest = self.rivals.nearest.is_some_and(|it| it.shift == best.shift);
+            let support =
+                if stands_out || is_nearest { Support::Shown } else { Support::Contested };
+            return (Some(*best), support);
+        }
+        let rival = self.far_nearer(counted);
+        if self.confirms(counted) {
+            let is_contested = rival.is_some_and(|rival| rival.is_simultaneous());
+            return (None, if is_contested { Support::Contested } else { Support::Shown });
+        }
+        if let Some(rival) = rival.filter(|rival| self.is_close(rival)) {
+            return self.by_clocks(counted, rival);
+        }
+        if self.prior.has_steps || (rival.is_none() && lead < LIKELY) {
+            return (None, Support::Presumed);
+        }
+        (best.copied().filter(|_| stands_out && lead >= LIKELY), Support::Contested)
+    }
+
+    /// Decides between `counted` and a `rival` that needs the clocks to be nearly right, where
+    /// steadiness alone cannot.
+    fn by_clocks(&self, counted: &Fit, rival: Fit) -> (Option<Fit>, Support) {
+        let Prior { has_steps, trusts_clocks, .. } = self.prior;
+        let is_steadier = rival.lead_over(counted) >= LIKELY;
+        let is_simultaneous = rival.is_simultaneous();
+        let has_both_signs = is_simultaneous && is_steadier;
+        if trusts_clocks || (has_both_signs && !has_steps) {
+            return (Some(rival), Support::Shown);
+        }
+        // Without step numbers nothing speaks for the count, and either sign outweighs it.
+        let is_likelier = has_both_signs || (!has_steps && (is_simultaneous || is_steadier));
+        (is_likelier.then_some(rival), Support::Contested)
+    }
+
+    /// The pairing in which the calls end together by the clocks, if there is one.
+    pub(super) fn simultaneous(&self) -> Option<Fit> {
+        self.rivals.nearest.filter(Fit::is_simultaneous)
+    }
+
+    /// Whether the times speak against `counted`, a pairing of calls that need not end together:
+    /// in another they do, or it breaks the clocks by about as much as a miscount would.
+    pub(super) fn suspects(&self, counted: &Fit) -> bool {
+        let rival = self.far_nearer(counted);
+        rival.is_some_and(|rival| rival.is_simultaneous())
+            || (counted.breach > self.spacing.unwrap_or(i64::MAX) / 2 && !self.confirms(counted))
+    }
+
+    /// Whether `counted` is steadier than every other pairing. A wrong one would be like the rest.
+    fn confirms(&self, counted: &Fit) -> bool {
+        self.others(counted).next().is_some_and(|best| counted.lead_over(best) >= LIKELY)
+    }
+
+    fn others(&self, counted: &Fit) -> impl Iterator<Item = &Fit> {
+        let shift = counted.shift;
+        self.rivals.steadiest.iter().filter(move |fit| fit.shift != shift)
+    }
+
+    /// Another pairing that needs far less correction than `counted`, and is not plainly less steady.
+    fn far_nearer(&self, counted: &Fit) -> Option<Fit> {
+        self.rivals.nearest.filter(|rival| {
+            rival.shift != counted.shift
+                && rival.correction() <= counted.correction() / FAR_SMALLER_DIVISOR
+                && counted.lead_over(rival) < LIKELY
+        })
+    }
+
+    fn is_close(&self, fit: &Fit) -> bool {
+        self.spacing.map_or(fit.holds(), |spacing| fit.correction() <= spacing / CLOSE_DIVISOR)
+    }
+
+    fn luck(&self) -> f64 {
+        let tries = self.rivals.tried.saturating_mul(self.prior.ranks);
+        LUCK_OF_DOUBLING * f64::from(tries.checked_ilog2().unwrap_or(0))
+    }
+}
