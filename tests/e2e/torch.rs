@@ -11,7 +11,7 @@ use swimlane_sim::{TorchJob, TorchTruth};
 use tempfile::TempDir;
 
 use crate::support::{
-    each, files, int, list, merge, perfetto, public, read_json, report, run, scratch,
+    each, edit_json, files, int, list, merge, perfetto, public, read_json, report, run, scratch,
 };
 
 fn simulate(job: &TorchJob) -> (TempDir, TorchTruth) {
@@ -80,6 +80,43 @@ fn drifting_clocks_are_placed_within_the_bound() {
             assert!(spread(errors) <= bound(&dispatch), "collective {nth}");
         }
         assert!(bound(&dispatch) <= limit, "{}", bound(&dispatch));
+    }
+}
+
+#[test]
+fn links_that_are_not_used_bring_no_assumptions() {
+    for (seq, expected) in [(false, &[][..]), (true, &["device_clock"])] {
+        let (input, _) = simulate(&TorchJob { seq, ..TorchJob::default() });
+        let dispatch = report(&input, &["--no-infer"]).exits(0).dispatch();
+        assert_eq!(each(&dispatch["assumptions"], "code"), expected);
+    }
+}
+
+#[test]
+fn ranks_are_said_to_stand_by_their_clock_only_if_they_do() {
+    for (ahead_ns, words) in [(0, "stand where"), (300_000, "moved rank")] {
+        let wall_offset_ns = vec![0, ahead_ns];
+        let job = TorchJob { group_size: Some(2), wall_offset_ns, ..TorchJob::default() };
+        let dispatch = report(simulate(&job).0, &[]).exits(0).says(&[words]).dispatch();
+        assert_eq!(each(&dispatch["warnings"], "code"), ["wall_clock_only"]);
+        assert_eq!(corrections(&dispatch) == [0; 4], ahead_ns == 0);
+    }
+}
+
+#[test]
+fn guesses_do_not_overrule_the_one_clock_when_others_proved_false() {
+    for (ahead_ns, exit) in [(0, 0), (300_000, 3)] {
+        let wall_offset_ns = vec![0, ahead_ns];
+        let job =
+            TorchJob { group_size: Some(2), seq: false, wall_offset_ns, ..TorchJob::default() };
+        let (input, _) = simulate(&job);
+        edit_json(input.path().join("rank3.pt.trace.json"), |trace| {
+            let mut events = trace["traceEvents"].as_array_mut().unwrap().iter_mut();
+            let is_collective = |it: &Value| it["cat"] == "kernel" && it["tid"] == 20;
+            let kernel = events.find(|event| is_collective(event)).unwrap();
+            kernel["ts"] = (kernel["ts"].as_f64().unwrap() - 500.0).into();
+        });
+        report(&input, &[]).exits(exit).says(&["miss by"]);
     }
 }
 

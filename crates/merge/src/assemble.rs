@@ -52,6 +52,7 @@ pub fn merge(
     };
     let refusal = match aligned {
         Ok(mut alignment) => {
+            loaded.notes.retain(|note| !alignment.moot.contains(&note.code));
             let on_ranks = notes_of_ranks(&loaded.captures);
             let all = [&on_dispatch, &loaded.notes, &alignment.notes, &on_ranks];
             alignment.notes = all.into_iter().flatten().cloned().collect();

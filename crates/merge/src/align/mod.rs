@@ -4,14 +4,18 @@ mod clocks;
 mod explain;
 mod hosts;
 mod judge;
+mod ties;
 
-use swimlane_capture::{Capture, ClockKind, Loaded, Note, Rank};
+use std::collections::BTreeSet;
+
+use swimlane_capture::{Capture, Loaded, Note, Rank};
 use swimlane_clock::{Bound, ClockId, Drawing, Solution};
 
 use self::clocks::{Clocks, LinkReader};
 use self::judge::{Judge, Judged};
+use self::ties::Ties;
 use crate::dispatch::Roster;
-use crate::links::{self, Matched, Wait};
+use crate::links::{self, Family, Matched, Wait};
 use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
 
 /// Where the captures of one dispatch go, and how sure that is.
@@ -30,6 +34,8 @@ pub(crate) struct Alignment {
     pub(crate) links: Vec<Link>,
     pub(crate) waits: Vec<Vec<Wait>>,
     pub(crate) notes: Vec<Note>,
+    /// The codes of the reader's notes that do not apply, since their links are not used.
+    pub(crate) moot: Vec<&'static str>,
 }
 
 /// Places `loaded`, whose ranks are some of the `roster`.
@@ -60,7 +66,9 @@ pub(crate) fn align(
         Judge { reader, families: &families }.judge(calibrated)?;
     disproved.extend(reasons);
     let solution = with_links.as_ref().unwrap_or(&proven);
-    notes.extend(require_ties(ranks, &own, solution, &disproved, &loaded.notes)?);
+    let drawing = solution.draw();
+    let ties = Ties { ranks, own: &own, solution, drawing: &drawing };
+    notes.extend(ties.require(&disproved, with_links.is_some(), &loaded.notes)?);
 
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
@@ -74,7 +82,7 @@ pub(crate) fn align(
     }));
     notes.extend(note_on_hosts(&host));
 
-    let drawing = solution.draw();
+    let moot = moot(loaded, &families);
     let links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();
     let proven_ns = proven.pair_bound(&drawing, &own);
     let with_links_ns = match &with_links {
@@ -94,42 +102,14 @@ pub(crate) fn align(
         links,
         waits: waits.into_iter().map(|waits| waits.into_values().collect()).collect(),
         notes,
+        moot,
     })
 }
 
-/// Refuses ranks that are not bounded against the rest. Wall clocks of one host need no bound,
-/// and get a warning.
-fn require_ties(
-    ranks: &[Capture],
-    own: &[ClockId],
-    solution: &Solution,
-    disproved: &[String],
-    on_reading: &[Note],
-) -> Result<Option<Note>, Refusal> {
-    let tied_to = |fixed: usize| {
-        (0..own.len()).filter(move |&at| at == fixed || solution.tied(own[fixed], own[at]))
-    };
-    // If the first rank is the odd one out, blame it and not all the others.
-    let Some(fixed) = (0..own.len().min(2)).rev().max_by_key(|&at| tied_to(at).count()) else {
-        return Ok(None);
-    };
-    let tied: Vec<_> = tied_to(fixed).collect();
-    if tied.len() == ranks.len() {
-        return Ok(None);
-    }
-    let on_one_wall_clock = |capture: &Capture| {
-        capture.clock.kind == ClockKind::Wall
-            && capture.host.is_some()
-            && capture.host == ranks[0].host
-    };
-    if ranks.iter().all(on_one_wall_clock) {
-        let message = "no links bound every rank, so the ranks stand where their host's wall clock \
-                       put them; that states no error, and neither can we";
-        return Ok(Some(Note::warning("wall_clock_only", message)));
-    }
-    let loose = ranks.iter().enumerate().filter(|(at, _)| tied.binary_search(at).is_err());
-    let loose: Vec<_> = loose.map(|(_, capture)| capture).collect();
-    Err(explain::unplaced(&loose, rank(&ranks[fixed]), disproved, on_reading))
+/// The codes of the reader's notes that are only about links that are not among `families`.
+fn moot(loaded: &Loaded, families: &[Family]) -> Vec<&'static str> {
+    let is_used = |channels: &BTreeSet<_>| families.iter().any(|it| channels.contains(&it.title));
+    loaded.premises.iter().filter(|(_, on)| !is_used(on)).map(|(&code, _)| code).collect()
 }
 
 fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {
