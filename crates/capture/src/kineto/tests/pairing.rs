@@ -98,11 +98,12 @@ fn with_even_steps_one_host_is_believed_and_others_get_a_warning() {
 }
 
 #[test]
-fn a_clock_that_is_off_by_part_of_a_step_casts_no_doubt() {
+fn a_clock_that_is_off_by_part_of_a_step_casts_doubt_only_if_it_should_be_right() {
     for host in [None, Some("a")] {
         for ahead in [40, -300, 600] {
             let loaded = two_ranks(host, [all_reduces(&EVEN), all_reduces(&later(&EVEN, ahead))]);
-            assert_eq!((lags(&loaded), is_ambiguous(&loaded)), (vec![ahead; 9], false));
+            assert_eq!(lags(&loaded), [ahead; 9]);
+            assert_eq!(is_ambiguous(&loaded), host.is_some() && ahead > 500);
         }
     }
 }

@@ -87,7 +87,10 @@ impl Scales {
         if let Some(rival) = rival.filter(|rival| self.is_close(rival)) {
             return self.by_clocks(counted, rival);
         }
-        if self.prior.has_steps || (rival.is_none() && lead < LIKELY) {
+        // Clocks that should agree are surprising enough that any nearer pairing casts doubt.
+        let has_rival =
+            rival.is_some() || (self.prior.trusts_clocks && self.nearer(counted).is_some());
+        if self.prior.has_steps || (!has_rival && lead < LIKELY) {
             return (None, Support::Presumed);
         }
         (best.copied().filter(|_| stands_out && lead >= LIKELY), Support::Contested)
@@ -131,13 +134,15 @@ impl Scales {
         self.rivals.steadiest.iter().filter(move |fit| fit.shift != shift)
     }
 
-    /// Another pairing that needs far less correction than `counted`, and is not plainly less steady.
+    /// Another pairing that needs less correction than `counted`, and is not plainly less steady.
+    fn nearer(&self, counted: &Fit) -> Option<Fit> {
+        let nearest = self.rivals.nearest;
+        nearest.filter(|rival| rival.shift != counted.shift && counted.lead_over(rival) < LIKELY)
+    }
+
     fn far_nearer(&self, counted: &Fit) -> Option<Fit> {
-        self.rivals.nearest.filter(|rival| {
-            rival.shift != counted.shift
-                && rival.correction() <= counted.correction() / FAR_SMALLER_DIVISOR
-                && counted.lead_over(rival) < LIKELY
-        })
+        let most = counted.correction() / FAR_SMALLER_DIVISOR;
+        self.nearer(counted).filter(|rival| rival.correction() <= most)
     }
 
     fn is_close(&self, fit: &Fit) -> bool {
