@@ -144,10 +144,10 @@ fn timeline(dispatch: &Dispatch, loaded: Loaded, mut alignment: Alignment) -> Ti
         });
         arrivals.min()
     });
-    let Alignment { base, own, uncertainty, solution, links, waits, notes, .. } = alignment;
+    let Alignment { base, own, uncertainty, solution, links, waiting, notes, .. } = alignment;
     let ranks = &captures[..own.len()];
     let analysis =
-        analyse(&Inputs { ranks, clocks: &own, waits: &waits, links: &links, solution: &solution });
+        analyse(&Inputs { ranks, clocks: &own, links: &links, solution: &solution }, waiting);
     let id = dispatch.ids.first().copied().filter(|_| dispatch.ids.len() == 1);
     let name = dispatch.name.clone();
     Timeline { name, id, base, captures, handoffs, links, uncertainty, notes, analysis }

@@ -11,6 +11,7 @@ mod dispatch;
 mod links;
 mod refusal;
 mod timeline;
+mod waiting;
 pub mod wording;
 
 pub use analysis::*;

@@ -1,13 +1,12 @@
-//! The clocks of one dispatch, and its evidence in the solver's terms.
+//! The clocks of one dispatch, and their calibration in the solver's terms.
 
 use std::collections::BTreeMap;
 
-use swimlane_capture::{Capture, ClockKind, Domain, Order, TaskId};
-use swimlane_clock::{Clock, ClockId, Evidence, Rate, Reading, Span, Start, Ticks};
+use swimlane_capture::{Capture, ClockKind, Domain, Order};
+use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
 
 use super::hosts::host_window;
-use crate::links::{Family, Wait};
-use crate::{Link, Member, TimeBase};
+use crate::TimeBase;
 
 /// Where a statement came from, so that a contradiction can be put into words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,57 +120,5 @@ fn calibrate(
             Order::OwnFirst => (own, host),
         };
         evidence.order(earlier, later, Label::Statement { capture: at, nth });
-    }
-}
-
-/// Turns links into statements about the ranks' clocks.
-pub(super) struct LinkReader<'a> {
-    pub(super) ranks: &'a [Capture],
-    pub(super) own: &'a [ClockId],
-    pub(super) waits: &'a [BTreeMap<TaskId, Wait>],
-}
-
-impl LinkReader<'_> {
-    pub(super) fn add(&self, evidence: &mut Evidence<Label>, at: usize, family: &Family) {
-        for (nth, link) in family.links.iter().enumerate() {
-            self.add_link(evidence, link, family.may_defer, Label::Link { family: at, nth });
-        }
-    }
-
-    fn add_link(&self, evidence: &mut Evidence<Label>, link: &Link, may_defer: bool, label: Label) {
-        let starts: Vec<_> = link.members.iter().filter_map(|member| self.start(member)).collect();
-        let mut ends = Vec::new();
-        for member in &link.members {
-            let Some(end) = self.end(member, may_defer) else { continue };
-            if self.start(member).is_none_or(|start| start.ticks <= end.ticks) {
-                ends.push(end);
-            } else {
-                // It was released before its own send began, so it waited only for the others'.
-                let others: Vec<_> =
-                    starts.iter().copied().filter(|s| s.clock != end.clock).collect();
-                evidence.link(&others, &[end], &[], label);
-            }
-        }
-        // Members leave together only where each waits for all.
-        let together = starts.len() == link.members.len() && ends.len() == link.members.len();
-        evidence.link(&starts, &ends, if together { &ends } else { &[] }, label);
-    }
-
-    /// A reading no later than the true start of the member's send.
-    fn start(&self, member: &Member) -> Option<Reading> {
-        let capture = &self.ranks[member.capture];
-        let start = member.sending(capture)?.start.plus(-capture.clock.imprecision);
-        Some(self.own[member.capture].at(start))
-    }
-
-    /// A reading no earlier than the true end of the member's wait.
-    fn end(&self, member: &Member, may_defer: bool) -> Option<Reading> {
-        let capture = &self.ranks[member.capture];
-        let mut end = member.waiting(capture)?.end;
-        if may_defer {
-            end = end.max(self.waits[member.capture].get(&member.waits?)?.over_by?);
-        }
-        // A reading is cut to a whole tick, so the event may be almost one tick later.
-        Some(self.own[member.capture].at(end.plus(1).plus(capture.clock.imprecision)))
     }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use swimlane_clock::{Contradiction, Evidence, Solution};
 
-use super::clocks::{Label, LinkReader};
+use super::clocks::Label;
 use super::explain::Conflict;
+use super::link_reader::LinkReader;
 use crate::links::Family;
 use crate::{Basis, Refusal, wording};
 

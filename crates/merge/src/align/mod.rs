@@ -4,18 +4,22 @@ mod clocks;
 mod explain;
 mod hosts;
 mod judge;
+mod link_reader;
 mod ties;
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use swimlane_capture::{Capture, Loaded, Note, Rank};
 use swimlane_clock::{Bound, ClockId, Drawing, Solution};
 
-use self::clocks::{Clocks, LinkReader};
+use self::clocks::Clocks;
 use self::judge::{Judge, Judged};
+use self::link_reader::LinkReader;
 use self::ties::Ties;
 use crate::dispatch::Roster;
-use crate::links::{self, Family, Matched, Wait};
+use crate::links::{self, Family, Matched};
+use crate::waiting::Waiting;
 use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
 
 /// Where the captures of one dispatch go, and how sure that is.
@@ -32,7 +36,7 @@ pub(crate) struct Alignment {
     /// All the evidence that was kept.
     pub(crate) solution: Solution,
     pub(crate) links: Vec<Link>,
-    pub(crate) waits: Vec<Vec<Wait>>,
+    pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
     /// The codes of the reader's notes that do not apply, since their links are not used.
     pub(crate) moot: Vec<&'static str>,
@@ -61,7 +65,9 @@ pub(crate) fn align(
 
     let Matched { families, waits, mut disproved, notes: on_matching } =
         links::match_links(ranks, roster, &options.rules);
-    let reader = LinkReader { ranks, own: &own, waits: &waits };
+    let waiting: Vec<_> =
+        ranks.par_iter().zip(&waits).map(|(rank, waits)| Waiting::new(rank, waits)).collect();
+    let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
     let Judged { proven, with_links, dropped, reasons } =
         Judge { reader, families: &families }.judge(calibrated)?;
     disproved.extend(reasons);
@@ -100,7 +106,7 @@ pub(crate) fn align(
         uncertainty: Uncertainty { proven_ns, with_links_ns },
         solution: with_links.unwrap_or(proven),
         links,
-        waits: waits.into_iter().map(|waits| waits.into_values().collect()).collect(),
+        waiting,
         notes,
         moot,
     })

@@ -5,28 +5,26 @@
 
 mod activity;
 mod blame;
+mod collective;
 mod findings;
 mod history;
 mod lead;
 mod loss;
 mod outcome;
 mod path;
-mod schedule;
 #[cfg(test)]
 mod tests;
-mod waiting;
 
 use rayon::prelude::*;
 use swimlane_capture::{Domain, TaskId};
 use swimlane_clock::{ClockId, Mapping, Reading, Solution, Span, Ticks, Time};
 
-use crate::links::Wait;
+use crate::waiting::Waiting;
 use crate::{Link, Placed};
 pub use findings::{
     Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
 };
 use history::History;
-use waiting::Waiting;
 
 /// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
 const NOTICEABLE_NS: i64 = 2_000;
@@ -37,20 +35,18 @@ pub(crate) struct Inputs<'a> {
     pub(crate) ranks: &'a [Placed],
     /// Each rank's own clock in `solution`.
     pub(crate) clocks: &'a [ClockId],
-    /// Each rank's waits, whether or not they became part of a link.
-    pub(crate) waits: &'a [Vec<Wait>],
     pub(crate) links: &'a [Link],
     /// All the evidence, the links included.
     pub(crate) solution: &'a Solution,
 }
 
-pub(crate) fn analyse(inputs: &Inputs<'_>) -> Analysis {
-    let work = waiting::link_work(inputs);
-    let ranks: Vec<_> = (inputs.ranks.par_iter().zip(inputs.clocks).zip(inputs.waits).zip(work))
-        .map(|(((placed, &clock), waits), work)| Rank {
-            placed,
-            clock,
-            waiting: Waiting::new(&placed.capture, waits, work),
+/// `waiting` has each rank's waits, whether or not they became part of a link.
+pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
+    let work = collective::link_work(inputs);
+    let ranks: Vec<_> = (inputs.ranks.iter().zip(inputs.clocks).zip(waiting).zip(work))
+        .map(|(((placed, &clock), mut waiting), work)| {
+            waiting.take_out_work(&placed.capture, work);
+            Rank { placed, clock, waiting }
         })
         .collect();
     let (activity, times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();

@@ -2,8 +2,8 @@
 
 use swimlane_clock::{Gap, Solution, Span, Time};
 
+use super::collective::is_collective;
 use super::lead::{self, besides, latest};
-use super::waiting::is_collective;
 use super::{Grade, Moment, NOTICEABLE_NS, Outcome, Rank};
 use crate::{Lead, Link, Member};
 

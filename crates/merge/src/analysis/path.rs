@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use swimlane_capture::TaskId;
 use swimlane_clock::{Span, Ticks};
 
-use super::{NOTICEABLE_NS, Outcome, Rank, Step, schedule};
+use super::{NOTICEABLE_NS, Outcome, Rank, Step};
+use crate::waiting::gates;
 use crate::{Link, Member};
 
 /// A task of some rank.
@@ -95,7 +96,7 @@ impl Trail {
         };
         let mut by_end: Vec<_> = tasks.ids().filter_map(|id| Some((end_of(id)?, id))).collect();
         by_end.sort_unstable();
-        let gates = schedule::gates(&rank.placed.capture, end_of);
+        let gates = gates(&rank.placed.capture, end_of);
         Self { gates, by_end, visited: vec![false; tasks.len()] }
     }
 

@@ -6,51 +6,49 @@
 //! - A collective also does work. The member that spent least time in it shows how much, and
 //!   the others waited for the rest.
 
-use rustc_hash::FxHashSet;
-use swimlane_capture::{Capture, LinkKind, TaskId};
+mod schedule;
+
+use std::collections::BTreeMap;
+
+use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::{Span, Ticks};
 
-use super::Inputs;
-use super::schedule::{self, Latency};
-use crate::Link;
+use self::schedule::Latency;
+pub(crate) use self::schedule::gates;
 use crate::links::Wait;
 
 /// A rank's time in one task that needs other ranks.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stay {
-    pub(super) task: TaskId,
+pub(crate) struct Stay {
+    pub(crate) task: TaskId,
     /// The part that is waiting. Whatever of the task's bar comes after it is work.
-    pub(super) waited: Span,
+    pub(crate) waited: Span,
     /// When the rank could go on.
-    pub(super) release: Ticks,
+    pub(crate) release: Ticks,
 }
 
 /// One rank's waits.
-pub(super) struct Waiting {
+pub(crate) struct Waiting {
     /// In task order.
-    pub(super) stays: Vec<Stay>,
-    pub(super) latency: Latency,
+    pub(crate) stays: Vec<Stay>,
+    pub(crate) latency: Latency,
     /// By task, its place in `stays`. Every run of every kernel is looked up here.
     places: Vec<Option<u32>>,
 }
 
 impl Waiting {
-    /// `work` has the nanoseconds of work in each task that is a collective.
-    pub(super) fn new(capture: &Capture, waits: &[Wait], work: Vec<(TaskId, i64)>) -> Self {
-        let mut tasks: Vec<_> = waits.iter().map(|wait| wait.task).collect();
-        tasks.sort_unstable();
-        tasks.dedup();
-        let stay = |task| {
+    pub(crate) fn new(capture: &Capture, waits: &BTreeMap<TaskId, Wait>) -> Self {
+        let stay = |&task: &TaskId| {
             let bar = capture.tasks[task].span?;
             Some(Stay { task, waited: bar, release: bar.end })
         };
-        let stays: Vec<_> = tasks.into_iter().filter_map(stay).collect();
+        let stays: Vec<_> = waits.keys().filter_map(stay).collect();
         let mut places = vec![None; capture.tasks.len()];
         for (place, stay) in (0..).zip(&stays) {
             places[stay.task.index()] = Some(place);
         }
 
-        let gates = schedule::gates(capture, |task| Some(capture.tasks[task].span?.end));
+        let gates = gates(capture, |task| Some(capture.tasks[task].span?.end));
         let gaps = capture.tasks.iter().zip(&gates).filter_map(|(task, &gate)| {
             let (ready, _) = gate.filter(|(_, before)| places[before.index()].is_none())?;
             Some(task.span?.start - ready)
@@ -58,11 +56,10 @@ impl Waiting {
         let latency = Latency::of(capture, gaps.collect());
         let mut waiting = Self { stays, latency, places };
         waiting.extend_deferred(capture, waits, &gates);
-        waiting.take_out_work(capture, work);
         waiting
     }
 
-    pub(super) fn stay(&self, task: TaskId) -> Option<&Stay> {
+    pub(crate) fn stay(&self, task: TaskId) -> Option<&Stay> {
         self.places[task.index()].map(|place| &self.stays[place as usize])
     }
 
@@ -73,7 +70,7 @@ impl Waiting {
     fn extend_deferred(
         &mut self,
         capture: &Capture,
-        waits: &[Wait],
+        waits: &BTreeMap<TaskId, Wait>,
         gates: &[Option<(Ticks, TaskId)>],
     ) {
         // For each wait: its first successor's start, and when all else that this needs had ended.
@@ -88,7 +85,7 @@ impl Waiting {
             }
         }
         let Latency { typical, ordinary, .. } = self.latency;
-        for wait in waits {
+        for wait in waits.values() {
             let (Some(over_by), Some(place)) = (wait.over_by, self.places[wait.task.index()])
             else {
                 continue;
@@ -104,7 +101,8 @@ impl Waiting {
         }
     }
 
-    fn take_out_work(&mut self, capture: &Capture, mut work: Vec<(TaskId, i64)>) {
+    /// `work` has the nanoseconds of work in each task that is a collective.
+    pub(crate) fn take_out_work(&mut self, capture: &Capture, mut work: Vec<(TaskId, i64)>) {
         // A task in several links did no more work than the least that they show.
         work.sort_unstable();
         work.dedup_by_key(|(task, _)| *task);
@@ -117,40 +115,4 @@ impl Waiting {
             }
         }
     }
-}
-
-/// Whether those that wait run the very operation that the senders run, and so also do work.
-pub(super) fn is_collective<'a>(link: &Link, name: impl Fn(usize, TaskId) -> &'a str) -> bool {
-    let mut names = tasks(link).map(|(rank, task)| name(rank, task));
-    link.kind == LinkKind::Barrier || names.next().is_some_and(|one| names.all(|name| name == one))
-}
-
-/// For each rank, the nanoseconds of work in each of its waits that is a collective.
-pub(super) fn link_work(inputs: &Inputs<'_>) -> Vec<Vec<(TaskId, i64)>> {
-    let capture = |rank: usize| &inputs.ranks[rank].capture;
-    let name = |rank, task| &capture(rank).strings[capture(rank).tasks[task].name];
-    let length_ns = |(rank, task): (usize, TaskId)| {
-        Some(capture(rank).clock.rate.ns(capture(rank).tasks[task].span?.length()))
-    };
-    let mut work = vec![Vec::new(); inputs.ranks.len()];
-    let mut sent = work.clone();
-    for link in inputs.links.iter().filter(|link| is_collective(link, name)) {
-        let least = tasks(link).filter_map(length_ns).min().unwrap_or_default();
-        for member in &link.members {
-            work[member.capture].extend(member.waits.map(|task| (task, least)));
-            sent[member.capture].extend(member.sends.map(|task| (task, least)));
-        }
-    }
-    // One that only sends can be kept waiting too, until its receivers take the data.
-    for (work, sent) in work.iter_mut().zip(sent) {
-        let waits: FxHashSet<_> = work.iter().map(|&(task, _)| task).collect();
-        work.extend(sent.into_iter().filter(|(task, _)| !waits.contains(task)));
-    }
-    work
-}
-
-fn tasks(link: &Link) -> impl Iterator<Item = (usize, TaskId)> {
-    link.members.iter().flat_map(|member| {
-        member.sends.into_iter().chain(member.waits).map(|task| (member.capture, task))
-    })
 }

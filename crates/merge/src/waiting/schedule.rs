@@ -7,7 +7,7 @@ use swimlane_clock::Ticks;
 const FLOOR_NS: i64 = 5_000;
 
 /// For each task, the recorded predecessor that ended last, and that end.
-pub(super) fn gates(
+pub(crate) fn gates(
     capture: &Capture,
     end_of: impl Fn(TaskId) -> Option<Ticks>,
 ) -> Vec<Option<(Ticks, TaskId)>> {
@@ -23,13 +23,13 @@ pub(super) fn gates(
 ///
 /// Many tasks also queue for a core. On one real decode capture the quartiles are 18, 44 and 108 µs.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Latency {
+pub(crate) struct Latency {
     /// What a task that finds a free core takes: the lower quartile.
-    pub(super) typical: i64,
+    pub(crate) typical: i64,
     /// Up to here, nothing but its predecessor kept a task.
-    pub(super) prompt: i64,
+    pub(crate) prompt: i64,
     /// Beyond this, queueing is no likely explanation either.
-    pub(super) ordinary: i64,
+    pub(crate) ordinary: i64,
 }
 
 impl Latency {

@@ -1,0 +1,96 @@
+//! Links in the solver's terms.
+
+use std::collections::BTreeMap;
+
+use swimlane_capture::{Capture, TaskId};
+use swimlane_clock::{ClockId, Evidence, Reading};
+
+use super::clocks::Label;
+use crate::links::{Family, Wait};
+use crate::waiting::Waiting;
+use crate::{Link, Member};
+
+/// A wait that finds its signals there is over within this time.
+const SATISFIED_NS: i64 = 5_000;
+/// A wait that ends this soon after its rank's own sender had nothing else in between.
+const STRAIGHT_ON_NS: i64 = 20_000;
+
+/// Turns links into statements about the ranks' clocks.
+pub(super) struct LinkReader<'a> {
+    pub(super) ranks: &'a [Capture],
+    pub(super) own: &'a [ClockId],
+    pub(super) waits: &'a [BTreeMap<TaskId, Wait>],
+    pub(super) waiting: &'a [Waiting],
+}
+
+impl LinkReader<'_> {
+    pub(super) fn add(&self, evidence: &mut Evidence<Label>, at: usize, family: &Family) {
+        for (nth, link) in family.links.iter().enumerate() {
+            self.add_link(evidence, link, family.may_defer, Label::Link { family: at, nth });
+        }
+    }
+
+    fn add_link(&self, evidence: &mut Evidence<Label>, link: &Link, may_defer: bool, label: Label) {
+        let starts: Vec<_> = link.members.iter().filter_map(|member| self.start(member)).collect();
+        let mut ends = Vec::new();
+        for member in &link.members {
+            let Some(end) = self.end(member, may_defer) else { continue };
+            if self.start(member).is_none_or(|start| start.ticks <= end.ticks) {
+                ends.push(end);
+            } else {
+                // It was released before its own send began, so it waited only for the others'.
+                let others: Vec<_> =
+                    starts.iter().copied().filter(|s| s.clock != end.clock).collect();
+                evidence.link(&others, &[end], &[], label);
+            }
+        }
+        // Members leave together only where each waits for all.
+        let together = starts.len() == link.members.len() && ends.len() == link.members.len();
+        let leaves = if together { self.releases(link, &ends) } else { Vec::new() };
+        evidence.link(&starts, &ends, &leaves, label);
+    }
+
+    /// The members' readings at about the time of the last signal, as far as their `ends` show it.
+    ///
+    /// One that computes between its send and its wait, and then finds the signals there, leaves
+    /// at its own pace. To draw it level with the others would hide the very lag that is sought.
+    fn releases(&self, link: &Link, ends: &[Reading]) -> Vec<Reading> {
+        let unheld = link.members.iter().filter(|member| !self.was_held(member)).count();
+        let release = |(member, &end): (&Member, &Reading)| {
+            let capture = &self.ranks[member.capture];
+            let sent = end.clock.at(member.sending(capture)?.end);
+            let went_straight_on = capture.clock.rate.ns(end.ticks - sent.ticks) <= STRAIGHT_ON_NS;
+            if went_straight_on || self.was_held(member) {
+                return Some(end);
+            }
+            // If all the others were held, the last signal was this one's.
+            (unheld == 1).then_some(sent)
+        };
+        link.members.iter().zip(ends).filter_map(release).collect()
+    }
+
+    fn was_held(&self, member: &Member) -> bool {
+        let stay = member.waits.and_then(|task| self.waiting[member.capture].stay(task));
+        let rate = self.ranks[member.capture].clock.rate;
+        member.sends == member.waits
+            || stay.is_some_and(|stay| rate.ns(stay.waited.length()) > SATISFIED_NS)
+    }
+
+    /// A reading no later than the true start of the member's send.
+    fn start(&self, member: &Member) -> Option<Reading> {
+        let capture = &self.ranks[member.capture];
+        let start = member.sending(capture)?.start.plus(-capture.clock.imprecision);
+        Some(self.own[member.capture].at(start))
+    }
+
+    /// A reading no earlier than the true end of the member's wait.
+    fn end(&self, member: &Member, may_defer: bool) -> Option<Reading> {
+        let capture = &self.ranks[member.capture];
+        let mut end = member.waiting(capture)?.end;
+        if may_defer {
+            end = end.max(self.waits[member.capture].get(&member.waits?)?.over_by?);
+        }
+        // A reading is cut to a whole tick, so the event may be almost one tick later.
+        Some(self.own[member.capture].at(end.plus(1).plus(capture.clock.imprecision)))
+    }
+}
