@@ -1,5 +1,7 @@
 //! Dividing a rank's span into compute, wait and idle.
 
+use std::ops::Sub;
+
 use swimlane_capture::Run;
 use swimlane_clock::{Span, Time};
 
@@ -40,9 +42,12 @@ fn length(spans: &[Span]) -> i64 {
 }
 
 /// The same instants as `spans`, in order and with no overlap.
-fn union(spans: impl Iterator<Item = Span>) -> Vec<Span> {
+pub(super) fn union<T>(spans: impl Iterator<Item = Span<T>>) -> Vec<Span<T>>
+where
+    T: Copy + Ord + Sub<Output = i64>,
+{
     // The blocks of a task mostly overlap, so joining neighbours first leaves little to sort.
-    let join = |joined: &mut Vec<Span>, span: Span| match joined.last_mut() {
+    let join = |joined: &mut Vec<Span<T>>, span: Span<T>| match joined.last_mut() {
         Some(last) if span.start <= last.end && last.start <= span.end => *last = last.hull(span),
         _ => joined.push(span),
     };

@@ -148,7 +148,7 @@ pub enum Cause {
     Compute,
     /// It ran nothing for longer.
     Idle,
-    /// It was itself held up.
+    /// It left the barrier before later than its peers.
     Upstream,
     /// None of those accounts for much of its cost.
     Unknown,
@@ -163,7 +163,7 @@ pub struct Losses {
     pub compute_ns: i64,
     /// In [`Activity::Idle`].
     pub idle_ns: i64,
-    /// In [`Activity::Wait`], or from leaving the previous link later.
+    /// From leaving the previous barrier later.
     pub upstream_ns: i64,
     /// The kernels that took longer, the worst first.
     pub kernels: Vec<Loss>,

@@ -5,6 +5,7 @@
 
 mod activity;
 mod blame;
+mod charge;
 mod collective;
 mod findings;
 mod history;
@@ -12,6 +13,7 @@ mod lead;
 mod loss;
 mod outcome;
 mod path;
+mod profile;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +27,7 @@ pub use findings::{
     Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
 };
 use history::History;
+use profile::Profile;
 
 /// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
 const NOTICEABLE_NS: i64 = 2_000;
@@ -49,20 +52,23 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
             Rank { placed, clock, waiting }
         })
         .collect();
-    let (activity, times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
+    let (activity, mut times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
     let judged: Vec<_> =
         inputs.links.par_iter().map(|link| outcome::judge(link, &ranks, inputs.solution)).collect();
 
-    let mut analysis = Analysis {
-        activity,
-        ranks: times,
-        outcomes: judged.iter().map(|judged| judged.outcome).collect(),
-        start: lead::start_skew(&ranks, inputs),
-        ..Analysis::default()
-    };
-    analysis.critical_path = path::walk(&ranks, inputs.links, &analysis.outcomes);
-    blame::assign(&mut analysis, &History::new(&ranks, inputs.links, &judged));
-    analysis
+    let profiles: Vec<_> =
+        ranks.iter().zip(&activity).map(|(rank, activity)| Profile::new(rank, activity)).collect();
+    let history = History::new(&ranks, inputs.links, &judged, &times);
+    let charges = charge::all(&history, &profiles);
+    let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles).unzip();
+    for (time, charges) in times.iter_mut().zip(&charges) {
+        time.cost_ns = charge::total(charges);
+    }
+
+    let outcomes: Vec<_> = judged.iter().map(|judged| judged.outcome).collect();
+    let critical_path = path::walk(&ranks, inputs.links, &outcomes);
+    let start = lead::start_skew(&ranks, inputs);
+    Analysis { activity, ranks: times, outcomes, critical_path, start, late_rank, verdict }
 }
 
 /// One rank, as every part of the analysis sees it.

@@ -18,8 +18,6 @@ pub(super) struct Judged {
     pub(super) runner_up: Moment,
     /// The best estimate of the time between the two.
     pub(super) lead_ns: i64,
-    /// The longest that any member waited.
-    pub(super) longest_wait_ns: i64,
 }
 
 /// One member's part.
@@ -37,6 +35,7 @@ struct Stay {
     /// From the start of the wait to the release, as drawn.
     span: Span<Time>,
     waited_ns: i64,
+    is_open: bool,
 }
 
 /// A sender that may be to blame.
@@ -81,7 +80,6 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Jud
         last,
         runner_up,
         lead_ns,
-        longest_wait_ns: parts.stays().map(|(_, stay)| stay.waited_ns).max().unwrap_or(0),
     }
 }
 
@@ -98,6 +96,7 @@ impl Part {
         let stay = member.waits.and_then(|task| rank.waiting.stay(task)).map(|stay| Stay {
             span: rank.own().span(Span::new(stay.waited.start, stay.release)),
             waited_ns: rank.ns(stay.waited),
+            is_open: stay.is_open,
         });
         Self {
             sends: sender.is_some(),
@@ -154,9 +153,11 @@ impl Parts {
         let runner_up =
             latest(besides(last.rank, &self.moments(|part| part.arrival))).unwrap_or(last);
         let own_wait = self.waited_ns(last.rank);
-        // A sender may signal at its end, so that a wait for it can lie wholly after its start.
         let held = |stay: Stay| {
-            (stay.span.end.min(last.time) - stay.span.start).max(stay.waited_ns - own_wait)
+            // A deferred wait at the program's end leaves no trace of lasting, but it must have.
+            let until = if stay.is_open { last.time } else { stay.span.end.min(last.time) };
+            // A sender may signal at its end, so that a wait for it can lie wholly after its start.
+            (until - stay.span.start).max(stay.waited_ns - own_wait)
         };
         let held_ns = self.stays_besides(last.rank).map(held).max().unwrap_or(0);
         let lead_ns = (last.time - runner_up.time).max(least_lead_ns.unwrap_or(i64::MIN));

@@ -25,6 +25,8 @@ pub(crate) struct Stay {
     pub(crate) waited: Span,
     /// When the rank could go on.
     pub(crate) release: Ticks,
+    /// Whether nothing follows it that would show that it went on after its bar.
+    pub(crate) is_open: bool,
 }
 
 /// One rank's waits.
@@ -38,11 +40,11 @@ pub(crate) struct Waiting {
 
 impl Waiting {
     pub(crate) fn new(capture: &Capture, waits: &BTreeMap<TaskId, Wait>) -> Self {
-        let stay = |&task: &TaskId| {
+        let stay = |&Wait { task, over_by }: &Wait| {
             let bar = capture.tasks[task].span?;
-            Some(Stay { task, waited: bar, release: bar.end })
+            Some(Stay { task, waited: bar, release: bar.end, is_open: over_by.is_none() })
         };
-        let stays: Vec<_> = waits.keys().filter_map(stay).collect();
+        let stays: Vec<_> = waits.values().filter_map(stay).collect();
         let mut places = vec![None; capture.tasks.len()];
         for (place, stay) in (0..).zip(&stays) {
             places[stay.task.index()] = Some(place);

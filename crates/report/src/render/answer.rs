@@ -2,7 +2,9 @@
 
 use super::NAME_LIMIT;
 use crate::words::{at_most, capital, clip, count, duration, interval, lead, share};
-use crate::{Across, Cause, Dispatch, Grade, RankId, StartSkew, Status, Uncertainty, Verdict};
+use crate::{
+    Across, Cause, Dispatch, Grade, Rank, RankId, StartSkew, Status, Uncertainty, Verdict,
+};
 
 /// Ranks that wait for this share of a dispatch, in percent, are not in step.
 const HEAVY_WAIT_PERCENT: i64 = 10;
@@ -35,21 +37,25 @@ fn straggler(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String
     let opening = format!("{} held the others up by {cost}, most at {link}.", capital(&late));
     let mut lines = vec![opening, sureness(verdict), cause(verdict)];
     lines.extend(rival(dispatch, late, verdict));
+    lines.extend(heavy_waiting(dispatch, charged_ns(dispatch)));
     lines
 }
 
 /// The costliest of several ranks that are late in turn must not pass for the only one.
 fn rival(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Option<String> {
-    let others = dispatch.ranks.iter().filter(|rank| rank.id != late);
-    let (cost_ns, next) = others.filter_map(|rank| Some((rank.cost_ns?, rank.id))).max()?;
+    let (cost_ns, next) = costliest(dispatch.ranks.iter().filter(|rank| rank.id != late))?;
     (cost_ns > verdict.cost_ns / 2)
         .then(|| format!("It was not alone: {next} cost {}.", duration(cost_ns)))
+}
+
+fn costliest<'a>(ranks: impl Iterator<Item = &'a Rank>) -> Option<(i64, RankId)> {
+    ranks.filter_map(|rank| Some((rank.cost_ns?, rank.id))).max()
 }
 
 fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
     let cost = cost(dispatch, verdict);
     let opening = format!("No rank stands out: the latest, {late}, cost the others only {cost}.");
-    std::iter::once(opening).chain(heavy_waiting(dispatch)).collect()
+    std::iter::once(opening).chain(heavy_waiting(dispatch, 0)).collect()
 }
 
 fn cost(dispatch: &Dispatch, verdict: &Verdict) -> String {
@@ -86,7 +92,7 @@ fn cause(verdict: &Verdict) -> String {
             duration(verdict.idle_ns)
         ),
         (Cause::Upstream, _) => format!(
-            "The cause lies earlier: it was itself held up {} longer than its peers.",
+            "The cause lies in the barrier before: it left that {} later than its peers.",
             duration(verdict.upstream_ns)
         ),
         (Cause::Compute | Cause::Unknown, _) => "The capture does not show the cause.".into(),
@@ -94,27 +100,55 @@ fn cause(verdict: &Verdict) -> String {
 }
 
 /// Two ranks that are late together have no lead over each other, and must not pass for health.
-fn heavy_waiting(dispatch: &Dispatch) -> Option<String> {
-    let waits = dispatch.ranks.iter().filter_map(|rank| Some((rank.exposed_wait_ns?, rank.id)));
-    let (waited, rank) = waits.max()?;
+///
+/// `explained_ns` is the waiting that the answer has already accounted for.
+fn heavy_waiting(dispatch: &Dispatch, explained_ns: i64) -> Option<String> {
+    let waits = || dispatch.ranks.iter().filter_map(|rank| Some((rank.exposed_wait_ns?, rank.id)));
+    let ((most_ns, most), (least_ns, least)) = (waits().max()?, waits().min()?);
     let whole = dispatch.makespan_ns?;
-    (waited > whole / 100 * HEAVY_WAIT_PERCENT).then(|| {
-        format!(
-            "Still, {rank} waited {} ({} of the dispatch): several ranks may be late together or \
-             in turn, or the communication itself is slow.",
-            duration(waited),
-            share(waited, whole)
-        )
-    })
+    let (unexplained_ns, heavy_ns) = (most_ns - explained_ns, whole / 100 * HEAVY_WAIT_PERCENT);
+    if unexplained_ns <= explained_ns.max(heavy_ns) {
+        return None;
+    }
+    let at_links = dispatch.links.iter().map(|link| link.cost_ns).fold(0, i64::saturating_add);
+    let why = if at_links - charged_ns(dispatch) > unexplained_ns / 2 {
+        "those that came last had waited themselves, as in a pipeline or in calls with no link"
+    } else {
+        "several ranks may be late together or in turn, or the communication itself is slow"
+    };
+    let contrast = if most_ns - least_ns > heavy_ns {
+        format!(", and {least} only {}", duration(least_ns))
+    } else {
+        String::new()
+    };
+    let (waited, share) = (duration(most_ns), share(most_ns, whole));
+    Some(format!("Still, {most} waited {waited} ({share} of the dispatch){contrast}: {why}."))
+}
+
+fn charged_ns(dispatch: &Dispatch) -> i64 {
+    dispatch.ranks.iter().filter_map(|rank| rank.cost_ns).fold(0, i64::saturating_add)
 }
 
 fn undecided(dispatch: &Dispatch) -> Vec<String> {
-    let opening = if dispatch.links.iter().all(|link| link.cost_ns == 0) {
-        "No rank was late: at no link did another rank wait for the last sender."
-    } else {
-        "The late rank is undecided: the arrivals differ by less than the clocks can resolve."
+    let (opening, explained_ns) = match costliest(dispatch.ranks.iter()) {
+        _ if dispatch.links.iter().all(|link| link.cost_ns == 0) => {
+            ("No rank was late: at no link did another rank wait for the last sender.".into(), 0)
+        }
+        Some((cost_ns, rank)) if cost_ns > 0 => {
+            let opening = format!(
+                "The late rank is undecided: {rank} cost the others {} on the estimate, but the \
+                 clocks cannot show that it came last.",
+                duration(cost_ns)
+            );
+            (opening, cost_ns)
+        }
+        _ => {
+            let opening = "The late rank is undecided: no rank that came last to a link took \
+                           longer than its peers on the way.";
+            (opening.into(), 0)
+        }
     };
-    std::iter::once(opening.into()).chain(heavy_waiting(dispatch)).collect()
+    std::iter::once(opening).chain(heavy_waiting(dispatch, explained_ns)).collect()
 }
 
 fn unlinked(dispatch: &Dispatch) -> Vec<String> {

@@ -142,7 +142,7 @@ impl Page {
             ("launch skew", verdict.launch_ns),
             ("slower compute", verdict.compute_ns),
             ("idle", verdict.idle_ns),
-            ("itself held up", verdict.upstream_ns),
+            ("leaving a barrier later", verdict.upstream_ns),
         ];
         let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > verdict.cost_ns / 100))
             .map(|(part, ns)| format!("{part} {}", duration(*ns)))
@@ -150,7 +150,7 @@ impl Page {
         self.document.line(if parts.is_empty() {
             "The capture does not show.".into()
         } else {
-            format!("Against the second-last rank at each link: {}.", parts.join(", "))
+            format!("Against its peers: {}.", parts.join(", "))
         });
         let shown = self.first(&verdict.kernels, 3);
         if !shown.is_empty() {

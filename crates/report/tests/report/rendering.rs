@@ -46,6 +46,42 @@ fn a_short_report_keeps_the_late_rank_and_says_what_it_cut() {
     assert!(text.lines().count() < 100 && report.text(Length::Full).contains("\nrank 512 "));
 }
 
+/// The answer for three ranks' waits and charges and their link's cost, in µs of a 1,000.
+fn answer(waits: [i64; 3], costs: [i64; 3], link_cost: i64, is_decided: bool) -> String {
+    let mut dispatch = dispatch("d0", 3, "gemm");
+    for ((rank, wait), cost) in dispatch.ranks.iter_mut().zip(waits).zip(costs) {
+        (rank.exposed_wait_ns, rank.cost_ns) = (Some(wait * 1_000), Some(cost * 1_000));
+    }
+    dispatch.links[0].cost_ns = link_cost * 1_000;
+    if !is_decided {
+        (dispatch.late_rank, dispatch.verdict) = (None, None);
+    }
+    Report::new(vec![dispatch], Vec::new()).summary().replace('\n', " ")
+}
+
+#[test]
+fn waiting_that_nobody_is_charged_for_is_told() {
+    assert!(!answer([420, 400, 0], [0, 0, 400], 400, true).contains("Still"));
+    let together = answer([800, 50, 40], [0, 0, 50], 50, true);
+    let told =
+        "Still, rank 0 waited 800 µs (80% of the dispatch), and rank 2 only 40.0 µs: several";
+    assert!(together.contains(told), "{together}");
+    let pipeline = answer([400, 400, 400], [0; 3], 900, false);
+    assert!(pipeline.contains("dispatch): those that came last had waited"), "{pipeline}");
+}
+
+#[test]
+fn an_undecided_answer_says_why() {
+    for (costs, link_cost, why) in [
+        ([0; 3], 0, "No rank was late"),
+        ([0; 3], 400, "undecided: no rank that came last to a link took longer"),
+        ([0, 400, 0], 400, "undecided: rank 1 cost the others 400 µs on the estimate"),
+    ] {
+        let answer = answer([0; 3], costs, link_cost, false);
+        assert!(answer.contains(why), "{answer}");
+    }
+}
+
 #[test]
 fn names_from_inputs_stay_text() {
     let name = "\x1b[2J<script>|\n# [x](y)";

@@ -1,5 +1,7 @@
 //! Small dispatches built by hand, on clocks that are known exactly. Times are microseconds.
 
+mod charges;
+
 use swimlane_capture::{
     Capture, Exchange, Kernel, LinkKind, Loaded, Members, Order, Rank, Run, Statement, Task,
     TaskId, Turn, WaitEnd,
@@ -42,6 +44,23 @@ impl Card {
 
     fn edges(mut self, edges: &[(usize, usize)]) -> Self {
         self.0.edges = edges.iter().map(|&(a, b)| (self.task(a), self.task(b))).collect();
+        self
+    }
+
+    /// Leaves it only a host log's containment: its work lay somewhere in 100 ms.
+    fn loosely_placed(mut self) -> Self {
+        let end = self.0.tasks.iter().filter_map(|task| task.span).map(|span| span.end).max();
+        let closing = &mut self.0.clock.calibration.statements[1];
+        (closing.own, closing.host) = (end.unwrap(), Ticks(100_000 * US));
+        self
+    }
+
+    /// Makes its latest exchange the `turn`-th among `ranks` alone.
+    fn among(mut self, ranks: &[u32], turn: u64) -> Self {
+        let channel = self.0.strings.intern(&format!("{ranks:?}"));
+        let exchange = self.0.exchanges.last_mut().unwrap();
+        (exchange.channel, exchange.members) = (channel, Members::Ranks(ranks.into()));
+        exchange.turn = Turn::Inferred(turn);
         self
     }
 
@@ -165,6 +184,16 @@ fn a_gap_after_a_wait_that_blocked_is_not_waiting() {
 }
 
 #[test]
+fn a_deferred_wait_that_ends_the_program_still_had_to_wait() {
+    let card = |sent| {
+        let tasks = [("gemm", 0, sent), ("push", sent, sent + 10), ("wait", sent + 10, sent + 11)];
+        Card::new(&tasks).signal(1, 2)
+    };
+    let analysis = timeline([card(100), card(700)]).analysis;
+    assert_eq!((analysis.late_rank, costs(&analysis)), (Some(1), vec![0, 590]));
+}
+
+#[test]
 fn a_collective_s_own_work_is_not_waiting() {
     let card =
         |arrival, end| Card::new(&[("gemm", 0, arrival), ("allreduce", arrival, end)]).barrier(1);
@@ -182,18 +211,6 @@ fn a_root_is_late_only_against_receivers_that_were_there() {
     };
     assert_eq!(costs(&timeline([root(), receiver(100, 311)]).analysis), [200, 0]);
     assert_eq!(timeline([root(), receiver(800, 810)]).analysis.late_rank, None);
-}
-
-#[test]
-fn one_delay_that_holds_up_two_links_is_charged_once() {
-    let card = |start: i64| {
-        let sends = [("a_push", start, start + 10), ("b_push", start + 10, start + 20)];
-        let waits = [("a_wait", start + 20, 1_021), ("b_wait", start + 20, 1_022)];
-        Card::new(&[sends, waits].concat()).edges(&[]).signal(0, 2).signal(1, 3)
-    };
-    let analysis = timeline([card(0), card(1_000)]).analysis;
-    assert_eq!(costs(&analysis), [0, 1_010]);
-    assert_eq!(analysis.verdict.unwrap().cause, Cause::LaunchSkew);
 }
 
 #[test]

@@ -1,0 +1,132 @@
+//! What one rank spent any stretch of time on.
+
+use std::cell::OnceCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use swimlane_clock::{Span, Time};
+
+use super::activity::union;
+use super::{Activity, Rank};
+
+/// One rank's time, indexed so that a stretch costs no more than the tasks in it.
+pub(super) struct Profile<'a> {
+    rank: &'a Rank<'a>,
+    idle: Cover,
+    exposed: Cover,
+    waits: Cover,
+    /// Most ranks are never asked about their kernels.
+    kernels: OnceCell<Kernels<'a>>,
+}
+
+/// The nanoseconds of a stretch, by what they went on.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    pub(super) compute: i64,
+    pub(super) idle: i64,
+    /// The part of `compute` during which the rank also waited.
+    pub(super) hidden_wait: i64,
+}
+
+impl Spent {
+    /// The time that was the rank's own to spend.
+    pub(super) fn busy(self) -> i64 {
+        self.compute.saturating_add(self.idle)
+    }
+
+    pub(super) fn less(self, other: Self) -> Self {
+        Self {
+            compute: self.compute.saturating_sub(other.compute),
+            idle: self.idle.saturating_sub(other.idle),
+            hidden_wait: self.hidden_wait.saturating_sub(other.hidden_wait),
+        }
+    }
+}
+
+impl<'a> Profile<'a> {
+    pub(super) fn new(rank: &'a Rank<'a>, activity: &[(Activity, Span<Time>)]) -> Self {
+        let of_kind = |wanted| {
+            Cover::new(activity.iter().filter(|(kind, _)| *kind == wanted).map(|&(_, span)| span))
+        };
+        Self {
+            rank,
+            idle: of_kind(Activity::Idle),
+            exposed: of_kind(Activity::Wait),
+            waits: Cover::new(rank.waiting.stays.iter().map(|stay| rank.own().span(stay.waited))),
+            kernels: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn spent(&self, stretch: Span<Time>) -> Spent {
+        let (idle, exposed) = (self.idle.within(stretch), self.exposed.within(stretch));
+        Spent {
+            compute: stretch.length() - idle - exposed,
+            idle,
+            hidden_wait: self.waits.within(stretch) - exposed,
+        }
+    }
+
+    /// The wall time of each kernel that starts or ends in `stretch`. Tasks of one name that
+    /// overlap count once.
+    pub(super) fn kernels(&self, stretch: Span<Time>) -> FxHashMap<&'a str, i64> {
+        let Kernels { edges, covers } = self.kernels.get_or_init(|| Kernels::new(self.rank));
+        let edges = &edges[edges.partition_point(|&(time, _)| time < stretch.start)..];
+        let inside = edges.iter().take_while(|&&(time, _)| time <= stretch.end);
+        let seen: FxHashSet<_> = inside.map(|&(_, kernel)| kernel).collect();
+        seen.into_iter().map(|at| (covers[at].0, covers[at].1.within(stretch))).collect()
+    }
+}
+
+/// The tasks that are not waits, by name.
+struct Kernels<'a> {
+    covers: Vec<(&'a str, Cover)>,
+    /// In order, each time at which one of `covers` starts or ends.
+    edges: Vec<(Time, usize)>,
+}
+
+impl<'a> Kernels<'a> {
+    fn new(rank: &'a Rank<'a>) -> Self {
+        let mut spans = FxHashMap::<_, Vec<_>>::default();
+        let tasks = rank.placed.capture.tasks.ids();
+        for task in tasks.filter(|&task| rank.waiting.stay(task).is_none()) {
+            spans.entry(rank.name(task)).or_default().extend(rank.placed.task_span(task));
+        }
+        let covers = spans.into_iter().map(|(name, spans)| (name, Cover::new(spans.into_iter())));
+        let covers: Vec<_> = covers.collect();
+        let mut edges = Vec::new();
+        for (at, (_, cover)) in covers.iter().enumerate() {
+            edges.extend(cover.spans.iter().flat_map(|span| [(span.start, at), (span.end, at)]));
+        }
+        edges.sort_unstable();
+        Self { covers, edges }
+    }
+}
+
+/// A set of instants.
+struct Cover {
+    /// In order, with no overlap.
+    spans: Vec<Span<Time>>,
+    /// For each span, the length of those before it.
+    before: Vec<i64>,
+}
+
+impl Cover {
+    fn new(spans: impl Iterator<Item = Span<Time>>) -> Self {
+        let spans = union(spans);
+        let before = spans.iter().scan(0_i64, |sum, span| {
+            Some(std::mem::replace(sum, sum.saturating_add(span.length())))
+        });
+        Self { before: before.collect(), spans }
+    }
+
+    fn within(&self, stretch: Span<Time>) -> i64 {
+        self.until(stretch.end) - self.until(stretch.start)
+    }
+
+    fn until(&self, time: Time) -> i64 {
+        let begun = self.spans.partition_point(|span| span.start < time).checked_sub(1);
+        begun.map_or(0, |last| {
+            let span = self.spans[last];
+            self.before[last].saturating_add(span.end.min(time) - span.start)
+        })
+    }
+}
