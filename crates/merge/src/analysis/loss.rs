@@ -31,7 +31,9 @@ pub(super) fn explain(
             }
         }
     } else {
-        for charge in charges {
+        // Of stretches that share a start, the longest holds the others.
+        let sharing = charges.chunk_by(|a, b| a.stretch.own.start == b.stretch.own.start);
+        for charge in sharing.filter_map(<[_]>::last) {
             own.add(late, charge.stretch.own);
             peers.add(history.judged[charge.link].runner_up.rank, charge.stretch.peer);
         }
@@ -56,7 +58,7 @@ pub(super) fn explain(
 /// Wall time by activity and by kernel name.
 struct Tally<'p, 'a> {
     profiles: &'p [Profile<'a>],
-    /// By rank, how far it has been counted. Two stretches can share a start.
+    /// By rank, how far it has been counted. Stretches can overlap.
     counted_until: FxHashMap<usize, Time>,
     compute_ns: i64,
     idle_ns: i64,

@@ -55,6 +55,17 @@ fn a_lag_that_overlap_hides_is_charged_where_it_shows() {
 }
 
 #[test]
+fn a_lag_that_shows_at_two_links_is_explained_once() {
+    // Rank 0 is second-last at the first link, and rank 2 at the second.
+    let mut cards = [101, 1_100, 100].map(|sent| overlapping(0, sent, 1_100));
+    let push = cards[2].task(5);
+    cards[2].0.tasks[push].span = Some(Span::new(Ticks(1_212 * US), Ticks(1_221 * US)));
+    let analysis = timeline(cards).analysis;
+    assert_eq!(case(&analysis), (Some(1), Cause::Compute, Some("attn")));
+    assert_eq!(analysis.verdict.unwrap().losses.kernels[0].peer_ns, 100 * US);
+}
+
+#[test]
 fn a_lag_is_not_charged_again_at_each_overlapped_bucket() {
     let card = |lag: i64| {
         let mut tasks = vec![("forward", 0, 1_000 + lag)];
