@@ -169,17 +169,22 @@ fn the_last_run_is_the_one_with_the_greatest_number() {
 }
 
 #[test]
-fn waiting_is_not_compared_where_no_links_tell_it_from_transfer() {
+fn a_refused_dispatch_s_waiting_is_not_compared() {
     let good = scratch();
     TorchJob { seq: false, ..TorchJob::default() }.write(good.path()).unwrap();
     let gate = baseline(&good);
-    for (flag, exit) in [("--strict", 3), ("--no-infer", 4)] {
-        let result = run(&[&"check", &good.path(), &"--gate", &gate, &"--json", &flag]);
-        let result = result.exits(exit).json();
-        assert!(metrics(&result, "status", "regression").is_empty());
-        assert!(metrics(&result, "status", "missing").contains(&"wait_share_pct"), "{flag}");
-        assert!(metrics(&result, "status", "pass").contains(&"span_us"));
-    }
+    let result = run(&[&"check", &good.path(), &"--gate", &gate, &"--json", &"--strict"]);
+    let result = result.exits(3).json();
+    assert!(metrics(&result, "status", "regression").is_empty());
+    assert!(metrics(&result, "status", "missing").contains(&"wait_share_pct"));
+    assert!(metrics(&result, "status", "pass").contains(&"span_us"));
+}
+
+#[test]
+fn a_job_that_never_has_links_can_gate_its_waiting() {
+    let good = written(&Job { comm: Comm::Groups(2), ..healthy(0) });
+    let result = run(&[&"check", &good.path(), &"--gate", &baseline(&good), &"--json"]);
+    assert!(metrics(&result.exits(0).json(), "status", "pass").contains(&"wait_share_pct"));
 }
 
 #[test]

@@ -139,11 +139,10 @@ impl Metrics {
     }
 }
 
-/// Only links show how much of a collective is transfer. Where a dispatch has lost them, all of it
-/// counts as waiting, and neither waiting nor compute is the quantity that other dispatches give.
+/// Only links show how much of a collective is transfer. In a refused dispatch all of it counts as
+/// waiting, so neither waiting nor compute is the quantity that the job's other dispatches give.
 fn tells_waiting_from_work(dispatch: &Dispatch) -> bool {
-    let is_lone = dispatch.status == Status::Merged && dispatch.ranks.len() == 1;
-    is_lone || !dispatch.links.is_empty() || dispatch.ranks.iter().all(|rank| rank.waits == 0)
+    dispatch.status == Status::Merged || dispatch.ranks.iter().all(|rank| rank.waits == 0)
 }
 
 fn us(ns: i64) -> f64 {
