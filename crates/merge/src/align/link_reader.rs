@@ -60,13 +60,24 @@ impl LinkReader<'_> {
             let capture = &self.ranks[member.capture];
             let sent = end.clock.at(member.sending(capture)?.end);
             let went_straight_on = capture.clock.rate.ns(end.ticks - sent.ticks) <= STRAIGHT_ON_NS;
-            if went_straight_on || self.was_held(member) {
+            if went_straight_on {
                 return Some(end);
+            }
+            if self.was_held(member) {
+                return Some(self.without_stall(member, end));
             }
             // If all the others were held, the last signal was this one's.
             (unheld == 1).then_some(sent)
         };
         link.members.iter().zip(ends).filter_map(release).collect()
+    }
+
+    /// `end` may be the start of a successor, which something else can keep back for long.
+    fn without_stall(&self, member: &Member, end: Reading) -> Reading {
+        let waiting = &self.waiting[member.capture];
+        let stay = member.waits.and_then(|task| waiting.stay(task));
+        let stalled = stay.filter(|stay| end.ticks - stay.release > waiting.latency.ordinary);
+        stalled.map_or(end, |stay| end.clock.at(stay.release.plus(waiting.latency.typical)))
     }
 
     fn was_held(&self, member: &Member) -> bool {

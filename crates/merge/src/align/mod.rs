@@ -9,7 +9,6 @@ mod ties;
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
 use swimlane_capture::{Capture, Loaded, Note, Rank};
 use swimlane_clock::{Bound, ClockId, Drawing, Solution};
 
@@ -65,8 +64,7 @@ pub(crate) fn align(
 
     let Matched { families, waits, mut disproved, notes: on_matching } =
         links::match_links(ranks, roster, &options.rules);
-    let waiting: Vec<_> =
-        ranks.par_iter().zip(&waits).map(|(rank, waits)| Waiting::new(rank, waits)).collect();
+    let waiting = Waiting::of_ranks(ranks, &waits);
     let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
     let Judged { proven, with_links, dropped, reasons } =
         Judge { reader, families: &families }.judge(calibrated)?;

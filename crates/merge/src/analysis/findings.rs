@@ -148,7 +148,7 @@ pub enum Cause {
     Compute,
     /// It ran nothing for longer.
     Idle,
-    /// It left the barrier before later than its peers.
+    /// It left the link before later than its peers, although all had come.
     Upstream,
     /// None of those accounts for much of its cost.
     Unknown,
@@ -163,7 +163,7 @@ pub struct Losses {
     pub compute_ns: i64,
     /// In [`Activity::Idle`].
     pub idle_ns: i64,
-    /// From leaving the previous barrier later.
+    /// From leaving the previous link later.
     pub upstream_ns: i64,
     /// The kernels that took longer, the worst first.
     pub kernels: Vec<Loss>,

@@ -1,19 +1,17 @@
 //! Over which stretch of the program a rank's lead at a link built up.
 
-use swimlane_capture::LinkKind;
-use swimlane_clock::{Span, Time};
+use swimlane_clock::{Solution, Span, Time};
 
+use super::linger::{Leaver, lingered_ns};
 use super::outcome::Judged;
-use super::{Moment, Rank, RankTime};
+use super::{IN_STEP_NS, Inputs, Moment, Rank, RankTime};
 use crate::{Link, Member};
-
-/// A link that cost nothing, and at which nobody waited this long, changed no rank's pace.
-const IN_STEP_NS: i64 = 10_000;
 
 /// A dispatch whose links have been judged.
 pub(super) struct History<'a> {
     ranks: &'a [Rank<'a>],
     links: &'a [Link],
+    solution: &'a Solution,
     pub(super) judged: &'a [Judged],
     pub(super) times: &'a [RankTime],
     /// By rank, in time order.
@@ -41,15 +39,15 @@ pub(super) struct Stretch {
     /// Whether the two play the same part at both ends. A sender and its receiver need not be at
     /// the same place in their programs.
     pub(super) is_alike: bool,
-    /// How much later than the runner-up the last sender left a barrier at the start. Nobody holds
-    /// a rank there once all have come.
+    /// How much later than the runner-up the last sender left the link at the start, when no rank
+    /// held it there any more.
     pub(super) lingered_ns: i64,
 }
 
 impl<'a> History<'a> {
     pub(super) fn new(
         ranks: &'a [Rank<'a>],
-        links: &'a [Link],
+        &Inputs { links, solution, .. }: &Inputs<'a>,
         judged: &'a [Judged],
         times: &'a [RankTime],
     ) -> Self {
@@ -70,7 +68,7 @@ impl<'a> History<'a> {
         exits.iter_mut().for_each(|exits| exits.sort_unstable());
         let in_step =
             exits.iter().map(|exits| (0..exits.len()).filter(|&at| exits[at].is_in_step).collect());
-        Self { ranks, links, judged, times, in_step: in_step.collect(), exits }
+        Self { ranks, links, solution, judged, times, in_step: in_step.collect(), exits }
     }
 
     pub(super) fn stretch(&self, link: usize) -> Stretch {
@@ -92,12 +90,16 @@ impl<'a> History<'a> {
         let start = self.exits[last.rank][at].link;
         let twin = self.twin(link, at);
         let from = self.arrival(start, last.rank);
+        let leaver = |link: usize, rank| {
+            Leaver::new(&self.links[link], self.member(link, rank)?, self.ranks)
+        };
+        let leavers = leaver(start, last.rank).zip(twin.and_then(|it| leaver(it, runner_up.rank)));
         Stretch {
             own: up_to(last, from),
             peer: up_to(runner_up, twin.map_or(from, |twin| self.arrival(twin, runner_up.rank))),
             from_launch: false,
             is_alike: alike(link, link) && twin.is_some_and(|twin| alike(start, twin)),
-            lingered_ns: self.lingered_ns(start, last.rank, runner_up.rank).unwrap_or(0),
+            lingered_ns: leavers.map_or(0, |(own, peer)| lingered_ns(&own, &peer, self.solution)),
         }
     }
 
@@ -124,13 +126,6 @@ impl<'a> History<'a> {
             Some(member) if member.waits.is_some() => Some(start),
             _ => own_link().or(member.map(|_| start)),
         }
-    }
-
-    fn lingered_ns(&self, link: usize, rank: usize, peer: usize) -> Option<i64> {
-        let exit = |rank: usize| self.ranks[rank].exit(self.member(link, rank)?);
-        let ((left, waited_ns), (peer_left, _)) = (exit(rank)?, exit(peer)?);
-        let is_barrier = self.links[link].kind == LinkKind::Barrier;
-        is_barrier.then(|| (left - peer_left).min(waited_ns).max(0))
     }
 
     fn arrival(&self, link: usize, rank: usize) -> Option<Time> {

@@ -10,6 +10,7 @@ mod collective;
 mod findings;
 mod history;
 mod lead;
+mod linger;
 mod loss;
 mod outcome;
 mod path;
@@ -31,6 +32,8 @@ use profile::Profile;
 
 /// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
 const NOTICEABLE_NS: i64 = 2_000;
+/// Ranks that are within this of each other are in step, and a shorter wait changes no pace.
+const IN_STEP_NS: i64 = 10_000;
 
 /// What [`analyse`] works from.
 pub(crate) struct Inputs<'a> {
@@ -58,7 +61,7 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
 
     let profiles: Vec<_> =
         ranks.iter().zip(&activity).map(|(rank, activity)| Profile::new(rank, activity)).collect();
-    let history = History::new(&ranks, inputs.links, &judged, &times);
+    let history = History::new(&ranks, inputs, &judged, &times);
     let charges = charge::all(&history, &profiles);
     let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles).unzip();
     for (time, charges) in times.iter_mut().zip(&charges) {

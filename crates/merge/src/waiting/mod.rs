@@ -2,7 +2,8 @@
 //!
 //! - A blocking wait counts its bar.
 //! - A deferred wait only registers, so its bar is short. It lasts until just before its first
-//!   successor, if the gap is too long for scheduling and no other predecessor fills it.
+//!   successor, if the gap is too long for scheduling and no other predecessor fills it. A kernel
+//!   that is seen to block on any rank is never taken for one.
 //! - A collective also does work. The member that spent least time in it shows how much, and
 //!   the others waited for the rest.
 
@@ -10,12 +11,17 @@ mod schedule;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::{Span, Ticks};
 
 use self::schedule::Latency;
 pub(crate) use self::schedule::gates;
 use crate::links::Wait;
+
+/// Registering a wait takes about a microsecond. A bar of this length was spinning.
+const SPINNING_NS: i64 = 20_000;
 
 /// A rank's time in one task that needs other ranks.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +45,14 @@ pub(crate) struct Waiting {
 }
 
 impl Waiting {
-    pub(crate) fn new(capture: &Capture, waits: &BTreeMap<TaskId, Wait>) -> Self {
+    /// Those of each of `ranks`, from its `waits`.
+    pub(crate) fn of_ranks(ranks: &[Capture], waits: &[BTreeMap<TaskId, Wait>]) -> Vec<Self> {
+        let blocking: FxHashSet<_> =
+            ranks.iter().zip(waits).flat_map(|(rank, waits)| seen_to_block(rank, waits)).collect();
+        ranks.par_iter().zip(waits).map(|(rank, waits)| Self::new(rank, waits, &blocking)).collect()
+    }
+
+    fn new(capture: &Capture, waits: &BTreeMap<TaskId, Wait>, blocking: &FxHashSet<&str>) -> Self {
         let stay = |&Wait { task, over_by }: &Wait| {
             let bar = capture.tasks[task].span?;
             Some(Stay { task, waited: bar, release: bar.end, is_open: over_by.is_none() })
@@ -57,7 +70,8 @@ impl Waiting {
         });
         let latency = Latency::of(capture, gaps.collect());
         let mut waiting = Self { stays, latency, places };
-        waiting.extend_deferred(capture, waits, &gates);
+        let may_defer = waits.values().filter(|wait| !blocking.contains(name(capture, wait.task)));
+        waiting.extend_deferred(capture, may_defer, &gates);
         waiting
     }
 
@@ -69,10 +83,10 @@ impl Waiting {
         self.places[task.index()].map(|place| &mut self.stays[place as usize])
     }
 
-    fn extend_deferred(
+    fn extend_deferred<'a>(
         &mut self,
         capture: &Capture,
-        waits: &BTreeMap<TaskId, Wait>,
+        waits: impl Iterator<Item = &'a Wait>,
         gates: &[Option<(Ticks, TaskId)>],
     ) {
         // For each wait: its first successor's start, and when all else that this needs had ended.
@@ -87,7 +101,7 @@ impl Waiting {
             }
         }
         let Latency { typical, ordinary, .. } = self.latency;
-        for wait in waits.values() {
+        for wait in waits {
             let (Some(over_by), Some(place)) = (wait.over_by, self.places[wait.task.index()])
             else {
                 continue;
@@ -117,4 +131,19 @@ impl Waiting {
             }
         }
     }
+}
+
+/// The kernels of those `waits` whose bars are too long to be deferred.
+fn seen_to_block<'a>(
+    capture: &'a Capture,
+    waits: &BTreeMap<TaskId, Wait>,
+) -> impl Iterator<Item = &'a str> {
+    let least = capture.clock.rate.ticks(SPINNING_NS);
+    let spun =
+        move |task: &&TaskId| capture.tasks[**task].span.is_some_and(|it| it.length() > least);
+    waits.keys().filter(spun).map(|&task| name(capture, task))
+}
+
+fn name(capture: &Capture, task: TaskId) -> &str {
+    &capture.strings[capture.tasks[task].name]
 }

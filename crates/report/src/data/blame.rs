@@ -55,7 +55,7 @@ pub struct Verdict {
     pub compute_ns: i64,
     /// How much longer than its peers it ran nothing.
     pub idle_ns: i64,
-    /// How much later than its peers it left the barrier before.
+    /// How much later than its peers it left the link before.
     pub upstream_ns: i64,
     /// The kernels that took longer than on its peers by at least 1% of the cost, the worst first.
     pub kernels: Vec<Loss>,
@@ -71,7 +71,7 @@ pub enum Cause {
     Compute,
     /// It ran nothing for longer.
     Idle,
-    /// It left the barrier before later than its peers.
+    /// It left the link before later than its peers, although all had come.
     Upstream,
     /// The capture does not show.
     #[default]

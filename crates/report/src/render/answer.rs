@@ -92,7 +92,7 @@ fn cause(verdict: &Verdict) -> String {
             duration(verdict.idle_ns)
         ),
         (Cause::Upstream, _) => format!(
-            "The cause lies in the barrier before: it left that {} later than its peers.",
+            "The cause lies at the link before: all had come, but it went on {} later than its peers.",
             duration(verdict.upstream_ns)
         ),
         (Cause::Compute | Cause::Unknown, _) => "The capture does not show the cause.".into(),

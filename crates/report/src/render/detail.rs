@@ -142,7 +142,7 @@ impl Page {
             ("launch skew", verdict.launch_ns),
             ("slower compute", verdict.compute_ns),
             ("idle", verdict.idle_ns),
-            ("leaving a barrier later", verdict.upstream_ns),
+            ("leaving a link later", verdict.upstream_ns),
         ];
         let parts: Vec<_> = (parts.iter().filter(|(_, ns)| *ns > verdict.cost_ns / 100))
             .map(|(part, ns)| format!("{part} {}", duration(*ns)))

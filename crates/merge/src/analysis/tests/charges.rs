@@ -232,3 +232,61 @@ fn only_a_slow_stage_pays_for_a_pipeline_s_waits() {
         assert_eq!(case(&analysis), (Some(slow), Cause::Compute, Some("forward")));
     }
 }
+
+/// Passes a signal at 100 µs, goes on `stall` later, and waits for a second one until `done`.
+fn stalling(stall: i64, done: i64, names: [&str; 2]) -> Card {
+    let (resumed, resent) = (112 + stall, 212 + stall);
+    let tasks = [
+        ("attn", 0, 100),
+        ("push", 100, 110),
+        (names[0], 110, 111),
+        ("mlp", resumed, resent),
+        ("push", resent, resent + 10),
+        (names[1], resent + 10, done),
+        ("add", done, done + 10),
+    ];
+    Card::new(&tasks).signal(1, 2).signal(4, 5)
+}
+
+#[test]
+fn a_stall_that_looks_like_a_deferred_wait_is_charged_if_all_had_come() {
+    let analysis = timeline([0, 400, 0].map(|it| stalling(it, 623, ["first", "second"]))).analysis;
+    assert_eq!(costs(&analysis), [0, 400, 0]);
+    assert_eq!(case(&analysis), (Some(1), Cause::Upstream, None));
+}
+
+#[test]
+fn a_stall_after_a_kernel_that_blocks_elsewhere_is_idle_time() {
+    for place in [|card| card, Card::loosely_placed] {
+        let analysis = timeline([0, 400].map(|it| place(stalling(it, 623, ["wait"; 2])))).analysis;
+        assert_eq!((waits(&analysis), costs(&analysis)), (vec![402, 2], vec![0, 400]));
+        assert_eq!(case(&analysis), (Some(1), Cause::Idle, None));
+    }
+}
+
+#[test]
+fn a_stall_after_a_long_wait_does_not_move_its_rank() {
+    let stalled = Card::new(&[("push", 0, 10), ("wait", 10, 191), ("add", 700, 800)]).signal(0, 1);
+    let analysis = timeline([stalled, blocking(180, 191)].map(Card::loosely_placed)).analysis;
+    assert!(analysis.start.unwrap().skew_ns < 2 * US, "{:?}", analysis.start);
+    assert_eq!(case(&analysis), (Some(1), Cause::Compute, Some("gemm")));
+}
+
+#[test]
+fn a_slow_network_is_no_rank_s_stall() {
+    // Signals take 300 µs, so the rank that sent first leaves last, and is last at the next link.
+    let card = |sent: i64, peer_sent: i64| {
+        let (resent, done) = (peer_sent + 410, sent + 720);
+        let tasks = [
+            ("attn", 0, sent),
+            ("push", sent, sent + 10),
+            ("wait", sent + 10, peer_sent + 310),
+            ("mlp", peer_sent + 310, resent),
+            ("push", resent, resent + 10),
+            ("wait", resent + 10, done),
+        ];
+        Card::new(&tasks).signal(1, 2).signal(4, 5)
+    };
+    let analysis = timeline([card(100, 300), card(300, 100)]).analysis;
+    assert_eq!(costs(&analysis), [0, 200]);
+}
