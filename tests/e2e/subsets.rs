@@ -47,7 +47,19 @@ fn no_other_rank_is_blamed_for_a_lost_straggler() {
     let dispatch = report(&run, &[]).exits(0).says(&["without rank 2", "--ranks"]).dispatch();
     assert_eq!((&dispatch["links"], &dispatch["late_rank"]), (&json!([]), &json!(null)));
     let stated = report(&run, &["--ranks", "0,1,3"]).exits(0).dispatch();
-    assert_eq!(list(&stated["links"]).len(), 2);
+    assert_eq!((list(&stated["links"]).len(), &stated["absent_ranks"]), (2, &json!(1)));
+    assert_eq!(stated["links"][1]["cost_ns"], 0, "all three waited for rank 2 there");
+    let text = crate::support::run(&[&"report", &run.path(), &"--ranks=0,1,3"]).exits(0).stdout;
+    assert!(text.contains("Only 3 of the 4 ranks are here"), "{text}");
+    assert!(text.contains("waited for a rank that is not here"), "{text}");
+}
+
+#[test]
+fn the_example_rule_is_about_the_ranks_that_are_here() {
+    let (run, _) = simulate(&Job { ranks: 6, ..pairs(Evidence::Anchors) });
+    remove_ranks(run.path(), [0, 1]);
+    remove_ranks(run.path(), [2, 3]);
+    report(&run, &["--ranks", "4-5"]).exits(0).says(&["groups = [[4, 5]]"]);
 }
 
 #[test]

@@ -58,7 +58,7 @@ pub fn merge(
             alignment.notes = all.into_iter().flatten().cloned().collect();
             match options.strict.as_ref().and_then(|allowed| strict(&alignment.notes, allowed)) {
                 Some(refusal) => refusal,
-                None => return Ok(timeline(dispatch, loaded, alignment)),
+                None => return Ok(timeline(dispatch, roster, loaded, alignment)),
             }
         }
         Err(refusal) => refusal,
@@ -66,7 +66,7 @@ pub fn merge(
     let alone = |capture| {
         let mut loaded = Loaded { captures: vec![capture], ..Loaded::default() };
         let alignment = align_or_stand_alone(&mut loaded, roster, options).ok()?;
-        Some(timeline(dispatch, loaded, alignment))
+        Some(timeline(dispatch, roster, loaded, alignment))
     };
     let ranks = loaded.captures.into_iter().filter(|capture| capture.rank.is_some());
     Err(Refused { refusal, alone: ranks.filter_map(alone).collect() })
@@ -126,7 +126,12 @@ pub fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
     })
 }
 
-fn timeline(dispatch: &Dispatch, loaded: Loaded, mut alignment: Alignment) -> Timeline {
+fn timeline(
+    dispatch: &Dispatch,
+    roster: Roster,
+    loaded: Loaded,
+    mut alignment: Alignment,
+) -> Timeline {
     let Loaded { captures, mut handoffs, .. } = loaded;
     let host = &alignment.host;
     handoffs
@@ -146,11 +151,23 @@ fn timeline(dispatch: &Dispatch, loaded: Loaded, mut alignment: Alignment) -> Ti
     });
     let Alignment { base, own, uncertainty, solution, links, waiting, notes, .. } = alignment;
     let ranks = &captures[..own.len()];
-    let analysis =
-        analyse(&Inputs { ranks, clocks: &own, links: &links, solution: &solution }, waiting);
+    let absent_ranks = roster.size.saturating_sub(ranks.len());
+    let inputs = Inputs { ranks, clocks: &own, links: &links, absent_ranks, solution: &solution };
+    let analysis = analyse(&inputs, waiting);
     let id = dispatch.ids.first().copied().filter(|_| dispatch.ids.len() == 1);
     let name = dispatch.name.clone();
-    Timeline { name, id, base, captures, handoffs, links, uncertainty, notes, analysis }
+    Timeline {
+        name,
+        id,
+        base,
+        captures,
+        absent_ranks,
+        handoffs,
+        links,
+        uncertainty,
+        notes,
+        analysis,
+    }
 }
 
 fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> Placed {

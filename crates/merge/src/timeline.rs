@@ -16,6 +16,8 @@ pub struct Timeline {
     pub base: TimeBase,
     /// The ranks in order, then the parent processes. "Capture" indexes everywhere point in here.
     pub captures: Vec<Placed>,
+    /// How many more ranks are known or thought to have taken part.
+    pub absent_ranks: usize,
     /// Recorded arrows between captures.
     pub handoffs: Vec<Handoff>,
     /// The communication between ranks, in the order of first arrival.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use swimlane_clock::{Gap, Solution};
 
 use super::{Grade, Inputs, Moment, Rank, StartSkew};
-use crate::Lead;
+use crate::{Lead, Link};
 
 /// The one that is drawn last; of several, the lowest rank.
 pub(super) fn latest(moments: impl IntoIterator<Item = Moment>) -> Option<Moment> {
@@ -49,9 +49,10 @@ pub(super) fn start_skew(ranks: &[Rank<'_>], inputs: &Inputs<'_>) -> Option<Star
         estimate_ns: last.time - latest(besides(last.rank, &starts))?.time,
         bounds: bounds(last, &starts, inputs.solution),
     };
-    // Without links, where a rank is drawn within its bounds is a convention and not an estimate.
+    // Unless ranks leave some link together, their places within the bounds are no estimate.
+    let is_mutual = |link: &Link| link.members.iter().all(|it| it.sends.and(it.waits).is_some());
     let grade = match grade(lead.bounds, lead.estimate_ns, 0) {
-        Grade::Likely if inputs.links.is_empty() => Grade::Undecided,
+        Grade::Likely if !inputs.links.iter().any(is_mutual) => Grade::Undecided,
         grade => grade,
     };
     Some(StartSkew { skew_ns: last.time - first, last: last.rank, lead, grade })

@@ -42,6 +42,8 @@ pub(crate) struct Inputs<'a> {
     /// Each rank's own clock in `solution`.
     pub(crate) clocks: &'a [ClockId],
     pub(crate) links: &'a [Link],
+    /// How many ranks took part besides `ranks`.
+    pub(crate) absent_ranks: usize,
     /// All the evidence, the links included.
     pub(crate) solution: &'a Solution,
 }
@@ -57,7 +59,7 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
         .collect();
     let (activity, mut times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
     let judged: Vec<_> =
-        inputs.links.par_iter().map(|link| outcome::judge(link, &ranks, inputs.solution)).collect();
+        inputs.links.par_iter().map(|link| outcome::judge(link, &ranks, inputs)).collect();
 
     let profiles: Vec<_> =
         ranks.iter().zip(&activity).map(|(rank, activity)| Profile::new(rank, activity)).collect();

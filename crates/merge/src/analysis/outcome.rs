@@ -1,10 +1,10 @@
 //! Who came last to one link, and what that cost the others.
 
-use swimlane_clock::{Gap, Solution, Span, Time};
+use swimlane_clock::{Gap, Span, Time};
 
 use super::collective::is_collective;
 use super::lead::{self, besides, latest};
-use super::{Grade, Moment, NOTICEABLE_NS, Outcome, Rank};
+use super::{Grade, IN_STEP_NS, Inputs, Moment, NOTICEABLE_NS, Outcome, Rank};
 use crate::{Lead, Link, Member};
 
 /// The margin that is still small for a collective whose members' durations point to one rank.
@@ -47,7 +47,8 @@ struct Suspect {
     cost_ns: i64,
 }
 
-pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Judged {
+pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], inputs: &Inputs<'_>) -> Judged {
+    let solution = inputs.solution;
     let parts = Parts(link.members.iter().map(|member| Part::new(member, ranks)).collect());
     let collective = is_collective(link, |rank, task| ranks[rank].name(task));
     let by_start = parts.last_to_start(if collective { None } else { parts.lone_sender_s_lead() });
@@ -63,14 +64,18 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], solution: &Solution) -> Jud
     }
     let lead = Lead { estimate_ns: last.time - runner_up.time, bounds };
     let most_ns = bounds.max_ns.unwrap_or(i64::MAX);
-    let (lead_ns, cost_ns) = (lead_ns.min(most_ns), cost_ns.min(most_ns).max(0));
+    // If the last of the ranks that are here waited too, an absent one came later still.
+    let is_outdone =
+        inputs.absent_ranks > 0 && !collective && parts.waited_ns(last.rank) > IN_STEP_NS;
+    let cost_ns = if is_outdone { 0 } else { cost_ns.min(most_ns).max(0) };
+    let lead_ns = lead_ns.min(most_ns);
 
     // A rank that found its signals waiting, while all others had to wait, was the one awaited. That
     // needs no alignment. In a collective it shows as much only if the members leave together.
     let allowed_ns = match (parts.all_waited_for(last.rank, cost_ns), collective) {
-        (true, false) => i64::MAX,
+        (true, false) if by_end.is_some() || parts.clears_rivals_of(last.rank) => i64::MAX,
         (true, true) => SMALL_MARGIN_NS,
-        (false, _) => 0,
+        _ => 0,
     };
     let grade =
         if cost_ns > 0 { lead::grade(bounds, lead_ns, allowed_ns) } else { Grade::Undecided };
@@ -186,6 +191,11 @@ impl Parts {
             lead_ns,
             cost_ns,
         })
+    }
+
+    /// Whether every other sender also waits. The times say nothing for one that only sends.
+    fn clears_rivals_of(&self, rank: usize) -> bool {
+        self.senders().all(|part| part.arrival.rank == rank || part.stay.is_some())
     }
 
     /// Whether, by their own clocks, all others waited longer than `rank` by most of `cost_ns`.

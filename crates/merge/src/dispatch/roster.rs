@@ -41,7 +41,8 @@ impl Dispatch {
             Vec::from_iter(count.evidence.iter().copied()).join("; "),
         );
         if count.some_lost {
-            message.push_str(", so no link is inferred unless you state the subset with `--ranks`");
+            message.push_str(", so no link is inferred. Links among all of them are, if you state the subset with \
+                 `--ranks`");
         }
         Note::warning("partial_ranks", message)
     }

@@ -9,6 +9,9 @@ use super::declared::by_number;
 use super::recognised::Channel;
 use crate::wording;
 
+/// The most ranks that an example rule lists.
+const EXAMPLE_RANKS: usize = 16;
+
 /// Tells of the channels that are among all ranks, although some show no part in them.
 pub(super) fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) -> Option<Note> {
     let (example, channel) = unlinked.iter().max_by_key(|(_, channel)| channel.len())?;
@@ -64,7 +67,7 @@ pub(super) fn subgroup_note(
         WaitEnd::FirstSuccessor => "\n    deferred = true  # safe whether or not the wait blocks",
         WaitEnd::OwnEnd => "",
     };
-    let numbers = example_numbers(ranks, size, size.min(2 * peers).min(16));
+    let numbers = example_numbers(ranks, size, peers);
     let groups: Vec<_> = numbers.chunks(peers).collect();
     let names = unlinked.iter().map(|(at, exchange)| ranks[*at].strings[exchange.name].to_owned());
     let message = format!(
@@ -77,13 +80,15 @@ pub(super) fn subgroup_note(
     Some(Note::warning("unknown_peers", message))
 }
 
-/// The first `count` rank numbers of a dispatch of `size`. Ranks that are not here are taken to
-/// fill the gaps, so that those that are do not pass for each other's peers.
-fn example_numbers(ranks: &[Capture], size: usize, count: usize) -> Vec<usize> {
+/// Rank numbers for up to two groups of `peers`, from that of the first rank here. Ranks that are
+/// not here are taken to fill the gaps, so that those that are do not pass for each other's peers.
+fn example_numbers(ranks: &[Capture], size: usize, peers: usize) -> Vec<usize> {
+    let count = peers.saturating_mul(2).min(EXAMPLE_RANKS);
     let here = Vec::from_iter(by_number(ranks).into_keys());
     if here.len() >= size {
         return here.into_iter().take(count).collect();
     }
     let first = here.last().map_or(0, |last| last.saturating_add(1).saturating_sub(size));
-    (first..).take(count).collect()
+    let passed = here.first().map_or(0, |here| here.saturating_sub(first) / peers * peers);
+    (first..).take(size).skip(passed).take(count).collect()
 }

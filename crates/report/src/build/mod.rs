@@ -37,6 +37,7 @@ impl Dispatch {
             verdict: blame::verdict(timeline),
             start_skew: blame::start_skew(timeline, &ids),
             ranks: rank::all(timeline),
+            absent_ranks: timeline.absent_ranks,
             links: blame::links(timeline, &ids),
             critical_path: blame::critical_path(timeline, &ids),
             ..Self::default()

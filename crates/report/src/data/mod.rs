@@ -111,6 +111,8 @@ pub struct Dispatch {
     pub start_skew: Option<StartSkew>,
     /// The ranks in order. Those of a refused dispatch have only what needs no alignment.
     pub ranks: Vec<Rank>,
+    /// How many more ranks are known or thought to have taken part.
+    pub absent_ranks: usize,
     /// One entry for each link name, in order of first occurrence.
     pub links: Vec<Link>,
     /// The chain of tasks that decided when the dispatch ended.

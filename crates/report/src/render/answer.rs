@@ -11,6 +11,21 @@ const HEAVY_WAIT_PERCENT: i64 = 10;
 
 /// Who held the others up, where, by how much and how surely; or why that is not known.
 pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
+    let mut lines = finding(dispatch);
+    lines.extend(absence(dispatch));
+    lines
+}
+
+/// The last of some ranks must not pass for the last of all.
+fn absence(dispatch: &Dispatch) -> Option<String> {
+    let here = dispatch.ranks.len();
+    (dispatch.absent_ranks > 0 && !dispatch.links.is_empty()).then(|| {
+        let all = here.saturating_add(dispatch.absent_ranks);
+        format!("Only {here} of the {all} ranks are here, so the late one may be another.")
+    })
+}
+
+fn finding(dispatch: &Dispatch) -> Vec<String> {
     match (dispatch.status, dispatch.late().zip(dispatch.verdict.as_ref())) {
         (Status::Refused | Status::Failed, _) => not_merged(dispatch),
         (Status::Merged, Some((late, verdict))) if verdict.minor => minor(dispatch, late, verdict),
@@ -111,7 +126,9 @@ fn heavy_waiting(dispatch: &Dispatch, explained_ns: i64) -> Option<String> {
         return None;
     }
     let at_links = dispatch.links.iter().map(|link| link.cost_ns).fold(0, i64::saturating_add);
-    let why = if at_links - charged_ns(dispatch) > unexplained_ns / 2 {
+    let why = if dispatch.absent_ranks > 0 {
+        "it may have waited for a rank that is not here"
+    } else if at_links - charged_ns(dispatch) > unexplained_ns / 2 {
         "those that came last had waited themselves, as in a pipeline or in calls with no link"
     } else {
         "several ranks may be late together or in turn, or the communication itself is slow"
@@ -130,8 +147,12 @@ fn charged_ns(dispatch: &Dispatch) -> i64 {
 }
 
 fn undecided(dispatch: &Dispatch) -> Vec<String> {
+    let none_cost = dispatch.links.iter().all(|link| link.cost_ns == 0);
     let (opening, explained_ns) = match costliest(dispatch.ranks.iter()) {
-        _ if dispatch.links.iter().all(|link| link.cost_ns == 0) => {
+        _ if none_cost && dispatch.absent_ranks > 0 => {
+            ("None of these ranks is seen to have held another up.".into(), 0)
+        }
+        _ if none_cost => {
             ("No rank was late: at no link did another rank wait for the last sender.".into(), 0)
         }
         Some((cost_ns, rank)) if cost_ns > 0 => {

@@ -232,3 +232,16 @@ fn with_no_graph_the_path_follows_the_order_of_tasks() {
     let tasks = [("a", 0, 10), ("beside", 0, 4), ("b", 30, 50)];
     assert_eq!(path(&timeline([Card::new(&tasks).edges(&[])])), [(0, "a", 10), (0, "b", 20)]);
 }
+
+#[test]
+fn a_long_wait_does_not_say_which_of_two_senders_was_late() {
+    let sender = |sent| {
+        let card = Card::new(&[("gemm", 0, sent), ("push", sent, sent + 10)]);
+        card.exchange(Some(1), None, WaitEnd::OwnEnd)
+    };
+    let receiver = Card::new(&[("gemm", 0, 100), ("wait", 100, 611)]);
+    let cards = [receiver.exchange(None, Some(1), WaitEnd::OwnEnd), sender(100), sender(600)];
+    let analysis = timeline(cards.map(Card::loosely_placed)).analysis;
+    assert_eq!((analysis.late_rank, analysis.outcomes[0].grade), (None, Grade::Undecided));
+    assert_eq!(analysis.start.unwrap().grade, Grade::Undecided);
+}
