@@ -28,7 +28,8 @@ pub(super) struct Charge {
 impl Charge {
     /// The part that may be the shape of the program, as when a pipeline fills.
     pub(super) fn one_way_ns(&self) -> i64 {
-        if self.stretch.is_alike { 0 } else { self.ns - self.launch_ns }
+        let Stretch { is_alike, lingered_ns, .. } = self.stretch;
+        if is_alike { 0 } else { (self.ns - self.launch_ns - lingered_ns).max(0) }
     }
 }
 

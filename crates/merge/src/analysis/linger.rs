@@ -4,9 +4,9 @@
 //! it is no peer's doing, so the rank must not pass it on as an inherited lag.
 
 use swimlane_capture::LinkKind;
-use swimlane_clock::Solution;
+use swimlane_clock::{Gap, Solution};
 
-use super::lead::latest;
+use super::lead::{bounds, latest};
 use super::{IN_STEP_NS, Moment, Rank};
 use crate::{Link, Member};
 
@@ -40,10 +40,9 @@ impl<'a> Leaver<'a> {
         latest(self.signals()).map_or(0, |last| self.left.time - last.time).max(0)
     }
 
-    /// The least that [`Self::delay_ns`] can truly be.
-    fn least_delay_ns(&self, solution: &Solution) -> Option<i64> {
-        let pairs: Vec<_> = self.signals().map(|sent| (sent.reading, self.left.reading)).collect();
-        solution.gaps(&pairs).iter().map(|gap| gap.min_ns).min().flatten()
+    /// What that time can truly be.
+    fn delay(&self, solution: &Solution) -> Gap {
+        bounds(self.left, &Vec::from_iter(self.signals()), solution)
     }
 }
 
@@ -53,12 +52,12 @@ pub(super) fn lingered_ns(own: &Leaver<'_>, peer: &Leaver<'_>, solution: &Soluti
     if own.link.kind == LinkKind::Barrier {
         return if std::ptr::eq(own.link, peer.link) { later_ns } else { 0 };
     }
-    if later_ns <= IN_STEP_NS {
-        return 0;
-    }
-    // A signal takes time to arrive, and the peer shows how long at most.
-    let usual_ns = peer.delay_ns();
-    let ns = later_ns.min(own.delay_ns() - usual_ns);
-    let is_shown = || own.least_delay_ns(solution).is_some_and(|least| least > usual_ns);
+    // A signal takes time to arrive, and the peer shows how long at most. Misplaced ranks would
+    // give the same picture, so the bounds must bear it out.
+    let ns = later_ns.min(own.delay_ns() - peer.delay_ns());
+    let is_shown = || {
+        let extremes = own.delay(solution).min_ns.zip(peer.delay(solution).max_ns);
+        extremes.is_some_and(|(least, usual)| least > usual.max(0))
+    };
     if ns > IN_STEP_NS && is_shown() { ns } else { 0 }
 }

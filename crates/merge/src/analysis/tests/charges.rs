@@ -143,16 +143,17 @@ fn a_rank_that_lingers_in_a_barrier_is_late_to_the_next() {
     assert_eq!(case(&analysis), (Some(1), Cause::Upstream, None));
 }
 
-#[test]
-fn neighbours_that_pass_a_delay_on_pay_nothing() {
+/// Rank 4 of a ring starts `launch` late, and stays in its first wait for `stall` more.
+fn ring(launch: i64, stall: i64) -> Analysis {
     const RANKS: usize = 7;
     let around = |rank: usize| [(rank + RANKS - 1) % RANKS, rank, (rank + 1) % RANKS];
     let mut tasks = [const { Vec::new() }; RANKS];
-    let mut now = [0, 0, 0, 0, 3_000, 0, 0];
-    for _ in 0..3 {
+    let mut now = [0, 0, 0, 0, launch, 0, 0];
+    for step in 0..3 {
         let sent = now.map(|start| start + 110);
         for rank in 0..RANKS {
             let released = around(rank).map(|peer| sent[peer]).into_iter().max().unwrap() + 1;
+            let released = released + if (step, rank) == (0, 4) { stall } else { 0 };
             tasks[rank].push(("gemm", now[rank], sent[rank] - 10));
             tasks[rank]
                 .extend([("push", sent[rank] - 10, sent[rank]), ("wait", sent[rank], released)]);
@@ -173,7 +174,19 @@ fn neighbours_that_pass_a_delay_on_pay_nothing() {
         }
         card
     };
-    let analysis = timeline((0..RANKS).map(card)).analysis;
+    timeline((0..RANKS).map(card)).analysis
+}
+
+#[test]
+fn a_rank_that_stalls_in_a_ring_pays_for_it() {
+    let analysis = ring(0, 400);
+    assert_eq!(costs(&analysis), [0, 0, 0, 0, 390, 0, 0]);
+    assert_eq!(case(&analysis), (Some(4), Cause::Upstream, None));
+}
+
+#[test]
+fn neighbours_that_pass_a_delay_on_pay_nothing() {
+    let analysis = ring(3_000, 0);
     assert_eq!(costs(&analysis), [0, 0, 0, 0, 2_990, 0, 0]);
     assert_eq!(case(&analysis), (Some(4), Cause::LaunchSkew, None));
 }
