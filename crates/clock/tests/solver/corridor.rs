@@ -10,11 +10,19 @@ const SECOND: i64 = 1_000_000;
 /// A host, and a device that is drawn for `extent_us` and read at 0 and at 20 s, each to ±10 µs.
 /// The host shows 7 s at the first reading, and has gained `gain_us` by the second.
 fn anchored(extent_us: [i64; 2], gain_us: i64) -> (Evidence<()>, ClockId, ClockId) {
+    anchored_apart(20 * SECOND, extent_us, gain_us)
+}
+
+fn anchored_apart(
+    apart_us: i64,
+    extent_us: [i64; 2],
+    gain_us: i64,
+) -> (Evidence<()>, ClockId, ClockId) {
     let mut evidence = Evidence::new();
     let host = evidence.add_clock(clock(Start::Reference, 0, 0));
     let device = evidence.add_clock(clock(Start::Free, extent_us[0], extent_us[1]));
     let [opening, closing] =
-        [(0, 7 * SECOND), (20 * SECOND, 27 * SECOND + gain_us)].map(|(at, on_host)| {
+        [(0, 7 * SECOND), (apart_us, 7 * SECOND + apart_us + gain_us)].map(|(at, on_host)| {
             let [at, before, after] = [at, on_host - 10, on_host + 10].map(|us| us * 1000);
             [Anchor { host: span(before, after), device: span(at, at) }]
         });
@@ -65,6 +73,17 @@ fn equally_wide_anchors_give_the_slope_between_their_middles() {
         let drawing = evidence.solve().unwrap().draw();
         let length = drawing.mapping(device).span(span(0, 20_000_000_000)).length();
         assert!((length - 20_000_000_000).abs_diff(expected_ns) <= 1, "{length} for {gain_us}");
+    }
+}
+
+#[test]
+fn noise_between_close_anchors_stretches_nothing() {
+    for gain_us in [-8, 8] {
+        let (evidence, _, device) = anchored_apart(10_000, [0, 10_000], gain_us);
+        let drawing = evidence.solve().unwrap().draw();
+        let drawn = drawing.mapping(device).span(span(0, 10_000_000));
+        assert_eq!(drawn.length(), 10_000_000);
+        assert!(drawn.start.ns().abs_diff(7_000_000_000 + gain_us * 500) <= 1, "{drawn:?}");
     }
 }
 
