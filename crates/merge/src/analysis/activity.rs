@@ -7,8 +7,16 @@ use swimlane_clock::{Span, Time};
 
 use super::{Activity, Rank, RankTime};
 
-/// What `rank` was doing at each instant, and for how long in all.
-pub(super) fn divide(rank: &Rank<'_>) -> (Vec<(Activity, Span<Time>)>, RankTime) {
+/// What a rank was doing at each instant.
+#[derive(Default)]
+pub(super) struct Division {
+    pub(super) pieces: Vec<(Activity, Span<Time>)>,
+    /// The compute that is no collective's.
+    pub(super) own_work: Vec<Span<Time>>,
+}
+
+/// What `rank` was doing, and for how long in all.
+pub(super) fn divide(rank: &Rank<'_>) -> (Division, RankTime) {
     let Some(span) = rank.span() else { return Default::default() };
     let stays = &rank.waiting.stays;
     let runs = || rank.placed.capture.runs.iter();
@@ -34,7 +42,9 @@ pub(super) fn divide(rank: &Rank<'_>) -> (Vec<(Activity, Span<Time>)>, RankTime)
         waits: stays.iter().map(|stay| (stay.task, rank.ns(stay.waited))).collect(),
         cost_ns: 0,
     };
-    (pieces.into_iter().map(|(activity, piece)| (activity, rank.own().span(piece))).collect(), time)
+    let pieces = pieces.into_iter().map(|(activity, piece)| (activity, rank.own().span(piece)));
+    let own_work = own_work.into_iter().map(|span| rank.own().span(span)).collect();
+    (Division { pieces: pieces.collect(), own_work }, time)
 }
 
 fn length(spans: &[Span]) -> i64 {

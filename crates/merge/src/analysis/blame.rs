@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use swimlane_clock::Span;
 
 use super::charge::{Charge, total};
+use super::excess::Yardstick;
 use super::history::History;
 use super::profile::Profile;
 use super::{Cause, Grade, Losses, Verdict, loss};
@@ -17,6 +18,7 @@ pub(super) fn verdict(
     charges: &[Vec<Charge>],
     history: &History<'_>,
     profiles: &[Profile<'_>],
+    yardstick: &Yardstick<'_>,
 ) -> Option<(usize, Verdict)> {
     let late = (0..charges.len()).max_by_key(|&rank| (total(&charges[rank]), Reverse(rank)))?;
     let (charges, cost_ns) = (&charges[late], total(&charges[late]));
@@ -30,7 +32,7 @@ pub(super) fn verdict(
 
     let whole = history.times.iter().filter_map(|rank| rank.span).reduce(Span::hull);
     let minor = cost_ns < whole.map_or(0, Span::length) / 100 * MINOR_PERCENT;
-    let losses = loss::explain(late, charges, history, profiles);
+    let losses = loss::explain(late, charges, history, profiles, yardstick);
     let cause = cause(&losses, cost_ns);
     Some((late, Verdict { link: costliest.link, minor, cause, losses }))
 }

@@ -1,15 +1,15 @@
 //! Where the late rank lost its time.
 //!
-//! The stretch before each link that it held up is compared with the same stretch on the rank that
-//! came second-last. The stages of a pipeline have no such stretches in common, so there the whole
-//! dispatch is compared with a typical rank's.
+//! It is compared with its peers as it was charged: over the stretch before each link that it held
+//! up, or over the whole dispatch.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Time};
 
-use super::charge::{Charge, median_rank, total};
+use super::charge::{Charge, is_among_equals, sum, total};
+use super::excess::{Excess, Yardstick};
 use super::history::History;
 use super::profile::Profile;
 use super::{Loss, Losses};
@@ -20,38 +20,43 @@ pub(super) fn explain(
     charges: &[Charge],
     history: &History<'_>,
     profiles: &[Profile<'_>],
+    yardstick: &Yardstick<'_>,
 ) -> Losses {
-    let sum = |part: fn(&Charge) -> i64| charges.iter().map(part).fold(0, i64::saturating_add);
-    let (mut own, mut peers) = (Tally::new(profiles), Tally::new(profiles));
-    let (mut hidden_ns, mut upstream_ns) = (0, 0);
-    if sum(Charge::one_way_ns) > total(charges) / 2 {
-        for (rank, tally) in [(Some(late), &mut own), (median_rank(history.times), &mut peers)] {
-            if let Some((rank, whole)) = rank.and_then(|at| Some((at, history.times[at].span?))) {
-                tally.add(rank, whole);
-            }
-        }
-    } else {
-        // Of stretches that share a start, the longest holds the others.
-        let sharing = charges.chunk_by(|a, b| a.stretch.own.start == b.stretch.own.start);
-        for charge in sharing.filter_map(<[_]>::last) {
-            own.add(late, charge.stretch.own);
-            peers.add(history.judged[charge.link].runner_up.rank, charge.stretch.peer);
-        }
-        (hidden_ns, upstream_ns) = (sum(|it| it.hidden_ns), sum(|it| it.stretch.lingered_ns));
+    let launch_ns = sum(charges, |charge| charge.launch_ns);
+    let upstream_ns = sum(charges, |charge| charge.stretch.lingered_ns.min(charge.ns));
+    if total(charges.iter().filter(|charge| !charge.is_comparable)) > total(charges) / 2 {
+        let Excess { compute_ns, idle_ns, .. } = yardstick.excess(late, is_among_equals(charges));
+        let kernels = yardstick.losses(late);
+        return Losses { launch_ns, compute_ns, idle_ns, upstream_ns, kernels };
     }
 
-    let loss = |(&name, &late_ns): (&&str, &i64)| {
-        let peer_ns = peers.kernels.get(name).copied().unwrap_or(0);
-        (late_ns > peer_ns).then(|| Loss { name: name.to_owned(), late_ns, peer_ns })
-    };
-    let mut kernels: Vec<_> = own.kernels.iter().filter_map(loss).collect();
-    kernels.sort_by_cached_key(|loss| (Reverse(loss.late_ns - loss.peer_ns), loss.name.clone()));
+    let (mut own, mut peers) = (Tally::new(profiles), Tally::new(profiles));
+    let charges = Vec::from_iter(charges.iter().filter(|charge| charge.is_comparable));
+    // Of stretches that share a start, the longest holds the others.
+    let sharing = charges.chunk_by(|a, b| a.stretch.own.start == b.stretch.own.start);
+    for charge in sharing.filter_map(<[_]>::last) {
+        own.add(late, charge.stretch.own);
+        peers.add(history.judged[charge.link].runner_up.rank, charge.stretch.peer);
+    }
     Losses {
-        launch_ns: sum(|charge| charge.launch_ns),
-        compute_ns: (own.compute_ns - peers.compute_ns).saturating_add(hidden_ns),
+        launch_ns,
+        compute_ns: own.compute_ns - peers.compute_ns,
         idle_ns: own.idle_ns - peers.idle_ns,
         upstream_ns,
-        kernels,
+        kernels: Loss::between(&own.kernels, &peers.kernels),
+    }
+}
+
+impl Loss {
+    /// The kernels whose times are longer in `late` than in `peer`, the worst first.
+    pub(super) fn between(late: &FxHashMap<&str, i64>, peer: &FxHashMap<&str, i64>) -> Vec<Self> {
+        let loss = |(&name, &late_ns): (&&str, &i64)| {
+            let peer_ns = peer.get(name).copied().unwrap_or(0);
+            (late_ns > peer_ns).then(|| Self { name: name.to_owned(), late_ns, peer_ns })
+        };
+        let mut losses: Vec<_> = late.iter().filter_map(loss).collect();
+        losses.sort_by_cached_key(|loss| (Reverse(loss.late_ns - loss.peer_ns), loss.name.clone()));
+        losses
     }
 }
 

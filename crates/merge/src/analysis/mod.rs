@@ -7,6 +7,7 @@ mod activity;
 mod blame;
 mod charge;
 mod collective;
+mod excess;
 mod findings;
 mod history;
 mod lead;
@@ -24,6 +25,7 @@ use swimlane_clock::{ClockId, Mapping, Reading, Solution, Span, Ticks, Time};
 
 use crate::waiting::Waiting;
 use crate::{Link, Placed};
+use excess::Yardstick;
 pub use findings::{
     Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
 };
@@ -57,15 +59,17 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
             Rank { placed, clock, waiting }
         })
         .collect();
-    let (activity, mut times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
+    let (divisions, mut times): (Vec<_>, Vec<_>) = ranks.par_iter().map(activity::divide).unzip();
     let judged: Vec<_> =
         inputs.links.par_iter().map(|link| outcome::judge(link, &ranks, inputs)).collect();
 
     let profiles: Vec<_> =
-        ranks.iter().zip(&activity).map(|(rank, activity)| Profile::new(rank, activity)).collect();
+        ranks.iter().zip(&divisions).map(|(rank, division)| Profile::new(rank, division)).collect();
+    let activity = divisions.into_iter().map(|division| division.pieces).collect();
     let history = History::new(&ranks, inputs, &judged, &times);
-    let charges = charge::all(&history, &profiles);
-    let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles).unzip();
+    let yardstick = Yardstick::new(&history, &profiles);
+    let charges = charge::all(&history, &profiles, &yardstick);
+    let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles, &yardstick).unzip();
     for (time, charges) in times.iter_mut().zip(&charges) {
         time.cost_ns = charge::total(charges);
     }

@@ -5,12 +5,14 @@ use std::cell::OnceCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::{Span, Time};
 
-use super::activity::union;
+use super::activity::{Division, union};
 use super::{Activity, Rank};
 
 /// One rank's time, indexed so that a stretch costs no more than the tasks in it.
 pub(super) struct Profile<'a> {
     rank: &'a Rank<'a>,
+    /// When a kernel other than a wait or a collective was at work.
+    work: Cover,
     idle: Cover,
     exposed: Cover,
     waits: Cover,
@@ -23,8 +25,6 @@ pub(super) struct Profile<'a> {
 pub(super) struct Spent {
     pub(super) compute: i64,
     pub(super) idle: i64,
-    /// The part of `compute` during which the rank also waited.
-    pub(super) hidden_wait: i64,
 }
 
 impl Spent {
@@ -37,18 +37,19 @@ impl Spent {
         Self {
             compute: self.compute.saturating_sub(other.compute),
             idle: self.idle.saturating_sub(other.idle),
-            hidden_wait: self.hidden_wait.saturating_sub(other.hidden_wait),
         }
     }
 }
 
 impl<'a> Profile<'a> {
-    pub(super) fn new(rank: &'a Rank<'a>, activity: &[(Activity, Span<Time>)]) -> Self {
+    pub(super) fn new(rank: &'a Rank<'a>, division: &Division) -> Self {
+        let Division { pieces, own_work } = division;
         let of_kind = |wanted| {
-            Cover::new(activity.iter().filter(|(kind, _)| *kind == wanted).map(|&(_, span)| span))
+            Cover::new(pieces.iter().filter(|(kind, _)| *kind == wanted).map(|&(_, span)| span))
         };
         Self {
             rank,
+            work: Cover::new(own_work.iter().copied()),
             idle: of_kind(Activity::Idle),
             exposed: of_kind(Activity::Wait),
             waits: Cover::new(rank.waiting.stays.iter().map(|stay| rank.own().span(stay.waited))),
@@ -58,11 +59,17 @@ impl<'a> Profile<'a> {
 
     pub(super) fn spent(&self, stretch: Span<Time>) -> Spent {
         let (idle, exposed) = (self.idle.within(stretch), self.exposed.within(stretch));
-        Spent {
-            compute: stretch.length() - idle - exposed,
-            idle,
-            hidden_wait: self.waits.within(stretch) - exposed,
-        }
+        Spent { compute: stretch.length() - idle - exposed, idle }
+    }
+
+    /// The same without transfers, which a late rank overlaps more of than those that wait for it.
+    pub(super) fn own(&self, stretch: Span<Time>) -> Spent {
+        Spent { compute: self.work.within(stretch), idle: self.idle.within(stretch) }
+    }
+
+    /// The waiting during which it also computed.
+    pub(super) fn hidden_wait(&self, stretch: Span<Time>) -> i64 {
+        self.waits.within(stretch) - self.exposed.within(stretch)
     }
 
     /// The wall time of each kernel that starts or ends in `stretch`. Tasks of one name that

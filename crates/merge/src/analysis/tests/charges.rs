@@ -180,19 +180,19 @@ fn ring(launch: i64, stall: i64) -> Analysis {
 #[test]
 fn a_rank_that_stalls_in_a_ring_pays_for_it() {
     let analysis = ring(0, 400);
-    assert_eq!(costs(&analysis), [0, 0, 0, 0, 390, 0, 0]);
+    assert_eq!(costs(&analysis), [0, 0, 0, 0, 400, 0, 0]);
     assert_eq!(case(&analysis), (Some(4), Cause::Upstream, None));
 }
 
 #[test]
 fn neighbours_that_pass_a_delay_on_pay_nothing() {
     let analysis = ring(3_000, 0);
-    assert_eq!(costs(&analysis), [0, 0, 0, 0, 2_990, 0, 0]);
+    assert_eq!(costs(&analysis), [0, 0, 0, 0, 3_000, 0, 0]);
     assert_eq!(case(&analysis), (Some(4), Cause::LaunchSkew, None));
 }
 
 /// Stages that each take `work` for a microbatch and hand it on, and then all meet.
-fn pipeline(work: [i64; 4]) -> Analysis {
+fn pipeline(work: [i64; 4], records_more: Option<u32>) -> Analysis {
     const BATCHES: u64 = 4;
     let (mut tasks, mut now) = ([const { Vec::new() }; 4], [0; 4]);
     let mut add = |rank: usize, name, end| {
@@ -212,7 +212,10 @@ fn pipeline(work: [i64; 4]) -> Analysis {
     (0..4).for_each(|rank| _ = add(rank, "allreduce", now[3] + 10));
 
     let card = |(rank, tasks): (u32, &Vec<_>)| {
-        let (mut card, mut places) = (Card::new(tasks), 0..);
+        let (end, has_more) = (now[3] + 10, records_more == Some(rank));
+        let more = [("forward", end, end + 3_000), ("allreduce", end + 3_000, end + 3_010)];
+        let all = [tasks.as_slice(), if has_more { &more } else { &[] }].concat();
+        let (mut card, mut places) = (Card::new(&all), 0..);
         for batch in 0..BATCHES {
             if rank > 0 {
                 let receives = card.exchange(None, places.next(), WaitEnd::OwnEnd);
@@ -226,18 +229,19 @@ fn pipeline(work: [i64; 4]) -> Analysis {
                 card = card.exchange(None, send, WaitEnd::OwnEnd).among(&[rank], batch);
             }
         }
-        card.barrier(tasks.len() - 1).among(&[0, 1, 2, 3], 0)
+        card = card.barrier(tasks.len() - 1).among(&[0, 1, 2, 3], 0);
+        if has_more { card.barrier(all.len() - 1).among(&[0, 1, 2, 3], 1) } else { card }
     };
     timeline((0..).zip(&tasks).map(card)).analysis
 }
 
 #[test]
 fn only_a_slow_stage_pays_for_a_pipeline_s_waits() {
-    assert_eq!(pipeline([1_000; 4]).late_rank, None);
+    assert_eq!(pipeline([1_000; 4], None).late_rank, None);
     for slow in 0..4 {
         let mut work = [1_000; 4];
         work[slow] = 1_200;
-        let analysis = pipeline(work);
+        let analysis = pipeline(work, None);
         // Four batches lose 200 µs each. The last stage makes up for some by having nothing to send.
         let mut expected = [0; 4];
         expected[slow] = if slow == 3 { 800 - 4 * 50 } else { 800 };
@@ -302,4 +306,44 @@ fn a_slow_network_is_no_rank_s_stall() {
     };
     let analysis = timeline([card(100, 300), card(300, 100)]).analysis;
     assert_eq!(costs(&analysis), [0, 200]);
+}
+
+#[test]
+fn work_that_a_peer_did_while_it_waited_is_not_slower_compute() {
+    // Both buckets are ready on rank 0 before rank 1, which idles for 900 µs, reduces the first.
+    let card = |lag: i64, reduces: [(i64, i64); 2]| {
+        let tasks = [
+            ("embed", 0, 10),
+            ("backward", 10 + lag, 410 + lag),
+            ("allreduce", reduces[0].0, reduces[0].1),
+            ("backward", 410 + lag, 810 + lag),
+            ("allreduce", reduces[1].0, reduces[1].1),
+        ];
+        Card::new(&tasks).edges(&[]).barrier(2).barrier(4)
+    };
+    let cards =
+        [card(0, [(410, 1_410), (1_410, 1_810)]), card(900, [(1_310, 1_410), (1_710, 1_810)])];
+    let analysis = timeline(cards).analysis;
+    assert_eq!(costs(&analysis), [0, 900]);
+    assert_eq!(case(&analysis), (Some(1), Cause::Idle, None));
+}
+
+#[test]
+fn a_late_receiver_pays_where_it_holds_up_the_reply() {
+    // Rank 0's send is over at once, so nobody waits until rank 1 answers.
+    let first = Card::new(&[("call", 0, 80), ("forward", 80, 180), ("call", 180, 5_300)]);
+    let last =
+        Card::new(&[("call", 5_000, 5_100), ("forward", 5_100, 5_200), ("call", 5_200, 5_280)]);
+    let cards = [
+        first.exchange(Some(0), None, WaitEnd::OwnEnd).exchange(None, Some(2), WaitEnd::OwnEnd),
+        last.exchange(None, Some(0), WaitEnd::OwnEnd).exchange(Some(2), None, WaitEnd::OwnEnd),
+    ];
+    let analysis = timeline(cards).analysis;
+    assert!((4_980..=5_020).contains(&costs(&analysis)[1]), "{:?}", costs(&analysis));
+    assert_eq!(case(&analysis), (Some(1), Cause::LaunchSkew, None));
+}
+
+#[test]
+fn a_stage_that_recorded_more_is_not_busier() {
+    assert_eq!(costs(&pipeline([1_000; 4], Some(2))), [0; 4]);
 }

@@ -1,0 +1,127 @@
+//! How much longer a rank took than a typical one, over the whole dispatch.
+//!
+//! This is coarser than comparing the stretch before each link, since ranks that are slow in turn
+//! cancel out. But it needs no two ranks to be at the same place in their programs.
+
+use swimlane_clock::{Span, Time};
+
+use super::history::History;
+use super::profile::Profile;
+use super::{IN_STEP_NS, Loss};
+
+/// A rank overlaps its waits if compute hides more than this fraction of what shows.
+const HIDDEN_DIVISOR: i64 = 10;
+
+/// One rank against the typical one. A part is negative where it gained.
+#[derive(Default)]
+pub(super) struct Excess {
+    pub(super) launch_ns: i64,
+    pub(super) compute_ns: i64,
+    pub(super) idle_ns: i64,
+}
+
+/// The time over which ranks are compared.
+#[derive(Clone, Copy)]
+enum Window {
+    /// Each rank's own span, since all recorded the same part of the job.
+    Whole,
+    /// From the first barrier among all ranks to the last, which cuts every program at one place.
+    Aligned(Span<Time>),
+    /// The time that all ranks recorded. It cuts each stage of a pipeline at another phase.
+    Shared(Span<Time>),
+}
+
+impl Window {
+    fn new(history: &History<'_>) -> Self {
+        let spans = history.times.iter().filter_map(|time| time.span);
+        let shared = spans.reduce(|a, b| {
+            let start = a.start.max(b.start);
+            Span::new(start, a.end.min(b.end).max(start))
+        });
+        let Some(shared) = shared.filter(|_| history.is_ragged()) else { return Self::Whole };
+        // One whole step between two meetings is a third of a window that falls just short of three.
+        let aligned = history.between_meetings().filter(|it| it.length() > shared.length() / 3);
+        aligned.map_or(Self::Shared(shared), Self::Aligned)
+    }
+}
+
+/// The typical rank, and the time over which the others are compared with it.
+pub(super) struct Yardstick<'a> {
+    history: &'a History<'a>,
+    profiles: &'a [Profile<'a>],
+    window: Window,
+    typical: Option<usize>,
+    usual_start: Option<Time>,
+    overlaps: Vec<bool>,
+}
+
+impl<'a> Yardstick<'a> {
+    pub(super) fn new(history: &'a History<'a>, profiles: &'a [Profile<'a>]) -> Self {
+        let overlaps = (profiles.iter().zip(history.times)).map(|(profile, time)| {
+            let hidden_ns = time.span.map_or(0, |span| profile.hidden_wait(span));
+            hidden_ns > IN_STEP_NS.max(time.exposed_wait_ns / HIDDEN_DIVISOR)
+        });
+        let usual_start = median(history.times.iter().filter_map(|time| Some(time.span?.start)));
+        let (window, overlaps) = (Window::new(history), overlaps.collect());
+        let this = Self { history, profiles, window, typical: None, usual_start, overlaps };
+        let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
+        let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
+        Self { typical, ..this }
+    }
+
+    /// Whether `rank` goes on computing while it waits, so that a link does not show where in its
+    /// program it is.
+    pub(super) fn overlaps(&self, rank: usize) -> bool {
+        self.overlaps[rank]
+    }
+
+    /// Whether the stages of a pipeline can be compared.
+    pub(super) fn fits_stages(&self) -> bool {
+        !matches!(self.window, Window::Shared(_))
+    }
+
+    /// Whether a rank's first kernel is its launch, and not just the first that it recorded.
+    pub(super) fn shows_launch(&self) -> bool {
+        matches!(self.window, Window::Whole)
+    }
+
+    /// `is_alike` says that `rank` runs the same kernels as its peers.
+    pub(super) fn excess(&self, rank: usize, is_alike: bool) -> Excess {
+        let spent = |rank: usize| Some(self.profiles[rank].own(self.window(rank)?));
+        let Some((own, typical)) = spent(rank).zip(self.typical.and_then(spent)) else {
+            return Excess::default();
+        };
+        let more = own.less(typical);
+        // A side kernel can keep a waiting peer as busy as the rank that it waits for.
+        let losses = if is_alike { self.losses(rank) } else { Vec::new() };
+        let worst_ns = losses.first().map(|loss| loss.late_ns - loss.peer_ns);
+        let start = self.window(rank).map(|span| span.start).filter(|_| self.shows_launch());
+        Excess {
+            launch_ns: start.zip(self.usual_start).map_or(0, |(own, usual)| own - usual),
+            compute_ns: worst_ns.map_or(more.compute, |worst| worst.max(more.compute)),
+            idle_ns: more.idle,
+        }
+    }
+
+    /// The kernels that took longer on `rank`, the worst first.
+    pub(super) fn losses(&self, rank: usize) -> Vec<Loss> {
+        let kernels = |rank: usize| Some(self.profiles[rank].kernels(self.window(rank)?));
+        let both = kernels(rank).zip(self.typical.and_then(kernels));
+        both.map(|(own, typical)| Loss::between(&own, &typical)).unwrap_or_default()
+    }
+
+    fn window(&self, rank: usize) -> Option<Span<Time>> {
+        self.history.times[rank].span.map(|whole| match self.window {
+            Window::Whole => whole,
+            Window::Aligned(part) | Window::Shared(part) => part,
+        })
+    }
+}
+
+/// Of two in the middle, the lesser.
+fn median<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values.truncate(values.len().div_ceil(2));
+    values.pop()
+}
