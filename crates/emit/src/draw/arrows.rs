@@ -99,7 +99,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
         wait: BarId,
     ) -> BarId {
         let (link, outcome) = (&timeline.links[index], &timeline.analysis.outcomes[index]);
-        let sender = rank_name(timeline, outcome.last);
+        let sender = rank_name(timeline, outcome.sender);
         let facts = [
             ("link", Fact::text(&link.name)),
             ("basis", Fact::text(link.basis.name())),

@@ -76,8 +76,8 @@ fn releases(
         let slice = timeline.captures[capture].capture.tasks[task].slice?;
         Some(SliceRef { capture, slice })
     };
-    let last = link.members.iter().find(|member| member.capture == outcome.last);
+    let last = link.members.iter().find(|member| member.capture == outcome.sender);
     let source = last.and_then(|last| slice_of(last.capture, last.sends?));
-    let others = link.members.iter().filter(|member| member.capture != outcome.last);
+    let others = link.members.iter().filter(|member| member.capture != outcome.sender);
     others.filter_map(move |member| Some((source, slice_of(member.capture, member.waits?))))
 }

@@ -51,7 +51,8 @@ pub(super) struct Yardstick<'a> {
     profiles: &'a [Profile<'a>],
     window: Window,
     typical: Option<usize>,
-    usual_start: Option<Time>,
+    /// The rank whose start is in the middle.
+    usual_starter: Option<usize>,
     overlaps: Vec<bool>,
 }
 
@@ -61,9 +62,11 @@ impl<'a> Yardstick<'a> {
             let hidden_ns = time.span.map_or(0, |span| profile.hidden_wait(span));
             hidden_ns > IN_STEP_NS.max(time.exposed_wait_ns / HIDDEN_DIVISOR)
         });
-        let usual_start = median(history.times.iter().filter_map(|time| Some(time.span?.start)));
+        let starts =
+            history.times.iter().zip(0..).filter_map(|(it, rank)| Some((it.span?.start, rank)));
+        let usual_starter = median(starts).map(|(_, rank)| rank);
         let (window, overlaps) = (Window::new(history), overlaps.collect());
-        let this = Self { history, profiles, window, typical: None, usual_start, overlaps };
+        let this = Self { history, profiles, window, typical: None, usual_starter, overlaps };
         let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
         let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
         Self { typical, ..this }
@@ -95,9 +98,11 @@ impl<'a> Yardstick<'a> {
         // A side kernel can keep a waiting peer as busy as the rank that it waits for.
         let losses = if is_alike { self.losses(rank) } else { Vec::new() };
         let worst_ns = losses.first().map(|loss| loss.late_ns - loss.peer_ns);
-        let start = self.window(rank).map(|span| span.start).filter(|_| self.shows_launch());
+        let starter = self.usual_starter.filter(|_| self.shows_launch());
         Excess {
-            launch_ns: start.zip(self.usual_start).map_or(0, |(own, usual)| own - usual),
+            launch_ns: starter
+                .and_then(|usual| self.history.start_lag_ns(rank, usual))
+                .unwrap_or(0),
             compute_ns: worst_ns.map_or(more.compute, |worst| worst.max(more.compute)),
             idle_ns: more.idle,
         }

@@ -68,6 +68,8 @@ pub struct Outcome {
     /// From the first arrival to the release.
     pub span: Span<Time>,
     /// The capture index of the sender that is drawn last.
+    pub sender: usize,
+    /// That of the member that came last: `sender`, unless others waited for a later receiver.
     pub last: usize,
     /// How far it was behind the second-last arrival.
     pub lead: Lead,

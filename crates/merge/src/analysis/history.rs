@@ -3,6 +3,7 @@
 use swimlane_capture::LinkKind;
 use swimlane_clock::{Solution, Span, Time};
 
+use super::lead::bounds;
 use super::linger::{Leaver, lingered_ns};
 use super::outcome::Judged;
 use super::{IN_STEP_NS, Inputs, Moment, Rank, RankTime};
@@ -97,6 +98,14 @@ impl<'a> History<'a> {
         let meetings = self.links.iter().zip(self.judged).filter(|(link, _)| is_meeting(link));
         let ends = meetings.map(|(_, judged)| judged.outcome.span.end);
         ends.map(|end| Span::new(end, end)).reduce(Span::hull)
+    }
+
+    /// How much later `rank` started than `peer`, if the bounds bear most of that out.
+    pub(super) fn start_lag_ns(&self, rank: usize, peer: usize) -> Option<i64> {
+        let start = |at: usize| Some(self.ranks[at].moment(at, self.ranks[at].span()?.start));
+        let (own, peer) = (start(rank)?, start(peer)?);
+        let least_ns = bounds(own, &[peer], self.solution).min_ns?;
+        Some(own.time - peer.time).filter(|lag_ns| least_ns > lag_ns / 2)
     }
 
     pub(super) fn stretch(&self, link: usize) -> Stretch {

@@ -1,5 +1,6 @@
 //! Who came last to one link, and what that cost the others.
 
+use swimlane_capture::TaskId;
 use swimlane_clock::{Gap, Span, Time};
 
 use super::collective::is_collective;
@@ -13,7 +14,7 @@ const SMALL_MARGIN_NS: i64 = 50_000;
 /// A link's outcome, with what it takes to explain it.
 pub(super) struct Judged {
     pub(super) outcome: Outcome,
-    /// When the last sender arrived, and the member before it.
+    /// When the last member arrived, and the member before it.
     pub(super) last: Moment,
     pub(super) runner_up: Moment,
     /// The best estimate of the time between the two.
@@ -28,6 +29,8 @@ struct Part {
     /// The end of its sender, or its arrival if it only waits.
     ready: Moment,
     stay: Option<Stay>,
+    /// The waiting in its sender. A collective can keep a sender until the data is taken.
+    kept: Option<Stay>,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +41,7 @@ struct Stay {
     is_open: bool,
 }
 
-/// A sender that may be to blame.
+/// A member that may be to blame.
 #[derive(Clone, Copy)]
 struct Suspect {
     last: Moment,
@@ -54,7 +57,9 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], inputs: &Inputs<'_>) -> Jud
     let by_start = parts.last_to_start(if collective { None } else { parts.lone_sender_s_lead() });
     let by_end = if collective { None } else { parts.slow_sender() };
     let by_end = by_end.filter(|slow| slow.cost_ns > by_start.cost_ns);
-    let Suspect { last, runner_up, lead_ns, cost_ns } = by_end.unwrap_or(by_start);
+    let sender = by_end.unwrap_or(by_start);
+    let receiver = if collective { parts.late_receiver() } else { None };
+    let Suspect { last, runner_up, lead_ns, cost_ns } = receiver.unwrap_or(sender);
 
     let arrivals = parts.moments(|part| part.arrival);
     let arrival = arrivals.iter().copied().find(|moment| moment.rank == last.rank).unwrap_or(last);
@@ -81,7 +86,15 @@ pub(super) fn judge(link: &Link, ranks: &[Rank<'_>], inputs: &Inputs<'_>) -> Jud
         if cost_ns > 0 { lead::grade(bounds, lead_ns, allowed_ns) } else { Grade::Undecided };
     let (span, slow_sender) = (parts.span(arrival.time), by_end.is_some());
     Judged {
-        outcome: Outcome { span, last: last.rank, lead, grade, cost_ns, slow_sender },
+        outcome: Outcome {
+            span,
+            sender: sender.last.rank,
+            last: last.rank,
+            lead,
+            grade,
+            cost_ns,
+            slow_sender,
+        },
         last,
         runner_up,
         lead_ns,
@@ -98,16 +111,19 @@ impl Part {
         let sender = member.sends.map(|task| rank.bar(task));
         let wait_start = member.waits.map(|task| rank.bar(task).start).unwrap_or_default();
         let bar = sender.unwrap_or(Span::new(wait_start, wait_start));
-        let stay = member.waits.and_then(|task| rank.waiting.stay(task)).map(|stay| Stay {
-            span: rank.own().span(Span::new(stay.waited.start, stay.release)),
-            waited_ns: rank.ns(stay.waited),
-            is_open: stay.is_open,
-        });
+        let stay = |task: Option<TaskId>| {
+            rank.waiting.stay(task?).map(|stay| Stay {
+                span: rank.own().span(Span::new(stay.waited.start, stay.release)),
+                waited_ns: rank.ns(stay.waited),
+                is_open: stay.is_open,
+            })
+        };
         Self {
             sends: sender.is_some(),
             arrival: rank.moment(member.capture, bar.start),
             ready: rank.moment(member.capture, bar.end),
-            stay,
+            stay: stay(member.waits),
+            kept: stay(member.sends),
         }
     }
 }
@@ -168,6 +184,24 @@ impl Parts {
         let lead_ns = (last.time - runner_up.time).max(least_lead_ns.unwrap_or(i64::MIN));
         let cost_ns = if held_ns > NOTICEABLE_NS { lead_ns.clamp(0, held_ns) } else { 0 };
         Suspect { last, runner_up, lead_ns, cost_ns }
+    }
+
+    /// The receiver that came last to a collective, if others stayed in it until then. Nothing
+    /// obliges them to, but data that goes round a ring, or is too large to buffer, needs it.
+    fn late_receiver(&self) -> Option<Suspect> {
+        let arrivals = self.moments(|part| part.arrival);
+        let last = latest(arrivals.iter().copied())?;
+        if self.senders().any(|part| part.arrival.rank == last.rank) {
+            return None;
+        }
+        let runner_up = latest(besides(last.rank, &arrivals))?;
+        let others = self.0.iter().filter(|part| part.arrival.rank != last.rank);
+        let stays = others.filter_map(|part| part.stay.or(part.kept));
+        let held = |stay: Stay| stay.waited_ns - (runner_up.time - stay.span.start).max(0);
+        let held_ns = stays.filter(|stay| stay.span.end >= last.time).map(held).max()?;
+        let lead_ns = last.time - runner_up.time;
+        let cost_ns = lead_ns.min(held_ns - self.waited_ns(last.rank));
+        (cost_ns > IN_STEP_NS).then_some(Suspect { last, runner_up, lead_ns, cost_ns })
     }
 
     /// The sender that ended last, if that is because it ran longer and all others waited for it.

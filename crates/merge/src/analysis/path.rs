@@ -60,7 +60,9 @@ fn releasers(ranks: &[Rank<'_>], links: &[Link], outcomes: &[Outcome]) -> FxHash
     let mut latest = FxHashMap::default();
     for (link, outcome) in links.iter().zip(outcomes) {
         let is_last = |member: &&Member| member.capture == outcome.last;
-        let Some(sender) = link.members.iter().find(is_last).and_then(|last| last.sends) else {
+        let Some(sender) =
+            link.members.iter().find(is_last).and_then(|last| last.sends.or(last.waits))
+        else {
             continue;
         };
         let sent = ranks[outcome.last].own().span(ranks[outcome.last].bar(sender));

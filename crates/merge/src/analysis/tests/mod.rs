@@ -245,3 +245,19 @@ fn a_long_wait_does_not_say_which_of_two_senders_was_late() {
     assert_eq!((analysis.late_rank, analysis.outcomes[0].grade), (None, Grade::Undecided));
     assert_eq!(analysis.start.unwrap().grade, Grade::Undecided);
 }
+
+#[test]
+fn a_late_receiver_is_named_only_if_the_broadcast_waited_for_it() {
+    let broadcast = |others_end: i64| {
+        let card = |arrival, end| Card::new(&[("load", 0, arrival), ("broadcast", arrival, end)]);
+        let root = card(100, others_end).exchange(Some(1), None, WaitEnd::OwnEnd);
+        let root = root.exchange(None, Some(1), WaitEnd::OwnEnd).among(&[0], 0);
+        let receivers = [card(100, others_end), card(900, 930)];
+        let receivers = receivers.map(|card| card.exchange(None, Some(1), WaitEnd::OwnEnd));
+        timeline([root].into_iter().chain(receivers)).analysis
+    };
+    let waited = broadcast(930);
+    assert_eq!((waited.late_rank, costs(&waited)), (Some(2), vec![0, 0, 800]));
+    assert_eq!((waited.outcomes[0].sender, waited.outcomes[0].last), (0, 2));
+    assert_eq!(broadcast(130).late_rank, None);
+}
