@@ -7,6 +7,7 @@ use swimlane_clock::{Span, Time};
 
 use super::history::History;
 use super::profile::Profile;
+use super::window::Window;
 use super::{IN_STEP_NS, Loss};
 
 /// A rank overlaps its waits if compute hides more than this fraction of what shows.
@@ -18,31 +19,6 @@ pub(super) struct Excess {
     pub(super) launch_ns: i64,
     pub(super) compute_ns: i64,
     pub(super) idle_ns: i64,
-}
-
-/// The time over which ranks are compared.
-#[derive(Clone, Copy)]
-enum Window {
-    /// Each rank's own span, since all recorded the same part of the job.
-    Whole,
-    /// From the first barrier among all ranks to the last, which cuts every program at one place.
-    Aligned(Span<Time>),
-    /// The time that all ranks recorded. It cuts each stage of a pipeline at another phase.
-    Shared(Span<Time>),
-}
-
-impl Window {
-    fn new(history: &History<'_>) -> Self {
-        let spans = history.times.iter().filter_map(|time| time.span);
-        let shared = spans.reduce(|a, b| {
-            let start = a.start.max(b.start);
-            Span::new(start, a.end.min(b.end).max(start))
-        });
-        let Some(shared) = shared.filter(|_| history.is_ragged()) else { return Self::Whole };
-        // One whole step between two meetings is a third of a window that falls just short of three.
-        let aligned = history.between_meetings().filter(|it| it.length() > shared.length() / 3);
-        aligned.map_or(Self::Shared(shared), Self::Aligned)
-    }
 }
 
 /// The typical rank, and the time over which the others are compared with it.
@@ -65,7 +41,7 @@ impl<'a> Yardstick<'a> {
         let starts =
             history.times.iter().zip(0..).filter_map(|(it, rank)| Some((it.span?.start, rank)));
         let usual_starter = median(starts).map(|(_, rank)| rank);
-        let (window, overlaps) = (Window::new(history), overlaps.collect());
+        let (window, overlaps) = (Window::new(history, profiles), overlaps.collect());
         let this = Self { history, profiles, window, typical: None, usual_starter, overlaps };
         let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
         let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);

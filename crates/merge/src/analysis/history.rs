@@ -1,6 +1,5 @@
 //! Over which stretch of the program a rank's lead at a link built up.
 
-use swimlane_capture::LinkKind;
 use swimlane_clock::{Solution, Span, Time};
 
 use super::lead::bounds;
@@ -11,8 +10,8 @@ use crate::{Link, Member};
 
 /// A dispatch whose links have been judged.
 pub(super) struct History<'a> {
-    ranks: &'a [Rank<'a>],
-    links: &'a [Link],
+    pub(super) ranks: &'a [Rank<'a>],
+    pub(super) links: &'a [Link],
     solution: &'a Solution,
     pub(super) judged: &'a [Judged],
     pub(super) times: &'a [RankTime],
@@ -71,33 +70,6 @@ impl<'a> History<'a> {
         let in_step =
             exits.iter().map(|exits| (0..exits.len()).filter(|&at| exits[at].is_in_step).collect());
         Self { ranks, links, solution, judged, times, in_step: in_step.collect(), exits }
-    }
-
-    /// Whether the ranks recorded different parts of the job, as shown by the calls with no link
-    /// that they have before their first link and after their last.
-    pub(super) fn is_ragged(&self) -> bool {
-        let mut linked: Vec<Option<Span>> = vec![None; self.ranks.len()];
-        for member in self.links.iter().flat_map(|link| &link.members) {
-            let (rank, known) = (&self.ranks[member.capture], &mut linked[member.capture]);
-            let bars = member.sends.into_iter().chain(member.waits).map(|task| rank.bar(task));
-            *known = bars.chain(*known).reduce(Span::hull);
-        }
-        let mut loose = self.ranks.iter().zip(linked).filter_map(|(rank, linked)| {
-            let (linked, starts) =
-                (linked?, || rank.waiting.stays.iter().map(|it| it.waited.start));
-            let before = starts().filter(|&start| start < linked.start).count();
-            Some((before, starts().filter(|&start| start >= linked.end).count()))
-        });
-        loose.next().is_some_and(|first| loose.any(|other| other != first))
-    }
-
-    /// From the end of the first barrier among all ranks to that of the last.
-    pub(super) fn between_meetings(&self) -> Option<Span<Time>> {
-        let is_meeting =
-            |link: &Link| link.kind == LinkKind::Barrier && link.members.len() == self.ranks.len();
-        let meetings = self.links.iter().zip(self.judged).filter(|(link, _)| is_meeting(link));
-        let ends = meetings.map(|(_, judged)| judged.outcome.span.end);
-        ends.map(|end| Span::new(end, end)).reduce(Span::hull)
     }
 
     /// How much later `rank` started than `peer`, if the bounds bear most of that out.
@@ -183,7 +155,7 @@ impl<'a> History<'a> {
 
 impl Rank<'_> {
     /// When it left the wait of `member`, and how long it had waited.
-    fn exit(&self, member: &Member) -> Option<(Time, i64)> {
+    pub(super) fn exit(&self, member: &Member) -> Option<(Time, i64)> {
         let stay = self.waiting.stay(member.waits?)?;
         Some((self.own().time(stay.release), self.ns(stay.waited)))
     }

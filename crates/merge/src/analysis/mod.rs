@@ -18,6 +18,7 @@ mod path;
 mod profile;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use rayon::prelude::*;
 use swimlane_capture::{Domain, TaskId};

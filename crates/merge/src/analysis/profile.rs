@@ -67,6 +67,11 @@ impl<'a> Profile<'a> {
         Spent { compute: self.work.within(stretch), idle: self.idle.within(stretch) }
     }
 
+    /// Whether a kernel of its own ran up to `time`, or through it.
+    pub(super) fn is_at_work_before(&self, time: Time) -> bool {
+        self.work.last_before(time).is_some_and(|last| self.work.spans[last].end >= time)
+    }
+
     /// The waiting during which it also computed.
     pub(super) fn hidden_wait(&self, stretch: Span<Time>) -> i64 {
         self.waits.within(stretch) - self.exposed.within(stretch)
@@ -129,9 +134,13 @@ impl Cover {
         self.until(stretch.end) - self.until(stretch.start)
     }
 
+    /// The last span that starts before `time`.
+    fn last_before(&self, time: Time) -> Option<usize> {
+        self.spans.partition_point(|span| span.start < time).checked_sub(1)
+    }
+
     fn until(&self, time: Time) -> i64 {
-        let begun = self.spans.partition_point(|span| span.start < time).checked_sub(1);
-        begun.map_or(0, |last| {
+        self.last_before(time).map_or(0, |last| {
             let span = self.spans[last];
             self.before[last].saturating_add(span.end.min(time) - span.start)
         })
