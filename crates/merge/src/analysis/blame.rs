@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 
 use super::charge::{Charge, total};
@@ -24,7 +25,14 @@ pub(super) fn verdict(
     let (charges, cost_ns) = (&charges[late], total(&charges[late]));
     let decided =
         || charges.iter().filter(|c| history.judged[c.link].outcome.grade != Grade::Undecided);
-    let costliest = decided().max_by_key(|charge| (charge.ns, Reverse(charge.link)))?;
+    let name = |charge: &Charge| history.links[charge.link].name.as_str();
+    let mut by_name = FxHashMap::<_, i64>::default();
+    for charge in decided() {
+        let sum = by_name.entry(name(charge)).or_default();
+        *sum = sum.saturating_add(charge.ns);
+    }
+    let costliest =
+        decided().max_by_key(|charge| (by_name[name(charge)], charge.ns, Reverse(charge.link)))?;
     // Naming a rank on the strength of a sliver of its cost would pass a guess off as a finding.
     if total(decided()) < cost_ns / 2 {
         return None;

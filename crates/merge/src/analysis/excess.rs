@@ -7,8 +7,9 @@ use swimlane_clock::{Span, Time};
 
 use super::history::History;
 use super::profile::Profile;
-use super::window::Window;
-use super::{IN_STEP_NS, Loss};
+use super::window::{Ragged, Window};
+use super::{IN_STEP_NS, Loss, StartSkew};
+use crate::Lead;
 
 /// A rank overlaps its waits if compute hides more than this fraction of what shows.
 const HIDDEN_DIVISOR: i64 = 10;
@@ -16,6 +17,7 @@ const HIDDEN_DIVISOR: i64 = 10;
 /// One rank against the typical one. A part is negative where it gained.
 #[derive(Default)]
 pub(super) struct Excess {
+    /// Against the rank that started second-last, since ranks that are late together have no lead.
     pub(super) launch_ns: i64,
     pub(super) compute_ns: i64,
     pub(super) idle_ns: i64,
@@ -27,22 +29,31 @@ pub(super) struct Yardstick<'a> {
     profiles: &'a [Profile<'a>],
     window: Window,
     typical: Option<usize>,
-    /// The rank whose start is in the middle.
-    usual_starter: Option<usize>,
+    /// The rank that started last, and by how much.
+    late_start: Option<(usize, i64)>,
+    shows_launch: bool,
     overlaps: Vec<bool>,
 }
 
 impl<'a> Yardstick<'a> {
-    pub(super) fn new(history: &'a History<'a>, profiles: &'a [Profile<'a>]) -> Self {
+    pub(super) fn new(
+        history: &'a History<'a>,
+        profiles: &'a [Profile<'a>],
+        start: Option<&StartSkew>,
+    ) -> Self {
         let overlaps = (profiles.iter().zip(history.times)).map(|(profile, time)| {
             let hidden_ns = time.span.map_or(0, |span| profile.hidden_wait(span));
             hidden_ns > IN_STEP_NS.max(time.exposed_wait_ns / HIDDEN_DIVISOR)
         });
-        let starts =
-            history.times.iter().zip(0..).filter_map(|(it, rank)| Some((it.span?.start, rank)));
-        let usual_starter = median(starts).map(|(_, rank)| rank);
-        let (window, overlaps) = (Window::new(history, profiles), overlaps.collect());
-        let this = Self { history, profiles, window, typical: None, usual_starter, overlaps };
+        let ragged = Ragged::of(history);
+        let (window, shows_launch) = (Window::new(history, profiles, ragged), !ragged.start);
+        // Where ranks are loosely placed, a drawn lead alone is no evidence.
+        let is_borne_out = |lead: Lead| lead.bounds.min_ns > Some(lead.estimate_ns / 2);
+        let late_start = start.filter(|start| shows_launch && is_borne_out(start.lead));
+        let late_start = late_start.map(|start| (start.last, start.lead.estimate_ns));
+        let overlaps = overlaps.collect();
+        let this =
+            Self { history, profiles, window, typical: None, late_start, shows_launch, overlaps };
         let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
         let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
         Self { typical, ..this }
@@ -61,7 +72,7 @@ impl<'a> Yardstick<'a> {
 
     /// Whether a rank's first kernel is its launch, and not just the first that it recorded.
     pub(super) fn shows_launch(&self) -> bool {
-        matches!(self.window, Window::Whole)
+        self.shows_launch
     }
 
     /// `is_alike` says that `rank` runs the same kernels as its peers.
@@ -74,11 +85,8 @@ impl<'a> Yardstick<'a> {
         // A side kernel can keep a waiting peer as busy as the rank that it waits for.
         let losses = if is_alike { self.losses(rank) } else { Vec::new() };
         let worst_ns = losses.first().map(|loss| loss.late_ns - loss.peer_ns);
-        let starter = self.usual_starter.filter(|_| self.shows_launch());
         Excess {
-            launch_ns: starter
-                .and_then(|usual| self.history.start_lag_ns(rank, usual))
-                .unwrap_or(0),
+            launch_ns: self.late_start.filter(|&(last, _)| last == rank).map_or(0, |(_, ns)| ns),
             compute_ns: worst_ns.map_or(more.compute, |worst| worst.max(more.compute)),
             idle_ns: more.idle,
         }

@@ -131,7 +131,7 @@ pub struct StartSkew {
 /// The case against a dispatch's late rank.
 #[derive(Clone, Debug)]
 pub struct Verdict {
-    /// The costliest of the links at which it was certainly or likely last.
+    /// Of the links at which it was certainly or likely last, the costliest of the costliest name.
     pub link: usize,
     /// Whether it cost too little of the dispatch to be a straggler.
     pub minor: bool,

@@ -2,7 +2,6 @@
 
 use swimlane_clock::{Solution, Span, Time};
 
-use super::lead::bounds;
 use super::linger::{Leaver, lingered_ns};
 use super::outcome::Judged;
 use super::{IN_STEP_NS, Inputs, Moment, Rank, RankTime};
@@ -70,14 +69,6 @@ impl<'a> History<'a> {
         let in_step =
             exits.iter().map(|exits| (0..exits.len()).filter(|&at| exits[at].is_in_step).collect());
         Self { ranks, links, solution, judged, times, in_step: in_step.collect(), exits }
-    }
-
-    /// How much later `rank` started than `peer`, if the bounds bear most of that out.
-    pub(super) fn start_lag_ns(&self, rank: usize, peer: usize) -> Option<i64> {
-        let start = |at: usize| Some(self.ranks[at].moment(at, self.ranks[at].span()?.start));
-        let (own, peer) = (start(rank)?, start(peer)?);
-        let least_ns = bounds(own, &[peer], self.solution).min_ns?;
-        Some(own.time - peer.time).filter(|lag_ns| least_ns > lag_ns / 2)
     }
 
     pub(super) fn stretch(&self, link: usize) -> Stretch {

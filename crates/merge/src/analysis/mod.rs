@@ -68,7 +68,8 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
         ranks.iter().zip(&divisions).map(|(rank, division)| Profile::new(rank, division)).collect();
     let activity = divisions.into_iter().map(|division| division.pieces).collect();
     let history = History::new(&ranks, inputs, &judged, &times);
-    let yardstick = Yardstick::new(&history, &profiles);
+    let start = lead::start_skew(&ranks, inputs);
+    let yardstick = Yardstick::new(&history, &profiles, start.as_ref());
     let charges = charge::all(&history, &profiles, &yardstick);
     let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles, &yardstick).unzip();
     for (time, charges) in times.iter_mut().zip(&charges) {
@@ -77,7 +78,6 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
 
     let outcomes: Vec<_> = judged.iter().map(|judged| judged.outcome).collect();
     let critical_path = path::walk(&ranks, inputs.links, &outcomes);
-    let start = lead::start_skew(&ranks, inputs);
     Analysis { activity, ranks: times, outcomes, critical_path, start, late_rank, verdict }
 }
 
