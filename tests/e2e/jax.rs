@@ -126,6 +126,14 @@ fn every_file_converts_alone_with_all_its_events() {
 }
 
 #[test]
+#[ignore = "needs the public captures"]
+fn the_process_that_began_late_pays_for_that() {
+    let dispatch = report(public("jax/jax08_cpu2"), &[]).exits(0).dispatch();
+    assert_eq!(dispatch["late_rank"], 1);
+    assert_eq!(dispatch["verdict"]["cause"], "launch_skew");
+}
+
+#[test]
 #[ignore = "needs the public captures and Perfetto"]
 fn each_step_is_drawn_inside_its_true_bracket() {
     let (ran, _out) = merge(public("jax/jax08_cpu2"), &[]);

@@ -283,6 +283,8 @@ fn gloo_clocks_are_corrected_only_if_they_are_off() {
     assert!(spread(errors.map(|(moved, off)| moved + off)) <= bound(&dispatch));
     assert!(bound(&dispatch) <= 2_500_000);
     assert_eq!(dispatch["late_rank"], 2);
+    let verdict = &dispatch["verdict"];
+    assert_eq!([&verdict["link"], &verdict["cause"]], ["all_reduce", "idle"]);
 
     let dispatch = merge(public("torch/gloo4_same_clock"), &[]).0.exits(0).dispatch();
     assert_eq!(corrections(&dispatch), [0; 4]);
