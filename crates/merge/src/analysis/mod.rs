@@ -14,6 +14,7 @@ mod lead;
 mod linger;
 mod loss;
 mod outcome;
+mod parts;
 mod path;
 mod profile;
 #[cfg(test)]
