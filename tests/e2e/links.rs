@@ -243,6 +243,7 @@ fn several_hosts_merge_only_causally() {
             (&dispatch["late_node"], &dispatch["late_rank"]),
             (&dispatch["ranks"][2]["node"], &json!(0))
         );
+        assert_eq!(each(&dispatch["warnings"], "code"), ["several_hosts"]);
         assert_eq!(dispatch["uncertainty_ns"]["proven"], Value::Null);
         assert_sound(&dispatch, &truth.dispatches[0]);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, ClockKind, Handoff, Note};
+use swimlane_capture::{Capture, ClockKind, Note};
 use swimlane_clock::{Span, Ticks};
 
 use super::rank;
@@ -63,8 +63,11 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
 }
 
 /// For each capture, the number of its host, where only what is recorded puts two on one: an id, a
-/// node folder, or a parent's log that shows both.
-pub(super) fn recorded(captures: &[Capture], handoffs: &[Handoff]) -> Vec<usize> {
+/// node folder, or a parent's log that shows both. `handoffs` are pairs of capture indexes.
+pub(super) fn recorded(
+    captures: &[Capture],
+    handoffs: impl IntoIterator<Item = [usize; 2]>,
+) -> Vec<usize> {
     let mut hosts = petgraph::unionfind::UnionFind::new(captures.len());
     let mut first = BTreeMap::new();
     for (at, capture) in captures.iter().enumerate() {
@@ -73,10 +76,10 @@ pub(super) fn recorded(captures: &[Capture], handoffs: &[Handoff]) -> Vec<usize>
         }
     }
     let ids: BTreeSet<_> = captures.iter().filter_map(|capture| capture.host.as_ref()).collect();
-    for handoff in handoffs {
-        let (from, to) = (&captures[handoff.from.capture], &captures[handoff.to.capture]);
-        if ids.len() < 2 || from.node.is_some() && from.node == to.node {
-            hosts.union(handoff.from.capture, handoff.to.capture);
+    for [from, to] in handoffs {
+        let node = captures[from].node;
+        if ids.len() < 2 || node.is_some() && node == captures[to].node {
+            hosts.union(from, to);
         }
     }
     hosts.into_labeling()
@@ -119,4 +122,52 @@ fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) ->
     let message = explain(problem, cases, &remedy);
     let ranks = sides.into_iter().flat_map(|(_, captures)| captures).map(rank);
     Refusal::new(RefusalCode::MixedHosts, ranks, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use swimlane_capture::Rank;
+
+    use super::*;
+
+    fn capture(number: u32, node: Option<u32>, host: Option<&str>) -> Capture {
+        let (rank, host) = (Some(Rank::new(number)), host.map(Into::into));
+        Capture { rank, node, host, ..Capture::default() }
+    }
+
+    /// Whether each capture shares the clock of the first, which handed work to the second.
+    fn with_first(places: &[(Option<u32>, Option<&str>)]) -> Vec<bool> {
+        let captures = Vec::from_iter(places.iter().map(|&(node, host)| capture(0, node, host)));
+        let hosts = recorded(&captures, [[0, 1]]);
+        hosts[1..].iter().map(|&host| host == hosts[0]).collect()
+    }
+
+    #[test]
+    fn an_id_or_a_node_puts_captures_on_one_host() {
+        let (unknown, a, b) = ((None, None), (None, Some("a")), (None, Some("b")));
+        assert_eq!(with_first(&[a, a, a, b, unknown]), [true, true, false, false]);
+        let (first, second) = ((Some(0), None), (Some(1), None));
+        assert_eq!(with_first(&[first, first, first, second]), [true, true, false]);
+    }
+
+    #[test]
+    fn a_handoff_does_so_unless_it_may_have_crossed_hosts() {
+        let (unknown, a, b) = ((None, None), (None, Some("a")), (None, Some("b")));
+        assert_eq!(with_first(&[unknown, unknown, unknown]), [true, false]);
+        assert_eq!(with_first(&[unknown, a]), [true]);
+        assert_eq!(with_first(&[unknown, a, b]), [false, false]);
+        let (parent, a, b) = ((Some(0), None), (Some(0), Some("a")), (Some(1), Some("b")));
+        assert_eq!(with_first(&[parent, a, b]), [true, false]);
+        assert_eq!(with_first(&[parent, b, a]), [false, false]);
+    }
+
+    #[test]
+    fn the_assumption_names_the_ranks_that_have_no_id() {
+        let message = |first| {
+            let ranks = [capture(0, None, first), capture(1, None, None)];
+            require_one(&ranks).unwrap().unwrap().message
+        };
+        assert!(message(None).starts_with("the captures record no host id"));
+        assert!(message(Some("a")).starts_with("no host id is recorded for rank 1,"));
+    }
 }

@@ -57,8 +57,8 @@ pub(crate) fn align(
         }
         explain::require_calibration(ranks, causal)?;
     }
-    let hosts =
-        if causal { hosts::recorded(captures, &loaded.handoffs) } else { vec![0; captures.len()] };
+    let handoffs = loaded.handoffs.iter().map(|it| [it.from.capture, it.to.capture]);
+    let hosts = if causal { hosts::recorded(captures, handoffs) } else { vec![0; captures.len()] };
     let Clocks { calibrated, base, own, host } =
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
