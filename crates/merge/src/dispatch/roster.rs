@@ -47,3 +47,17 @@ impl Dispatch {
         Note::warning("partial_ranks", message)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_reader_s_count_replaces_only_the_earlier_note_on_absent_ranks() {
+        let notes = ["partial_ranks", "other"].map(|code| Note::warning(code, "earlier")).into();
+        let dispatch = Dispatch { size: 2, notes, ..Dispatch::default() };
+        let (roster, notes) = dispatch.roster(Some(&Headcount { ranks: 4, ..Default::default() }));
+        let codes = Vec::from_iter(notes.iter().map(|note| note.code));
+        assert_eq!((roster.size, codes), (4, vec!["other", "partial_ranks"]));
+    }
+}

@@ -1,6 +1,7 @@
 //! Small dispatches built by hand, on clocks that are known exactly. Times are microseconds.
 
 mod charges;
+mod guesses;
 
 use swimlane_capture::{
     Capture, Exchange, Kernel, LinkKind, Loaded, Members, Order, Rank, Run, Statement, Task,
