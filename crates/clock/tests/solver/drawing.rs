@@ -1,8 +1,8 @@
 //! Which of the legal places a clock is drawn at.
 
-use swimlane_clock::{Drawing, Evidence, Start};
+use swimlane_clock::{Anchor, Drawing, Evidence, Start};
 
-use crate::cases::{clock, us};
+use crate::cases::{clock, span, us};
 use crate::job::{Job, Pattern, Plan, Statement, Tie};
 use crate::plain::{drawn, instants};
 use crate::soundness::check_drawing;
@@ -87,6 +87,26 @@ fn wall_clocks_stay_where_they_are_if_every_link_holds() {
 #[test]
 fn wall_clocks_that_links_disprove_move_to_the_median_one() {
     assert_eq!(wall_clock_shifts([1_000, 5_000, 1_250]), [250_000, -3_750_000, 0]);
+}
+
+#[test]
+fn leaves_that_anchors_allow_meet_in_the_middle() {
+    let mut evidence = Evidence::new();
+    let host = evidence.add_clock(clock(Start::Reference, 0, 0));
+    // By the middles of their anchors, which are good to 10 µs, they leave at 500 and 508 µs.
+    let ends = [(7_000, 500), (3_000, 508)].map(|(zero_us, left_us)| {
+        let device = evidence.add_clock(clock(Start::Free, zero_us, zero_us + 1_000));
+        let [opening, closing] = [0, 1_000].map(|at_us| {
+            let [own, before, after] =
+                [zero_us + at_us, at_us - 10, at_us + 10].map(|us| us * 1000);
+            [Anchor { host: span(before, after), device: span(own, own) }]
+        });
+        evidence.anchors(host, device, &opening, &closing, ());
+        us(device, zero_us + left_us)
+    });
+    evidence.link(&ends.map(|end| end.clock.at(end.ticks.plus(-100_000))), &ends, &ends, ());
+    let drawing = evidence.solve().unwrap().draw();
+    assert_eq!(ends.map(|end| drawn(&drawing, end)), [504_000; 2]);
 }
 
 #[test]
