@@ -7,7 +7,7 @@ use swimlane_clock::{Span, Time};
 
 use super::history::History;
 use super::profile::Profile;
-use super::window::{Ragged, Window};
+use super::window::Window;
 use super::{IN_STEP_NS, Loss, StartSkew};
 use crate::Lead;
 
@@ -31,7 +31,6 @@ pub(super) struct Yardstick<'a> {
     typical: Option<usize>,
     /// The rank that started last, and by how much.
     late_start: Option<(usize, i64)>,
-    shows_launch: bool,
     overlaps: Vec<bool>,
 }
 
@@ -45,15 +44,13 @@ impl<'a> Yardstick<'a> {
             let hidden_ns = time.span.map_or(0, |span| profile.hidden_wait(span));
             hidden_ns > IN_STEP_NS.max(time.exposed_wait_ns / HIDDEN_DIVISOR)
         });
-        let ragged = Ragged::of(history);
-        let (window, shows_launch) = (Window::new(history, profiles, ragged), !ragged.start);
+        let window = Window::new(history, profiles);
         // Where ranks are loosely placed, a drawn lead alone is no evidence.
         let is_borne_out = |lead: Lead| lead.bounds.min_ns > Some(lead.estimate_ns / 2);
-        let late_start = start.filter(|start| shows_launch && is_borne_out(start.lead));
+        let late_start = start.filter(|start| is_borne_out(start.lead));
         let late_start = late_start.map(|start| (start.last, start.lead.estimate_ns));
         let overlaps = overlaps.collect();
-        let this =
-            Self { history, profiles, window, typical: None, late_start, shows_launch, overlaps };
+        let this = Self { history, profiles, window, typical: None, late_start, overlaps };
         let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
         let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
         Self { typical, ..this }
@@ -72,7 +69,7 @@ impl<'a> Yardstick<'a> {
 
     /// Whether a rank's first kernel is its launch, and not just the first that it recorded.
     pub(super) fn shows_launch(&self) -> bool {
-        self.shows_launch
+        matches!(self.window, Window::Whole)
     }
 
     /// `is_alike` says that `rank` runs the same kernels as its peers.
@@ -85,8 +82,9 @@ impl<'a> Yardstick<'a> {
         // A side kernel can keep a waiting peer as busy as the rank that it waits for.
         let losses = if is_alike { self.losses(rank) } else { Vec::new() };
         let worst_ns = losses.first().map(|loss| loss.late_ns - loss.peer_ns);
+        let late_start = self.late_start.filter(|&(last, _)| last == rank && self.shows_launch());
         Excess {
-            launch_ns: self.late_start.filter(|&(last, _)| last == rank).map_or(0, |(_, ns)| ns),
+            launch_ns: late_start.map_or(0, |(_, ns)| ns),
             compute_ns: worst_ns.map_or(more.compute, |worst| worst.max(more.compute)),
             idle_ns: more.idle,
         }

@@ -18,13 +18,13 @@ pub(super) enum Window {
 }
 
 impl Window {
-    pub(super) fn new(history: &History<'_>, profiles: &[Profile<'_>], ragged: Ragged) -> Self {
+    pub(super) fn new(history: &History<'_>, profiles: &[Profile<'_>]) -> Self {
         let spans = history.times.iter().filter_map(|time| time.span);
         let shared = spans.reduce(|a, b| {
             let start = a.start.max(b.start);
             Span::new(start, a.end.min(b.end).max(start))
         });
-        let Some(shared) = shared.filter(|_| ragged.start || ragged.end) else {
+        let Some(shared) = shared.filter(|_| is_ragged(history)) else {
             return Self::Whole;
         };
         // A recording just short of three steps may hold only one whole step.
@@ -34,35 +34,24 @@ impl Window {
     }
 }
 
-/// At which ends some ranks recorded more of the job than others.
-#[derive(Clone, Copy)]
-pub(super) struct Ragged {
-    pub(super) start: bool,
-    end: bool,
-}
-
-impl Ragged {
-    /// It shows in the calls that a rank has wholly before its first link, or after its last.
-    pub(super) fn of(&History { ranks, links, .. }: &History<'_>) -> Self {
-        let mut linked: Vec<Option<Span>> = vec![None; ranks.len()];
-        for member in links.iter().flat_map(|link| &link.members) {
-            let (rank, known) = (&ranks[member.capture], &mut linked[member.capture]);
-            let bars = member.sends.into_iter().chain(member.waits).map(|task| rank.bar(task));
-            *known = bars.chain(*known).reduce(Span::hull);
-        }
-        let differ = |is_outside: fn(Span, Span) -> bool| {
-            let mut counts = ranks.iter().zip(&linked).filter_map(|(rank, &linked)| {
-                let (linked, bars) =
-                    (linked?, rank.waiting.stays.iter().map(|it| rank.bar(it.task)));
-                Some(bars.filter(|&bar| is_outside(bar, linked)).count())
-            });
-            counts.next().is_some_and(|first| counts.any(|other| other != first))
-        };
-        Self {
-            start: differ(|bar, linked| bar.start < linked.start && bar.end <= linked.start),
-            end: differ(|bar, linked| bar.start >= linked.end && bar.end > linked.end),
-        }
+/// Whether some ranks recorded more of the job than others. That shows in the calls that a rank has
+/// wholly before its first link, or after its last. Either end casts doubt on both.
+fn is_ragged(&History { ranks, links, .. }: &History<'_>) -> bool {
+    let mut linked: Vec<Option<Span>> = vec![None; ranks.len()];
+    for member in links.iter().flat_map(|link| &link.members) {
+        let (rank, known) = (&ranks[member.capture], &mut linked[member.capture]);
+        let bars = member.sends.into_iter().chain(member.waits).map(|task| rank.bar(task));
+        *known = bars.chain(*known).reduce(Span::hull);
     }
+    let differ = |is_outside: fn(Span, Span) -> bool| {
+        let mut counts = ranks.iter().zip(&linked).filter_map(|(rank, &linked)| {
+            let (linked, bars) = (linked?, rank.waiting.stays.iter().map(|it| rank.bar(it.task)));
+            Some(bars.filter(|&bar| is_outside(bar, linked)).count())
+        });
+        counts.next().is_some_and(|first| counts.any(|other| other != first))
+    };
+    differ(|bar, linked| bar.start < linked.start && bar.end <= linked.start)
+        || differ(|bar, linked| bar.start >= linked.end && bar.end > linked.end)
 }
 
 /// From the end of the first meeting to that of the last. A meeting is a barrier among all ranks
