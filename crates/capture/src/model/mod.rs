@@ -103,6 +103,11 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// The name of `task`.
+    pub fn task_name(&self, task: TaskId) -> &str {
+        &self.strings[self.tasks[task].name]
+    }
+
     /// The range of all readings in `domain`, whether or not slices were built.
     pub fn extent(&self, domain: Domain) -> Option<Span> {
         let on_it = |slice: &&Slice| self.lanes[slice.lane].domain == domain;

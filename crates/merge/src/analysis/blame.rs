@@ -7,8 +7,6 @@ use swimlane_clock::Span;
 
 use super::charge::{Charge, total};
 use super::excess::Yardstick;
-use super::history::History;
-use super::profile::Profile;
 use super::{Cause, Grade, Losses, Verdict, loss};
 
 /// Some rank is always last. One that costs less than this share of the dispatch is no straggler.
@@ -17,10 +15,9 @@ const MINOR_PERCENT: i64 = 3;
 /// The late rank and the case against it, from each rank's `charges`.
 pub(super) fn verdict(
     charges: &[Vec<Charge>],
-    history: &History<'_>,
-    profiles: &[Profile<'_>],
     yardstick: &Yardstick<'_>,
 ) -> Option<(usize, Verdict)> {
+    let history = yardstick.history;
     let late = (0..charges.len()).max_by_key(|&rank| (total(&charges[rank]), Reverse(rank)))?;
     let (charges, cost_ns) = (&charges[late], total(&charges[late]));
     let decided =
@@ -40,7 +37,7 @@ pub(super) fn verdict(
 
     let whole = history.times.iter().filter_map(|rank| rank.span).reduce(Span::hull);
     let minor = cost_ns < whole.map_or(0, Span::length) / 100 * MINOR_PERCENT;
-    let losses = loss::explain(late, charges, history, profiles, yardstick);
+    let losses = loss::explain(late, charges, yardstick);
     let cause = cause(&losses, cost_ns);
     Some((late, Verdict { link: costliest.link, minor, cause, losses }))
 }

@@ -12,9 +12,8 @@ use std::cmp::Reverse;
 use swimlane_clock::Time;
 
 use super::excess::{Excess, Yardstick};
-use super::history::{History, Stretch};
+use super::history::Stretch;
 use super::outcome::Judged;
-use super::profile::Profile;
 
 /// What one link adds to the cost of its last sender.
 #[derive(Clone, Copy)]
@@ -47,17 +46,13 @@ pub(super) fn is_among_equals(charges: &[Charge]) -> bool {
 }
 
 /// Each rank's charges in time order.
-pub(super) fn all(
-    history: &History<'_>,
-    profiles: &[Profile<'_>],
-    yardstick: &Yardstick<'_>,
-) -> Vec<Vec<Charge>> {
-    let judged = history.judged;
+pub(super) fn all(yardstick: &Yardstick<'_>) -> Vec<Vec<Charge>> {
+    let judged = yardstick.history.judged;
     let mut order: Vec<_> = (0..judged.len()).filter(|&i| judged[i].outcome.cost_ns > 0).collect();
     order.sort_by_key(|&link| (judged[link].last.time, Reverse(judged[link].outcome.cost_ns)));
-    let mut accounts = vec![Account::default(); profiles.len()];
+    let mut accounts = vec![Account::default(); yardstick.profiles.len()];
     for link in order {
-        accounts[judged[link].last.rank].charge(link, history, profiles, yardstick);
+        accounts[judged[link].last.rank].charge(link, yardstick);
     }
 
     let settle = |(rank, Account { mut charges, .. })| {
@@ -80,13 +75,8 @@ struct Account {
 }
 
 impl Account {
-    fn charge(
-        &mut self,
-        link: usize,
-        history: &History<'_>,
-        profiles: &[Profile<'_>],
-        yardstick: &Yardstick<'_>,
-    ) {
+    fn charge(&mut self, link: usize, yardstick: &Yardstick<'_>) {
+        let Yardstick { history, profiles, .. } = yardstick;
         let Judged { outcome, last, runner_up, lead_ns, .. } = history.judged[link];
         let stretch = history.stretch(link);
         let is_cut = stretch.from_launch && !yardstick.shows_launch();

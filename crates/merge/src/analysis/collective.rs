@@ -15,7 +15,7 @@ pub(super) fn is_collective<'a>(link: &Link, name: impl Fn(usize, TaskId) -> &'a
 /// For each rank, the nanoseconds of work in each of its waits that is a collective.
 pub(super) fn link_work(inputs: &Inputs<'_>) -> Vec<Vec<(TaskId, i64)>> {
     let capture = |rank: usize| &inputs.ranks[rank].capture;
-    let name = |rank, task| &capture(rank).strings[capture(rank).tasks[task].name];
+    let name = |rank, task| capture(rank).task_name(task);
     let length_ns = |(rank, task): (usize, TaskId)| {
         Some(capture(rank).clock.rate.ns(capture(rank).tasks[task].span?.length()))
     };

@@ -25,8 +25,8 @@ pub(super) struct Excess {
 
 /// The typical rank, and the time over which the others are compared with it.
 pub(super) struct Yardstick<'a> {
-    history: &'a History<'a>,
-    profiles: &'a [Profile<'a>],
+    pub(super) history: &'a History<'a>,
+    pub(super) profiles: &'a [Profile<'a>],
     window: Window,
     typical: Option<usize>,
     /// The rank that started last, and by how much.

@@ -10,18 +10,12 @@ use swimlane_clock::{Span, Time};
 
 use super::charge::{Charge, is_among_equals, sum, total};
 use super::excess::{Excess, Yardstick};
-use super::history::History;
 use super::profile::Profile;
 use super::{Loss, Losses};
 
 /// `charges` are those of rank `late`, in time order.
-pub(super) fn explain(
-    late: usize,
-    charges: &[Charge],
-    history: &History<'_>,
-    profiles: &[Profile<'_>],
-    yardstick: &Yardstick<'_>,
-) -> Losses {
+pub(super) fn explain(late: usize, charges: &[Charge], yardstick: &Yardstick<'_>) -> Losses {
+    let Yardstick { history, profiles, .. } = yardstick;
     let launch_ns = sum(charges, |charge| charge.launch_ns);
     let upstream_ns = sum(charges, |charge| charge.stretch.lingered_ns.min(charge.ns));
     if total(charges.iter().filter(|charge| !charge.is_comparable)) > total(charges) / 2 {

@@ -71,8 +71,8 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
     let history = History::new(&ranks, inputs, &judged, &times);
     let start = lead::start_skew(&ranks, inputs);
     let yardstick = Yardstick::new(&history, &profiles, start.as_ref());
-    let charges = charge::all(&history, &profiles, &yardstick);
-    let (late_rank, verdict) = blame::verdict(&charges, &history, &profiles, &yardstick).unzip();
+    let charges = charge::all(&yardstick);
+    let (late_rank, verdict) = blame::verdict(&charges, &yardstick).unzip();
     for (time, charges) in times.iter_mut().zip(&charges) {
         time.cost_ns = charge::total(charges);
     }
@@ -116,8 +116,7 @@ impl<'a> Rank<'a> {
     }
 
     fn name(&self, task: TaskId) -> &'a str {
-        let capture = &self.placed.capture;
-        &capture.strings[capture.tasks[task].name]
+        self.placed.capture.task_name(task)
     }
 
     /// From its first kernel's start to its last one's end.

@@ -52,9 +52,7 @@ pub(super) fn subgroup_note(
     let unlinked: Vec<_> = unlinked.iter().filter(|(_, e)| peers(e).is_some()).collect();
     let &&(at, example) = unlinked.first()?;
     let (capture, peers) = (&ranks[at], peers(example)?);
-    let name = |task: Option<TaskId>| {
-        task.map_or("...", |task| &capture.strings[capture.tasks[task].name])
-    };
+    let name = |task: Option<TaskId>| task.map_or("...", |task| capture.task_name(task));
     let rule = match example.kind {
         LinkKind::Barrier => format!("[[barrier]]\n    kernel = {:?}", name(example.waits)),
         LinkKind::Signal => format!(

@@ -70,7 +70,8 @@ impl Waiting {
         });
         let latency = Latency::of(capture, gaps.collect());
         let mut waiting = Self { stays, latency, places };
-        let may_defer = waits.values().filter(|wait| !blocking.contains(name(capture, wait.task)));
+        let may_defer =
+            waits.values().filter(|wait| !blocking.contains(capture.task_name(wait.task)));
         waiting.extend_deferred(capture, may_defer, &gates);
         waiting
     }
@@ -141,9 +142,5 @@ fn seen_to_block<'a>(
     let least = capture.clock.rate.ticks(SPINNING_NS);
     let spun =
         move |task: &&TaskId| capture.tasks[**task].span.is_some_and(|it| it.length() > least);
-    waits.keys().filter(spun).map(|&task| name(capture, task))
-}
-
-fn name(capture: &Capture, task: TaskId) -> &str {
-    &capture.strings[capture.tasks[task].name]
+    waits.keys().filter(spun).map(|&task| capture.task_name(task))
 }
