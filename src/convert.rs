@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{FlowDetail, Note};
+use swimlane_capture::FlowDetail;
 use swimlane_clock::{Span, Time};
 use swimlane_emit::Written;
+use swimlane_model::Note;
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{Timeline, combinable, strict};
 

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{Inventory, Job, Loaded, ReadError, ReadOptions, Unused, discover};
+use swimlane_capture::{
+    DispatchCaptures, Inventory, Job, ReadError, ReadOptions, Unused, discover,
+};
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{
     Dispatch, RankSet, Refusal, Rules, Selector, Timeline, dispatches, wording,
@@ -96,7 +98,7 @@ impl Step<'_> {
     pub(crate) fn place(self) -> Result<Timeline, Box<report::Dispatch>> {
         let Self { run, dispatch } = self;
         let loaded = match dispatch.members.as_slice() {
-            [] => Loaded::default(),
+            [] => DispatchCaptures::default(),
             members => run.job.read(members).map_err(|error| self.failed(&error.into()))?,
         };
         swimlane_timeline::merge(dispatch, loaded, &run.options)

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use swimlane_capture::{Domain, Note, View};
 use swimlane_clock::{Span, Time};
 use swimlane_emit::{Detail, count_slices};
+use swimlane_model::{Domain, Note, View};
 use swimlane_timeline::Timeline;
 
 /// Perfetto's UI takes about 11 s and 340 MiB for each million slices.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use swimlane_capture::{FlowDetail, View};
+use swimlane_capture::FlowDetail;
 use swimlane_emit::Detail;
+use swimlane_model::View;
 
 use super::console;
 use super::inputs::Inputs;

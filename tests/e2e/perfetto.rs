@@ -4,12 +4,12 @@
 mod loaded;
 mod scene;
 
-use swimlane_capture::{
-    Counter, Domain, Exchange, FlowDetail, LinkKind, Members, Rank, ReadOptions, Turn, Value, View,
-    WaitEnd, discover,
-};
+use swimlane_capture::{FlowDetail, ReadOptions, discover};
 use swimlane_clock::Ticks;
 use swimlane_emit::{Detail, Options, write_perfetto};
+use swimlane_model::{
+    CommCall, Counter, Domain, LinkKind, Members, Rank, SequenceKey, Value, View, WaitEnd,
+};
 use swimlane_timeline::{Timeline, dispatches, merge};
 
 use crate::support::{fixture, perfetto, repository};
@@ -198,11 +198,11 @@ fn a_barrier_has_one_labelled_arrow_to_each_rank_that_it_released() {
         let lane = scene.lane(View::Worker, "stream", 0);
         let task = Some(scene.task("all_reduce", &[(lane, arrival, 1000)]).0);
         let name = scene.0.strings.intern("all_reduce");
-        scene.0.exchanges.push(Exchange {
+        scene.0.calls.push(CommCall {
             name,
             kind: LinkKind::Barrier,
             channel: name,
-            turn: Turn::Recorded(0),
+            turn: SequenceKey::Recorded(0),
             members: Members::Everyone,
             sends: task,
             waits: task,
@@ -229,7 +229,7 @@ fn negative_times_are_shifted_and_arguments_keep_their_values() {
     let values =
         [Value::Int(-3), Value::Uint(u64::MAX), Value::Real(0.25), Value::Bool(false), text];
     let names = ["a", "b", "c", "d", "e"].map(|name| scene.0.strings.intern(name));
-    scene.0.slices[slice].args = scene.0.args.add(names.into_iter().zip(values));
+    scene.0.drawing.slices[slice].args = scene.0.args.add(names.into_iter().zip(values));
 
     let trace = Loaded::as_meant(&[timeline("d0", [scene])], &Options::default());
     assert_eq!(trace.named("Trace info").args["times_shifted_by_ns"], "500");
@@ -253,7 +253,7 @@ fn pipeline() -> Timeline {
     let name = scene.0.strings.intern("queue");
     let samples =
         [(90, 1.0), (120, 0.0), (200, 2.0), (390, 0.0)].map(|(at, value)| (Ticks(at), value));
-    scene.0.counters.push(Counter {
+    scene.0.drawing.counters.push(Counter {
         view: View::Scheduler,
         group: None,
         name,
@@ -312,7 +312,7 @@ fn views_that_are_left_out_take_their_arrows_with_them() {
     let timelines = d3();
     let views = |views: &[View]| Options { views: Some(views.to_vec()), ..Options::default() };
     let trace = Loaded::as_meant(&timelines, &views(&[View::Host, View::Scheduler]));
-    let rows = timelines[0].captures[0].capture.runs.len() as u64;
+    let rows = timelines[0].captures[0].capture.executions.len() as u64;
     assert_eq!(trace.written.captures[0][0].kernel_rows, [("view_not_selected", rows)].into());
     assert_eq!(trace.named("Trace info").args["cross_rank_arrows_left_out"], "6");
 

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use swimlane_capture::{Capture, ReadOptions, TaskId, discover};
+use swimlane_capture::{ReadOptions, discover};
+use swimlane_model::{Capture, TaskId};
 use swimlane_sim::{TorchJob, TorchTruth};
 use tempfile::TempDir;
 
@@ -293,7 +294,8 @@ fn gloo_clocks_are_corrected_only_if_they_are_off() {
 /// The `truth:<op>:<step>` annotation, which the product never reads, in which `task` began.
 fn true_call(capture: &Capture, task: TaskId) -> &str {
     let start = capture.tasks[task].span.unwrap().start;
-    let around = capture.slices.iter().filter(|it| it.span.start <= start && start <= it.span.end);
+    let around =
+        capture.drawing.slices.iter().filter(|it| it.span.start <= start && start <= it.span.end);
     around.map(|it| &capture.strings[it.name]).find(|name| name.starts_with("truth:")).unwrap()
 }
 
@@ -306,7 +308,7 @@ fn gloo_links_join_the_same_call_and_hold_in_true_time() {
         let mut links: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (capture, offset) in captures.iter().zip(true_offsets(name)) {
             let mut turns: BTreeMap<_, usize> = BTreeMap::new();
-            for exchange in &capture.exchanges {
+            for exchange in &capture.calls {
                 let channel = &capture.strings[exchange.channel];
                 let turn = *turns.entry(channel).and_modify(|turn| *turn += 1).or_default();
                 let span = |task| capture.tasks[task].span.unwrap();

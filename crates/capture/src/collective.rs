@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use crate::{Capture, Exchange, LinkKind, Members, TaskId, Turn, WaitEnd};
+use swimlane_model::{Capture, CommCall, LinkKind, Members, SequenceKey, TaskId, WaitEnd};
 
 /// The channel of the waits that are in no link.
 pub(crate) const UNLINKED: &str = "unmatched calls";
@@ -82,12 +82,12 @@ impl Operation {
 }
 
 impl Part {
-    /// `task`, if the others need its start: the value of [`Exchange::sends`](crate::Exchange).
+    /// `task`, if the others need its start: the value of [`CommCall::sends`](swimlane_model::CommCall).
     pub(crate) fn sends(self, task: TaskId) -> Option<TaskId> {
         self.sends.then_some(task)
     }
 
-    /// `task`, if it needs the others: the value of [`Exchange::waits`](crate::Exchange).
+    /// `task`, if it needs the others: the value of [`CommCall::waits`](swimlane_model::CommCall).
     pub(crate) fn waits(self, task: TaskId) -> Option<TaskId> {
         self.waits.then_some(task)
     }
@@ -102,15 +102,15 @@ pub(crate) fn is_collective_kernel(name: &str) -> bool {
 /// Makes a wait of each of `tasks` that no link has made one. A call with no known partner, or one
 /// that only sends, still spends its time on other ranks and not in computing.
 pub(crate) fn add_unlinked_waits(capture: &mut Capture, tasks: &[TaskId]) {
-    let mut known: HashSet<_> = capture.exchanges.iter().filter_map(|it| it.waits).collect();
+    let mut known: HashSet<_> = capture.calls.iter().filter_map(|it| it.waits).collect();
     let channel = capture.strings.intern(UNLINKED);
     let members = Members::Ranks([capture.rank.unwrap_or_default().number].into());
     for &task in tasks.iter().filter(|&&task| known.insert(task)) {
-        capture.exchanges.push(Exchange {
+        capture.calls.push(CommCall {
             name: capture.tasks[task].name,
             kind: LinkKind::Signal,
             channel,
-            turn: Turn::InOrder,
+            turn: SequenceKey::InOrder,
             members: members.clone(),
             sends: None,
             waits: Some(task),

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::{Capture, Note, Rank, ReadError, SliceId};
+use swimlane_model::{Capture, Note, Rank, SliceId};
+
+use crate::ReadError;
 
 /// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.
 const MAX_STRING_MIB: usize = 16;
@@ -23,7 +25,7 @@ pub struct Job {
 
 impl Job {
     /// Reads the captures of one dispatch. `members` index [`Job::sources`], and each has records.
-    pub fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+    pub fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let loaded = self.reader.read(members)?;
         match loaded.captures.iter().find(|it| it.strings.longest() > MAX_STRING_MIB << 20) {
             Some(capture) => Err(ReadError::new(
@@ -38,7 +40,7 @@ impl Job {
 
 /// A format's way to read one dispatch. It keeps what dispatches share, such as parsed host logs.
 pub(crate) trait Reader: Send + Sync {
-    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError>;
+    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError>;
 }
 
 /// What it means when a rank has no capture of a dispatch.
@@ -90,22 +92,22 @@ pub struct Submission {
 
 /// The captures of one dispatch.
 #[derive(Debug, Default)]
-pub struct Loaded {
+pub struct DispatchCaptures {
     /// One capture for each member, in the members' order; then the parents', which have no rank.
     pub captures: Vec<Capture>,
     /// Recorded arrows between captures.
-    pub handoffs: Vec<Handoff>,
+    pub handoffs: Vec<CrossCaptureFlow>,
     /// Assumptions and warnings about the dispatch as a whole.
     pub notes: Vec<Note>,
     /// How many ranks ran, where more than the captures' identities bears on that.
-    pub headcount: Option<Headcount>,
+    pub headcount: Option<RankCensus>,
     /// By code, the notes that matter only if a link is made on one of these channels.
     pub premises: BTreeMap<&'static str, BTreeSet<String>>,
 }
 
 /// The ranks that ran, or may have run, beside a dispatch's captures.
 #[derive(Clone, Debug, Default)]
-pub struct Headcount {
+pub struct RankCensus {
     /// How many there are, with the captured ones.
     pub ranks: usize,
     /// Those without a capture here whose numbers are known, in order.
@@ -118,7 +120,7 @@ pub struct Headcount {
 
 /// A recorded arrow from one capture to another, such as from a submit to the run that it began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Handoff {
+pub struct CrossCaptureFlow {
     /// The cause.
     pub from: SliceRef,
     /// The effect.
@@ -128,7 +130,7 @@ pub struct Handoff {
 /// A slice of one of a dispatch's captures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SliceRef {
-    /// An index into [`Loaded::captures`].
+    /// An index into [`DispatchCaptures::captures`].
     pub capture: usize,
     /// The slice in that capture.
     pub slice: SliceId,

@@ -10,7 +10,6 @@ mod error;
 mod file;
 mod job;
 mod kineto;
-mod model;
 mod options;
 mod order;
 mod simpler;
@@ -19,8 +18,9 @@ mod xplane;
 pub use discover::{Inventory, Unused, discover};
 pub use error::ReadError;
 pub use file::{read_text, text_head};
-pub use job::{Coverage, Handoff, Headcount, Job, Loaded, SliceRef, Source, Submission};
-pub use model::*;
+pub use job::{
+    Coverage, CrossCaptureFlow, DispatchCaptures, Job, RankCensus, SliceRef, Source, Submission,
+};
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
 pub use order::natural_order;
 

@@ -5,7 +5,7 @@
 //! resulting graph are the tightest bounds that the evidence allows, and a negative cycle is a
 //! [`Contradiction`] (Patt-Shamir and Rajsbaum, 1994).
 //!
-//! A [`Solution`] proposes a [`Drawing`], and says how far from the truth any drawing can be.
+//! A [`Solution`] proposes a [`Placement`], and says how far from the truth any drawing can be.
 
 mod anchors;
 mod bounds;
@@ -27,6 +27,6 @@ pub mod words;
 
 pub use contradiction::Contradiction;
 pub use evidence::{Clock, ClockId, Evidence, Reading, Start};
-pub use mapping::{Drawing, Mapping};
+pub use mapping::{Mapping, Placement};
 pub use solution::{Bound, Gap, Solution};
 pub use time::{Anchor, Rate, Span, Ticks, Time};

@@ -7,11 +7,11 @@ use crate::time::{Span, Ticks, Time};
 
 /// A place on the timeline for every clock.
 #[derive(Clone, Debug)]
-pub struct Drawing {
+pub struct Placement {
     pub(crate) mappings: Vec<Mapping>,
 }
 
-impl Drawing {
+impl Placement {
     /// Where the readings of `clock` are drawn.
     pub fn mapping(&self, clock: ClockId) -> &Mapping {
         &self.mappings[clock.0]

@@ -8,7 +8,7 @@ use crate::evidence::{ClockId, Reading};
 use crate::fine::{Fine, width_ns};
 use crate::graph::Graph;
 use crate::groups::Groups;
-use crate::mapping::Drawing;
+use crate::mapping::Placement;
 use crate::parallel::both;
 use crate::paths::Side;
 
@@ -32,7 +32,7 @@ pub struct Gap {
 
 /// Evidence that holds together. Each kind of bound is worked out when it is first asked for.
 ///
-/// Bounds are right for any [`Drawing`] of the same clocks, also one made from other evidence.
+/// Bounds are right for any [`Placement`] of the same clocks, also one made from other evidence.
 #[derive(Debug)]
 pub struct Solution {
     graph: Graph,
@@ -50,7 +50,7 @@ impl Solution {
     }
 
     /// Places every clock so that every statement holds.
-    pub fn draw(&self) -> Drawing {
+    pub fn draw(&self) -> Placement {
         draw(&self.graph)
     }
 
@@ -60,7 +60,7 @@ impl Solution {
     }
 
     /// The bound on `clock` over its whole extent, if it is tied to the reference.
-    pub fn bound(&self, drawing: &Drawing, clock: ClockId) -> Option<Bound> {
+    pub fn bound(&self, drawing: &Placement, clock: ClockId) -> Option<Bound> {
         let [later, earlier] = self.errors(drawing, clock.0)?;
         let later = later + drawing.mapping(clock).rounding();
         Some(Bound { earlier_ns: width_ns(earlier), later_ns: width_ns(later) })
@@ -71,7 +71,7 @@ impl Solution {
     /// before another's, it is extended at its drift bound.
     ///
     /// `None` if there are fewer than two clocks, or if two are not [tied](Self::tied).
-    pub fn pair_bound(&self, drawing: &Drawing, clocks: &[ClockId]) -> Option<u64> {
+    pub fn pair_bound(&self, drawing: &Placement, clocks: &[ClockId]) -> Option<u64> {
         let mut clocks: Vec<_> = clocks.iter().map(|clock| clock.0).collect();
         clocks.sort_unstable();
         clocks.dedup();
@@ -100,7 +100,7 @@ impl Solution {
     }
 
     /// How much later, and how much earlier, than it is drawn `clock` can be on the reference.
-    fn errors(&self, drawing: &Drawing, clock: usize) -> Option<[Fine; 2]> {
+    fn errors(&self, drawing: &Placement, clock: usize) -> Option<[Fine; 2]> {
         let (drawn, extent) = (&drawing.mappings[clock].curve, self.graph.chains[clock].extent);
         if self.graph.reference == Some(clock) {
             return Some(Side::BOTH.map(|side| -side.signed(drawn.offset(0))));

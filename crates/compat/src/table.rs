@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use swimlane_capture::{Capture, Run};
 use swimlane_clock::{Rate, Span};
+use swimlane_model::{Capture, KernelExecution};
 use swimlane_timeline::Timeline;
 
 const WIDTH: usize = 140;
@@ -60,8 +60,8 @@ struct Row {
 }
 
 impl Row {
-    fn add(&mut self, run: &Run) {
-        let Run { span, received, scheduled, .. } = *run;
+    fn add(&mut self, run: &KernelExecution) {
+        let KernelExecution { span, received, scheduled, .. } = *run;
         self.exec.add(Some(span.length()));
         self.scheduled_exec.add(scheduled.map(|_| span.length()));
         self.latency.add(scheduled.map(Span::length));
@@ -87,7 +87,7 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     fn new(capture: &'a Capture) -> Self {
         let mut table = Self { capture, rows: BTreeMap::new(), total: Row::default() };
-        for run in capture.runs.iter() {
+        for run in capture.executions.iter() {
             let kernel = capture.kernels[run.kernel];
             table.rows.entry((kernel.func_id, &capture.strings[kernel.name])).or_default().add(run);
             table.total.add(run);
@@ -120,7 +120,7 @@ impl<'a> Table<'a> {
     }
 
     fn write_summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rate, total, runs) = (self.capture.clock.rate, &self.total, &self.capture.runs);
+        let (rate, total, runs) = (self.capture.clock.rate, &self.total, &self.capture.executions);
         let [exec, latency] = [total.exec, total.latency].map(|sum| cell(sum.total_us(rate)));
         writeln!(f, "{:<21} {:>5}   {exec:>12}  {latency:>15}", "TOTAL", total.exec.count)?;
 
@@ -128,7 +128,7 @@ impl<'a> Table<'a> {
         if let Some(span) = runs.iter().filter_map(|run| run.scheduled).reduce(Span::hull) {
             let us = length(span);
             writeln!(f, "\nTotal Test Time: {us:.2} us (from earliest dispatch to latest finish)")?;
-        } else if let Some(span) = runs.iter().map(Run::extent).reduce(Span::hull) {
+        } else if let Some(span) = runs.iter().map(KernelExecution::extent).reduce(Span::hull) {
             let ends = "from earliest AICore receive to latest AICore end";
             writeln!(f, "\nAICore Observed Span: {:.2} us ({ends})", length(span))?;
         }

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use swimlane_capture::{Args, ArgsId, Capture, Run, Slice, Strings, Subject, Sym, Value, View};
+use swimlane_model::{
+    Args, ArgsId, Capture, KernelExecution, Slice, Strings, Subject, Sym, Value, View,
+};
 
 use crate::layout::{Event, Stretch};
 use crate::proto::event::Type;
@@ -155,7 +157,7 @@ impl<'a> Encoder<'a> {
         let own = Pool { strings: &sheet.strings, args: &sheet.args, first_key: FIRST_FREE_KEY };
         match (bar.content, sheet.selection) {
             (Content::Slice(id), Some(selection)) => {
-                self.slice(out, selection, &selection.placed.capture.slices[id]);
+                self.slice(out, selection, &selection.placed.capture.drawing.slices[id]);
             }
             (Content::Slice(_), None) => {}
             (Content::Mark(id), _) => {
@@ -184,8 +186,8 @@ impl<'a> Encoder<'a> {
         let (task, run) = match slice.subject {
             Subject::None => (None, None),
             Subject::Task(task) => (Some(&capture.tasks[task]), None),
-            Subject::Run(run) => {
-                let run = &capture.runs[run];
+            Subject::Execution(run) => {
+                let run = &capture.executions[run];
                 (Some(&capture.tasks[run.task]), Some(run))
             }
         };
@@ -200,14 +202,15 @@ impl<'a> Encoder<'a> {
             run.into_iter().for_each(|run| describe_run(out, capture, run));
             pool.write(out, slice.args);
         }
-        if let Some(task) = task.filter(|_| capture.lanes[slice.lane].view == View::Worker) {
+        if let Some(task) = task.filter(|_| capture.drawing.lanes[slice.lane].view == View::Worker)
+        {
             pool.write(out, task.args);
         }
     }
 }
 
 /// Lengths are the device's own, whatever the alignment did to the bar.
-fn describe_run(out: &mut EventFields<'_>, capture: &Capture, run: &Run) {
+fn describe_run(out: &mut EventFields<'_>, capture: &Capture, run: &KernelExecution) {
     let rate = capture.clock.rate;
     if let Some(func_id) = capture.kernels[run.kernel].func_id {
         out.argument(FUNC_ID, Annotation::Uint(func_id.into()));

@@ -1,7 +1,7 @@
 //! What the user can leave out of a trace.
 
-use swimlane_capture::View;
 use swimlane_clock::{Span, Time};
+use swimlane_model::View;
 
 /// What to draw. The default is everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

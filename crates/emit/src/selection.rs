@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::iter::zip;
 use std::ops::Range;
 
-use swimlane_capture::{Counter, Slice, SliceId, Subject, Sym, TaskId, View};
 use swimlane_clock::Span;
-use swimlane_timeline::Placed;
+use swimlane_model::{Counter, Slice, SliceId, Subject, Sym, TaskId, View};
+use swimlane_timeline::AlignedCapture;
 
 use crate::options::ns;
 use crate::{Detail, Omitted, Options};
@@ -53,7 +53,7 @@ pub(crate) struct Shown {
 
 /// The part of a capture that is drawn, and the account of the rest.
 pub(crate) struct Selection<'a> {
-    pub(crate) placed: &'a Placed,
+    pub(crate) placed: &'a AlignedCapture,
     pub(crate) options: &'a Options,
     /// How many bars its slices make.
     pub(crate) bars: usize,
@@ -63,8 +63,8 @@ pub(crate) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub(crate) fn new(placed: &'a Placed, options: &'a Options) -> Self {
-        let bars = placed.capture.slices.len();
+    pub(crate) fn new(placed: &'a AlignedCapture, options: &'a Options) -> Self {
+        let bars = placed.capture.drawing.slices.len();
         let (omitted, folds) = Default::default();
         let mut selection = Self { placed, options, bars, omitted, folds };
         if *options != Options::default() {
@@ -78,7 +78,7 @@ impl<'a> Selection<'a> {
 
     /// The bar that shows slice `id`, unless it is left out.
     pub(crate) fn shown(&self, id: SliceId) -> Option<Shown> {
-        let span = self.span(&self.placed.capture.slices[id]);
+        let span = self.span(&self.placed.capture.drawing.slices[id]);
         self.head(id).map(|slice| Shown { slice, span })
     }
 
@@ -125,13 +125,15 @@ impl<'a> Selection<'a> {
     }
 
     pub(crate) fn view(&self, slice: &Slice) -> View {
-        self.placed.capture.lanes[slice.lane].view
+        self.placed.capture.drawing.lanes[slice.lane].view
     }
 
     /// Where in [`Self::folds`] the fold of `slice` is.
     fn fold_key(&self, slice: &Slice) -> Option<(TaskId, usize)> {
-        let (Subject::Run(run), view) = (slice.subject, self.view(slice)) else { return None };
-        let key = || (self.placed.capture.runs[run].task, usize::from(view == View::Worker));
+        let (Subject::Execution(run), view) = (slice.subject, self.view(slice)) else {
+            return None;
+        };
+        let key = || (self.placed.capture.executions[run].task, usize::from(view == View::Worker));
         self.folds_blocks(view).then(key)
     }
 
@@ -141,7 +143,7 @@ impl<'a> Selection<'a> {
             return;
         }
         self.folds = vec![[None; 2]; capture.tasks.len()];
-        for (head, slice @ &Slice { span, .. }) in capture.slices.entries() {
+        for (head, slice @ &Slice { span, .. }) in capture.drawing.slices.entries() {
             let Some((task, view)) = self.fold_key(slice) else { continue };
             let fold = self.folds[task.index()][view].get_or_insert(Fold { head, blocks: 0, span });
             fold.blocks += 1;
@@ -151,7 +153,7 @@ impl<'a> Selection<'a> {
 
     /// The slice whose bar shows slice `id`, or why there is none.
     fn judge(&self, id: SliceId) -> Result<SliceId, Reason> {
-        let (slice, options) = (&self.placed.capture.slices[id], self.options);
+        let (slice, options) = (&self.placed.capture.drawing.slices[id], self.options);
         if !options.shows(self.view(slice)) {
             Err(Reason::View)
         } else if options.from_ns.or(options.to_ns).is_some() && !options.overlaps(self.span(slice))
@@ -165,8 +167,8 @@ impl<'a> Selection<'a> {
     fn account(&self) -> Omitted {
         let capture = &self.placed.capture;
         let [mut slices, mut kernel_rows, mut samples] = [Tally::default(); 3];
-        let mut is_shown = Vec::with_capacity(capture.slices.len());
-        for (id, slice) in capture.slices.entries() {
+        let mut is_shown = Vec::with_capacity(capture.drawing.slices.len());
+        for (id, slice) in capture.drawing.slices.entries() {
             let verdict = self.judge(id);
             is_shown.push(verdict.is_ok());
             let reason = match verdict {
@@ -175,16 +177,16 @@ impl<'a> Selection<'a> {
                 Err(reason) => reason,
             };
             slices.add(reason, 1);
-            if self.view(slice) == View::Worker && matches!(slice.subject, Subject::Run(_)) {
+            if self.view(slice) == View::Worker && matches!(slice.subject, Subject::Execution(_)) {
                 kernel_rows.add(reason, 1);
             }
         }
-        for counter in &capture.counters {
+        for counter in &capture.drawing.counters {
             let reason =
                 if self.options.shows(counter.view) { Reason::Window } else { Reason::View };
             samples.add(reason, counter.samples.len() - self.samples(counter).len());
         }
-        let ends = capture.flows.iter().map(|flow| [flow.from, flow.to]);
+        let ends = capture.drawing.flows.iter().map(|flow| [flow.from, flow.to]);
         let flows =
             ends.filter(|ends| ends.iter().any(|end| !is_shown[end.index()])).count() as u64;
         let [slices, kernel_rows, samples] = [slices, kernel_rows, samples].map(Tally::by_name);

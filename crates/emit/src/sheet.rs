@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::iter;
 
-use swimlane_capture::{Args, ArgsId, Id, SliceId, Strings, Sym, Table, Value};
 use swimlane_clock::Span;
+use swimlane_model::{Args, ArgsId, Id, SliceId, Strings, Sym, Table, Value};
 
 use crate::selection::Selection;
 

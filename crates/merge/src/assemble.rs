@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Calibration, Capture, ClockKind, Domain, Loaded, Note, NoteKind, Rank};
+use swimlane_capture::DispatchCaptures;
 use swimlane_clock::Span;
+use swimlane_model::{Calibration, Capture, ClockKind, Domain, Note, NoteKind, Rank};
 
 use crate::align::{Alignment, align};
 use crate::analysis::{Inputs, analyse};
 use crate::dispatch::Roster;
 use crate::wording::{self, explain};
-use crate::{Dispatch, Link, Placed, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
+use crate::{
+    AlignedCapture, Dispatch, Link, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline,
+};
 
 /// How to merge.
 #[derive(Clone, Debug)]
@@ -42,7 +45,7 @@ pub enum Align {
 /// Puts `loaded`, the captures of `dispatch`, on one clock.
 pub fn merge(
     dispatch: &Dispatch,
-    mut loaded: Loaded,
+    mut loaded: DispatchCaptures,
     options: &Options,
 ) -> Result<Timeline, Refused> {
     let (roster, on_dispatch) = dispatch.roster(loaded.headcount.as_ref());
@@ -64,7 +67,8 @@ pub fn merge(
         Err(refusal) => refusal,
     };
     let alone = |capture| {
-        let mut loaded = Loaded { captures: vec![capture], ..Loaded::default() };
+        let mut loaded =
+            DispatchCaptures { captures: vec![capture], ..DispatchCaptures::default() };
         let alignment = align_or_stand_alone(&mut loaded, roster, options).ok()?;
         Some(timeline(dispatch, roster, loaded, alignment))
     };
@@ -74,7 +78,7 @@ pub fn merge(
 
 /// One rank alone always converts: if its calibration contradicts itself, on its own clock.
 fn align_or_stand_alone(
-    loaded: &mut Loaded,
+    loaded: &mut DispatchCaptures,
     roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
@@ -129,10 +133,10 @@ pub fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
 fn timeline(
     dispatch: &Dispatch,
     roster: Roster,
-    loaded: Loaded,
+    loaded: DispatchCaptures,
     mut alignment: Alignment,
 ) -> Timeline {
-    let Loaded { captures, mut handoffs, .. } = loaded;
+    let DispatchCaptures { captures, mut handoffs, .. } = loaded;
     let host = &alignment.host;
     handoffs
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
@@ -170,7 +174,7 @@ fn timeline(
     }
 }
 
-fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> Placed {
+fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> AlignedCapture {
     let Alignment { drawing, own, host, .. } = alignment;
     if host[at].is_none() && capture.extent(Domain::Host).is_some() {
         capture.leave_out_host_domain();
@@ -194,7 +198,7 @@ fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -
         .chain(on_wall.then_some("wall clock"))
         .chain(linked.then_some("links"))
         .collect();
-    Placed {
+    AlignedCapture {
         bound: alignment.bounds.get(at).copied().flatten(),
         evidence,
         correction_ns,

@@ -1,6 +1,6 @@
 //! Why a dispatch is not merged.
 
-use swimlane_capture::Rank;
+use swimlane_model::Rank;
 
 use crate::Timeline;
 

@@ -1,7 +1,8 @@
 //! One dispatch on one clock: what the writers and the report work from.
 
-use swimlane_capture::{Capture, Domain, Handoff, LinkKind, Note, NoteKind, Rank, Slice, TaskId};
+use swimlane_capture::CrossCaptureFlow;
 use swimlane_clock::{Bound, Gap, Mapping, Span, Time};
+use swimlane_model::{Capture, Domain, LinkKind, Note, NoteKind, Rank, Slice, TaskId};
 
 use crate::Analysis;
 
@@ -15,11 +16,11 @@ pub struct Timeline {
     /// What the times mean.
     pub base: TimeBase,
     /// The ranks in order, then the parent processes. "Capture" indexes everywhere point in here.
-    pub captures: Vec<Placed>,
+    pub captures: Vec<AlignedCapture>,
     /// How many more ranks are known or thought to have taken part.
     pub absent_ranks: usize,
     /// Recorded arrows between captures.
-    pub handoffs: Vec<Handoff>,
+    pub handoffs: Vec<CrossCaptureFlow>,
     /// The communication between ranks, in the order of first arrival.
     pub links: Vec<Link>,
     /// How far two ranks can be misplaced against each other.
@@ -32,7 +33,7 @@ pub struct Timeline {
 
 impl Timeline {
     /// The ranks in order. A rank's position here is its index in [`Timeline::captures`].
-    pub fn ranks(&self) -> impl Iterator<Item = (Rank, &Placed)> {
+    pub fn ranks(&self) -> impl Iterator<Item = (Rank, &AlignedCapture)> {
         self.captures.iter().map_while(|placed| Some((placed.capture.rank?, placed)))
     }
 
@@ -80,7 +81,7 @@ pub struct Uncertainty {
 
 /// A capture with the mappings that put it on the timeline.
 #[derive(Debug)]
-pub struct Placed {
+pub struct AlignedCapture {
     /// What was read.
     pub capture: Capture,
     /// Where the true host time can be, by recorded evidence. None with no host clock.
@@ -95,7 +96,7 @@ pub struct Placed {
     pub(crate) host: Mapping,
 }
 
-impl Placed {
+impl AlignedCapture {
     /// The mapping for readings in `domain`.
     pub fn mapping(&self, domain: Domain) -> &Mapping {
         match domain {
@@ -106,7 +107,7 @@ impl Placed {
 
     /// Where one of its slices is drawn.
     pub fn slice_span(&self, slice: &Slice) -> Span<Time> {
-        self.mapping(self.capture.lanes[slice.lane].domain).span(slice.span)
+        self.mapping(self.capture.drawing.lanes[slice.lane].domain).span(slice.span)
     }
 
     /// Where one of its tasks is drawn, if that left a record.

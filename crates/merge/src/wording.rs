@@ -1,6 +1,6 @@
 //! Phrases that messages share.
 
-use swimlane_capture::Rank;
+use swimlane_model::Rank;
 
 use crate::RankSet;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use serde_json::Value;
-use swimlane_capture::{SliceId, View};
 use swimlane_emit::{Options, Written, count_slices, write_perfetto};
+use swimlane_model::{SliceId, View};
 use swimlane_timeline::Timeline;
 use tempfile::NamedTempFile;
 
@@ -157,8 +157,8 @@ impl Meant<'_> {
     fn slice(self, capture: usize, id: SliceId) -> Option<(End, i64, String)> {
         let placed = &self.timeline.captures[capture];
         let (capture, options) = (&placed.capture, self.options);
-        let slice = &capture.slices[id];
-        let (lane, span) = (capture.lanes[slice.lane], placed.slice_span(slice));
+        let slice = &capture.drawing.slices[id];
+        let (lane, span) = (capture.drawing.lanes[slice.lane], placed.slice_span(slice));
         let kept = options.views.as_deref().unwrap_or(&View::ALL).contains(&lane.view)
             && span.end.ns() >= options.from_ns.unwrap_or(i64::MIN)
             && span.start.ns() <= options.to_ns.unwrap_or(i64::MAX);
@@ -170,8 +170,8 @@ impl Meant<'_> {
 
     fn slices(self) -> Vec<(End, i64, String)> {
         let captures = self.timeline.captures.iter().enumerate();
-        let ids =
-            captures.flat_map(|(at, placed)| placed.capture.slices.ids().map(move |id| (at, id)));
+        let ids = captures
+            .flat_map(|(at, placed)| placed.capture.drawing.slices.ids().map(move |id| (at, id)));
         ids.filter_map(|(at, id)| self.slice(at, id)).collect()
     }
 
@@ -179,7 +179,9 @@ impl Meant<'_> {
         let Timeline { captures, handoffs, links, analysis, .. } = self.timeline;
         let mut arrows = Vec::new();
         for (at, placed) in captures.iter().enumerate() {
-            arrows.extend(placed.capture.flows.iter().map(|flow| [(at, flow.from), (at, flow.to)]));
+            arrows.extend(
+                placed.capture.drawing.flows.iter().map(|flow| [(at, flow.from), (at, flow.to)]),
+            );
         }
         let ends = handoffs.iter().map(|handoff| [handoff.from, handoff.to]);
         arrows.extend(ends.map(|ends| ends.map(|end| (end.capture, end.slice))));

@@ -1,10 +1,11 @@
 //! Timelines made by hand, with shapes that no simulated job has.
 
-use swimlane_capture::{
-    ArgsId, Capture, ClockKind, Domain, Flow, FlowKind, Kernel, Lane, LaneId, Loaded, Rank, Run,
-    Slice, SliceId, Subject, Task, TaskId, View,
-};
+use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{
+    ArgsId, Capture, ClockKind, Domain, Flow, FlowKind, Kernel, KernelExecution, Lane, LaneId,
+    Rank, Slice, SliceId, Subject, Task, TaskId, View,
+};
 use swimlane_timeline::{Dispatch, Timeline};
 
 /// A capture on one host's wall clock, so that it is drawn at the times that it is given.
@@ -20,11 +21,11 @@ impl Scene {
 
     pub(super) fn lane(&mut self, view: View, name: &str, order: u32) -> LaneId {
         let name = self.0.strings.intern(name);
-        self.0.lanes.push(Lane { view, group: None, name, order, domain: Domain::Own })
+        self.0.drawing.lanes.push(Lane { view, group: None, name, order, domain: Domain::Own })
     }
 
     pub(super) fn slice(&mut self, lane: LaneId, name: &str, start: i64, end: i64) -> SliceId {
-        self.0.slices.push(Slice {
+        self.0.drawing.slices.push(Slice {
             span: Span::new(Ticks(start), Ticks(end)),
             lane,
             name: self.0.strings.intern(name),
@@ -46,9 +47,15 @@ impl Scene {
         let task = self.0.tasks.push(Task { label, name: sym, ..Task::default() });
         let block = |&(lane, start, end)| {
             let slice = self.slice(lane, name, start, end);
-            let span = self.0.slices[slice].span;
-            let run = self.0.runs.push(Run { task, kernel, span, received: None, scheduled: None });
-            self.0.slices[slice].subject = Subject::Run(run);
+            let span = self.0.drawing.slices[slice].span;
+            let run = self.0.executions.push(KernelExecution {
+                task,
+                kernel,
+                span,
+                received: None,
+                scheduled: None,
+            });
+            self.0.drawing.slices[slice].subject = Subject::Execution(run);
             self.0.kernel_rows.read += 1;
             let task = &mut self.0.tasks[task];
             task.span = Some(task.span.map_or(span, |so_far| so_far.hull(span)));
@@ -59,7 +66,7 @@ impl Scene {
     }
 
     pub(super) fn flow(&mut self, from: SliceId, to: SliceId) {
-        self.0.flows.push(Flow { from, to, kind: FlowKind::Launch });
+        self.0.drawing.flows.push(Flow { from, to, kind: FlowKind::Launch });
     }
 }
 
@@ -67,6 +74,6 @@ pub(super) fn timeline(name: &str, scenes: impl IntoIterator<Item = Scene>) -> T
     let mut dispatch = Dispatch::default();
     name.clone_into(&mut dispatch.name);
     let captures = scenes.into_iter().map(|scene| scene.0).collect();
-    let loaded = Loaded { captures, ..Loaded::default() };
+    let loaded = DispatchCaptures { captures, ..DispatchCaptures::default() };
     swimlane_timeline::merge(&dispatch, loaded, &swimlane_timeline::Options::default()).unwrap()
 }

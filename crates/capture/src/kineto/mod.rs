@@ -17,11 +17,12 @@ mod trace;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use swimlane_model::Note;
 
 pub(crate) use find::find;
 
 use crate::job::Reader;
-use crate::{Loaded, Note, ReadError, ReadOptions};
+use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// Who wrote a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +50,7 @@ struct TraceReader {
 }
 
 impl Reader for TraceReader {
-    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let inputs: Vec<_> = members.iter().map(|&member| &self.inputs[member]).collect();
         let read_one = |input: &&Input| -> Result<_, ReadError> {
             let trace = json::read(&input.path, self.options.draw)?;
@@ -60,7 +61,7 @@ impl Reader for TraceReader {
         let (captures, ranks): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_, _>>()?;
         let mut notes: Vec<_> = inputs.iter().filter_map(|input| input.note.clone()).collect();
         notes.dedup();
-        let mut loaded = Loaded { captures, notes, ..Loaded::default() };
+        let mut loaded = DispatchCaptures { captures, notes, ..DispatchCaptures::default() };
         links::link(ranks, &mut loaded);
         Ok(loaded)
     }

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Args, ArgsId, Id, Note, RecordCounts, Strings, Sym, Table};
 
 use super::distributed::Distributed;
 use super::links::CallArgs;
-use crate::{Args, ArgsId, Id, Ledger, Note, Strings, Sym, Table};
 
 pub(super) type RecordId = Id<Record>;
 pub(super) type RowId = Id<Row>;
@@ -118,9 +118,9 @@ pub(super) struct Trace {
     pub(super) flow_ends: Vec<FlowEnd>,
     pub(super) counters: FxHashMap<Series, Vec<(Ticks, f64)>>,
 
-    pub(super) ledger: Ledger,
+    pub(super) ledger: RecordCounts,
     /// The device work that was left out.
-    pub(super) lost_work: Ledger,
+    pub(super) lost_work: RecordCounts,
     pub(super) notes: Vec<Note>,
 }
 

@@ -2,10 +2,10 @@
 
 use memchr::memmem;
 use serde::Deserialize;
+use swimlane_model::Note;
 
 use super::content::Number;
 use super::sidecar::{Sidecar, stated_owner};
-use crate::Note;
 
 /// A retained run's identity and its account of lost records.
 #[derive(Debug, Default, Deserialize)]

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, Rank, Uncalibrated};
 
 use super::clock::{self, Evidence, Footprint, Saved, anchors};
 use super::collection::Collection;
@@ -13,7 +14,7 @@ use super::pairing::Shortlist;
 use super::reader::Member;
 use super::stale;
 use crate::file::parse_json;
-use crate::{Capture, Rank, ReadError, ReadOptions, Uncalibrated};
+use crate::{ReadError, ReadOptions};
 
 /// How many bytes of records files are read at one time, however many cores there are.
 const BYTES_AT_ONCE: u64 = 1 << 30;

@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::Span;
+use swimlane_model::Rank;
 
 use super::host::Child;
 use super::log::HostLog;
 use super::reader::Member;
-use crate::{Headcount, Rank};
+use crate::RankCensus;
 
 /// A folder may have any number, so no more absent ranks than this are named.
 const MOST_NAMED: usize = 4096;
@@ -30,9 +31,9 @@ pub(super) struct OnHost<'a> {
 }
 
 /// Counts the ranks on `hosts` and on the run's other nodes. A capture with no rank has no peers.
-pub(super) fn count(hosts: &[OnHost<'_>], folders: &RankFolders) -> Option<Headcount> {
+pub(super) fn count(hosts: &[OnHost<'_>], folders: &RankFolders) -> Option<RankCensus> {
     hosts.first()?.members.first()?.rank?;
-    let mut count = Headcount::default();
+    let mut count = RankCensus::default();
     for host in hosts {
         host.count(folders.get(&host.node), &mut count);
     }
@@ -47,7 +48,7 @@ pub(super) fn count(hosts: &[OnHost<'_>], folders: &RankFolders) -> Option<Headc
 }
 
 impl OnHost<'_> {
-    fn count(&self, folders: Option<&BTreeSet<u32>>, total: &mut Headcount) {
+    fn count(&self, folders: Option<&BTreeSet<u32>>, total: &mut RankCensus) {
         // A group states its size, and other workers are none of its members.
         let sizes = self.members.iter().filter_map(|it| Some(it.identity()?.submission.group_size));
         if let Some(size) = sizes.max().filter(|&size| size > 1) {

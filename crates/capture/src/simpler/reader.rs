@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use swimlane_clock::Span;
+use swimlane_model::{Capture, Note, Rank};
 
 use super::clock::{Evidence, anchors};
 use super::content::Context;
@@ -15,7 +16,7 @@ use super::log::{HostLog, LogFiles};
 use super::pairing::{self, Claim, Pairing};
 use super::sidecar::Sidecar;
 use crate::job::Reader;
-use crate::{Capture, Loaded, Note, Rank, ReadError, ReadOptions};
+use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// One run's captures, and the logs that its dispatches share.
 pub(super) struct Run {
@@ -56,7 +57,7 @@ impl Member {
 }
 
 impl Reader for Run {
-    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
         if let Some(first) = members.first() {
             pairing::check_pins(&self.options.pins, &self.members, self.hosts.len(), &first.path)?;
@@ -73,7 +74,10 @@ impl Reader for Run {
         }
         let drafts = Draft::read_all(&work, &self.options)?;
 
-        let mut loaded = Loaded { notes: differences(&members, &drafts), ..Loaded::default() };
+        let mut loaded = DispatchCaptures {
+            notes: differences(&members, &drafts),
+            ..DispatchCaptures::default()
+        };
         let mut clues = Vec::new();
         for Draft { capture, shortlist, evidence, .. } in drafts {
             loaded.captures.push(capture);

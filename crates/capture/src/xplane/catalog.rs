@@ -1,9 +1,9 @@
 //! A plane's metadata, which gives its events their names and stats.
 
 use rustc_hash::FxHashMap;
+use swimlane_model::{Args, ArgsId, Strings, Sym, Value};
 
 use super::wire::{Metadata, Plane, Stat, StatValue, text};
-use crate::{Args, ArgsId, Strings, Sym, Value};
 
 /// Real metadata has about 15. Each event repeats them, so the number must be bounded.
 pub(super) const MAX_SHARED_STATS: usize = 256;

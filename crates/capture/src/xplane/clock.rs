@@ -1,9 +1,9 @@
 //! The time base: Unix ns = `profile_start_time` + the line's `timestamp_ns` + `offset_ps` / 1000.
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Calibration, ClockKind, OwnClock, Uncalibrated};
 
 use super::wire::{Event, Line, Plane, Space};
-use crate::{Calibration, ClockKind, OwnClock, Uncalibrated};
 
 pub(super) const ENVIRONMENT_PLANE: &str = "Task Environment";
 /// Three years. The schema says that a line's timestamp is Unix time, but today's writers count

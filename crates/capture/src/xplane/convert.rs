@@ -6,6 +6,9 @@ use std::path::Path;
 use prost::Message;
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
+use swimlane_model::{
+    Capture, Domain, Drawing, Lane, LaneId, Note, Slice, SliceId, Subject, Sym, Value, View,
+};
 
 use super::catalog::{Kind, MAX_SHARED_STATS, StatNames, Tags};
 use super::clock::TimeBase;
@@ -16,10 +19,7 @@ use super::lines::{self, Content};
 use super::ops::{Collectives, Engine, Op, Ops, Step};
 use super::places::{Device, Place};
 use super::wire::{self, Line, Plane, Space, StatValue, damaged, text};
-use crate::{
-    Capture, Domain, FlowDetail, Lane, LaneId, Note, ReadError, ReadOptions, Slice, SliceId,
-    Subject, Sym, Value, View,
-};
+use crate::{FlowDetail, ReadError, ReadOptions};
 
 pub(super) fn convert(
     path: &Path,
@@ -43,8 +43,8 @@ pub(super) fn convert(
     converter.order_lanes();
     let Converter { mut capture, time_base, extent, ops, counters, flows, .. } = converter;
     capture.clock = time_base.clock(extent);
-    capture.counters = counters.finish();
-    capture.flows = flows.finish();
+    capture.drawing.counters = counters.finish();
+    capture.drawing.flows = flows.finish();
     let collectives = ops.finish(&mut capture);
     describe(&space, &mut capture);
     Ok((capture, collectives))
@@ -220,7 +220,8 @@ impl Converter<'_> {
         if !self.options.draw {
             return None;
         }
-        let Capture { strings, args, lanes, slices, .. } = &mut self.capture;
+        let Capture { strings, args, drawing: Drawing { lanes, slices, .. }, .. } =
+            &mut self.capture;
         let lane = *self.lanes.entry((device, row.id, row.lane.name)).or_insert_with(|| {
             lanes.push(match device {
                 Device::Plane(_) => row.lane,
@@ -250,7 +251,7 @@ impl Converter<'_> {
     fn order_lanes(&mut self) {
         let lanes: BTreeSet<_> = self.lanes.iter().map(|(key, &lane)| (key.0, lane)).collect();
         for ((_, lane), order) in lanes.into_iter().zip(0..) {
-            self.capture.lanes[lane].order = order;
+            self.capture.drawing.lanes[lane].order = order;
         }
     }
 
@@ -288,7 +289,7 @@ fn describe(space: &Space, capture: &mut Capture) {
         let message = format!("the profiler reported {:?}{more}", text(first));
         capture.notes.push(Note::warning("profiler_reported", message));
     }
-    if capture.runs.is_empty() {
+    if capture.executions.is_empty() {
         capture.notes.push(Note::warning(
             "no_device_ops",
             "the file records no device ops, so there are no kernels or collectives to report \

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use swimlane_model::Rank;
 
 use super::layout::{self, File};
 use super::peek::{Outline, is_xspace};
 use super::reader::SpaceReader;
 use crate::discover::Search;
 use crate::file::read_bytes;
-use crate::{Coverage, Inventory, Job, Rank, ReadError, Source, Unused};
+use crate::{Coverage, Inventory, Job, ReadError, Source, Unused};
 
 pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let given: BTreeSet<&Path> = search.paths.iter().map(PathBuf::as_path).collect();

@@ -1,9 +1,9 @@
 //! Arrows from a call to the work that it launched.
 
 use swimlane_clock::Ticks;
+use swimlane_model::{Flow, FlowKind, SliceId};
 
 use super::catalog::Tags;
-use crate::{Flow, FlowKind, SliceId};
 
 /// What the two ends of an arrow have in common.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,9 +1,10 @@
 //! What each plane and line is, going by its name.
 
+use swimlane_model::View;
+
 use super::counters::is_counter_line;
 use super::ops::Engine;
 use super::wire::{Line, Plane, text};
-use crate::View;
 
 /// What the events of a line are.
 #[derive(Clone, Copy, PartialEq, Eq)]

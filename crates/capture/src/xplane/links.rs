@@ -6,17 +6,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use swimlane_model::{Capture, CommCall, LinkKind, Members, Note, SequenceKey, TaskId, WaitEnd};
+
 use super::hlo::{Collective, Seat};
 use super::ops::{Collectives, Execution, Site};
 use super::party::{self, Matching, Member, Player, Unlinked};
+use crate::DispatchCaptures;
 use crate::collective::{Call, Operation, Part, add_unlinked_waits};
-use crate::{Capture, Exchange, LinkKind, Loaded, Members, Note, TaskId, Turn, WaitEnd};
 
 const SAME_STEPS: &str = "same_steps";
 
 /// Adds the exchanges to the captures, and their notes. `collectives` runs parallel to them.
-pub(super) fn link(loaded: &mut Loaded, collectives: &[Collectives]) {
-    let Loaded { captures, notes, premises, .. } = loaded;
+pub(super) fn link(loaded: &mut DispatchCaptures, collectives: &[Collectives]) {
+    let DispatchCaptures { captures, notes, premises, .. } = loaded;
     let mut sites = BTreeMap::<&Site, Vec<Player<'_>>>::new();
     for (file, own) in collectives.iter().enumerate() {
         for (site, devices) in &own.sites {
@@ -49,7 +51,7 @@ pub(super) fn link(loaded: &mut Loaded, collectives: &[Collectives]) {
     }
     for (capture, waits) in linker.captures.iter_mut().zip(&linker.waits) {
         add_unlinked_waits(capture, waits);
-        capture.exchanges.sort_by_key(|exchange| exchange.sends.or(exchange.waits));
+        capture.calls.sort_by_key(|exchange| exchange.sends.or(exchange.waits));
     }
     // A lone process has nobody to be linked with.
     if collectives.len() < 2 {
@@ -129,7 +131,7 @@ impl Linker<'_> {
         if runs.len() < recorded {
             self.remark(Remark::PartOfRuns, site);
         }
-        // Run ids wrap, and turns should count up with time.
+        // KernelExecution ids wrap, and turns should count up with time.
         runs.sort_by_key(|run| run[0][0].start);
 
         for (member, &(player, seat)) in members.iter().enumerate() {
@@ -139,11 +141,11 @@ impl Linker<'_> {
                 (capture.strings.intern(&site.op), capture.strings.intern(channel));
             for (execution, turn) in runs.iter().flat_map(|run| &run[member]).zip(0..) {
                 let in_one_task = execution.done == Some(execution.start);
-                capture.exchanges.push(Exchange {
+                capture.calls.push(CommCall {
                     name,
                     kind: if in_one_task { part.kind } else { LinkKind::Signal },
                     channel,
-                    turn: Turn::Inferred(turn),
+                    turn: SequenceKey::Inferred(turn),
                     members: ranks.clone(),
                     sends: part.sends(execution.start),
                     waits: execution.done.and_then(|done| part.waits(done)),

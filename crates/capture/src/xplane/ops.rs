@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{
+    Capture, Kernel, KernelExecution, SliceId, Strings, Subject, Sym, Task, TaskId,
+};
 
 use super::catalog::{Kind, Tags};
 use super::flows::FlowKey;
 use super::hlo::{Collective, Programs, Role, instruction_name};
 use super::places::{Device, Place, Places};
 use crate::collective::is_collective_kernel;
-use crate::{Capture, Kernel, Run, SliceId, Strings, Subject, Sym, Task, TaskId};
 
 /// What ran an op.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -203,9 +205,15 @@ fn add_tasks(ops: &[Op], capture: &mut Capture) -> Vec<TaskId> {
         let new_kernel = || capture.kernels.push(Kernel { name, func_id: None });
         let kernel = *kernels.entry(name).or_insert_with(new_kernel);
         let task = capture.tasks.push(Task { name, span: Some(span), slice, ..Task::default() });
-        let run = capture.runs.push(Run { task, kernel, span, received: None, scheduled: None });
+        let run = capture.executions.push(KernelExecution {
+            task,
+            kernel,
+            span,
+            received: None,
+            scheduled: None,
+        });
         if let Some(slice) = slice {
-            capture.slices[slice].subject = Subject::Run(run);
+            capture.drawing.slices[slice].subject = Subject::Execution(run);
         }
         if let Some((before, end)) = latest.insert((op.device, op.engine), (task, span.end))
             && (op.engine != Engine::Threads || end <= span.start)

@@ -1,12 +1,13 @@
 //! Reads the files of one profiling window, and links them.
 
 use rayon::prelude::*;
+use swimlane_model::{Note, Rank};
 
 use super::convert::convert;
 use super::layout::{File, RankFrom};
 use super::links::link;
 use crate::job::Reader;
-use crate::{Loaded, Note, Rank, ReadError, ReadOptions};
+use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 pub(super) struct SpaceReader {
     pub(super) files: Vec<File>,
@@ -16,7 +17,7 @@ pub(super) struct SpaceReader {
 }
 
 impl Reader for SpaceReader {
-    fn read(&self, members: &[usize]) -> Result<Loaded, ReadError> {
+    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let read = members.par_iter().map(|&member| {
             let (file, rank) = (&self.files[member], self.ranks[member]);
             let (mut capture, collectives) = convert(&file.path, &self.options)?;
@@ -34,7 +35,7 @@ impl Reader for SpaceReader {
             notes.extend(self.guessed_ranks(members));
             notes.extend(self.windows_apart(members));
         }
-        let mut loaded = Loaded { captures, notes, ..Loaded::default() };
+        let mut loaded = DispatchCaptures { captures, notes, ..DispatchCaptures::default() };
         link(&mut loaded, &collectives);
         Ok(loaded)
     }

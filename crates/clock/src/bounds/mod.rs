@@ -16,7 +16,7 @@ pub(crate) use table::Table;
 
 use crate::fine::Fine;
 use crate::graph::Graph;
-use crate::mapping::Drawing;
+use crate::mapping::Placement;
 
 /// The greatest sum of one clock's error toward later and another's toward earlier.
 pub(crate) fn widest_pair(errors: &[[Fine; 2]]) -> Option<Fine> {
@@ -30,7 +30,7 @@ pub(crate) fn widest_pair(errors: &[[Fine; 2]]) -> Option<Fine> {
 }
 
 /// The stretch of the timeline on which any of `clocks` is drawn.
-fn drawn_hull(graph: &Graph, drawing: &Drawing, clocks: &[usize]) -> Option<[Fine; 2]> {
+fn drawn_hull(graph: &Graph, drawing: &Placement, clocks: &[usize]) -> Option<[Fine; 2]> {
     let drawn = |&c: &usize| graph.chains[c].extent.map(|at| drawing.mappings[c].curve.image(at));
     clocks.iter().map(drawn).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
 }

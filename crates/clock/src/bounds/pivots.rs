@@ -10,7 +10,7 @@ use super::{drawn_hull, widest_pair};
 use crate::fine::{Drift, Fine, UNBOUNDED, finite, share};
 use crate::graph::Graph;
 use crate::groups::Groups;
-use crate::mapping::Drawing;
+use crate::mapping::Placement;
 use crate::parallel::both;
 
 /// Each costs two searches, and more than two seldom help.
@@ -46,7 +46,7 @@ impl Pivots {
     pub(crate) fn pair_bound(
         &self,
         graph: &Graph,
-        drawing: &Drawing,
+        drawing: &Placement,
         clocks: &[usize],
     ) -> Option<Fine> {
         let first = *clocks.first()?;
@@ -107,7 +107,7 @@ impl View {
     fn pair_bounds(
         &self,
         graph: &Graph,
-        drawing: &Drawing,
+        drawing: &Placement,
         group: usize,
         clocks: &[usize],
         cuts: &[Fine],

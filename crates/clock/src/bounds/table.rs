@@ -9,7 +9,7 @@ use super::peak::{Line, cell_ends, raise};
 use crate::curve::Curve;
 use crate::fine::{Fine, UNBOUNDED, finite};
 use crate::graph::{Edges, Graph, Spot};
-use crate::mapping::Drawing;
+use crate::mapping::Placement;
 use crate::parallel::both;
 use crate::paths::{Limits, Network, Side};
 
@@ -68,7 +68,7 @@ impl Table {
     pub(crate) fn pair_bound(
         &self,
         graph: &Graph,
-        drawing: &Drawing,
+        drawing: &Placement,
         clocks: &[usize],
     ) -> Option<Fine> {
         let hull = drawn_hull(graph, drawing, clocks)?;

@@ -15,7 +15,7 @@ use crate::evidence::Start;
 use crate::fine::Fine;
 use crate::graph::Graph;
 use crate::groups::Groups;
-use crate::mapping::{Drawing, Mapping};
+use crate::mapping::{Mapping, Placement};
 
 /// A drawing in the making.
 struct Sketch<'a> {
@@ -26,7 +26,7 @@ struct Sketch<'a> {
     is_fixed: Vec<bool>,
 }
 
-pub(crate) fn draw(graph: &Graph) -> Drawing {
+pub(crate) fn draw(graph: &Graph) -> Placement {
     let mut sketch = Sketch::new(graph);
     let groups = Groups::new(graph, |hub| hub.is_link, None);
     linked::align(&mut sketch, &groups);
@@ -36,7 +36,7 @@ pub(crate) fn draw(graph: &Graph) -> Drawing {
         let curve = thin::curve(&graph.nominal[clock], &sketch.times[graph.points(clock)]);
         Mapping::new(graph.chains[clock].scale, curve)
     };
-    Drawing { mappings: graph.clocks().map(mapping).collect() }
+    Placement { mappings: graph.clocks().map(mapping).collect() }
 }
 
 impl<'a> Sketch<'a> {

@@ -1,6 +1,6 @@
 //! Which of the legal places a clock is drawn at.
 
-use swimlane_clock::{Anchor, Drawing, Evidence, Start};
+use swimlane_clock::{Anchor, Evidence, Placement, Start};
 
 use crate::cases::{clock, span, us};
 use crate::job::{Job, Pattern, Plan, Statement, Tie};
@@ -8,7 +8,7 @@ use crate::plain::{drawn, instants};
 use crate::soundness::check_drawing;
 
 /// The most by which two devices are truly misplaced against each other.
-fn true_misplacement(job: &Job, drawing: &Drawing) -> f64 {
+fn true_misplacement(job: &Job, drawing: &Placement) -> f64 {
     let spread = |readings: Vec<_>| {
         let errors = readings.iter().map(|&r| job.truth(r) - drawn(drawing, r) as f64);
         errors.clone().fold(f64::MIN, f64::max) - errors.fold(f64::MAX, f64::min)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, NodeIndex};
-use swimlane_clock::{ClockId, Drawing, Reading, Start, Ticks};
+use swimlane_clock::{ClockId, Placement, Reading, Start, Ticks};
 
 use crate::job::{Job, MAX_DRIFT_PPM, Statement};
 
@@ -71,7 +71,7 @@ pub(crate) fn orders(job: &Job) -> Vec<(Reading, Reading)> {
 }
 
 /// The first reading of `clock` that is drawn at `ns` or later.
-pub(crate) fn drawn_at(drawing: &Drawing, clock: ClockId, ns: i64) -> Reading {
+pub(crate) fn drawn_at(drawing: &Placement, clock: ClockId, ns: i64) -> Reading {
     let (mut before, mut after) = (-(1_i64 << 50), 1 << 50);
     while after - before > 1 {
         let middle = before.midpoint(after);
@@ -81,12 +81,12 @@ pub(crate) fn drawn_at(drawing: &Drawing, clock: ClockId, ns: i64) -> Reading {
     clock.at(Ticks(after))
 }
 
-pub(crate) fn drawn(drawing: &Drawing, reading: Reading) -> i64 {
+pub(crate) fn drawn(drawing: &Placement, reading: Reading) -> i64 {
     drawing.mapping(reading.clock).time(reading.ticks).ns()
 }
 
 /// The devices' readings at `steps + 1` evenly spaced times, across all that is drawn of them.
-pub(crate) fn instants(job: &Job, drawing: &Drawing, steps: i64) -> Vec<Vec<Reading>> {
+pub(crate) fn instants(job: &Job, drawing: &Placement, steps: i64) -> Vec<Vec<Reading>> {
     let spans = job.counters[1..].iter().map(|c| drawing.mapping(c.id).span(c.clock.extent));
     let hull = spans.reduce(|a, b| a.hull(b)).unwrap();
     let readings = |step| {
@@ -97,7 +97,7 @@ pub(crate) fn instants(job: &Job, drawing: &Drawing, steps: i64) -> Vec<Vec<Read
 }
 
 /// The worst misplacement that the evidence allows at [`instants`].
-pub(crate) fn pair_bound(job: &Job, drawing: &Drawing, steps: i64) -> Option<f64> {
+pub(crate) fn pair_bound(job: &Job, drawing: &Placement, steps: i64) -> Option<f64> {
     let instants = instants(job, drawing, steps);
     let plain = Plain::new(job, instants.iter().flatten().copied());
     let mut worst = 0.0_f64;

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 use rand::seq::SliceRandom;
-use swimlane_clock::{Drawing, Reading, Solution, Ticks};
+use swimlane_clock::{Placement, Reading, Solution, Ticks};
 
 use crate::job::{Counter, Job, MAX_DRIFT_PPM, Plan, Statement};
 use crate::plain::{drawn, instants, orders};
@@ -73,7 +73,7 @@ fn across(counter: &Counter) -> impl Iterator<Item = Reading> {
     (0..=40).map(move |step| counter.id.at(extent.start.plus(extent.length() * step / 40)))
 }
 
-pub(crate) fn check_drawing(job: &Job, drawing: &Drawing) {
+pub(crate) fn check_drawing(job: &Job, drawing: &Placement) {
     let orders = orders(job);
     for &(earlier, later) in &orders {
         assert!(drawn(drawing, earlier) <= drawn(drawing, later), "{:?}", job.plan);
@@ -90,7 +90,7 @@ pub(crate) fn check_drawing(job: &Job, drawing: &Drawing) {
     }
 }
 
-fn check_bounds(job: &Job, solution: &Solution, drawing: &Drawing) {
+fn check_bounds(job: &Job, solution: &Solution, drawing: &Placement) {
     for counter in &job.counters {
         let Some(bound) = solution.bound(drawing, counter.id) else {
             assert!(
@@ -107,7 +107,7 @@ fn check_bounds(job: &Job, solution: &Solution, drawing: &Drawing) {
     }
 }
 
-fn check_pair_bound(job: &Job, solution: &Solution, drawing: &Drawing) {
+fn check_pair_bound(job: &Job, solution: &Solution, drawing: &Placement) {
     let devices = job.devices();
     let bound = solution.pair_bound(drawing, &devices);
     assert_eq!(bound.is_some(), devices.iter().all(|&clock| solution.tied(devices[0], clock)));

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use swimlane_capture::{Domain, Flow, FlowKind, SliceId, Subject, TaskId};
 use swimlane_clock::Span;
+use swimlane_model::{Domain, Flow, FlowKind, SliceId, Subject, TaskId};
 use swimlane_timeline::{Link, Timeline};
 
 use super::json::{Events, Object};
@@ -23,11 +23,11 @@ struct End<'a> {
 
 impl<'a> End<'a> {
     fn start_of(sheet: &'a Sheet<'a>, slice: SliceId) -> Self {
-        Self { sheet, slice, ns: sheet.span(&sheet.capture.slices[slice]).start }
+        Self { sheet, slice, ns: sheet.span(&sheet.capture.drawing.slices[slice]).start }
     }
 
     fn span(self) -> Span<i64> {
-        self.sheet.span(&self.sheet.capture.slices[self.slice])
+        self.sheet.span(&self.sheet.capture.drawing.slices[self.slice])
     }
 
     /// The place in the same slice that is nearest to `ns`.
@@ -66,9 +66,10 @@ fn write_arrow(
 /// Writes the arrows inside one capture.
 pub(super) fn write_local(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
     let capture = sheet.capture;
-    for &flow in &capture.flows {
+    for &flow in &capture.drawing.flows {
         let is_edge = matches!(flow.kind, FlowKind::Dependency | FlowKind::OverlappedDependency);
-        let count = |slice| blocks(capture, task_of(capture, &capture.slices[slice])).unwrap_or(1);
+        let count =
+            |slice| blocks(capture, task_of(capture, &capture.drawing.slices[slice])).unwrap_or(1);
         write_arrow(events, name(flow.kind), ends(sheet, flow), |event| {
             if is_edge {
                 event.field("input_task_count", count(flow.to))?;
@@ -96,13 +97,15 @@ fn ends<'a>(sheet: &'a Sheet<'a>, flow: Flow) -> [End<'a>; 2] {
     let (from, to) = (End::start_of(sheet, flow.from), End::start_of(sheet, flow.to));
     let capture = sheet.capture;
     let ns = |at| sheet.ns(Domain::Own, at);
-    let scheduled = |slice| match capture.slices[slice].subject {
-        Subject::Run(run) => Some(capture.runs[run].span).zip(capture.runs[run].scheduled),
+    let scheduled = |slice| match capture.drawing.slices[slice].subject {
+        Subject::Execution(run) => {
+            Some(capture.executions[run].span).zip(capture.executions[run].scheduled)
+        }
         _ => None,
     };
     match (flow.kind, scheduled(flow.from), scheduled(flow.to)) {
         (FlowKind::Dispatch, _, Some((kernel, seen))) => {
-            let is_scheduler_view = capture.slices[flow.to].span == seen;
+            let is_scheduler_view = capture.drawing.slices[flow.to].span == seen;
             [
                 from.near(ns(seen.start)),
                 if is_scheduler_view { to } else { to.near(ns(kernel.start)) },

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use swimlane_capture::Counter;
+use swimlane_model::Counter;
 
 use super::json::{Events, Thread};
 use super::sheet::Sheet;
@@ -10,7 +10,7 @@ use super::threads::pid;
 
 pub(super) fn write(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
     let strings = &sheet.capture.strings;
-    for series in sheet.capture.counters.chunk_by(are_in_step) {
+    for series in sheet.capture.drawing.counters.chunk_by(are_in_step) {
         let counter = &series[0];
         if !sheet.shows(counter.view) {
             continue;

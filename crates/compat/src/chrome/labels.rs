@@ -1,6 +1,6 @@
 //! Upstream's names and colours for a simpler capture's slices. Its names carry ids; ours do not.
 
-use swimlane_capture::{ArgsId, Capture, Slice, Subject, Task, Value, View};
+use swimlane_model::{ArgsId, Capture, Slice, Subject, Task, Value, View};
 
 use super::sheet::Sheet;
 
@@ -8,7 +8,7 @@ pub(super) fn task_of<'a>(capture: &'a Capture, slice: &Slice) -> Option<&'a Tas
     match slice.subject {
         Subject::None => None,
         Subject::Task(task) => Some(&capture.tasks[task]),
-        Subject::Run(run) => Some(&capture.tasks[capture.runs[run].task]),
+        Subject::Execution(run) => Some(&capture.tasks[capture.executions[run].task]),
     }
 }
 
@@ -75,7 +75,7 @@ pub(super) fn is_submit(capture: &Capture, slice: &Slice) -> bool {
 }
 
 fn is_on_core(capture: &Capture, slice: &Slice) -> bool {
-    capture.strings[capture.lanes[slice.lane].name].starts_with("Scheduler_")
+    capture.strings[capture.drawing.lanes[slice.lane].name].starts_with("Scheduler_")
 }
 
 fn capitalised(word: &str) -> String {

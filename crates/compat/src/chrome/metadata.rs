@@ -1,8 +1,8 @@
 //! The trace's `metadata`: how its ranks were placed, and what is assumed or missing.
 
 use serde_json::{Value, json};
-use swimlane_capture::{Capture, Ledger, NoteKind};
-use swimlane_timeline::{Placed, Timeline};
+use swimlane_model::{Capture, NoteKind, RecordCounts};
+use swimlane_timeline::{AlignedCapture, Timeline};
 
 /// The warnings that mean that some of the run is not in the trace.
 const LOSSES: [&str; 4] = ["lost_records", "invalid_records", "missing_rows", "unmatched_rows"];
@@ -38,7 +38,7 @@ fn dispatch(timeline: &Timeline) -> Value {
     })
 }
 
-fn rank(placed: &Placed) -> Value {
+fn rank(placed: &AlignedCapture) -> Value {
     let capture = &placed.capture;
     json!({
         "rank": capture.rank.map(|rank| rank.number),
@@ -52,7 +52,7 @@ fn rank(placed: &Placed) -> Value {
     })
 }
 
-fn ledger(ledger: &Ledger) -> Value {
+fn ledger(ledger: &RecordCounts) -> Value {
     json!({ "read": ledger.read, "drawn": ledger.drawn(), "left_out": ledger.left_out })
 }
 

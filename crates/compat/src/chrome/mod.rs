@@ -12,7 +12,7 @@ mod threads;
 
 use std::io::{self, BufWriter, Write};
 
-use swimlane_capture::Rank;
+use swimlane_model::Rank;
 use swimlane_timeline::Timeline;
 
 use self::json::Events;
@@ -36,7 +36,7 @@ pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Res
         let mut sheets = Vec::new();
         for (placed, seat) in timeline.captures.iter().zip(seats) {
             let sheet = Sheet::new(placed, seat, zero_ns, first_id);
-            first_id += placed.capture.slices.len();
+            first_id += placed.capture.drawing.slices.len();
             sheet.threads.write(&mut events, &sheet)?;
             slices::write(&mut events, &sheet)?;
             counters::write(&mut events, &sheet)?;

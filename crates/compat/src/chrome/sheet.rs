@@ -1,8 +1,8 @@
 //! One capture as the JSON shows it: which slices, when, and on which threads.
 
-use swimlane_capture::{Capture, Domain, Slice, SliceId, Subject, View};
 use swimlane_clock::{Span, Ticks};
-use swimlane_timeline::Placed;
+use swimlane_model::{Capture, Domain, Slice, SliceId, Subject, View};
+use swimlane_timeline::AlignedCapture;
 
 use super::threads::Threads;
 
@@ -26,11 +26,14 @@ impl Seat {
     }
 
     /// The earliest time that the trace shows of `placed`.
-    pub(super) fn first_ns(&self, placed: &Placed) -> Option<i64> {
+    pub(super) fn first_ns(&self, placed: &AlignedCapture) -> Option<i64> {
         let (capture, clock) = (&placed.capture, Clock::new(placed, self));
-        let slices =
-            capture.slices.iter().map(|slice| (capture.lanes[slice.lane], slice.span.start));
-        let counters = capture.counters.iter();
+        let slices = capture
+            .drawing
+            .slices
+            .iter()
+            .map(|slice| (capture.drawing.lanes[slice.lane], slice.span.start));
+        let counters = capture.drawing.counters.iter();
         (slices.map(|(lane, start)| (lane.view, lane.domain, start)))
             .chain(counters.filter_map(|c| Some((c.view, c.domain, c.samples.first()?.0))))
             .filter(|&(view, ..)| self.shows(capture, view))
@@ -50,7 +53,7 @@ pub(super) fn fact<'a>(capture: &'a Capture, name: &str) -> Option<&'a str> {
 /// Takes a capture's readings to the timeline.
 #[derive(Clone, Copy)]
 struct Clock<'a> {
-    placed: &'a Placed,
+    placed: &'a AlignedCapture,
     /// A reading and its time, if the rest follow from it at the nominal rate.
     pivot: Option<(Ticks, i64)>,
 }
@@ -58,7 +61,7 @@ struct Clock<'a> {
 impl<'a> Clock<'a> {
     /// Scripts take `dur` for the kernel's time, so a lone rank is drawn at its nominal rate, unless
     /// its measured drift is more than the uncertainty of its place.
-    fn new(placed: &'a Placed, seat: &Seat) -> Self {
+    fn new(placed: &'a AlignedCapture, seat: &Seat) -> Self {
         let (own, rate) = (placed.mapping(Domain::Own), placed.capture.clock.rate);
         let fits = |extent: &Span| {
             let stretch = own.span(*extent).length().abs_diff(rate.ns(extent.length()));
@@ -91,7 +94,12 @@ pub(super) struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    pub(super) fn new(placed: &'a Placed, seat: Seat, zero_ns: i64, first_id: usize) -> Self {
+    pub(super) fn new(
+        placed: &'a AlignedCapture,
+        seat: Seat,
+        zero_ns: i64,
+        first_id: usize,
+    ) -> Self {
         let (capture, clock) = (&placed.capture, Clock::new(placed, &seat));
         let (is_simpler, threads) = (is_simpler(capture), Threads::default());
         let mut sheet = Self { capture, seat, is_simpler, threads, clock, zero_ns, first_id };
@@ -104,7 +112,7 @@ impl<'a> Sheet<'a> {
     }
 
     pub(super) fn view(&self, slice: &Slice) -> View {
-        self.capture.lanes[slice.lane].view
+        self.capture.drawing.lanes[slice.lane].view
     }
 
     /// Nanoseconds from the trace's zero.
@@ -114,7 +122,7 @@ impl<'a> Sheet<'a> {
 
     /// Where `slice` is drawn, in nanoseconds from the trace's zero.
     pub(super) fn span(&self, slice: &Slice) -> Span<i64> {
-        let domain = self.capture.lanes[slice.lane].domain;
+        let domain = self.capture.drawing.lanes[slice.lane].domain;
         let (start, end) = (self.ns(domain, slice.span.start), self.ns(domain, slice.span.end));
         let least = if self.is_marker(slice) { MARKER_NS } else { 0 };
         Span::new(start, end.max(start.saturating_add(least)))
@@ -124,7 +132,7 @@ impl<'a> Sheet<'a> {
     pub(super) fn is_marker(&self, slice: &Slice) -> bool {
         self.is_simpler
             && self.view(slice) == View::Worker
-            && !matches!(slice.subject, Subject::Run(_))
+            && !matches!(slice.subject, Subject::Execution(_))
     }
 
     /// An id that no other slice of the trace has.

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use swimlane_capture::{ArgsId, Capture, Domain, Run, Slice, Subject, Sym, Value, View};
+use swimlane_model::{ArgsId, Capture, Domain, KernelExecution, Slice, Subject, Sym, Value, View};
 
 use super::json::{Events, Object};
 use super::labels::{self, argument, number, task_of};
@@ -12,7 +12,7 @@ pub(super) fn write(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()
     let capture = sheet.capture;
     for &id in &sheet.threads.shown {
         let Some(thread) = sheet.threads.of(id) else { continue };
-        let slice = &capture.slices[id];
+        let slice = &capture.drawing.slices[id];
         let (span, label) = (sheet.span(slice), labels::label(sheet, slice));
         events.event('X', thread, |event| {
             event.field("name", &label)?.field("cat", &capture.strings[slice.category])?;
@@ -76,8 +76,8 @@ fn write_implied(
     let name = &capture.strings[slice.name];
     let task_id = task_of(capture, slice).and_then(|task| number(capture, task.args, "task_id"));
     match (sheet.view(slice), slice.subject) {
-        (_, Subject::Run(run)) => {
-            write_run(args, sheet, slice, &capture.runs[run])?;
+        (_, Subject::Execution(run)) => {
+            write_run(args, sheet, slice, &capture.executions[run])?;
             return optional(args, "taskId", task_id);
         }
         (View::Worker, _) => {
@@ -109,11 +109,11 @@ fn write_run(
     args: &mut Object<'_, '_>,
     sheet: &Sheet<'_>,
     slice: &Slice,
-    run: &Run,
+    run: &KernelExecution,
 ) -> io::Result<()> {
     let capture = sheet.capture;
     let (rate, task) = (capture.clock.rate, &capture.tasks[run.task]);
-    let (id, core) = (&capture.strings[task.label], capture.lanes[slice.lane].order);
+    let (id, core) = (&capture.strings[task.label], capture.drawing.lanes[slice.lane].order);
     let func_id = capture.kernels[run.kernel].func_id.map_or(-1, i64::from);
     args.field("event-hint", format_args!("Task:{id}, FuncId:{func_id}, CoreId:{core}"))?;
     if sheet.view(slice) == View::SchedulerView {

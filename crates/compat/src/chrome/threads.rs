@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
-use swimlane_capture::{Domain, Lane, LaneId, SliceId, View};
+use swimlane_model::{Domain, Lane, LaneId, SliceId, View};
 
 use super::json::{Events, Thread};
 use super::packing::Packing;
@@ -28,22 +28,24 @@ pub(super) struct Threads {
 impl Threads {
     pub(super) fn new(sheet: &Sheet<'_>) -> Self {
         let capture = sheet.capture;
-        let slices = capture.slices.entries().filter(|(_, slice)| sheet.shows(sheet.view(slice)));
+        let slices =
+            capture.drawing.slices.entries().filter(|(_, slice)| sheet.shows(sheet.view(slice)));
         let keyed = slices.map(|(id, slice)| {
-            let (lane, span) = (&capture.lanes[slice.lane], sheet.span(slice));
+            let (lane, span) = (&capture.drawing.lanes[slice.lane], sheet.span(slice));
             ((lane.view, lane.group, lane.order, slice.lane), span.start, Reverse(span.end), id)
         });
         let mut sorted: Vec<_> = keyed.collect();
         sorted.sort_unstable();
 
-        let mut threads = Self { of_slice: vec![None; capture.slices.len()], ..Self::default() };
+        let mut threads =
+            Self { of_slice: vec![None; capture.drawing.slices.len()], ..Self::default() };
         for on_lane in sorted.chunk_by(|a, b| a.0 == b.0) {
             let (mut packing, mut rows) = (Packing::default(), Vec::new());
             for &((view, .., lane), .., id) in on_lane {
-                let slice = &capture.slices[id];
+                let slice = &capture.drawing.slices[id];
                 let name = &capture.strings[slice.name];
                 let is_inner = name == "resolve"
-                    && capture.strings[capture.lanes[lane].name].starts_with("Sched_");
+                    && capture.strings[capture.drawing.lanes[lane].name].starts_with("Sched_");
                 let row =
                     packing.place(sheet.span(slice), is_inner.into(), view != View::SchedulerView);
                 rows.resize(rows.len().max(row + 1), None);
@@ -62,7 +64,7 @@ impl Threads {
     }
 
     fn open(&mut self, sheet: &Sheet<'_>, id: LaneId, row: u64) -> Thread {
-        let lane = &sheet.capture.lanes[id];
+        let lane = &sheet.capture.drawing.lanes[id];
         let pid = pid(sheet, lane.view);
         let usual = usual_tid(lane, &sheet.capture.strings[lane.name], row);
         let usual = usual.filter(|&tid| sheet.is_simpler && tid < FIRST_SPARE_TID);
@@ -83,8 +85,8 @@ impl Threads {
                 event.args(|args| args.field(key, value).map(drop))
             })
         };
-        let views = (self.lanes.iter().map(|&(_, lane)| capture.lanes[lane].view))
-            .chain(capture.counters.iter().map(|counter| counter.view));
+        let views = (self.lanes.iter().map(|&(_, lane)| capture.drawing.lanes[lane].view))
+            .chain(capture.drawing.counters.iter().map(|counter| counter.view));
         for view in views.filter(|&view| sheet.shows(view)).collect::<BTreeSet<_>>() {
             let process = Thread { pid: pid(sheet, view), tid: 0 };
             let (first_pid, prefix) = match &sheet.seat {
@@ -101,7 +103,7 @@ impl Threads {
             )?;
         }
         for &(thread, lane) in &self.lanes {
-            let Lane { group, name, .. } = capture.lanes[lane];
+            let Lane { group, name, .. } = capture.drawing.lanes[lane];
             let name = match group {
                 Some(group) => format!("{} / {}", &capture.strings[group], &capture.strings[name]),
                 None => capture.strings[name].to_owned(),
@@ -146,7 +148,7 @@ fn usual_tid(lane: &Lane, name: &str, row: u64) -> Option<u64> {
 
 fn process_name(sheet: &Sheet<'_>, view: View) -> String {
     let capture = sheet.capture;
-    let lanes = || capture.lanes.iter().filter(|lane| lane.view == view);
+    let lanes = || capture.drawing.lanes.iter().filter(|lane| lane.view == view);
     let has = |prefix| lanes().any(|lane| capture.strings[lane.name].starts_with(prefix));
     match view {
         _ if !sheet.is_simpler => view.name(),

@@ -5,8 +5,8 @@
 //! View never gets one, where it would pass for a kernel.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use swimlane_capture::{FlowKind, Slice, View};
 use swimlane_clock::Span;
+use swimlane_model::{FlowKind, Slice, View};
 use swimlane_timeline::Timeline;
 
 use super::crossings::{Role, Tip};
@@ -47,7 +47,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
         let folded = self.selection.options.detail == Detail::Tasks;
         let overlap = self.sheet.facts([("overlaps", Fact::text("a producer"))]);
         let (mut drawn, mut overlapping) = (FxHashSet::default(), FxHashSet::default());
-        for (number, flow) in self.selection.placed.capture.flows.iter().enumerate() {
+        for (number, flow) in self.selection.placed.capture.drawing.flows.iter().enumerate() {
             let (Some(from), Some(to)) = (self.bars[flow.from.index()], self.bars[flow.to.index()])
             else {
                 continue;
@@ -76,10 +76,10 @@ impl<'a, 'b> Arrows<'a, 'b> {
             let start = self.sheet.bars[bar].span.start;
             let (bar, attachment) = match tip.role {
                 Role::Source => (bar, Attachment::Source(tip.id)),
-                Role::Handoff { source } if source.start < start => {
+                Role::CrossCaptureFlow { source } if source.start < start => {
                     (bar, Attachment::Target(tip.id))
                 }
-                Role::Handoff { source } => {
+                Role::CrossCaptureFlow { source } => {
                     (self.stand_in(source, bar), Attachment::Target(tip.id))
                 }
                 Role::Wait { source, link } => {
@@ -155,7 +155,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
 
     fn slice(&self, bar: BarId) -> Option<&'a Slice> {
         match self.sheet.bars[bar].content {
-            Content::Slice(id) => Some(&self.selection.placed.capture.slices[id]),
+            Content::Slice(id) => Some(&self.selection.placed.capture.drawing.slices[id]),
             Content::Mark(_) => None,
         }
     }

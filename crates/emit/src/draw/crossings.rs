@@ -1,7 +1,8 @@
 //! The arrows between captures, cut into ends that each page can draw alone.
 
-use swimlane_capture::{SliceId, SliceRef, TaskId};
+use swimlane_capture::SliceRef;
 use swimlane_clock::Span;
+use swimlane_model::{SliceId, TaskId};
 use swimlane_timeline::{Link, Outcome, Timeline};
 
 use crate::selection::Selection;
@@ -19,7 +20,7 @@ pub(super) struct Tip {
 pub(super) enum Role {
     Source,
     /// The end of a recorded handoff, whose source is drawn at `source`.
-    Handoff {
+    CrossCaptureFlow {
         source: Span<i64>,
     },
     /// A wait of the timeline's link number `link`, whose last sender is drawn at `source`.
@@ -54,7 +55,8 @@ impl Crossings {
                 continue;
             };
             let (id, source) = (ids.nth(number), from.span);
-            let role = link.map_or(Role::Handoff { source }, |link| Role::Wait { source, link });
+            let role =
+                link.map_or(Role::CrossCaptureFlow { source }, |link| Role::Wait { source, link });
             crossings.tips[sender].push(Tip { id, slice: from.slice, role: Role::Source });
             crossings.tips[receiver].push(Tip { id, slice: to.slice, role });
         }

@@ -1,6 +1,6 @@
 //! The groups that several pages share: the dispatch and its nodes.
 
-use swimlane_capture::Capture;
+use swimlane_model::Capture;
 use swimlane_timeline::Timeline;
 
 use crate::sheet::{Ids, Sheet, Track, TrackId, TrackKind};

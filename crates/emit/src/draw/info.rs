@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, SecondsFormat};
-use swimlane_capture::{Ledger, NoteKind};
 use swimlane_clock::Span;
 use swimlane_clock::words::at_most;
+use swimlane_model::{NoteKind, RecordCounts};
 use swimlane_timeline::{TimeBase, Timeline};
 
 use super::SUMMARY;
@@ -40,7 +40,7 @@ impl Facts {
 
     /// Adds the account of some captures' records: the readers' part, and the options'.
     fn account(&mut self, selections: &[Selection<'_>]) {
-        let (mut rows, mut records) = (Ledger::default(), Ledger::default());
+        let (mut rows, mut records) = (RecordCounts::default(), RecordCounts::default());
         let mut omitted = Omitted::default();
         for selection in selections {
             let capture = &selection.placed.capture;

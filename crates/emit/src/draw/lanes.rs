@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use swimlane_capture::{Capture, Counter, Lane, Sym, View};
+use swimlane_model::{Capture, Counter, Lane, Sym, View};
 
 use crate::selection::Selection;
 use crate::sheet::{Bar, BarId, Content, Sample, Sheet, TrackId, TrackKind};
@@ -18,27 +18,28 @@ pub(super) fn draw(
         Tree { capture, root, groups: FxHashMap::default(), tasks: FxHashMap::default() };
     let lanes = tree.add_lanes(sheet);
     let of_tasks: Vec<_> =
-        capture.lanes.iter().map(|lane| tree.task_lane(sheet, lane, selection)).collect();
+        capture.drawing.lanes.iter().map(|lane| tree.task_lane(sheet, lane, selection)).collect();
 
-    let heads: Vec<_> = capture.slices.par_ids().map(|id| selection.head(id)).collect();
-    let drawn: Vec<_> = capture.slices.ids().filter(|id| heads[id.index()] == Some(*id)).collect();
+    let heads: Vec<_> = capture.drawing.slices.par_ids().map(|id| selection.head(id)).collect();
+    let drawn: Vec<_> =
+        capture.drawing.slices.ids().filter(|id| heads[id.index()] == Some(*id)).collect();
     let first = sheet.bars.len();
-    sheet.bars.reserve(drawn.len() + capture.flows.len());
+    sheet.bars.reserve(drawn.len() + capture.drawing.flows.len());
     sheet.bars.par_extend(drawn.par_iter().map(|&id| {
-        let slice = &capture.slices[id];
+        let slice = &capture.drawing.slices[id];
         let lane = slice.lane.index();
         let track = selection.fold(slice).and(of_tasks[lane]).unwrap_or(lanes[lane]);
         Bar::new(track, selection.span(slice), Content::Slice(id))
     }));
     let mut bars: Vec<Option<BarId>> = Vec::with_capacity(heads.len());
     let mut unclaimed = sheet.bars.ids().skip(first);
-    for (id, head) in capture.slices.ids().zip(heads) {
+    for (id, head) in capture.drawing.slices.ids().zip(heads) {
         // The head of a fold is its first slice.
         bars.push(
             head.and_then(|head| if head == id { unclaimed.next() } else { bars[head.index()] }),
         );
     }
-    for counter in &capture.counters {
+    for counter in &capture.drawing.counters {
         let track = tree.add_counter(sheet, counter);
         draw_samples(sheet, selection, counter, track);
     }
@@ -79,7 +80,7 @@ impl Tree<'_> {
             };
             self.groups.insert((view, None), track);
         }
-        let mut lanes: Vec<_> = self.capture.lanes.entries().collect();
+        let mut lanes: Vec<_> = self.capture.drawing.lanes.entries().collect();
         lanes.sort_by_key(|(_, lane)| (lane.view, lane.order));
         let mut tracks = vec![self.root; lanes.len()];
         for (id, lane) in lanes {

@@ -32,7 +32,7 @@ pub(crate) fn draw<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
         "Where arrows end whose target had begun before their source".to_owned();
     let bars = lanes::draw(&mut sheet, selection, group);
     let tips = dispatch.crossings.tips(capture);
-    sheet.reserve_arrows(selection.placed.capture.flows.len() + tips.len());
+    sheet.reserve_arrows(selection.placed.capture.drawing.flows.len() + tips.len());
     let mut arrows = Arrows::new(&mut sheet, selection, bars, spare_lane);
     arrows.draw_local();
     arrows.draw_crossings(dispatch.timeline, tips);

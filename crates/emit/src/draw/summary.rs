@@ -1,8 +1,8 @@
 //! A dispatch's own page: the verdict, the facts, the critical path and the links.
 
-use swimlane_capture::Sym;
 use swimlane_clock::Span;
 use swimlane_clock::words::duration;
+use swimlane_model::Sym;
 use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
 
 use super::colours::{self, AMBER, PALE_BLUE};

@@ -10,7 +10,7 @@ use std::mem::take;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use swimlane_capture::{Id, Table};
+use swimlane_model::{Id, Table};
 
 use crate::sheet::{Attachment, Bar, BarId, Content, Sheet, TrackId, TrackKind};
 

@@ -1,6 +1,6 @@
 //! A run of events that share interned strings and a running timestamp.
 
-use swimlane_capture::{Strings, Sym};
+use swimlane_model::{Strings, Sym};
 
 use super::{MONOTONIC, Message, PACKET, annotation, event, interned, packet, snapshot};
 

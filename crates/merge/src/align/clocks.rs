@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use swimlane_capture::{Capture, ClockKind, Domain, Order};
 use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
+use swimlane_model::{Capture, ClockKind, Domain, Order};
 
 use super::hosts::host_window;
 use crate::TimeBase;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_capture::{Capture, Note, NoteKind, Rank};
 use swimlane_clock::Contradiction;
 use swimlane_clock::words::duration;
+use swimlane_model::{Capture, Note, NoteKind, Rank};
 
 use super::clocks::Label;
 use super::rank;
-use crate::links::Family;
+use crate::matching::Family;
 use crate::wording::{self, explain};
 use crate::{Basis, Refusal, RefusalCode};
 

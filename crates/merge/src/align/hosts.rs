@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, ClockKind, Note};
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, ClockKind, Note};
 
 use super::rank;
 use crate::wording::{self, explain};
@@ -126,7 +126,7 @@ fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) ->
 
 #[cfg(test)]
 mod tests {
-    use swimlane_capture::Rank;
+    use swimlane_model::Rank;
 
     use super::*;
 

@@ -7,7 +7,7 @@ use swimlane_clock::{Contradiction, Evidence, Solution};
 use super::clocks::Label;
 use super::explain::Conflict;
 use super::link_reader::LinkReader;
-use crate::links::Family;
+use crate::matching::Family;
 use crate::{Basis, Refusal, wording};
 
 /// After this many contradictions the inference is wrong in kind, and all of it is dropped.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::{ClockId, Evidence, Reading};
+use swimlane_model::{Capture, TaskId};
 
 use super::clocks::Label;
-use crate::links::{Family, Wait};
+use crate::matching::{Family, Wait};
 use crate::waiting::Waiting;
 use crate::{Link, Member};
 

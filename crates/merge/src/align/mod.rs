@@ -9,22 +9,23 @@ mod ties;
 
 use std::collections::BTreeSet;
 
-use swimlane_capture::{Capture, Loaded, Note, Rank};
-use swimlane_clock::{Bound, ClockId, Drawing, Solution};
+use swimlane_capture::DispatchCaptures;
+use swimlane_clock::{Bound, ClockId, Placement, Solution};
+use swimlane_model::{Capture, Note, Rank};
 
 use self::clocks::Clocks;
 use self::judge::{Judge, Judged};
 use self::link_reader::LinkReader;
 use self::ties::Ties;
 use crate::dispatch::Roster;
-use crate::links::{self, Family, Matched};
+use crate::matching::{self, Family, Matched};
 use crate::waiting::Waiting;
 use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
 
 /// Where the captures of one dispatch go, and how sure that is.
 pub(crate) struct Alignment {
     pub(crate) base: TimeBase,
-    pub(crate) drawing: Drawing,
+    pub(crate) drawing: Placement,
     /// Each rank's own clock.
     pub(crate) own: Vec<ClockId>,
     /// Each capture's host clock, if that has a place on the timeline.
@@ -43,7 +44,7 @@ pub(crate) struct Alignment {
 
 /// Places `loaded`, whose ranks are some of the `roster`.
 pub(crate) fn align(
-    loaded: &Loaded,
+    loaded: &DispatchCaptures,
     roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
@@ -63,7 +64,7 @@ pub(crate) fn align(
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
     let Matched { families, waits, mut disproved, notes: on_matching } =
-        links::match_links(ranks, roster, &options.rules);
+        matching::match_links(ranks, roster, &options.rules);
     let waiting = Waiting::of_ranks(ranks, &waits);
     let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
     let Judged { proven, with_links, dropped, reasons } =
@@ -77,7 +78,7 @@ pub(crate) fn align(
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
     notes.extend(on_matching);
-    notes.extend(links::notes_on(&families, ranks));
+    notes.extend(matching::notes_on(&families, ranks));
     notes.extend(disproved.iter().map(|reason| {
         Note::warning(
             "link_dropped",
@@ -111,7 +112,7 @@ pub(crate) fn align(
 }
 
 /// The codes of the reader's notes that are only about links that are not among `families`.
-fn moot(loaded: &Loaded, families: &[Family]) -> Vec<&'static str> {
+fn moot(loaded: &DispatchCaptures, families: &[Family]) -> Vec<&'static str> {
     let is_used = |channels: &BTreeSet<_>| families.iter().any(|it| channels.contains(&it.title));
     loaded.premises.iter().filter(|(_, on)| !is_used(on)).map(|(&code, _)| code).collect()
 }

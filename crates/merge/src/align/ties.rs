@@ -1,8 +1,8 @@
 //! Whether every rank is bounded against the rest, and what follows if not.
 
-use swimlane_capture::{Capture, ClockKind, Note};
 use swimlane_clock::words::duration;
-use swimlane_clock::{ClockId, Drawing, Solution};
+use swimlane_clock::{ClockId, Placement, Solution};
+use swimlane_model::{Capture, ClockKind, Note};
 
 use super::{explain, rank};
 use crate::{Refusal, wording};
@@ -11,7 +11,7 @@ pub(super) struct Ties<'a> {
     pub(super) ranks: &'a [Capture],
     pub(super) own: &'a [ClockId],
     pub(super) solution: &'a Solution,
-    pub(super) drawing: &'a Drawing,
+    pub(super) drawing: &'a Placement,
 }
 
 impl Ties<'_> {

@@ -2,8 +2,8 @@
 
 use std::ops::Sub;
 
-use swimlane_capture::Run;
 use swimlane_clock::{Span, Time};
+use swimlane_model::KernelExecution;
 
 use super::{Activity, Rank, RankTime};
 
@@ -19,8 +19,8 @@ pub(super) struct Division {
 pub(super) fn divide(rank: &Rank<'_>) -> (Division, RankTime) {
     let Some(span) = rank.span() else { return Default::default() };
     let stays = &rank.waiting.stays;
-    let runs = || rank.placed.capture.runs.iter();
-    let stay = |run: &Run| rank.waiting.stay(run.task);
+    let runs = || rank.placed.capture.executions.iter();
+    let stay = |run: &KernelExecution| rank.waiting.stay(run.task);
     let own_work = union(runs().filter(|run| stay(run).is_none()).map(|run| run.span));
     let in_collectives = runs()
         .filter_map(|run| Some(Span::new(run.span.start.max(stay(run)?.waited.end), run.span.end)));

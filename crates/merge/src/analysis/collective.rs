@@ -1,7 +1,7 @@
 //! Links whose members also do work, and how much of their time that is.
 
 use rustc_hash::FxHashSet;
-use swimlane_capture::{LinkKind, TaskId};
+use swimlane_model::{LinkKind, TaskId};
 
 use super::Inputs;
 use crate::Link;

@@ -1,7 +1,7 @@
 //! What the analysis finds. Durations are nanoseconds.
 
-use swimlane_capture::TaskId;
 use swimlane_clock::{Span, Time};
+use swimlane_model::TaskId;
 
 use crate::Lead;
 

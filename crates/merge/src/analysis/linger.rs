@@ -3,8 +3,8 @@
 //! On its own clock that is waiting: a stall just after a short wait looks like a deferred one. But
 //! it is no peer's doing, so the rank must not pass it on as an inherited lag.
 
-use swimlane_capture::LinkKind;
 use swimlane_clock::{Gap, Solution};
+use swimlane_model::LinkKind;
 
 use super::lead::{bounds, latest};
 use super::{IN_STEP_NS, Moment, Rank};

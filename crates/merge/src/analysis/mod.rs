@@ -22,11 +22,11 @@ mod tests;
 mod window;
 
 use rayon::prelude::*;
-use swimlane_capture::{Domain, TaskId};
 use swimlane_clock::{ClockId, Mapping, Reading, Solution, Span, Ticks, Time};
+use swimlane_model::{Domain, TaskId};
 
 use crate::waiting::Waiting;
-use crate::{Link, Placed};
+use crate::{AlignedCapture, Link};
 use excess::Yardstick;
 pub use findings::{
     Activity, Analysis, Cause, Grade, Loss, Losses, Outcome, RankTime, StartSkew, Step, Verdict,
@@ -42,7 +42,7 @@ const IN_STEP_NS: i64 = 10_000;
 /// What [`analyse`] works from.
 pub(crate) struct Inputs<'a> {
     /// The ranks, without the parents.
-    pub(crate) ranks: &'a [Placed],
+    pub(crate) ranks: &'a [AlignedCapture],
     /// Each rank's own clock in `solution`.
     pub(crate) clocks: &'a [ClockId],
     pub(crate) links: &'a [Link],
@@ -84,7 +84,7 @@ pub(crate) fn analyse(inputs: &Inputs<'_>, waiting: Vec<Waiting>) -> Analysis {
 
 /// One rank, as every part of the analysis sees it.
 struct Rank<'a> {
-    placed: &'a Placed,
+    placed: &'a AlignedCapture,
     clock: ClockId,
     waiting: Waiting,
 }

@@ -1,7 +1,7 @@
 //! The times of one link's members, and whom they point to.
 
-use swimlane_capture::TaskId;
 use swimlane_clock::{Span, Time};
+use swimlane_model::TaskId;
 
 use super::lead::{besides, latest};
 use super::{IN_STEP_NS, Moment, NOTICEABLE_NS, Rank};

@@ -7,8 +7,8 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
-use swimlane_capture::TaskId;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::TaskId;
 
 use super::{NOTICEABLE_NS, Outcome, Rank, Step};
 use crate::waiting::gates;

@@ -1,7 +1,7 @@
 //! The time over which whole ranks can be compared, given that some may have recorded more.
 
-use swimlane_capture::LinkKind;
 use swimlane_clock::{Span, Time};
+use swimlane_model::LinkKind;
 
 use super::history::History;
 use super::profile::Profile;

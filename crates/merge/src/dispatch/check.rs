@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use swimlane_capture::{Coverage, Note, Rank, Source};
+use swimlane_capture::{Coverage, Source};
+use swimlane_model::{Note, Rank};
 
 use super::conflict::{different_programs, different_sizes, duplicated};
 use super::group::{Group, Identity, RunKey, is_staggered, run_key};

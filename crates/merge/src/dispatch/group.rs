@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Rank, Source, Submission};
+use swimlane_capture::{Source, Submission};
+use swimlane_model::Rank;
 
 /// Captures that share an identity, in rank order. Never empty.
 pub(super) struct Group {

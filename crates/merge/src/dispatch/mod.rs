@@ -11,7 +11,8 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{Coverage, Job, Note, Rank, Source};
+use swimlane_capture::{Coverage, Job, Source};
+use swimlane_model::{Note, Rank};
 
 use self::group::{Group, Identity};
 pub(crate) use self::roster::Roster;

@@ -1,6 +1,7 @@
 //! How many ranks a dispatch had, once its captures have been read.
 
-use swimlane_capture::{Headcount, Note};
+use swimlane_capture::RankCensus;
+use swimlane_model::Note;
 
 use super::Dispatch;
 use crate::wording;
@@ -16,7 +17,7 @@ pub(crate) struct Roster {
 impl Dispatch {
     /// Its roster and its notes, given the reader's `count`. Ranks that only the count shows need
     /// not be members, since a dispatch may use only some workers, so they cause no refusal.
-    pub(crate) fn roster(&self, count: Option<&Headcount>) -> (Roster, Vec<Note>) {
+    pub(crate) fn roster(&self, count: Option<&RankCensus>) -> (Roster, Vec<Note>) {
         let mut notes = self.notes.clone();
         let Some(count) = count.filter(|count| count.ranks > self.size) else {
             return (Roster { size: self.size, some_lost: false }, notes);
@@ -28,7 +29,7 @@ impl Dispatch {
         (Roster { size: count.ranks, some_lost: count.some_lost && !self.is_stated_subset }, notes)
     }
 
-    fn note_on_absent(&self, count: &Headcount) -> Note {
+    fn note_on_absent(&self, count: &RankCensus) -> Note {
         let absent = match count.absent.as_slice() {
             [] => String::new(),
             absent => format!(", without {}", wording::ranks(absent)),
@@ -56,7 +57,7 @@ mod tests {
     fn the_reader_s_count_replaces_only_the_earlier_note_on_absent_ranks() {
         let notes = ["partial_ranks", "other"].map(|code| Note::warning(code, "earlier")).into();
         let dispatch = Dispatch { size: 2, notes, ..Dispatch::default() };
-        let (roster, notes) = dispatch.roster(Some(&Headcount { ranks: 4, ..Default::default() }));
+        let (roster, notes) = dispatch.roster(Some(&RankCensus { ranks: 4, ..Default::default() }));
         let codes = Vec::from_iter(notes.iter().map(|note| note.code));
         assert_eq!((roster.size, codes), (4, vec!["other", "partial_ranks"]));
     }

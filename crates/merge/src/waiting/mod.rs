@@ -13,12 +13,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, TaskId};
 
 use self::schedule::Latency;
 pub(crate) use self::schedule::gates;
-use crate::links::Wait;
+use crate::matching::Wait;
 
 /// Registering a wait takes about a microsecond. A bar of this length was spinning.
 const SPINNING_NS: i64 = 20_000;

@@ -1,7 +1,7 @@
 //! What let each task start, and how long a rank's scheduler ordinarily takes over that.
 
-use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::Ticks;
+use swimlane_model::{Capture, TaskId};
 
 /// Real schedulers take a few microseconds, whatever a small capture happens to show.
 const FLOOR_NS: i64 = 5_000;

@@ -1,7 +1,7 @@
 //! What must be true of every merged job.
 
-use swimlane_capture::{Domain, TaskId};
 use swimlane_clock::{Span, Ticks, Time};
+use swimlane_model::{Domain, TaskId};
 use swimlane_sim::Comm;
 use swimlane_timeline::{Cause, Grade, Link, Outcome};
 

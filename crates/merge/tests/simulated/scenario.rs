@@ -1,4 +1,4 @@
-//! Drawing a job from a seed, and merging it.
+//! Placement a job from a seed, and merging it.
 
 use std::fmt::Write as _;
 

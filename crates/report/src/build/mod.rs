@@ -4,8 +4,8 @@ mod blame;
 mod rank;
 
 use chrono::{DateTime, SecondsFormat};
-use swimlane_capture::NoteKind;
 use swimlane_clock::Span;
+use swimlane_model::NoteKind;
 use swimlane_timeline::{TimeBase, Timeline};
 
 use crate::{Dispatch, Note, Rank, RankId, Refusal, Status, Uncertainty};

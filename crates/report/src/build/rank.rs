@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use swimlane_capture::{Capture, Ledger};
-use swimlane_timeline::{Placed, RankTime, Timeline};
+use swimlane_model::{Capture, RecordCounts};
+use swimlane_timeline::{AlignedCapture, RankTime, Timeline};
 
 use crate::{Clock, Kernel, Rank, RankId, Rows};
 
@@ -15,7 +15,7 @@ pub(super) fn all(timeline: &Timeline) -> Vec<Rank> {
     ranks.into_par_iter().map(|((id, placed), time)| one(id.into(), placed, time, linked)).collect()
 }
 
-fn one(id: RankId, placed: &Placed, time: &RankTime, linked: bool) -> Rank {
+fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Rank {
     let if_it_ran = |ns: i64| time.span.map(|_| ns);
     let parts = [time.compute_ns, time.exposed_wait_ns, time.idle_ns];
     Rank {
@@ -40,7 +40,7 @@ fn one(id: RankId, placed: &Placed, time: &RankTime, linked: bool) -> Rank {
     }
 }
 
-fn rows(ledger: &Ledger) -> Rows {
+fn rows(ledger: &RecordCounts) -> Rows {
     let left_out = ledger.left_out.iter().map(|(&reason, &count)| (reason.into(), count));
     Rows { read: ledger.read, drawn: ledger.drawn(), left_out: left_out.collect() }
 }
@@ -52,7 +52,7 @@ fn kernels(capture: &Capture, time: &RankTime) -> Vec<Kernel> {
         is_wait[task.index()] = true;
     }
     let mut by_id = vec![Durations::default(); capture.kernels.len()];
-    for run in capture.runs.iter() {
+    for run in capture.executions.iter() {
         let ns = capture.clock.rate.ns(run.span.length());
         by_id[run.kernel.index()].add(Durations::of(ns, is_wait[run.task.index()]));
     }

@@ -16,15 +16,15 @@ pub struct RankId {
     pub rank: u32,
 }
 
-impl From<swimlane_capture::Rank> for RankId {
-    fn from(rank: swimlane_capture::Rank) -> Self {
+impl From<swimlane_model::Rank> for RankId {
+    fn from(rank: swimlane_model::Rank) -> Self {
         Self { node: rank.node, rank: rank.number }
     }
 }
 
 impl fmt::Display for RankId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        swimlane_capture::Rank { node: self.node, number: self.rank }.fmt(f)
+        swimlane_model::Rank { node: self.node, number: self.rank }.fmt(f)
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Arrows, Tasks};
-use crate::kineto::trace::{Ident, Layer, Row, Trace};
-use crate::{
-    Capture, Counter, Domain, Flow, FlowDetail, FlowKind, Lane, Slice, Strings, Subject, Sym, View,
+use swimlane_model::{
+    Capture, Counter, Domain, Flow, FlowKind, Lane, Slice, Strings, Subject, Sym, View,
 };
+
+use super::{Arrows, Tasks};
+use crate::FlowDetail;
+use crate::kineto::trace::{Ident, Layer, Row, Trace};
 
 /// Slice `n` shows record `n`.
 pub(super) fn draw(
@@ -19,20 +21,20 @@ pub(super) fn draw(
     rows.sort_by_key(|&(_, row)| row);
     let mut lanes = BTreeMap::new();
     for ((id, &row), order) in rows.into_iter().zip(0..) {
-        lanes.insert(id, capture.lanes.push(lane(trace, row, order, &mut capture.strings)));
+        lanes.insert(id, capture.drawing.lanes.push(lane(trace, row, order, &mut capture.strings)));
     }
     let lanes: Vec<_> = lanes.into_values().collect();
-    capture.slices.reserve(trace.records.len());
+    capture.drawing.slices.reserve(trace.records.len());
     let mut slices = Vec::with_capacity(trace.records.len());
     for (id, record) in trace.records.entries() {
         let task = tasks.task(id).map(|task| &mut capture.tasks[task]);
-        let slice = capture.slices.push(Slice {
+        let slice = capture.drawing.slices.push(Slice {
             span: record.span,
             lane: lanes[record.row.index()],
             name: task.as_ref().map_or(record.name, |task| task.name),
             category: record.category,
             args: record.args,
-            subject: tasks.run(id).map_or(Subject::None, Subject::Run),
+            subject: tasks.run(id).map_or(Subject::None, Subject::Execution),
         });
         if let Some(task) = task {
             task.slice = Some(slice);
@@ -40,13 +42,13 @@ pub(super) fn draw(
         slices.push(slice);
     }
     if flows != FlowDetail::None {
-        capture.flows.extend(arrows.pairs.iter().map(|&(from, to)| Flow {
+        capture.drawing.flows.extend(arrows.pairs.iter().map(|&(from, to)| Flow {
             from: slices[from.index()],
             to: slices[to.index()],
             kind: FlowKind::Launch,
         }));
     }
-    capture.counters = counters(trace, &mut capture.strings);
+    capture.drawing.counters = counters(trace, &mut capture.strings);
 }
 
 fn lane(trace: &Trace, Row { thread, layer }: Row, order: u32, strings: &mut Strings) -> Lane {

@@ -8,12 +8,13 @@ mod tasks;
 pub(super) use arrows::Arrows;
 pub(super) use nesting::Nesting;
 use swimlane_clock::Span;
+use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts};
 pub(super) use tasks::Tasks;
 
 use super::links::{self, RankCalls};
 use super::trace::{Ident, Trace};
 use super::{Dialect, Input, paths};
-use crate::{Capture, ClockKind, FlowDetail, Ledger, OwnClock, Rank, ReadOptions};
+use crate::{FlowDetail, ReadOptions};
 
 /// The capture, which has no exchanges yet, and the calls from which they are made.
 pub(super) fn capture(
@@ -47,8 +48,8 @@ pub(super) fn capture(
         capture.records.leave_out("flows_off", trace.flow_ends.len() as u64 - arrows.loose_ends);
     }
     let left_out = trace.lost_work.left_out.clone();
-    let read = capture.runs.len() as u64 + left_out.values().sum::<u64>();
-    capture.kernel_rows = Ledger { read, left_out };
+    let read = capture.executions.len() as u64 + left_out.values().sum::<u64>();
+    capture.kernel_rows = RecordCounts { read, left_out };
     let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     (capture, links::calls(&analysed, rank))
 }

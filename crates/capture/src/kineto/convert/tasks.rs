@@ -2,17 +2,17 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
+use swimlane_model::{Capture, ExecutionId, Kernel, KernelExecution, Sym, Task, TaskId};
 
 use super::{Arrows, Nesting};
 use crate::kineto::links::{hccl_name, is_communication};
 use crate::kineto::trace::{Class, RecordId, Thread, Trace};
-use crate::{Capture, Kernel, Run, RunId, Sym, Task, TaskId};
 
 /// The records that are tasks. Task `n` and run `n` are both the n-th of them.
 pub(in crate::kineto) struct Tasks {
     records: Vec<RecordId>,
     /// By record.
-    ids: Vec<Option<(TaskId, RunId)>>,
+    ids: Vec<Option<(TaskId, ExecutionId)>>,
 }
 
 impl Tasks {
@@ -43,8 +43,13 @@ impl Tasks {
                 .or_insert_with(|| capture.kernels.push(Kernel { name, func_id: None }));
             let task =
                 capture.tasks.push(Task { label, name, span: Some(span), ..Task::default() });
-            let run =
-                capture.runs.push(Run { task, kernel, span, received: None, scheduled: None });
+            let run = capture.executions.push(KernelExecution {
+                task,
+                kernel,
+                span,
+                received: None,
+                scheduled: None,
+            });
             ids[record.index()] = Some((task, run));
             let (thread, communicates) =
                 (trace.row(record).thread, is_communication(trace, record));
@@ -58,7 +63,7 @@ impl Tasks {
         self.ids[record.index()].map(|(task, _)| task)
     }
 
-    pub(super) fn run(&self, record: RecordId) -> Option<RunId> {
+    pub(super) fn run(&self, record: RecordId) -> Option<ExecutionId> {
         self.ids[record.index()].map(|(_, run)| run)
     }
 

@@ -53,7 +53,7 @@ pub(super) fn kind(head: &[u8]) -> Kind {
 /// Whether `name` is that of a process in a converted trace, such as `rank0 / Host`.
 fn is_view(name: &str) -> bool {
     let (owner, view) = name.rsplit_once(" / ").unwrap_or(("", name));
-    owner.contains("rank") || crate::View::ALL.iter().any(|known| known.name() == view)
+    owner.contains("rank") || swimlane_model::View::ALL.iter().any(|known| known.name() == view)
 }
 
 /// The identity of a trace, as far as the text that was searched shows it.

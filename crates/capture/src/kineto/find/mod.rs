@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use header::{Header, Kind};
 use rayon::prelude::*;
+use swimlane_model::Rank;
 
 use super::{Dialect, Input, TraceReader, paths};
 use crate::discover::Search;
 use crate::file::{read_head, to_utf8};
-use crate::{Coverage, Inventory, Job, Rank, ReadError, Source, Unused, read_text};
+use crate::{Coverage, Inventory, Job, ReadError, Source, Unused, read_text};
 
 /// Enough for the top-level keys and the first events of all but the largest jobs.
 const HEAD_BYTES: u64 = 64 << 10;

@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
+use swimlane_model::Note;
 
 use super::Candidate;
 use crate::kineto::{Dialect, paths};
-use crate::{Note, ReadError, Unused};
+use crate::{ReadError, Unused};
 
 /// Traces further apart than this are taken to be of different runs, not of clocks that are off.
 const MAX_GAP_NS: i64 = 60_000_000_000;

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::ArgsId;
 
 use super::{Event, Raw};
-use crate::ArgsId;
 use crate::kineto::links::CallArgs;
 use crate::kineto::trace::{
     Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, Thread, Trace,

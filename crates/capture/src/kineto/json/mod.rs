@@ -13,9 +13,10 @@ pub(super) use document::Event;
 pub(super) use raw::Raw;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
+use swimlane_model::Note;
 
 use super::trace::Trace;
-use crate::{Note, ReadError, read_text};
+use crate::{ReadError, read_text};
 
 /// Parses the trace at `path`. Arguments are kept only if they will be drawn.
 pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-
-use crate::{Strings, Value};
+use swimlane_model::{Strings, Value};
 
 /// The text of one valid JSON value, or nothing for a field that is absent.
 #[derive(Clone, Copy, Debug, Default)]

@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{LinkKind, TaskId};
 
 use super::args::Splits;
 use crate::collective::{self, Operation, Part};
 use crate::kineto::distributed::ProcessGroup;
-use crate::{LinkKind, TaskId};
 
 /// One call of a collective, a send or a receive.
 #[derive(Clone, Debug)]

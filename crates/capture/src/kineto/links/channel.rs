@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use swimlane_model::Members;
+
 use super::call::{Call, Group, Library, Peer, RankCalls};
 use super::routes::Routes;
 use super::sides::Side;
-use crate::Members;
 
 /// Calls that are matched with each other and with no others.
 pub(super) struct Channel<'a> {

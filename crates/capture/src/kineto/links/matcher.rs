@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use swimlane_model::{Capture, CommCall, LinkKind, SequenceKey, WaitEnd};
+
 use super::args::Splits;
 use super::call::{Call, RankCalls};
 use super::channel::Channel;
 use super::pairing::{Method, Pairing};
 use super::sides::{Round, Side, agree, in_order};
 use crate::collective::Operation;
-use crate::{Capture, Exchange, LinkKind, Turn, WaitEnd};
 
 const NOT_ON_ALL: &str = "not every rank recorded them";
 const BEGAN_APART: &str =
@@ -79,7 +80,7 @@ impl<'a> Matcher<'a> {
                 // The missing rank may be the one that came last, and another would be blamed.
                 self.give_up(NOT_ON_ALL, round.len());
             } else {
-                self.add_round(channel, Turn::Recorded(number), &round);
+                self.add_round(channel, SequenceKey::Recorded(number), &round);
             }
         }
     }
@@ -90,7 +91,7 @@ impl<'a> Matcher<'a> {
         match in_order(chosen) {
             Some(rounds) if rounds.iter().all(agree) => {
                 for round in &rounds {
-                    if self.add_round(channel, Turn::InOrder, round) && round.len() > 1 {
+                    if self.add_round(channel, SequenceKey::InOrder, round) && round.len() > 1 {
                         self.assume(premise, channel);
                     }
                 }
@@ -101,14 +102,16 @@ impl<'a> Matcher<'a> {
             // Given as they are, they let the merge say where the ranks part ways.
             None => {
                 for side in chosen {
-                    side.calls.iter().for_each(|call| self.add(channel, Turn::InOrder, side, call));
+                    side.calls
+                        .iter()
+                        .for_each(|call| self.add(channel, SequenceKey::InOrder, side, call));
                 }
             }
         }
     }
 
     /// Adds an exchange for each call of `round`, or for none. Returns whether it did.
-    fn add_round(&mut self, channel: &Channel<'_>, turn: Turn, round: &Round<'_>) -> bool {
+    fn add_round(&mut self, channel: &Channel<'_>, turn: SequenceKey, round: &Round<'_>) -> bool {
         let any = |test: fn(&Call) -> bool| round.iter().any(|(_, call)| test(call));
         // An empty call guarantees nothing, so nothing is lost.
         if any(|call| call.elements == Some(0) && call.operation != Operation::Barrier) {
@@ -120,7 +123,7 @@ impl<'a> Matcher<'a> {
             Some("on some rank their kernel is missing or their order is in doubt")
         } else if round.iter().any(|(side, call)| call.part(side.place).is_none()) {
             Some("their root is not recorded (use record_shapes=True), or some shares are empty")
-        } else if assumes_dense && turn != Turn::InOrder {
+        } else if assumes_dense && turn != SequenceKey::InOrder {
             Some("the shares of an all-to-all are not all recorded")
         } else {
             None
@@ -143,11 +146,11 @@ impl<'a> Matcher<'a> {
         true
     }
 
-    fn add(&mut self, channel: &Channel<'_>, turn: Turn, side: &Side<'_>, call: &Call) {
+    fn add(&mut self, channel: &Channel<'_>, turn: SequenceKey, side: &Side<'_>, call: &Call) {
         let capture = &mut self.captures[side.at];
         let part = call.part(side.place);
         let acting = part.zip(call.task);
-        capture.exchanges.push(Exchange {
+        capture.calls.push(CommCall {
             name: capture.strings.intern(call.operation.name()),
             kind: part.map_or(LinkKind::Signal, |part| part.kind),
             channel: capture.strings.intern(&channel.title),

@@ -18,11 +18,12 @@ pub(super) use args::CallArgs;
 pub(super) use call::RankCalls;
 pub(super) use hccl::hccl_name;
 use matcher::{Matcher, Premise};
+use swimlane_model::{Capture, Note};
 
 use super::convert::Analysed;
 use super::trace::{Class, Layer, RecordId, Trace};
+use crate::DispatchCaptures;
 use crate::collective::{add_unlinked_waits, is_collective_kernel};
-use crate::{Capture, Loaded, Note};
 
 const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
 
@@ -53,7 +54,7 @@ pub(super) fn calls(of: &Analysed<'_>, rank: u32) -> RankCalls {
 }
 
 /// Gives each capture its exchanges, and adds what the user should know about them.
-pub(super) fn link(mut ranks: Vec<RankCalls>, loaded: &mut Loaded) {
+pub(super) fn link(mut ranks: Vec<RankCalls>, loaded: &mut DispatchCaptures) {
     gloo_groups::assign(&mut ranks);
     let (transfers, loose) = channel::of_transfers(&ranks);
     let mut channels = channel::of_collectives(&ranks);

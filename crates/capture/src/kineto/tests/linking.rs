@@ -1,13 +1,13 @@
 //! Calls across ranks.
 
 use serde_json::json;
+use swimlane_model::{Capture, SequenceKey};
 
 use super::*;
 use crate::collective::UNLINKED;
-use crate::{Capture, Turn};
 
 /// Reads a job in which rank `n` has `events[n]` and is in those of `groups` that list it.
-pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Loaded {
+pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> DispatchCaptures {
     let world_size = u32::try_from(events.len()).unwrap();
     let files = events.into_iter().zip(0..).map(|(events, rank)| {
         let own = groups.iter().enumerate().filter(|(_, ranks)| ranks.contains(&rank));
@@ -22,12 +22,12 @@ pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> 
 /// Each matched exchange as `channel: name`, with `>` and the start of the task that sends, and
 /// `<` and the start of the one that waits, in microseconds.
 fn exchanges(capture: &Capture) -> Vec<String> {
-    let matched = capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED);
-    let start = |mark, task: Option<crate::TaskId>| {
+    let matched = capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED);
+    let start = |mark, task: Option<swimlane_model::TaskId>| {
         let at = |task| (capture.tasks[task].span.unwrap().start.0 - BASE_NS) / 1000;
-        task.map_or(String::new(), |task: crate::TaskId| format!(" {mark}{}", at(task)))
+        task.map_or(String::new(), |task: swimlane_model::TaskId| format!(" {mark}{}", at(task)))
     };
-    let describe = |it: &crate::Exchange| {
+    let describe = |it: &swimlane_model::CommCall| {
         let (channel, name) = (&capture.strings[it.channel], &capture.strings[it.name]);
         format!("{channel}: {name}{}{}", start('>', it.sends), start('<', it.waits))
     };
@@ -70,9 +70,9 @@ fn numbered_collectives_are_recorded_links_of_their_own_group() {
     let call = |group| nccl(100, "allreduce", in_group(group, json!({"Seq": 7})), &[]);
     let loaded = job("nccl", &[&[0, 2], &[1, 3]], vec![call("0"), call("1"), call("0"), call("1")]);
     assert_eq!(exchanges(&loaded.captures[3]), ["NCCL group 1: all_reduce >120 <120"]);
-    let exchange = &loaded.captures[3].exchanges[0];
-    assert_eq!(exchange.turn, Turn::Recorded(7));
-    assert_eq!(exchange.members, crate::Members::Ranks([1, 3].into()));
+    let exchange = &loaded.captures[3].calls[0];
+    assert_eq!(exchange.turn, SequenceKey::Recorded(7));
+    assert_eq!(exchange.members, swimlane_model::Members::Ranks([1, 3].into()));
     assert_eq!(codes(&loaded.notes), ["device_clock"]);
 }
 
@@ -104,7 +104,7 @@ fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
             codes(&loaded.notes),
             ["same_order", "device_clock", "one_process_group", "unlinked_calls"]
         );
-        let waits = loaded.captures[0].exchanges.iter().filter(|it| it.waits.is_some());
+        let waits = loaded.captures[0].calls.iter().filter(|it| it.waits.is_some());
         assert_eq!(waits.count(), 2);
     }
 }
@@ -146,7 +146,7 @@ pub(super) fn all_reduces(times: &[i64]) -> Vec<Value> {
 }
 
 /// When the kernels start that each rank has in links.
-pub(super) fn linked_starts(loaded: &Loaded) -> Vec<Vec<i64>> {
+pub(super) fn linked_starts(loaded: &DispatchCaptures) -> Vec<Vec<i64>> {
     let start = |line: &String| line.rsplit(['<', '>']).next().unwrap().parse().unwrap();
     loaded.captures.iter().map(|capture| exchanges(capture).iter().map(start).collect()).collect()
 }

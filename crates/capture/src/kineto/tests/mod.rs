@@ -11,7 +11,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Inventory, Loaded, ReadError, ReadOptions, discover};
+use crate::{DispatchCaptures, Inventory, ReadError, ReadOptions, discover};
 
 const BASE_NS: i64 = 1_790_857_026_000_000_000;
 const PID: u32 = 4711;
@@ -58,12 +58,12 @@ fn find(dir: &TempDir) -> Result<Inventory, ReadError> {
 }
 
 /// Reads the one job in `dir` as one dispatch.
-fn load(dir: &TempDir) -> Result<Loaded, ReadError> {
+fn load(dir: &TempDir) -> Result<DispatchCaptures, ReadError> {
     let jobs = find(dir)?.jobs;
     assert_eq!(jobs.len(), 1);
     jobs[0].read(&(0..jobs[0].sources.len()).collect::<Vec<_>>())
 }
 
-fn codes(notes: &[crate::Note]) -> Vec<&str> {
+fn codes(notes: &[swimlane_model::Note]) -> Vec<&str> {
     notes.iter().map(|note| note.code).collect()
 }

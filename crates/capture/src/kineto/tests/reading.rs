@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, View};
 
 use super::*;
-use crate::{Capture, View};
 
 fn read(content: impl ToString) -> Result<Capture, ReadError> {
     Ok(load(&folder([("a.pt.trace.json", content)]))?.captures.remove(0))
@@ -31,7 +31,7 @@ fn each_era_gives_exact_unix_time_and_its_imprecision() {
         let capture = read(with_fields(&format!(r#""ts": {ts}, "dur": 2.0"#), rest)).unwrap();
         let expected = Span::new(Ticks(start), Ticks(start + 2000));
         assert_eq!(
-            (capture.slices.first().unwrap().span, capture.clock.extent),
+            (capture.drawing.slices.first().unwrap().span, capture.clock.extent),
             (expected, Some(expected))
         );
         assert_eq!(capture.clock.imprecision, imprecision);
@@ -97,15 +97,19 @@ fn every_event_is_drawn_or_left_out_for_a_reason() {
         ("unpaired_flow", 1),
     ];
     assert_eq!((capture.records.read, &capture.records.left_out), (12, &reasons.into()));
-    assert_eq!((capture.slices.len(), capture.flows.len(), capture.counters.len()), (3, 1, 1));
+    assert_eq!(
+        (capture.drawing.slices.len(), capture.drawing.flows.len(), capture.drawing.counters.len()),
+        (3, 1, 1)
+    );
     assert_eq!((capture.kernel_rows.read, capture.kernel_rows.drawn()), (3, 1));
 
-    let [from, to] = [capture.flows[0].from, capture.flows[0].to].map(|id| capture.slices[id]);
+    let [from, to] = [capture.drawing.flows[0].from, capture.drawing.flows[0].to]
+        .map(|id| capture.drawing.slices[id]);
     assert_eq!(
         [from.name, to.name].map(|name| &capture.strings[name]),
         ["cudaLaunchKernel", "gemm"]
     );
-    let lane = capture.lanes[to.lane];
+    let lane = capture.drawing.lanes[to.lane];
     assert_eq!((lane.view, &capture.strings[lane.group.unwrap()]), (View::Worker, "GPU 3"));
     assert_eq!(capture.args.get(to.args).len(), 2);
 }
@@ -117,7 +121,7 @@ fn a_report_gets_the_same_tasks_and_accounts_without_slices() {
     let options = ReadOptions { draw: false, ..ReadOptions::default() };
     let bare = discover(&[dir.path().to_owned()], &options).unwrap().jobs[0].read(&[0]).unwrap();
     let (bare, drawn) = (&bare.captures[0], &load(&dir).unwrap().captures[0]);
-    assert_eq!((bare.slices.len(), drawn.slices.len()), (0, 2));
+    assert_eq!((bare.drawing.slices.len(), drawn.drawing.slices.len()), (0, 2));
     assert_eq!((task_names(bare), &bare.records), (vec!["gemm"], &drawn.records));
     assert_eq!(bare.clock.extent, drawn.clock.extent);
 }
@@ -166,7 +170,7 @@ fn ascend_has_kernels_and_numbered_collectives() {
         ("npu_1_2_ascend_pt/profiler_info_5.json", json!({})),
     ]);
     let capture = load(&dir).unwrap().captures.remove(0);
-    assert_eq!(capture.rank, Some(crate::Rank::new(5)));
+    assert_eq!(capture.rank, Some(swimlane_model::Rank::new(5)));
     assert_eq!(task_names(&capture), ["MatMul", "hcom_allReduce"]);
-    assert_eq!(capture.exchanges[0].turn, crate::Turn::Recorded(3));
+    assert_eq!(capture.calls[0].turn, swimlane_model::SequenceKey::Recorded(3));
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Anchor, Rate, Span, Ticks};
+use swimlane_model::Anchors;
 
 use super::ticks_up;
-use crate::Anchors;
 use crate::simpler::content::{Metadata, Number};
 
 const OPENING: &str = "pre_host_orchestration";

@@ -7,10 +7,10 @@
 
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span, Ticks};
+use swimlane_model::{Order, Statement};
 
 use super::{ticks_up, with_drift};
 use crate::simpler::log::{Invocation, Logged, Spans};
-use crate::{Order, Statement};
 
 /// The log cuts a phase's offset and its length to whole nanoseconds, each on its own.
 const TRUNCATION_NS: i64 = 2;

@@ -8,13 +8,13 @@ use std::path::Path;
 
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span};
+use swimlane_model::{Anchors, Calibration, Note, Order, Statement, Uncalibrated};
 
 pub(super) use containment::{Fit, Footprint, Misfit};
 pub(super) use saved::Saved;
 
 use super::log::HostLog;
 use super::pairing::Pairing;
-use crate::{Anchors, Calibration, Note, Order, Statement, Uncalibrated};
 
 /// What a records file says about its own place in time.
 #[derive(Debug, Default)]

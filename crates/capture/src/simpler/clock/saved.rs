@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Deserialize;
 use swimlane_clock::Ticks;
+use swimlane_model::{Order, Statement};
 
 use super::{Footprint, with_drift};
 use crate::simpler::content::{Metadata, Number};
-use crate::{Order, Statement};
 
 /// A range of host times for the capture's first reading.
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use crate::TaskId;
+use swimlane_model::TaskId;
 
 pub(super) struct ByTask<T> {
     /// Task `i` has `items[offsets[i]..offsets[i + 1]]`.

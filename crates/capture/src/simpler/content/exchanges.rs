@@ -6,15 +6,15 @@
 //! notifies the peers. Any looser rule takes block tables and token counts for signals.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use swimlane_model::{Capture, CommCall, LinkKind, Members, SequenceKey, Sym, TaskId, WaitEnd};
 
 use super::builtin::Builtin;
 use super::program::{Graph, Node, Program};
 use super::tasks::Work;
-use crate::{Capture, Exchange, LinkKind, Members, Sym, TaskId, Turn, WaitEnd};
 
 /// The exchanges in program order. Tasks that left no rows are among them, so that the n-th on one
 /// rank is still the n-th on another.
-pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<Exchange> {
+pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<CommCall> {
     let Some(graph) = &program.graph else { return Vec::new() };
     let signals = signals(graph);
     let mut last_writer = FxHashMap::<u64, TaskId>::default();
@@ -32,11 +32,11 @@ pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<Exc
         } else if !node.args.writes {
             // A wait on several signals needs them all, and the latest sender says the most.
             let senders = used.filter_map(|(_, (tensor, n))| Some((*last_writer.get(&tensor)?, n)));
-            exchanges.extend(senders.max().map(|(sender, ranks)| Exchange {
+            exchanges.extend(senders.max().map(|(sender, ranks)| CommCall {
                 name,
                 kind: LinkKind::Signal,
                 channel: name,
-                turn: Turn::InOrder,
+                turn: SequenceKey::InOrder,
                 members: Members::Count(ranks),
                 sends: Some(sender),
                 waits: Some(task),
@@ -60,15 +60,15 @@ fn signals(graph: &Graph) -> FxHashSet<u64> {
     signals
 }
 
-fn collective(builtin: Builtin, node: &Node, task: TaskId, name: Sym, rank: u32) -> Exchange {
+fn collective(builtin: Builtin, node: &Node, task: TaskId, name: Sym, rank: u32) -> CommCall {
     // It may run on some of the ranks only. Its signal is its first INT32 argument.
     let signal = node.args.integers.first();
     let ranks = signal.and_then(|signal| signal.dimension(builtin.rank_dimension));
-    Exchange {
+    CommCall {
         name,
         kind: if builtin.root.is_some() { LinkKind::Signal } else { LinkKind::Barrier },
         channel: name,
-        turn: Turn::InOrder,
+        turn: SequenceKey::InOrder,
         members: ranks.map_or(Members::Everyone, Members::Count),
         sends: builtin.root.is_none_or(|root| root == rank).then_some(task),
         waits: (builtin.root != Some(rank)).then_some(task),

@@ -2,10 +2,11 @@
 
 use std::mem::take;
 
+use swimlane_model::{Capture, Note, Task};
+
 use super::program::Program;
 use super::records::{INVALID_TIME, Records};
 use super::tasks::{Details, Work};
-use crate::{Capture, Note, Task};
 
 /// From this capture level on, a task that its predicate skipped leaves a marker.
 const MARKER_LEVEL: u8 = 3;
@@ -28,7 +29,10 @@ pub(super) fn account(
         ("invalid_records", left_out(capture, "duplicate", "they repeat a kernel row exactly")),
         ("unmatched_rows", left_out(capture, "no_core_row", "no core recorded those dispatches")),
         ("unmatched_rows", unscheduled_runs(capture)),
-        ("no_kernel_rows", capture.runs.is_empty().then(|| "no kernel was recorded".to_owned())),
+        (
+            "no_kernel_rows",
+            capture.executions.is_empty().then(|| "no kernel was recorded".to_owned()),
+        ),
         ("missing_rows", missing_rows(capture, work)),
         ("graph_mismatch", program.graph.as_ref().and_then(|_| strangers(capture, records, work))),
     ];
@@ -47,11 +51,11 @@ fn left_out(capture: &Capture, reason: &str, cause: &str) -> Option<String> {
 }
 
 fn unscheduled_runs(capture: &Capture) -> Option<String> {
-    let count = capture.runs.iter().filter(|run| run.scheduled.is_none()).count();
+    let count = capture.executions.iter().filter(|run| run.scheduled.is_none()).count();
     (count > 0 && capture.level > Some(1)).then(|| {
         format!(
             "{count} of {} kernel rows have no scheduler row, and are drawn in Worker View only",
-            capture.runs.len()
+            capture.executions.len()
         )
     })
 }
@@ -59,7 +63,8 @@ fn unscheduled_runs(capture: &Capture) -> Option<String> {
 /// The runtime keeps no count of the rows that it drops, so only the graph can show them.
 fn missing_rows(capture: &Capture, work: &Work) -> Option<String> {
     let skips_show = capture.level >= Some(MARKER_LEVEL);
-    let lacking = |task: &Task, _: &Details| task.lacks_runs && (skips_show || task.span.is_some());
+    let lacking =
+        |task: &Task, _: &Details| task.lacks_executions && (skips_show || task.span.is_some());
     let tasks = some_tasks(capture, work, lacking)?;
     Some(format!("the graph promises more kernel rows than were recorded for {tasks}"))
 }

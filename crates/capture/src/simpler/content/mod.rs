@@ -21,9 +21,11 @@ pub(crate) use number::Number;
 pub(crate) use program::Graph;
 pub(crate) use records::{CoreRow, Metadata, Records};
 
+use swimlane_model::Capture;
+
 use self::program::Program;
 use self::tasks::Work;
-use crate::{Capture, ReadError, ReadOptions};
+use crate::{ReadError, ReadOptions};
 
 const NO_GRAPH: &str = "with no task graph, kernels have no names, arrows or inferred links; \
                         capture with `--enable-dep-gen`, or name a deps.json with `--deps-json`";
@@ -61,14 +63,14 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
     let rows = join::join(&mut records);
     capture.strings = take(&mut records.strings);
     let work = Work::fill(&mut capture, &records, rows, &program);
-    capture.exchanges = exchanges::find(&capture, &work, &program);
+    capture.calls = exchanges::find(&capture, &work, &program);
 
     capture.facts.push(("format", "simpler".to_owned()));
     capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
     capture.facts.append(&mut program.facts);
     capture.notes.append(&mut program.notes);
     let unnamed =
-        !capture.runs.is_empty() && program.graph.is_none() && records.func_ids.is_empty();
+        !capture.executions.is_empty() && program.graph.is_none() && records.func_ids.is_empty();
     capture.hint = unnamed.then_some(NO_GRAPH);
     loss::account(&mut capture, &mut records, &work, &program);
     drop(program);

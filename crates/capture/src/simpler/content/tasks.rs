@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use swimlane_model::PARALLEL_ROWS;
+use swimlane_model::{Capture, Kernel, KernelExecution, KernelId, Task, TaskId};
 
 use super::ids::Layout;
 use super::join::Joined;
 use super::program::{Names, Node, Program};
 use super::records::{CoreRow, Engine, Records};
-use crate::model::PARALLEL_ROWS;
-use crate::{Capture, Kernel, KernelId, Run, Task, TaskId};
 
 /// What the views need to know beyond the capture's tables.
 pub(super) struct Work {
@@ -77,7 +77,7 @@ impl Details {
         self.kernels?.into_iter().flatten().next()
     }
 
-    fn lacks_runs(&self) -> bool {
+    fn lacks_executions(&self) -> bool {
         let kernels = self.kernels.iter().flatten().flatten().count() as u64;
         self.marker.is_none() && self.runs() < kernels * u64::from(self.blocks.unwrap_or(1))
     }
@@ -170,7 +170,7 @@ impl Work {
     ) {
         let matrix_cores = records.engines.iter().filter(|&&kind| kind == Engine::Matrix).count();
         let mut kernels = FxHashMap::<Option<u32>, KernelId>::default();
-        capture.runs.reserve(joined.rows.len());
+        capture.executions.reserve(joined.rows.len());
         for (row, scheduled) in joined.in_time_order() {
             let task = self.add(capture, row.task);
             let details = &mut self.tasks[task.index()];
@@ -193,7 +193,7 @@ impl Work {
             entry.span = Some(entry.span.map_or(row.span, |span| span.hull(row.span)));
             let CoreRow { core, span, received, .. } = row;
             self.cores.push(core);
-            capture.runs.push(Run { task, kernel, span, received, scheduled });
+            capture.executions.push(KernelExecution { task, kernel, span, received, scheduled });
         }
     }
 
@@ -214,7 +214,7 @@ impl Work {
             label.clear();
             let _infallible = write!(label, "{}", self.layout.label(details.id));
             task.label = capture.strings.intern(&label);
-            task.lacks_runs = details.lacks_runs();
+            task.lacks_executions = details.lacks_executions();
             let func_id = details.first_kernel();
             let is_dummy = details.kernels.is_some() || details.marker == Some(Marker::Dummy);
             if func_id.is_none() && task.span.is_none() && is_dummy {

@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
+use swimlane_model::{
+    Capture, Domain, Drawing, Lane, LaneId, Slice, SliceId, Subject, Value, View,
+};
 
 use crate::simpler::log::{Logged, Spans, attributes};
-use crate::{Capture, Domain, Lane, LaneId, Slice, SliceId, Subject, Value, View};
 
 /// Adds slices to a capture, and a lane for each name that they ask for.
 pub(super) struct Canvas<'a> {
@@ -44,7 +46,7 @@ impl<'a> Canvas<'a> {
         span: Span,
         extra: &[(&str, i64)],
     ) -> SliceId {
-        let Capture { strings, args, lanes, slices, .. } = self.capture;
+        let Capture { strings, args, drawing: Drawing { lanes, slices, .. }, .. } = self.capture;
         let order = u32::try_from(self.lanes.len()).unwrap_or(u32::MAX);
         let lane = *self.lanes.entry(lane).or_insert_with_key(|name| {
             lanes.push(Lane {

@@ -1,11 +1,11 @@
 //! A rank's Host view: its process's spans, and the device phases that it logged.
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, SliceId};
 
 use super::canvas::Canvas;
 use crate::simpler::clock::{Fit, Footprint};
 use crate::simpler::log::{HostLog, Invocation, Logged};
-use crate::{Capture, SliceId};
 
 /// Adds `invocation` to `capture`, and gives the slice that stands for all of it.
 pub(in crate::simpler) fn add_invocation(

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use swimlane_clock::Span;
+use swimlane_model::{Capture, Note, SliceId};
 
 use super::canvas::Canvas;
 use crate::simpler::clock::problem;
 use crate::simpler::log::{Handover, HostLog, Invocation, Logged};
 use crate::simpler::reader::Member;
-use crate::{Capture, Handoff, Loaded, Note, SliceId, SliceRef};
+use crate::{CrossCaptureFlow, DispatchCaptures, SliceRef};
 
 /// A rank of the dispatch, as the parent saw it.
 pub(in crate::simpler) struct Child<'a> {
     pub(in crate::simpler) handover: &'a Handover,
-    /// Its index in [`Loaded::captures`].
+    /// Its index in [`DispatchCaptures::captures`].
     pub(in crate::simpler) capture: usize,
     /// Its `chip.run`, if that is drawn.
     pub(in crate::simpler) run: Option<SliceId>,
@@ -64,7 +65,7 @@ pub(in crate::simpler) fn require_one_parent(captures: &mut [Capture], children:
 
 /// Adds the parents of `children` to `loaded`.
 pub(in crate::simpler) fn add_parents(
-    loaded: &mut Loaded,
+    loaded: &mut DispatchCaptures,
     children: &[Child<'_>],
     node: Option<u32>,
     log: &HostLog,
@@ -89,7 +90,7 @@ pub(in crate::simpler) fn add_parents(
         let mut canvas = Canvas::new(&mut capture, &log.spans);
         let slices: BTreeMap<_, _> =
             spans.into_iter().map(|(key, it)| (key, canvas.on_thread(it, &[]))).collect();
-        capture.records.read = capture.slices.len() as u64;
+        capture.records.read = capture.drawing.slices.len() as u64;
         let parent = loaded.captures.len();
         let slice =
             |it: Logged| slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice });
@@ -98,10 +99,10 @@ pub(in crate::simpler) fn add_parents(
                 continue;
             };
             let cause = slice(handover.submit.unwrap_or(handover.dispatch));
-            loaded.handoffs.extend(cause.map(|from| Handoff { from, to: run }));
-            loaded
-                .handoffs
-                .extend(handover.complete.and_then(slice).map(|to| Handoff { from: run, to }));
+            loaded.handoffs.extend(cause.map(|from| CrossCaptureFlow { from, to: run }));
+            loaded.handoffs.extend(
+                handover.complete.and_then(slice).map(|to| CrossCaptureFlow { from: run, to }),
+            );
         }
         loaded.captures.push(capture);
     }

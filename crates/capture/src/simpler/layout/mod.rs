@@ -19,10 +19,11 @@ use logs::{Elsewhere, Gatherer};
 use place::{Place, parent, real};
 use program::Build;
 use scan::{Found, Host};
+use swimlane_model::Rank;
 
 use super::reader::{Member, Run};
 use crate::discover::Search;
-use crate::{Coverage, Inventory, Job, Rank, ReadError, ReadOptions, Source, Unused};
+use crate::{Coverage, Inventory, Job, ReadError, ReadOptions, Source, Unused};
 
 /// The runs at or around the user's paths.
 pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {

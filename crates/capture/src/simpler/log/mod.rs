@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
+use swimlane_model::Note;
 
 pub(super) use grammar::attributes;
 pub(super) use invocation::Invocation;
@@ -19,7 +20,7 @@ pub(super) use parent::{Handover, Parents};
 pub(super) use pool::{FEW, Key, Pool};
 pub(super) use spans::{Logged, Spans};
 
-use crate::{Note, ReadError};
+use crate::ReadError;
 
 /// An invocation's run id and dispatch id, if it logged them.
 type Numbers = Option<(u64, u64)>;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use swimlane_clock::Span;
+use swimlane_model::{Note, Strings, Sym};
 
 use super::grammar::{self, attributes};
 use crate::simpler::content::Number;
-use crate::{Note, ReadError, Strings, Sym, read_text};
+use crate::{ReadError, read_text};
 
 /// The root of a chip process's spans, and the names that it had before.
 pub(super) const ROOT: &str = "chip.run";

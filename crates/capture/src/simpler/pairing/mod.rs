@@ -15,11 +15,11 @@ pub(super) use pin::check_pins;
 pub(super) use shortlist::Shortlist;
 
 use swimlane_clock::words::precisely;
+use swimlane_model::{Note, Uncalibrated};
 
 use super::clock::{Evidence, Fit, Misfit, problem};
 use super::log::HostLog;
 use super::reader::Member;
-use crate::{Note, Uncalibrated};
 
 /// How many invocations a message lists.
 const LISTED: usize = 6;

@@ -14,10 +14,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::Note;
 
 use self::gaps::History;
 use super::content::{CoreRow, Graph, Records};
-use crate::Note;
 
 const TOO_EARLY: &str = "cannot lie in its time on the host";
 const INFERRED: &str =

@@ -1,5 +1,7 @@
+use swimlane_model::{Domain, Value as Argument, View};
+
 use super::*;
-use crate::{Domain, SliceRef, Value as Argument, View};
+use crate::SliceRef;
 
 fn parent_log(level: &str) -> String {
     let task = "run_id=1 task_slot=0 group_index=0 worker_id=0 dispatch_id=1";
@@ -13,9 +15,9 @@ fn parent_log(level: &str) -> String {
     .concat()
 }
 
-fn name(loaded: &Loaded, it: SliceRef) -> &str {
+fn name(loaded: &DispatchCaptures, it: SliceRef) -> &str {
     let capture = &loaded.captures[it.capture];
-    &capture.strings[capture.slices[it.slice].name]
+    &capture.strings[capture.drawing.slices[it.slice].name]
 }
 
 #[test]
@@ -29,7 +31,7 @@ fn handoffs_run_from_submit_to_run_to_complete_in_every_generation() {
 
         let [rank, parent] = &loaded.captures[..] else { panic!() };
         assert_eq!(
-            (parent.rank, parent.slices.len()),
+            (parent.rank, parent.drawing.slices.len()),
             (None, 4),
             "another task's submit stays out"
         );
@@ -42,8 +44,9 @@ fn handoffs_run_from_submit_to_run_to_complete_in_every_generation() {
 fn device_phases_are_drawn_at_their_latest_with_their_doubt() {
     let tree = Tree::new();
     let capture = tree.capture(".", 500).write("a.log", invocation(7, 1, 504, true)).read_one();
-    let sched = capture.slices.iter().find(|it| &capture.strings[it.name] == "sched").unwrap();
-    let lane = capture.lanes[sched.lane];
+    let sched =
+        capture.drawing.slices.iter().find(|it| &capture.strings[it.name] == "sched").unwrap();
+    let lane = capture.drawing.lanes[sched.lane];
     assert_eq!((lane.view, lane.domain), (View::Host, Domain::Own));
     assert_eq!((sched.span.start.0, sched.span.length()), (50_000_000, 504 * 50));
     let (key, doubt) = capture.args.get(sched.args).last().unwrap();
@@ -54,8 +57,9 @@ fn device_phases_are_drawn_at_their_latest_with_their_doubt() {
 fn copies_of_a_log_draw_each_span_once() {
     let tree = Tree::new();
     let log = invocation(7, 1, 504, true) + &parent_log("node");
-    let count =
-        |loaded: Loaded| loaded.captures.iter().map(|it| it.slices.len()).collect::<Vec<_>>();
+    let count = |loaded: DispatchCaptures| {
+        loaded.captures.iter().map(|it| it.drawing.slices.len()).collect::<Vec<_>>()
+    };
     let once = count(tree.capture("rank0/d0", 500).write("host.7.log", &log).read());
     tree.write("rank0/d0/host_clock_alignment.7.log", &log).write("job.out", log.repeat(2));
     assert_eq!(count(tree.read()), once);
@@ -72,7 +76,10 @@ fn host_phases_join_their_invocation_and_losses_are_told() {
     let loaded =
         tree.write("host_phase_records.jsonl", format!("{}\n{}", phases(1), phases(2))).read();
     let capture = &loaded.captures[0];
-    assert_eq!(capture.slices.iter().filter(|it| &capture.strings[it.name] == "args").count(), 1);
+    assert_eq!(
+        capture.drawing.slices.iter().filter(|it| &capture.strings[it.name] == "args").count(),
+        1
+    );
     assert_eq!(loaded.notes.iter().filter(|note| note.code == "lost_host_spans").count(), 3);
 }
 
@@ -91,7 +98,7 @@ fn a_parent_that_uses_its_numbers_again_shows_only_this_use() {
     let own = invocation(7, 1, 504, true) + &parent_log("node");
     let spans = |log: &str| {
         let loaded = tree.write("stderr", log).read();
-        Vec::from_iter(loaded.captures[1].slices.iter().map(|it| it.span))
+        Vec::from_iter(loaded.captures[1].drawing.slices.iter().map(|it| it.span))
     };
     assert_eq!(spans(&(crashed + &own + &moved("7"))), spans(&own));
 }

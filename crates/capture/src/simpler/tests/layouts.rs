@@ -1,5 +1,7 @@
+use swimlane_model::Rank;
+
 use super::*;
-use crate::{Form, Rank};
+use crate::Form;
 
 const GRAPH: &str = r#"{"tasks": [{"task_id": "0", "kernel_ids": [-1, 0, -1]}], "edges": []}"#;
 

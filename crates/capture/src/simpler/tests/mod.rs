@@ -13,9 +13,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use swimlane_model::{Capture, Order};
 use tempfile::TempDir;
 
-use crate::{Capture, Inventory, Job, Loaded, Order, ReadError, ReadOptions, discover};
+use crate::{DispatchCaptures, Inventory, Job, ReadError, ReadOptions, discover};
 
 /// The counter of the hand-built captures ticks every 20 ns.
 const TICKS_PER_US: u64 = 50;
@@ -59,12 +60,12 @@ impl Tree {
     }
 
     /// Reads all the captures as one dispatch.
-    fn read_with(&self, options: &ReadOptions) -> Result<Loaded, ReadError> {
+    fn read_with(&self, options: &ReadOptions) -> Result<DispatchCaptures, ReadError> {
         let job = only_job(self.0.path(), options);
         job.read(&Vec::from_iter(0..job.sources.len()))
     }
 
-    fn read(&self) -> Loaded {
+    fn read(&self) -> DispatchCaptures {
         self.read_with(&ReadOptions::default()).unwrap()
     }
 
@@ -141,7 +142,7 @@ fn paired(capture: &Capture) -> Option<&str> {
     fact.rsplit(' ').next()
 }
 
-fn pairs(loaded: &Loaded) -> Vec<Option<&str>> {
+fn pairs(loaded: &DispatchCaptures) -> Vec<Option<&str>> {
     loaded.captures.iter().filter(|capture| capture.rank.is_some()).map(paired).collect()
 }
 

@@ -53,7 +53,7 @@ fn the_all_to_all_ranks_find_their_logs_under_any_pids() {
             tree.write(&file, fs::read_to_string(source.join(&file)).unwrap());
         }
     }
-    let counts = |capture: &Capture| (capture.runs.len(), stale_rows(capture));
+    let counts = |capture: &Capture| (capture.executions.len(), stale_rows(capture));
     let expected = [(3, 3), (3, 3), (3, 3), (3, 5)];
     assert_eq!(Vec::from_iter(tree.read().captures.iter().map(counts)), expected);
 

@@ -42,7 +42,7 @@ fn all_evidence_is_true_and_does_not_depend_on_drawing() {
             {
                 assert_evidence_holds(capture, |ticks| truth.host_ns(ticks));
                 assert_eq!(
-                    (capture.runs.len(), stale_rows(capture)),
+                    (capture.executions.len(), stale_rows(capture)),
                     (truth.rows, truth.stale_rows as u64),
                     "case {case}"
                 );

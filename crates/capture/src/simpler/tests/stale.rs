@@ -20,7 +20,7 @@ fn earlier_runs_are_left_out_with_or_without_a_log() {
             &[run(0, 2 * LATER_US), run(stale_core, LATER_US), run(2, 9)[1..].to_vec()].concat(),
         );
         let alone = tree.read_one();
-        assert_eq!((stale_rows(&alone), alone.runs.len()), (5, 3));
+        assert_eq!((stale_rows(&alone), alone.executions.len()), (5, 3));
         assert!(note(&alone, "stale_rows").unwrap().contains("inferred"));
 
         let logged = tree.write("a.log", invocation(7, 1, 305, true)).read_one();
@@ -56,7 +56,7 @@ fn a_pause_in_the_fresh_run_is_kept_when_stale_rows_go() {
         row(0, 2, 2, LATER_US + 5010, 9),
     ];
     let capture = tree(&[&run(0, 9)[..], &fresh].concat()).read_one();
-    assert_eq!((stale_rows(&capture), capture.runs.len()), (3, 3));
+    assert_eq!((stale_rows(&capture), capture.executions.len()), (3, 3));
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn a_restart_that_cannot_be_explained_is_told() {
 fn an_older_epoch_is_stale_however_near() {
     let rows = [json!([0, 5, 1, 1000, 1100, 0, 3]), json!([1, 6, 1, 1101, 1200, 0, 4])];
     let capture = tree(&rows).read_one();
-    assert_eq!((stale_rows(&capture), capture.runs.first().unwrap().span.start.0), (1, 1101));
+    assert_eq!((stale_rows(&capture), capture.executions.first().unwrap().span.start.0), (1, 1101));
 }
 
 /// `run`, after two rows of a larger program on `core`, with a log of a 305 µs schedule.

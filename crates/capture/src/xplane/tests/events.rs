@@ -2,11 +2,12 @@
 
 use proptest::prelude::*;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, ClockKind, SliceId, Subject, Value, View};
 
 use super::build::{START, SpaceBuilder, id, text};
 use super::{codes, load_one, read_all};
 use crate::xplane::wire::{Event, StatValue};
-use crate::{Capture, ClockKind, Loaded, ReadError, ReadOptions, SliceId, Subject, Value, View};
+use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 fn gpu() -> SpaceBuilder {
     let launch = |correlation| [("correlation_id", id(correlation)), ("hlo_op", text("fusion.1"))];
@@ -27,7 +28,7 @@ fn gpu() -> SpaceBuilder {
         .event("launch_b", 130, 140, &launch(u64::MAX >> 32))
 }
 
-fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, ReadError> {
+fn read(bytes: &[u8], options: &ReadOptions) -> Result<DispatchCaptures, ReadError> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.xplane.pb");
     std::fs::write(&path, bytes).unwrap();
@@ -50,8 +51,8 @@ fn kernels_on_a_stream_are_tasks_in_a_chain() {
     assert_eq!(capture.edges, [(ids[0], ids[1])]);
     assert_eq!((capture.records.drawn(), capture.kernel_rows.drawn()), (8, 2));
 
-    let slice = capture.slices[capture.tasks[ids[0]].slice.unwrap()];
-    let lane = capture.lanes[slice.lane];
+    let slice = capture.drawing.slices[capture.tasks[ids[0]].slice.unwrap()];
+    let lane = capture.drawing.lanes[slice.lane];
     assert_eq!((lane.view, &capture.strings[lane.group.unwrap()]), (View::Worker, "GPU 3"));
     let (name, value) = capture.args.get(slice.args).next().unwrap();
     assert_eq!((&capture.strings[name], value), ("correlation_id", Value::Uint(u64::MAX)));
@@ -60,9 +61,9 @@ fn kernels_on_a_stream_are_tasks_in_a_chain() {
 #[test]
 fn arrows_follow_whole_ids_and_their_types() {
     let capture = load_one(gpu());
-    let name = |slice: SliceId| &capture.strings[capture.slices[slice].name];
+    let name = |slice: SliceId| &capture.strings[capture.drawing.slices[slice].name];
     let arrows: Vec<_> =
-        capture.flows.iter().map(|flow| (name(flow.from), name(flow.to))).collect();
+        capture.drawing.flows.iter().map(|flow| (name(flow.from), name(flow.to))).collect();
     assert_eq!(arrows, [("launch_a", "gemm"), ("launch_b", "relu"), ("step", "region")]);
 }
 
@@ -71,7 +72,11 @@ fn a_report_gets_the_same_tasks_and_accounts_without_slices() {
     let drawn = load_one(gpu());
     let options = ReadOptions { draw: false, ..ReadOptions::default() };
     let bare = read(&gpu().encode(), &options).unwrap().captures.remove(0);
-    assert!(bare.slices.is_empty() && bare.lanes.is_empty() && bare.flows.is_empty());
+    assert!(
+        bare.drawing.slices.is_empty()
+            && bare.drawing.lanes.is_empty()
+            && bare.drawing.flows.is_empty()
+    );
     assert_eq!(task_names(&bare), task_names(&drawn));
     assert_eq!((bare.records, bare.clock.extent), (drawn.records, drawn.clock.extent));
 }
@@ -83,7 +88,7 @@ fn times_count_from_the_start_of_the_capture_unless_they_are_absolute() {
         let space = space.plane("/host:CPU").line_from("main", line_start);
         let capture = load_one(space.raw_event("f", event.clone(), &[]));
         (
-            capture.slices.first().unwrap().span,
+            capture.drawing.slices.first().unwrap().span,
             capture.clock.kind,
             capture.clock.calibration.problem.is_some(),
         )
@@ -109,7 +114,7 @@ fn events_without_a_time_are_counted_by_reason() {
             .event("far", 0, 5, &[]),
     );
     assert_eq!(capture.records.left_out, [("aggregate", 1), ("impossible_time", 2)].into());
-    assert_eq!((capture.records.read, capture.slices.len()), (4, 1));
+    assert_eq!((capture.records.read, capture.drawing.slices.len()), (4, 1));
     assert_eq!(capture.kernel_rows, capture.records);
 }
 
@@ -127,8 +132,14 @@ fn modules_loops_and_instructions_are_drawn_but_are_no_tasks() {
             .event("%ar = f32[2] all-reduce(f32[2] %a), replica_groups={}", 20, 30, &[]),
     );
     assert_eq!(task_names(&capture), ["%dot = f32[2] dot(f32[2] %a, f32[2] %b)"]);
-    assert_eq!((capture.slices.len(), capture.lanes.len(), capture.kernel_rows.read), (4, 3, 1));
-    assert_eq!(capture.slices.iter().filter(|slice| slice.subject != Subject::None).count(), 1);
+    assert_eq!(
+        (capture.drawing.slices.len(), capture.drawing.lanes.len(), capture.kernel_rows.read),
+        (4, 3, 1)
+    );
+    assert_eq!(
+        capture.drawing.slices.iter().filter(|slice| slice.subject != Subject::None).count(),
+        1
+    );
 }
 
 #[test]
@@ -143,7 +154,7 @@ fn a_cpu_op_that_hands_its_work_on_lasts_until_its_marker() {
             .event("end: psum.1", 500, 501, &[("_c", id(9))]),
     );
     assert_eq!(capture.tasks.first().unwrap().span, Some(span(START + 10, START + 500)));
-    let views: Vec<_> = capture.lanes.iter().map(|lane| lane.view).collect();
+    let views: Vec<_> = capture.drawing.lanes.iter().map(|lane| lane.view).collect();
     assert_eq!(views, [View::Worker, View::Host]);
 }
 
@@ -152,8 +163,11 @@ fn devices_are_shown_in_the_order_of_their_numbers() {
     let on = |device| [("hlo_op", text("add")), ("device_ordinal", id(device))];
     let thread = SpaceBuilder::new().plane("/host:CPU").line("pool");
     let capture = load_one(thread.event("add", 0, 1, &on(1)).event("add", 1, 2, &on(0)));
-    let lanes =
-        capture.lanes.iter().map(|lane| (&capture.strings[lane.group.unwrap()], lane.order));
+    let lanes = capture
+        .drawing
+        .lanes
+        .iter()
+        .map(|lane| (&capture.strings[lane.group.unwrap()], lane.order));
     assert_eq!(lanes.collect::<Vec<_>>(), [("CPU 1", 1), ("CPU 0", 0)]);
 }
 
@@ -170,7 +184,7 @@ fn samples_become_counters_in_time_order() {
             .event("stalls", 5, 6, &[("performance_counter_id", id(4)), ("counter_value", id(12))]),
     );
     let at = |ns| Ticks(START + ns);
-    let counters = capture.counters.iter().map(|counter| {
+    let counters = capture.drawing.counters.iter().map(|counter| {
         let series = &capture.strings[counter.series.unwrap_or_default()];
         (&capture.strings[counter.name], series, counter.samples.clone())
     });
@@ -181,7 +195,7 @@ fn samples_become_counters_in_time_order() {
     ];
     assert_eq!(counters.collect::<Vec<_>>(), expected);
     assert_eq!(capture.records.left_out, [("sample_without_value", 1)].into());
-    assert!(capture.slices.is_empty());
+    assert!(capture.drawing.slices.is_empty());
 }
 
 #[test]
@@ -209,9 +223,9 @@ proptest! {
         for (position, byte) in changes.iter().take(3) {
             *position.get_mut(&mut bytes) = *byte;
         }
-        if let Ok(Loaded { captures, .. }) = read(&bytes, &ReadOptions::default()) {
-            prop_assert_eq!(captures[0].records.drawn(), captures[0].slices.len() as u64);
-            prop_assert_eq!(captures[0].kernel_rows.drawn(), captures[0].runs.len() as u64);
+        if let Ok(DispatchCaptures { captures, .. }) = read(&bytes, &ReadOptions::default()) {
+            prop_assert_eq!(captures[0].records.drawn(), captures[0].drawing.slices.len() as u64);
+            prop_assert_eq!(captures[0].kernel_rows.drawn(), captures[0].executions.len() as u64);
         }
     }
 }

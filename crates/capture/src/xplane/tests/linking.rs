@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use swimlane_model::{Capture, LinkKind, SequenceKey, TaskId};
+
 use super::build::{PROGRAM, START, SpaceBuilder, id, text};
 use super::{codes, load};
+use crate::DispatchCaptures;
 use crate::collective::UNLINKED;
 use crate::xplane::hlo::proto::{
     Computation, DeviceList, Instruction, IotaList, ReplicaGroup, Shape, SourceTarget,
 };
-use crate::{Capture, LinkKind, Loaded, TaskId, Turn};
 
 const HASHED: u64 = 900_000_000;
 
@@ -63,17 +65,15 @@ fn tpu(replica: u64, ops: &[&str]) -> SpaceBuilder {
 }
 
 /// Each link, with its members as `rank: start of the sending task -> start of the waiting one`.
-fn links(loaded: &Loaded) -> Vec<String> {
+fn links(loaded: &DispatchCaptures) -> Vec<String> {
     let mut links = BTreeMap::<_, Vec<String>>::new();
     for (rank, capture) in loaded.captures.iter().enumerate() {
         let start = |task: Option<TaskId>| match task.and_then(|task| capture.tasks[task].span) {
             Some(span) => (span.start.0 - START).to_string(),
             None => "_".to_owned(),
         };
-        for exchange in
-            capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED)
-        {
-            let Turn::Inferred(turn) = exchange.turn else { panic!("{exchange:?}") };
+        for exchange in capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED) {
+            let SequenceKey::Inferred(turn) = exchange.turn else { panic!("{exchange:?}") };
             let part = match exchange.kind {
                 LinkKind::Barrier => format!("r{rank}: {}", start(exchange.sends)),
                 LinkKind::Signal => {
@@ -87,8 +87,8 @@ fn links(loaded: &Loaded) -> Vec<String> {
 }
 
 /// How many waits each process has, linked or not.
-fn waits(loaded: &Loaded) -> Vec<usize> {
-    let count = |capture: &Capture| capture.exchanges.iter().filter_map(|it| it.waits).count();
+fn waits(loaded: &DispatchCaptures) -> Vec<usize> {
+    let count = |capture: &Capture| capture.calls.iter().filter_map(|it| it.waits).count();
     loaded.captures.iter().map(count).collect()
 }
 

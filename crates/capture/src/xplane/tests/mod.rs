@@ -8,7 +8,9 @@ mod public;
 
 use std::path::{Path, PathBuf};
 
-use crate::{Capture, Inventory, Loaded, Note, ReadError, ReadOptions, discover};
+use swimlane_model::{Capture, Note};
+
+use crate::{DispatchCaptures, Inventory, ReadError, ReadOptions, discover};
 use build::SpaceBuilder;
 
 fn inventory(paths: &[PathBuf]) -> Inventory {
@@ -16,14 +18,14 @@ fn inventory(paths: &[PathBuf]) -> Inventory {
 }
 
 /// Reads all that is at `path` as one dispatch.
-fn read_all(path: &Path, options: &ReadOptions) -> Result<Loaded, ReadError> {
+fn read_all(path: &Path, options: &ReadOptions) -> Result<DispatchCaptures, ReadError> {
     let jobs = discover(&[path.to_owned()], options)?.jobs;
     assert_eq!(jobs.len(), 1);
     jobs[0].read(&Vec::from_iter(0..jobs[0].sources.len()))
 }
 
 /// Reads `spaces` as processes 0, 1... of one run.
-fn load(spaces: impl IntoIterator<Item = SpaceBuilder>) -> Loaded {
+fn load(spaces: impl IntoIterator<Item = SpaceBuilder>) -> DispatchCaptures {
     let folder = tempfile::tempdir().unwrap();
     for (process, space) in spaces.into_iter().enumerate() {
         let space = space.host(&format!("host-{process}"));

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use swimlane_model::{ClockKind, LinkKind};
+
 use super::read_all;
+use crate::ReadOptions;
 use crate::collective::UNLINKED;
-use crate::{ClockKind, LinkKind, ReadOptions};
 
 #[test]
 fn a_recorded_run_has_its_barriers_and_one_signal_each_way() {
@@ -14,9 +16,7 @@ fn a_recorded_run_has_its_barriers_and_one_signal_each_way() {
     assert_eq!((loaded.captures.len(), loaded.notes), (2, vec![]));
     for capture in loaded.captures {
         let mut counts = BTreeMap::new();
-        for exchange in
-            capture.exchanges.iter().filter(|it| &capture.strings[it.channel] != UNLINKED)
-        {
+        for exchange in capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED) {
             *counts.entry((&capture.strings[exchange.name], exchange.kind)).or_insert(0) += 1;
         }
         // 20 steps on two devices; of the ring's four pairs, two cross between the processes.
@@ -43,9 +43,9 @@ fn every_event_of_the_public_files_is_a_slice() {
     ] {
         let path = captures.join(format!("{name}.xplane.pb"));
         let capture = read_all(&path, &ReadOptions::default()).unwrap().captures.remove(0);
-        let found = (capture.records.read, capture.slices.len() as u64, capture.clock.kind);
+        let found = (capture.records.read, capture.drawing.slices.len() as u64, capture.clock.kind);
         assert_eq!(found, (events, events, clock), "{name}");
-        assert_eq!(capture.kernel_rows.read, capture.runs.len() as u64, "{name}");
-        assert!(!capture.runs.is_empty() && !capture.flows.is_empty(), "{name}");
+        assert_eq!(capture.kernel_rows.read, capture.executions.len() as u64, "{name}");
+        assert!(!capture.executions.is_empty() && !capture.drawing.flows.is_empty(), "{name}");
     }
 }

@@ -1,6 +1,6 @@
 //! Which inferred links are kept, when the times contradict some.
 
-use swimlane_capture::{Calibration, ClockKind};
+use swimlane_model::{Calibration, ClockKind};
 
 use super::*;
 

@@ -3,11 +3,12 @@
 mod charges;
 mod guesses;
 
-use swimlane_capture::{
-    Capture, Exchange, Kernel, LinkKind, Loaded, Members, Order, Rank, Run, Statement, Task,
-    TaskId, Turn, WaitEnd,
-};
+use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{
+    Capture, CommCall, Kernel, KernelExecution, LinkKind, Members, Order, Rank, SequenceKey,
+    Statement, Task, TaskId, WaitEnd,
+};
 
 use super::{Analysis, Cause, Grade};
 use crate::{Dispatch, Options, Timeline, merge};
@@ -33,7 +34,13 @@ impl Card {
             let span = Span::new(Ticks(start * US), Ticks(end * US));
             let kernel = capture.kernels.push(Kernel { name, func_id: None });
             let task = capture.tasks.push(Task { name, span: Some(span), ..Task::default() });
-            capture.runs.push(Run { task, kernel, span, received: None, scheduled: None });
+            capture.executions.push(KernelExecution {
+                task,
+                kernel,
+                span,
+                received: None,
+                scheduled: None,
+            });
         }
         capture.edges = capture.tasks.ids().zip(capture.tasks.ids().skip(1)).collect();
         Self(capture)
@@ -59,19 +66,19 @@ impl Card {
     /// Makes its latest exchange the `turn`-th among `ranks` alone.
     fn among(mut self, ranks: &[u32], turn: u64) -> Self {
         let channel = self.0.strings.intern(&format!("{ranks:?}"));
-        let exchange = self.0.exchanges.last_mut().unwrap();
+        let exchange = self.0.calls.last_mut().unwrap();
         (exchange.channel, exchange.members) = (channel, Members::Ranks(ranks.into()));
-        exchange.turn = Turn::Inferred(turn);
+        exchange.turn = SequenceKey::Inferred(turn);
         self
     }
 
     fn exchange(mut self, sends: Option<usize>, waits: Option<usize>, wait_end: WaitEnd) -> Self {
         let name = self.0.strings.intern("link");
-        self.0.exchanges.push(Exchange {
+        self.0.calls.push(CommCall {
             name,
             kind: if sends == waits { LinkKind::Barrier } else { LinkKind::Signal },
             channel: name,
-            turn: Turn::Inferred(self.0.exchanges.len() as u64),
+            turn: SequenceKey::Inferred(self.0.calls.len() as u64),
             members: Members::Everyone,
             sends: sends.map(|index| self.task(index)),
             waits: waits.map(|index| self.task(index)),
@@ -94,7 +101,8 @@ fn timeline(cards: impl IntoIterator<Item = Card>) -> Timeline {
     let captures: Vec<_> = (0..).zip(cards).map(ranked).collect();
     let dispatch = Dispatch { size: captures.len(), ..Dispatch::default() };
     let options = Options { max_drift_ppm: 0, ..Options::default() };
-    merge(&dispatch, Loaded { captures, ..Loaded::default() }, &options).unwrap()
+    merge(&dispatch, DispatchCaptures { captures, ..DispatchCaptures::default() }, &options)
+        .unwrap()
 }
 
 fn waits(analysis: &Analysis) -> Vec<i64> {

@@ -5,8 +5,8 @@
 //! wrong one it changes as much as the steps' lengths do.
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::Capture;
 
-use crate::Capture;
 use crate::kineto::links::call::Call;
 use crate::kineto::links::sides::{Side, can_be_one};
 

@@ -15,6 +15,7 @@ use count::Counter;
 pub(super) use count::shared_steps;
 use fit::{Exits, Fit};
 use offsets::Offsets;
+use swimlane_model::Capture;
 use weigh::{Prior, Scales, Support};
 
 use super::call::RankCalls;
@@ -22,7 +23,6 @@ use super::channel::{Channel, Numbering};
 use super::sides::{
     Side, all_equal, correspond, shifted, start, start_alike, wholes, with_shared_numbers,
 };
-use crate::Capture;
 
 /// How a channel's calls are paired.
 pub(super) struct Pairing<'a> {

@@ -1,10 +1,10 @@
 //! The scheduler's counters: the depth of its ready queues, and when it kept free cores waiting.
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, Counter, Domain, Note, View};
 
 use crate::simpler::content::records::Records;
 use crate::simpler::content::tasks::Work;
-use crate::{Capture, Counter, Domain, Note, View};
 
 /// In the order of [`Engine`](crate::simpler::content::records::Engine).
 const ENGINES: [&str; 2] = ["aic", "aiv"];
@@ -14,7 +14,7 @@ fn add(capture: &mut Capture, name: &str, series: Option<&str>, samples: Vec<(Ti
         let name = capture.strings.intern(name);
         let series = series.map(|series| capture.strings.intern(series));
         let (view, domain) = (View::Scheduler, Domain::Own);
-        capture.counters.push(Counter { view, group: None, name, series, domain, samples });
+        capture.drawing.counters.push(Counter { view, group: None, name, series, domain, samples });
     }
 }
 
@@ -50,8 +50,9 @@ impl Load {
 type Change = (Ticks, usize, Load);
 
 pub(super) fn draw_overhead(capture: &mut Capture, records: &Records, work: &Work) {
-    let window = capture.runs.iter().map(|run| run.span).reduce(Span::hull);
-    let known = !capture.edges.is_empty() && capture.runs.iter().any(|run| run.scheduled.is_some());
+    let window = capture.executions.iter().map(|run| run.span).reduce(Span::hull);
+    let known =
+        !capture.edges.is_empty() && capture.executions.iter().any(|run| run.scheduled.is_some());
     let Some(window) = window.filter(|_| known) else {
         let message = "--overhead needs dependencies from a task graph and a capture of level 2 or \
                        more, so its counters are not drawn";
@@ -102,7 +103,7 @@ fn changes(capture: &Capture, records: &Records, work: &Work, window: Span) -> V
         changes.push((end, engine, Load { idle: -idle, ready: -ready }));
     };
     let mut dispatched = vec![None::<Ticks>; capture.tasks.len()];
-    for (run, &core) in capture.runs.iter().zip(&work.cores) {
+    for (run, &core) in capture.executions.iter().zip(&work.cores) {
         during(run.span, records.engine(core) as usize, Load { idle: -1, ready: 0 });
         let first = &mut dispatched[run.task.index()];
         *first = first.iter().copied().chain(run.scheduled.map(|seen| seen.start)).min();

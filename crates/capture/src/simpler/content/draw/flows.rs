@@ -1,12 +1,12 @@
 //! The arrows inside one chip.
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, ExecutionId, Flow, FlowKind, SliceId, TaskId};
 
 use super::scheduler::Threads;
 use super::workers::Bars;
 use crate::simpler::content::by_task::ByTask;
 use crate::simpler::content::tasks::Work;
-use crate::{Capture, Flow, FlowKind, RunId, SliceId, TaskId};
 
 /// A cluster has three cores, so a task with more runs than this has run its kernels repeatedly.
 const CLUSTER_CORES: usize = 3;
@@ -30,7 +30,7 @@ pub(super) fn all(
     threads: &Threads,
     submits: &[Option<SliceId>],
 ) -> Vec<Flow> {
-    let runs = capture.runs.entries().map(|(id, run)| (run.task, id));
+    let runs = capture.executions.entries().map(|(id, run)| (run.task, id));
     let runs = ByTask::new(capture.tasks.len(), runs);
     let mut arrows = Arrows { capture, work, threads, runs, flows: Vec::new() };
     let completions: Vec<_> = capture.tasks.ids().map(|task| arrows.completion(task)).collect();
@@ -55,7 +55,7 @@ struct Arrows<'a> {
     capture: &'a Capture,
     work: &'a Work,
     threads: &'a Threads,
-    runs: ByTask<RunId>,
+    runs: ByTask<ExecutionId>,
     flows: Vec<Flow>,
 }
 
@@ -65,25 +65,29 @@ impl Arrows<'_> {
     }
 
     fn span(&self, slice: SliceId) -> Span {
-        self.capture.slices[slice].span
+        self.capture.drawing.slices[slice].span
     }
 
     /// The (dispatch to finish, core, run) of each of the task's runs that the scheduler recorded.
-    fn scheduled(&self, task: TaskId) -> impl Iterator<Item = (Span, u32, RunId)> {
+    fn scheduled(&self, task: TaskId) -> impl Iterator<Item = (Span, u32, ExecutionId)> {
         self.runs[task].iter().filter_map(|&run| {
-            Some((self.capture.runs[run].scheduled?, self.work.cores[run.index()], run))
+            Some((self.capture.executions[run].scheduled?, self.work.cores[run.index()], run))
         })
     }
 
     /// The slices on which each task's arrows begin and end in one view. Of several blocks only
     /// the earliest of each kernel is taken, or two such tasks would have an arrow for every pair.
-    fn anchors(&self, bar: impl Fn(RunId) -> Option<SliceId>, markers: bool) -> ByTask<SliceId> {
+    fn anchors(
+        &self,
+        bar: impl Fn(ExecutionId) -> Option<SliceId>,
+        markers: bool,
+    ) -> ByTask<SliceId> {
         let (mut anchors, mut bars) = (Vec::new(), Vec::new());
         for (task, entry) in self.capture.tasks.entries() {
             let runs = &self.runs[task];
             bars.clear();
             bars.extend(runs.iter().filter_map(|&run| {
-                bar(run).map(|bar| (self.capture.runs[run].kernel, self.span(bar).start, bar))
+                bar(run).map(|bar| (self.capture.executions[run].kernel, self.span(bar).start, bar))
             }));
             if runs.len() > CLUSTER_CORES || self.work.tasks[task.index()].spmd_blocks().is_some() {
                 bars.sort_unstable();
@@ -97,7 +101,8 @@ impl Arrows<'_> {
     }
 
     fn add_dependencies(&mut self, anchors: &ByTask<SliceId>) {
-        let domain = |slice| self.capture.lanes[self.capture.slices[slice].lane].domain;
+        let domain =
+            |slice| self.capture.drawing.lanes[self.capture.drawing.slices[slice].lane].domain;
         for &(before, after) in &self.capture.edges {
             for &from in &anchors[before] {
                 for &to in &anchors[after] {
@@ -138,7 +143,7 @@ impl Arrows<'_> {
 
     /// From the task's submission to each phase that dispatched it, and from there to its bars.
     fn add_dispatches(&mut self, task: TaskId, submit: Option<SliceId>, bars: &[Bars]) {
-        let dispatch = |(seen, core, run): (Span, u32, RunId)| {
+        let dispatch = |(seen, core, run): (Span, u32, ExecutionId)| {
             Some((self.threads.dispatching(core, seen.start)?, run))
         };
         let mut dispatches: Vec<_> = self.scheduled(task).filter_map(dispatch).collect();

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, Domain, Value, View};
 
 use super::{Canvas, subject, uint};
 use crate::simpler::content::records::Records;
 use crate::simpler::content::tasks::{Marker, Work};
-use crate::{Capture, Domain, Value, View};
 
 struct Execution {
     /// The id of the task that stands for the whole graph.
@@ -64,7 +64,7 @@ fn executions(capture: &Capture, records: &Records, work: &Work) -> Vec<Executio
     if graphs.is_empty() {
         return Vec::new();
     }
-    let runs = capture.runs.iter();
+    let runs = capture.executions.iter();
     let ran =
         runs.map(|run| (work.tasks[run.task.index()].id, run.scheduled.unwrap_or(run.extent())));
     let dummies = phases().filter(|p| Marker::of(&capture.strings[p.kind]) == Some(Marker::Dummy));

@@ -11,22 +11,25 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
+use swimlane_model::{
+    ArgsId, Capture, Domain, Lane, LaneId, Slice, SliceId, Subject, Sym, Value, View,
+};
 
 use super::records::Records;
 use super::tasks::Work;
-use crate::{
-    ArgsId, Capture, Domain, FlowDetail, Lane, LaneId, ReadOptions, Slice, SliceId, Subject, Sym,
-    Value, View,
-};
+use crate::{FlowDetail, ReadOptions};
 
 /// Lanes that are not cores are ordered from here, so that they follow the cores of their view.
 const AFTER_CORES: u32 = 4096;
 
 pub(super) fn draw(capture: &mut Capture, records: &Records, work: &Work, options: &ReadOptions) {
     let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
-    let scheduled = capture.runs.iter().filter(|run| run.scheduled.is_some()).count();
+    let scheduled = capture.executions.iter().filter(|run| run.scheduled.is_some()).count();
     let submits = records.submits.len() + records.host_submits.len();
-    capture.slices.reserve(capture.runs.len() + scheduled + phases + 2 * submits + SPARE_SLICES);
+    capture
+        .drawing
+        .slices
+        .reserve(capture.executions.len() + scheduled + phases + 2 * submits + SPARE_SLICES);
 
     let mut canvas = Canvas { capture, lanes: FxHashMap::default(), text: String::new() };
     let bars = workers::draw(&mut canvas, records, work);
@@ -37,7 +40,7 @@ pub(super) fn draw(capture: &mut Capture, records: &Records, work: &Work, option
     if options.overhead {
         counters::draw_overhead(capture, records, work);
     }
-    capture.flows = match options.flows {
+    capture.drawing.flows = match options.flows {
         FlowDetail::None => Vec::new(),
         FlowDetail::Logical => flows::logical(capture),
         FlowDetail::All => flows::all(capture, work, &bars, &threads, &submits),
@@ -61,7 +64,7 @@ impl Canvas<'_> {
             return lane;
         }
         let name = self.format(name);
-        let lane = self.capture.lanes.push(Lane { view, group: None, name, order, domain });
+        let lane = self.capture.drawing.lanes.push(Lane { view, group: None, name, order, domain });
         self.lanes.insert((view, domain, order), lane);
         lane
     }
@@ -97,9 +100,12 @@ impl Canvas<'_> {
         args: ArgsId,
         subject: Subject,
     ) -> SliceId {
-        let slice = self.capture.slices.push(Slice { span, lane, name, category, args, subject });
+        let slice =
+            self.capture.drawing.slices.push(Slice { span, lane, name, category, args, subject });
         // A task with no kernel has nothing but this for its arrows to hold on to.
-        if let (Subject::Task(task), View::Worker) = (subject, self.capture.lanes[lane].view) {
+        if let (Subject::Task(task), View::Worker) =
+            (subject, self.capture.drawing.lanes[lane].view)
+        {
             self.capture.tasks[task].slice.get_or_insert(slice);
         }
         slice

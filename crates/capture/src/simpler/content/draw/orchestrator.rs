@@ -1,9 +1,10 @@
 //! The submission of tasks, on the AICPU or on the host, and the host's uploads.
 
+use swimlane_model::{ArgsId, Domain, SliceId, Subject, Sym, View};
+
 use super::{Canvas, subject, uint};
 use crate::simpler::content::records::{Records, Submit};
 use crate::simpler::content::tasks::Work;
-use crate::{ArgsId, Domain, SliceId, Subject, Sym, View};
 
 /// The place of the uploads' lane, after the orchestrator's threads.
 const UPLOADS: u32 = 100;

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, Domain, LaneId, SliceId, Subject, Sym, Value, View};
 
 use super::{AFTER_CORES, Canvas, subject, uint};
 use crate::simpler::content::records::{Depths, Phase, Records, Scheduler};
 use crate::simpler::content::tasks::{Marker, Work};
-use crate::{Capture, Domain, LaneId, SliceId, Subject, Sym, Value, View};
 
 /// How many of a core's dispatches are asked which scheduler made them.
 const VOTERS: usize = 16;
@@ -92,7 +92,7 @@ fn holding(phases: &[(Span, usize)], at: Ticks) -> Option<usize> {
 /// Gives each core the scheduler that was busy at more of its dispatches than any other.
 fn vote(capture: &Capture, work: &Work, threads: &[Thread]) -> FxHashMap<u32, usize> {
     let mut dispatches = FxHashMap::<u32, Vec<Ticks>>::default();
-    for (run, &core) in capture.runs.iter().zip(&work.cores) {
+    for (run, &core) in capture.executions.iter().zip(&work.cores) {
         dispatches.entry(core).or_default().extend(run.scheduled.map(|seen| seen.start));
     }
     let winners = dispatches.into_iter().filter_map(|(core, times)| {
@@ -111,7 +111,7 @@ fn vote(capture: &Capture, work: &Work, threads: &[Thread]) -> FxHashMap<u32, us
 pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) -> Threads {
     let mut threads = Threads::new(canvas.capture, records, work);
     let mut finishes: Vec<_> = records.schedulers.iter().map(|s| vec![0; s.phases.len()]).collect();
-    let runs = canvas.capture.runs.par_iter().zip(&work.cores);
+    let runs = canvas.capture.executions.par_iter().zip(&work.cores);
     let found = runs.filter_map(|(run, &core)| threads.find_complete(core, run.scheduled?.end));
     for (thread, phase) in found.collect_vec_list().into_iter().flatten() {
         finishes[thread][phase] += 1;

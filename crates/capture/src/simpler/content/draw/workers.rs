@@ -3,14 +3,15 @@
 use std::fmt::Write;
 use std::iter::zip;
 
+use swimlane_model::{
+    Args, ArgsId, Capture, Domain, ExecutionId, KernelExecution, LaneId, Slice, SliceId, Strings,
+    Subject, Table, Task, TaskId, Value, View,
+};
+
 use super::{Canvas, uint};
 use crate::simpler::content::by_task::ByTask;
 use crate::simpler::content::records::{Engine, Records};
 use crate::simpler::content::tasks::Work;
-use crate::{
-    Args, ArgsId, Capture, Domain, LaneId, Run, RunId, Slice, SliceId, Strings, Subject, Table,
-    Task, TaskId, Value, View,
-};
 
 /// A task can have thousands of neighbours, and every one of its bars shows the list.
 const MOST_NEIGHBOURS: usize = 32;
@@ -26,9 +27,12 @@ pub(super) struct Bars {
 pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) -> Vec<Bars> {
     let category = canvas.symbol("event");
     let lanes = lanes(canvas, records, work);
-    let Capture { slices, runs, kernels, tasks, edges, strings, args, .. } = &mut *canvas.capture;
-    let mut bars_of = |(id, run): (RunId, &Run), core: u32| {
-        let (name, args, subject) = (kernels[run.kernel].name, ArgsId::default(), Subject::Run(id));
+    let Capture { drawing, executions: runs, kernels, tasks, edges, strings, args, .. } =
+        &mut *canvas.capture;
+    let slices = &mut drawing.slices;
+    let mut bars_of = |(id, run): (ExecutionId, &KernelExecution), core: u32| {
+        let (name, args, subject) =
+            (kernels[run.kernel].name, ArgsId::default(), Subject::Execution(id));
         let mut bar = |span, lane| slices.push(Slice { span, lane, name, category, args, subject });
         let (worker, scheduler) = lanes[core as usize]?;
         Some(Bars {
@@ -57,7 +61,7 @@ fn lanes(
     work: &Work,
 ) -> Vec<Option<(LaneId, Option<LaneId>)>> {
     let mut scheduled = vec![None; work.cores.iter().max().map_or(0, |&last| last as usize + 1)];
-    for (run, &core) in canvas.capture.runs.iter().zip(&work.cores) {
+    for (run, &core) in canvas.capture.executions.iter().zip(&work.cores) {
         *scheduled[core as usize].get_or_insert(false) |= run.scheduled.is_some();
     }
     let of_core = |(core, scheduled): (u32, Option<bool>)| {

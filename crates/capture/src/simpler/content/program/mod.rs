@@ -10,8 +10,10 @@ pub(crate) use graph::Graph;
 pub(super) use graph::Node;
 pub(super) use names::Names;
 
+use swimlane_model::Note;
+
 use super::Context;
-use crate::{Note, ReadError, ReadOptions};
+use crate::{ReadError, ReadOptions};
 
 #[derive(Default)]
 pub(crate) struct Program {

@@ -12,12 +12,11 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Rate, Span, Ticks};
+use swimlane_model::PARALLEL_ROWS;
+use swimlane_model::{Note, RecordCounts, Strings, Sym};
 
 pub(crate) use metadata::Metadata;
 pub(super) use read::INVALID_TIME;
-
-use crate::model::PARALLEL_ROWS;
-use crate::{Ledger, Note, Strings, Sym};
 
 /// The content of one records file. Records whose times cannot be true are already left out.
 #[derive(Debug)]
@@ -51,9 +50,9 @@ pub(crate) struct Records {
     /// The oldest files hold their own graph: func ids by `reg_task_id`, and edges.
     pub(super) func_ids: FxHashMap<u64, u32>,
     pub(super) edges: Vec<(u64, u64)>,
-    pub(super) kernel_rows: Ledger,
+    pub(super) kernel_rows: RecordCounts,
     /// The account of everything but the kernel rows.
-    pub(super) others: Ledger,
+    pub(super) others: RecordCounts,
     pub(super) notes: Vec<Note>,
 }
 

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use swimlane_clock::{Rate, Span};
+use swimlane_model::{Note, RecordCounts};
 
 use super::wire::{self, Checked};
 use super::{
     Depths, Engine, Phase, Records, Scheduler, Submit, Upload, halves, lifecycle, microseconds,
 };
+use crate::ReadError;
 use crate::file::{parse_json, read_text};
 use crate::simpler::content::number::Number;
-use crate::{Ledger, Note, ReadError};
 
 /// The reason given for a record with a time that is missing, out of range or out of order.
 pub(crate) const INVALID_TIME: &str = "invalid_time";
@@ -99,8 +100,8 @@ impl Records {
             lifecycle: Vec::new(),
             func_ids: Default::default(),
             edges: Vec::new(),
-            kernel_rows: Ledger::default(),
-            others: Ledger::default(),
+            kernel_rows: RecordCounts::default(),
+            others: RecordCounts::default(),
             notes: Vec::new(),
         })
     }
@@ -252,7 +253,7 @@ fn task(id: Option<Number>) -> Option<u64> {
 }
 
 /// The records that passed their check. All of them are entered in `ledger`.
-pub(super) fn keep<T>(records: Vec<Checked<T>>, ledger: &mut Ledger) -> Vec<T> {
+pub(super) fn keep<T>(records: Vec<Checked<T>>, ledger: &mut RecordCounts) -> Vec<T> {
     let read = records.len();
     let mut kept: Vec<T> = records.into_iter().filter_map(|record| record.0).collect();
     kept.shrink_to_fit();

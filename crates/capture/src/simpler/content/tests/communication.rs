@@ -1,7 +1,8 @@
 //! What is taken for communication, and what only looks like it.
 
+use swimlane_model::{LinkKind, Members};
+
 use super::*;
-use crate::{LinkKind, Members};
 
 /// Task `id`, with func id `id`, and arguments given as (access, tensor, shape) of INT32 tensors.
 fn task(id: u8, args: &[(&str, u64, &[u32])]) -> Value {
@@ -17,8 +18,8 @@ fn files(tasks: Value) -> Files {
 
 /// Each exchange as (the task that sends, the task that waits, its members).
 fn exchanges(capture: &Capture) -> Vec<(Option<usize>, Option<usize>, Members)> {
-    let index = |task: Option<crate::TaskId>| task.map(|task| task.index());
-    capture.exchanges.iter().map(|e| (index(e.sends), index(e.waits), e.members.clone())).collect()
+    let index = |task: Option<swimlane_model::TaskId>| task.map(|task| task.index());
+    capture.calls.iter().map(|e| (index(e.sends), index(e.waits), e.members.clone())).collect()
 }
 
 #[test]
@@ -29,7 +30,7 @@ fn a_wait_is_paired_with_the_nearest_earlier_writer_even_without_rows() {
     let capture = files((0..).zip(tasks).map(|(id, args)| task(id, args)).collect()).build();
     let ranks = Members::Count(4);
     assert_eq!(exchanges(&capture), [(Some(1), Some(3), ranks.clone()), (Some(4), Some(5), ranks)]);
-    assert_eq!(&capture.strings[capture.exchanges[0].channel], "func_3_d");
+    assert_eq!(&capture.strings[capture.calls[0].channel], "func_3_d");
 }
 
 #[test]
@@ -56,7 +57,7 @@ fn tensors_that_only_look_like_signals_make_no_link() {
 fn a_tensor_that_an_allocation_created_is_no_signal() {
     let tasks = json!([task(0, &[("INOUT", 50, &[4, 1])]), task(1, &[("INPUT", 50, &[4, 1])])]);
     let files = files(tasks.clone());
-    assert_eq!(files.build().exchanges.len(), 1);
+    assert_eq!(files.build().calls.len(), 1);
     let edges = json!([{ "pred": 7, "succ": 0, "source": "creator", "tensor_id": "50" }]);
     files.write("deps.json", json!({ "tasks": tasks, "edges": edges }));
     assert_eq!(exchanges(&files.build()), []);
@@ -71,7 +72,7 @@ fn built_in_collectives_have_their_own_meanings() {
         files.context.name_maps.push(files.write("names.json", map));
         files.context.rank = rank;
         let capture = files.build();
-        (capture.exchanges[0].kind, exchanges(&capture).remove(0))
+        (capture.calls[0].kind, exchanges(&capture).remove(0))
     };
     let (me, four) = (Some(0), || Members::Count(4));
     assert_eq!(read("allreduce__sum", &[4, 2], 0), (LinkKind::Barrier, (me, me, four())));
@@ -89,6 +90,7 @@ fn an_edge_that_only_retains_orders_nothing() {
     let edges: Vec<_> = (1..).zip(flags).map(|(succ, flags)| edge(succ, flags)).collect();
     files.write("deps.json", json!({ "edges": edges }));
     let capture = files.build();
-    let label = |&(_, after): &(_, crate::TaskId)| &capture.strings[capture.tasks[after].label];
+    let label =
+        |&(_, after): &(_, swimlane_model::TaskId)| &capture.strings[capture.tasks[after].label];
     assert_eq!(capture.edges.iter().map(label).collect::<Vec<_>>(), ["t2", "t3", "t4"]);
 }

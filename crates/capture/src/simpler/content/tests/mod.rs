@@ -6,10 +6,11 @@ mod rows;
 mod views;
 
 use serde_json::{Value, json};
+use swimlane_model::{Capture, Subject, View};
 use tempfile::TempDir;
 
 use super::{Context, Records, build, read};
-use crate::{Capture, ReadError, ReadOptions, Subject, View};
+use crate::{ReadError, ReadOptions};
 
 /// A capture's files. Its chip has one cluster, and counts nanoseconds.
 struct Files {
@@ -62,22 +63,28 @@ impl Files {
 
     fn build(&self) -> Capture {
         let capture = self.try_build().unwrap();
-        assert_eq!(capture.kernel_rows.drawn(), capture.runs.len() as u64);
+        assert_eq!(capture.kernel_rows.drawn(), capture.executions.len() as u64);
         capture
     }
 }
 
 /// The slices of `view`, as "lane name(task) start..end", sorted.
 fn slices(capture: &Capture, view: View) -> Vec<String> {
-    let in_view = capture.slices.iter().filter(|slice| capture.lanes[slice.lane].view == view);
+    let in_view = capture
+        .drawing
+        .slices
+        .iter()
+        .filter(|slice| capture.drawing.lanes[slice.lane].view == view);
     let mut lines: Vec<_> = in_view
         .map(|slice| {
             let task = match slice.subject {
                 Subject::None => "",
                 Subject::Task(task) => &capture.strings[capture.tasks[task].label],
-                Subject::Run(run) => &capture.strings[capture.tasks[capture.runs[run].task].label],
+                Subject::Execution(run) => {
+                    &capture.strings[capture.tasks[capture.executions[run].task].label]
+                }
             };
-            let lane = &capture.strings[capture.lanes[slice.lane].name];
+            let lane = &capture.strings[capture.drawing.lanes[slice.lane].name];
             let (name, span) = (&capture.strings[slice.name], slice.span);
             format!("{lane} {name}({task}) {}..{}", span.start.0, span.end.0)
         })

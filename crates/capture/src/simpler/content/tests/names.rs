@@ -83,5 +83,8 @@ fn a_graph_that_does_not_fit_the_rows_is_reported() {
     let rows = json!([[0, 1, 1, 200, 300], [0, 9, 2, 400, 500]]);
     let capture = Files::new(json!({ "aicore_tasks": rows })).with_graph(tasks, &[]).build();
     assert_eq!(codes(&capture), ["missing_rows", "graph_mismatch"]);
-    assert_eq!(capture.tasks.iter().map(|task| task.lacks_runs).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        capture.tasks.iter().map(|task| task.lacks_executions).collect::<Vec<_>>(),
+        [true, false]
+    );
 }

@@ -44,7 +44,7 @@ fn the_oldest_files_hold_their_own_graph() {
     let capture = Files::new(json!({ "tasks": [row(0, 0.0, &[1]), row(1, 2.0, &[])] })).build();
     let bars = ["AIC_5 func_0_a(t0) 0..1000", "AIC_5 func_1_b(t1) 2000..3000"];
     assert_eq!(slices(&capture, View::Worker), bars);
-    assert_eq!(capture.flows.len(), 1);
+    assert_eq!(capture.drawing.flows.len(), 1);
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn defective_rows_are_counted_and_unmatched_kernels_still_drawn() {
     let bars = ["AIC_0 task(t1) 180..300", "AIV_1 task(t4) 700..800"];
     assert_eq!(slices(&capture, View::Worker), bars);
     assert_eq!(left_out(&capture), [("duplicate", 1), ("invalid_time", 3), ("no_core_row", 1)]);
-    assert_eq!(capture.records.drawn(), capture.slices.len() as u64);
+    assert_eq!(capture.records.drawn(), capture.drawing.slices.len() as u64);
     let warnings = ["invalid_records", "invalid_records", "unmatched_rows", "unmatched_rows"];
     assert_eq!(codes(&capture), warnings);
 }

@@ -1,7 +1,9 @@
 //! Lanes, arrows and counters.
 
+use swimlane_model::FlowKind;
+
 use super::*;
-use crate::{FlowDetail, FlowKind};
+use crate::FlowDetail;
 
 /// Task 1 runs on the matrix core, and then two blocks of task 2 on the vector cores.
 fn two_tasks() -> Files {
@@ -23,8 +25,8 @@ fn two_tasks() -> Files {
 
 /// The starts of the two slices of each arrow of one kind.
 fn arrows(capture: &Capture, kind: FlowKind) -> Vec<(i64, i64)> {
-    let start = |slice| capture.slices[slice].span.start.0;
-    let of_kind = capture.flows.iter().filter(|flow| flow.kind == kind);
+    let start = |slice| capture.drawing.slices[slice].span.start.0;
+    let of_kind = capture.drawing.flows.iter().filter(|flow| flow.kind == kind);
     of_kind.map(|flow| (start(flow.from), start(flow.to))).collect()
 }
 
@@ -32,7 +34,7 @@ fn arrows(capture: &Capture, kind: FlowKind) -> Vec<(i64, i64)> {
 fn an_edge_is_one_arrow_to_the_earliest_block() {
     let capture = two_tasks().build();
     assert_eq!(
-        (capture.flows.len(), arrows(&capture, FlowKind::Dependency)),
+        (capture.drawing.flows.len(), arrows(&capture, FlowKind::Dependency)),
         (1, vec![(115, 315)])
     );
 }
@@ -61,12 +63,13 @@ fn overhead_is_ready_work_beside_an_idle_core() {
     files.options.overhead = true;
     let capture = files.build();
     let samples = |name| {
-        let counter = capture.counters.iter().find(|c| &capture.strings[c.name] == name).unwrap();
+        let counter =
+            capture.drawing.counters.iter().find(|c| &capture.strings[c.name] == name).unwrap();
         counter.samples.iter().map(|&(at, value)| (at.0, value)).collect::<Vec<_>>()
     };
     assert_eq!(samples("oh_aiv_idle"), [(120, 2.0), (320, 1.0), (330, 0.0), (400, 1.0)]);
     assert_eq!(samples("oh_has_overhead"), [(120, 0.0), (200, 1.0), (305, 0.0)]);
-    assert_eq!((samples("oh_all_overhead"), capture.counters.len()), (vec![(120, 0.0)], 8));
+    assert_eq!((samples("oh_all_overhead"), capture.drawing.counters.len()), (vec![(120, 0.0)], 8));
     files.context.deps = None;
     assert_eq!(codes(&files.build()), ["no_overhead"]);
 }
@@ -77,9 +80,15 @@ fn a_report_needs_nothing_drawn() {
     let drawn = files.build();
     files.options.draw = false;
     let bare = files.build();
-    assert_eq!((bare.slices.len(), bare.lanes.len(), bare.flows.len()), (0, 0, 0));
-    assert_eq!((bare.runs.len(), &bare.edges, &bare.records), (3, &drawn.edges, &drawn.records));
-    assert_eq!(bare.extent(crate::Domain::Own), drawn.extent(crate::Domain::Own));
+    assert_eq!(
+        (bare.drawing.slices.len(), bare.drawing.lanes.len(), bare.drawing.flows.len()),
+        (0, 0, 0)
+    );
+    assert_eq!(
+        (bare.executions.len(), &bare.edges, &bare.records),
+        (3, &drawn.edges, &drawn.records)
+    );
+    assert_eq!(bare.extent(swimlane_model::Domain::Own), drawn.extent(swimlane_model::Domain::Own));
 }
 
 #[test]
@@ -105,7 +114,7 @@ fn streams_go_by_their_ids_and_unknown_kinds_are_drawn() {
         ]
     );
     assert_eq!(
-        capture.counters.iter().map(|c| c.samples[0].1).collect::<Vec<_>>(),
+        capture.drawing.counters.iter().map(|c| c.samples[0].1).collect::<Vec<_>>(),
         [4.0, 5.0, 6.0]
     );
 }
@@ -126,7 +135,7 @@ fn tasks_without_kernels_are_drawn_on_the_aicpu() {
         ["AICPU_0 dummy(t2) 50..50", "AICPU_0 func_4_e(t3) 60..60", "AICPU_1 alloc(t1) 10..20"]
     );
     assert_eq!(arrows(&capture, FlowKind::Dependency), [(50, 60), (10, 50)]);
-    assert!(capture.tasks.iter().all(|task| !task.lacks_runs));
+    assert!(capture.tasks.iter().all(|task| !task.lacks_executions));
 }
 
 #[test]
@@ -152,7 +161,7 @@ fn a_host_built_graph_has_its_own_views() {
     let stages =
         ["AICPU Thread 1 exit_wait() 600..700", "AICPU Thread 2 register_release() 90..90"];
     assert_eq!(slices(&capture, View::Lifecycle), stages);
-    assert_eq!(capture.extent(crate::Domain::Own).unwrap().end.0, 700);
+    assert_eq!(capture.extent(swimlane_model::Domain::Own).unwrap().end.0, 700);
 }
 
 #[test]
@@ -160,7 +169,7 @@ fn a_long_list_of_neighbours_is_cut_and_says_so() {
     let edges: Vec<_> = (2..42).map(|after| (1, after)).collect();
     let capture = two_tasks().with_graph(json!([node(1, [0, -1, -1])]), &edges).build();
     let last = capture.args.get(capture.tasks.first().unwrap().args).last();
-    let Some((_, crate::Value::Text(list))) = last else { panic!("{last:?}") };
+    let Some((_, swimlane_model::Value::Text(list))) = last else { panic!("{last:?}") };
     let list = &capture.strings[list];
     assert!(list.starts_with("40: [t2, t3, ") && list.ends_with("t33, and 8 more]"), "{list}");
 }

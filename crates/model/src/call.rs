@@ -10,7 +10,7 @@ use super::{Sym, TaskId};
 /// `waits` task ends before every member's `sends` task has started.** In a barrier each member
 /// has both; in a broadcast only the root sends; in a gather only the root waits.
 #[derive(Clone, Debug)]
-pub struct Exchange {
+pub struct CommCall {
     /// The link's name in reports, equal on all members: the wait kernel or the operation.
     pub name: Sym,
     /// Whether every member both sends and waits in one task.
@@ -19,7 +19,7 @@ pub struct Exchange {
     /// If an inferred link proves false, its whole channel is dropped.
     pub channel: Sym,
     /// Which use of the channel this is.
-    pub turn: Turn,
+    pub turn: SequenceKey,
     /// Who takes part.
     pub members: Members,
     /// The task whose start the other members need.
@@ -51,7 +51,7 @@ impl LinkKind {
 
 /// How the members' exchanges on one channel are matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
+pub enum SequenceKey {
     /// By a number that the profiler recorded. The link is then a recorded fact.
     Recorded(u64),
     /// By a number that the reader worked out.

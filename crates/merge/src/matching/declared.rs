@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, LinkKind, Note, Sym, TaskId};
+use swimlane_model::{Capture, LinkKind, Note, Sym, TaskId};
 
 use super::rules::{Pattern, Peers};
 use super::wait::first_successors;
@@ -131,7 +131,7 @@ fn matching<'a>(pattern: &Pattern, capture: &'a Capture) -> Vec<(&'a str, TaskId
         *known[sym.index()].get_or_insert_with(|| pattern.matches(&capture.strings[*sym]))
     };
     // A task has its first kernel's name, but the trace shows its other kernels too.
-    let runs = capture.runs.iter().map(|run| (run.task, capture.kernels[run.kernel].name));
+    let runs = capture.executions.iter().map(|run| (run.task, capture.kernels[run.kernel].name));
     let others: BTreeMap<_, _> =
         runs.filter(|(task, name)| *name != capture.tasks[*task].name && matches(name)).collect();
     let tasks = capture.tasks.entries().filter_map(|(id, task)| {

@@ -8,8 +8,8 @@ mod wait;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, LinkKind, Note, TaskId};
 use swimlane_clock::Span;
+use swimlane_model::{Capture, LinkKind, Note, TaskId};
 
 pub use self::rules::{Rule, Rules};
 pub(crate) use self::wait::Wait;
@@ -73,7 +73,8 @@ pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
             let capture = &ranks[member.capture];
             let relied_on =
                 member.sends.into_iter().chain(member.waits.filter(|_| !family.may_defer));
-            let tasks = relied_on.map(|task| &capture.tasks[task]).filter(|task| task.lacks_runs);
+            let tasks =
+                relied_on.map(|task| &capture.tasks[task]).filter(|task| task.lacks_executions);
             partial.extend(tasks.map(|task| &capture.strings[task.name]));
         }
     }

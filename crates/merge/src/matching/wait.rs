@@ -1,7 +1,7 @@
 //! The tasks in which a rank waits for others.
 
-use swimlane_capture::{Capture, TaskId};
 use swimlane_clock::Ticks;
+use swimlane_model::{Capture, TaskId};
 
 /// A task in which a rank needs other ranks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

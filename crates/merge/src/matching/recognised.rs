@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_capture::{Capture, Exchange, LinkKind, Members, TaskId, Turn, WaitEnd};
+use swimlane_model::{Capture, CommCall, LinkKind, Members, SequenceKey, TaskId, WaitEnd};
 
 use super::unlinked::{partial_note, subgroup_note, unrecorded_note};
 use super::wait::first_successors;
@@ -11,7 +11,7 @@ use crate::dispatch::Roster;
 use crate::{Basis, Link, Member, wording};
 
 /// Each rank's exchanges on one channel, in order.
-pub(super) type Channel<'a> = BTreeMap<usize, Vec<&'a Exchange>>;
+pub(super) type Channel<'a> = BTreeMap<usize, Vec<&'a CommCall>>;
 
 /// Adds the links among the ranks' exchanges. The waits already in `matched` are the user's, whose
 /// rules replace what would be inferred about the same tasks.
@@ -20,9 +20,9 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: 
     let mut channels = BTreeMap::<_, Channel<'_>>::new();
     for (at, capture) in ranks.iter().enumerate() {
         let declared = matched.waits[at].clone();
-        let deferred = capture.exchanges.iter().any(|e| e.wait_end == WaitEnd::FirstSuccessor);
+        let deferred = capture.calls.iter().any(|e| e.wait_end == WaitEnd::FirstSuccessor);
         let successors = if deferred { first_successors(capture) } else { Vec::new() };
-        for exchange in &capture.exchanges {
+        for exchange in &capture.calls {
             let basis = basis(exchange);
             if no_infer && basis == Basis::Inferred {
                 continue;
@@ -96,7 +96,7 @@ enum MembersKey<'a> {
 }
 
 impl<'a> MembersKey<'a> {
-    fn of(exchange: &'a Exchange) -> Self {
+    fn of(exchange: &'a CommCall) -> Self {
         match &exchange.members {
             Members::Everyone => Self::Everyone,
             Members::Ranks(ranks) => Self::Ranks(ranks),
@@ -105,11 +105,15 @@ impl<'a> MembersKey<'a> {
     }
 }
 
-fn basis(exchange: &Exchange) -> Basis {
-    if matches!(exchange.turn, Turn::Recorded(_)) { Basis::Recorded } else { Basis::Inferred }
+fn basis(exchange: &CommCall) -> Basis {
+    if matches!(exchange.turn, SequenceKey::Recorded(_)) {
+        Basis::Recorded
+    } else {
+        Basis::Inferred
+    }
 }
 
-fn member(capture: usize, exchange: &Exchange) -> Member {
+fn member(capture: usize, exchange: &CommCall) -> Member {
     Member { capture, sends: exchange.sends, waits: exchange.waits }
 }
 
@@ -129,8 +133,8 @@ fn links_of(channel: &Channel<'_>, basis: Basis, ranks: &[Capture]) -> Result<Ve
         let capture = &ranks[at];
         for (nth, exchange) in (0..).zip(exchanges) {
             let turn = match exchange.turn {
-                Turn::Recorded(turn) | Turn::Inferred(turn) => (true, turn),
-                Turn::InOrder => (false, nth),
+                SequenceKey::Recorded(turn) | SequenceKey::Inferred(turn) => (true, turn),
+                SequenceKey::InOrder => (false, nth),
             };
             let name = &capture.strings[exchange.name];
             let (_, _, members) = turns.entry(turn).or_insert((name, exchange.kind, Vec::new()));
@@ -161,7 +165,7 @@ fn tighter(a: Member, b: Member, capture: &Capture) -> Member {
 /// Matching by order needs the same operations in the same order on every rank.
 fn check_order(channel: &Channel<'_>, ranks: &[Capture]) -> Result<(), String> {
     let mut orders = channel.iter().map(|(&at, exchanges)| {
-        let by_order = exchanges.iter().filter(|exchange| exchange.turn == Turn::InOrder);
+        let by_order = exchanges.iter().filter(|exchange| exchange.turn == SequenceKey::InOrder);
         let names: Vec<_> = by_order.map(|exchange| &ranks[at].strings[exchange.name]).collect();
         (ranks[at].rank.unwrap_or_default(), names)
     });

@@ -2,12 +2,25 @@
 
 use swimlane_clock::{Span, Ticks};
 
-use super::{ArgsId, Id, RunId, Sym, TaskId};
+use super::{ArgsId, ExecutionId, Id, Sym, Table, TaskId};
 
 /// The index of a [`Lane`].
 pub type LaneId = Id<Lane>;
 /// The index of a [`Slice`].
 pub type SliceId = Id<Slice>;
+
+/// What a trace shows of one capture.
+#[derive(Debug, Default)]
+pub struct Drawing {
+    /// The lanes.
+    pub lanes: Table<Lane>,
+    /// The slices of all lanes, in any order. Those of one lane may cross.
+    pub slices: Table<Slice>,
+    /// The counter tracks.
+    pub counters: Vec<Counter>,
+    /// The arrows inside this capture.
+    pub flows: Vec<Flow>,
+}
 
 /// The clock that a reading was taken on. One file can mix the two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +116,7 @@ pub enum Subject {
     /// Something done for a task, such as its submission.
     Task(TaskId),
     /// One execution of a kernel.
-    Run(RunId),
+    Execution(ExecutionId),
 }
 
 /// A value over time.

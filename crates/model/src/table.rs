@@ -10,7 +10,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 use rayon::prelude::*;
 
 /// Fewer rows than this are not worth a second thread.
-pub(crate) const PARALLEL_ROWS: usize = 1 << 15;
+pub const PARALLEL_ROWS: usize = 1 << 15;
 
 /// The index of a `T` in its [`Table`]. It counts from one, so that an `Option` of it is no larger.
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);

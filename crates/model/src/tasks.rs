@@ -8,8 +8,8 @@ use super::{ArgsId, Id, SliceId, Sym};
 pub type KernelId = Id<Kernel>;
 /// The index of a [`Task`].
 pub type TaskId = Id<Task>;
-/// The index of a [`Run`].
-pub type RunId = Id<Run>;
+/// The index of a [`KernelExecution`].
+pub type ExecutionId = Id<KernelExecution>;
 
 /// A piece of device code.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ pub struct Task {
     /// From the least start of its runs to their greatest end. A task that left no record has none.
     pub span: Option<Span>,
     /// Whether the graph promises more runs than were recorded.
-    pub lacks_runs: bool,
+    pub lacks_executions: bool,
     /// The slice on which arrows begin and end: that of its earliest run.
     pub slice: Option<SliceId>,
     /// Arguments to show on the [`View::Worker`](super::View::Worker) slices of its runs.
@@ -39,7 +39,7 @@ pub struct Task {
 
 /// One execution of a kernel on one core or stream.
 #[derive(Clone, Copy, Debug)]
-pub struct Run {
+pub struct KernelExecution {
     /// The task that it is part of.
     pub task: TaskId,
     /// The kernel that ran.
@@ -52,9 +52,9 @@ pub struct Run {
     pub scheduled: Option<Span>,
 }
 
-impl Run {
+impl KernelExecution {
     /// From when the core received it to the kernel's end.
-    pub(crate) fn on_core(&self) -> Span {
+    pub fn on_core(&self) -> Span {
         Span::new(self.received.unwrap_or(self.span.start), self.span.end)
     }
 

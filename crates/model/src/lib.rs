@@ -2,8 +2,8 @@
 
 mod args;
 mod calibration;
-mod exchange;
-mod lanes;
+mod call;
+mod drawing;
 mod notes;
 mod strings;
 mod table;
@@ -17,13 +17,15 @@ use swimlane_clock::Span;
 
 pub use args::{Args, ArgsId, Value};
 pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
-pub use exchange::{Exchange, LinkKind, Members, Turn, WaitEnd};
-pub use lanes::{Counter, Domain, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View};
-pub use notes::{Ledger, Note, NoteKind};
+pub use call::{CommCall, LinkKind, Members, SequenceKey, WaitEnd};
+pub use drawing::{
+    Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,
+};
+pub use notes::{Note, NoteKind, RecordCounts};
 pub use strings::{Strings, Sym};
-pub(crate) use table::PARALLEL_ROWS;
+pub use table::PARALLEL_ROWS;
 pub use table::{Id, Table};
-pub use tasks::{Kernel, KernelId, Run, RunId, Task, TaskId};
+pub use tasks::{ExecutionId, Kernel, KernelExecution, KernelId, Task, TaskId};
 
 /// One process of a job. Numbers restart on each node of a job that spans hosts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,14 +72,8 @@ pub struct Capture {
     pub strings: Strings,
     /// The arguments of slices and tasks.
     pub args: Args,
-    /// The lanes.
-    pub lanes: Table<Lane>,
-    /// The slices of all lanes, in any order. Those of one lane may cross.
-    pub slices: Table<Slice>,
-    /// The counter tracks.
-    pub counters: Vec<Counter>,
-    /// The arrows inside this capture.
-    pub flows: Vec<Flow>,
+    /// What a trace shows of it. It is empty if only a report was asked for.
+    pub drawing: Drawing,
 
     /// The kernels that ran.
     pub kernels: Table<Kernel>,
@@ -86,14 +82,14 @@ pub struct Capture {
     /// Each distinct dependency, as (before, after).
     pub edges: Vec<(TaskId, TaskId)>,
     /// Each execution of a kernel on a core.
-    pub runs: Table<Run>,
+    pub executions: Table<KernelExecution>,
     /// This rank's part in the communication that its reader recognised, in program order.
-    pub exchanges: Vec<Exchange>,
+    pub calls: Vec<CommCall>,
 
-    /// The account of the kernel rows. Those kept are the [`Capture::runs`].
-    pub kernel_rows: Ledger,
+    /// The account of the kernel rows. Those kept are the [`Capture::executions`].
+    pub kernel_rows: RecordCounts,
     /// The account of all records, kernel rows included.
-    pub records: Ledger,
+    pub records: RecordCounts,
     /// Facts to show in the trace, such as the runtime or the files used, as (name, value).
     pub facts: Vec<(&'static str, String)>,
     /// Assumptions and warnings. Their messages leave out the rank, which the merge adds.
@@ -110,12 +106,12 @@ impl Capture {
 
     /// The range of all readings in `domain`, whether or not slices were built.
     pub fn extent(&self, domain: Domain) -> Option<Span> {
-        let on_it = |slice: &&Slice| self.lanes[slice.lane].domain == domain;
-        let slices = self.slices.par_iter().with_min_len(PARALLEL_ROWS).filter(on_it);
+        let on_it = |slice: &&Slice| self.drawing.lanes[slice.lane].domain == domain;
+        let slices = self.drawing.slices.par_iter().with_min_len(PARALLEL_ROWS).filter(on_it);
         let own = domain == Domain::Own;
-        let runs = if own { &*self.runs } else { &[] }.par_iter().with_min_len(PARALLEL_ROWS);
-        let rows = slices.map(|slice| slice.span).chain(runs.map(Run::extent));
-        let counters = self.counters.iter().filter(|counter| counter.domain == domain);
+        let runs = if own { &*self.executions } else { &[] }.par_iter().with_min_len(PARALLEL_ROWS);
+        let rows = slices.map(|slice| slice.span).chain(runs.map(KernelExecution::extent));
+        let counters = self.drawing.counters.iter().filter(|counter| counter.domain == domain);
         let samples =
             counters.flat_map(|it| it.samples.first().into_iter().chain(it.samples.last()));
         samples
@@ -128,18 +124,22 @@ impl Capture {
     /// Removes what is on the host's clock, for when nothing ties that to the capture's own.
     pub fn leave_out_host_domain(&mut self) {
         let mut kept = Table::default();
-        let on_own = |slice: &Slice| self.lanes[slice.lane].domain == Domain::Own;
-        let moved: Vec<_> =
-            self.slices.iter().map(|slice| on_own(slice).then(|| kept.push(*slice))).collect();
-        self.slices = kept;
-        self.counters.retain(|counter| counter.domain == Domain::Own);
+        let on_own = |slice: &Slice| self.drawing.lanes[slice.lane].domain == Domain::Own;
+        let moved: Vec<_> = self
+            .drawing
+            .slices
+            .iter()
+            .map(|slice| on_own(slice).then(|| kept.push(*slice)))
+            .collect();
+        self.drawing.slices = kept;
+        self.drawing.counters.retain(|counter| counter.domain == Domain::Own);
         for task in self.tasks.iter_mut() {
             task.slice = task.slice.and_then(|slice| moved[slice.index()]);
         }
         let follow = |flow: &Flow| {
             Some(Flow { from: moved[flow.from.index()]?, to: moved[flow.to.index()]?, ..*flow })
         };
-        self.flows = self.flows.iter().filter_map(follow).collect();
-        self.records.leave_out("no_host_clock", (moved.len() - self.slices.len()) as u64);
+        self.drawing.flows = self.drawing.flows.iter().filter_map(follow).collect();
+        self.records.leave_out("no_host_clock", (moved.len() - self.drawing.slices.len()) as u64);
     }
 }

@@ -36,14 +36,14 @@ impl Note {
 
 /// An account in which records read = records drawn + records left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Ledger {
+pub struct RecordCounts {
     /// How many the file holds.
     pub read: u64,
     /// How many of them are not drawn, by a reason in `snake_case`.
     pub left_out: BTreeMap<&'static str, u64>,
 }
 
-impl Ledger {
+impl RecordCounts {
     /// Counts `count` of the records read as not drawn.
     pub fn leave_out(&mut self, reason: &'static str, count: u64) {
         if count > 0 {

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 /// A string of one capture's [`Strings`]. The default is the empty string.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Sym(pub(super) u32);
+pub struct Sym(pub(crate) u32);
 
 impl Sym {
     /// A number below [`Strings::count`], for indexing an array that runs parallel to the strings.
@@ -45,7 +45,7 @@ impl Strings {
     }
 
     /// Makes room for `additional` strings, since growing the index means reading all again.
-    pub(crate) fn reserve(&mut self, additional: usize) {
+    pub fn reserve(&mut self, additional: usize) {
         let Self { text, offsets, known } = self;
         known.reserve(additional, |&sym| FxBuildHasher.hash_one(resolve(text, offsets, sym)));
     }
@@ -56,7 +56,7 @@ impl Strings {
     }
 
     /// The length in bytes of the longest string.
-    pub(crate) fn longest(&self) -> usize {
+    pub fn longest(&self) -> usize {
         self.offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_capture::{Capture, Exchange, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
+use swimlane_model::{Capture, CommCall, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
 
 use super::Rules;
 use super::declared::by_number;
@@ -41,11 +41,11 @@ pub(super) fn unrecorded_note(senders: Vec<(&str, Rank)>) -> Option<Note> {
 
 /// Tells how to declare the links whose members are known only by their number.
 pub(super) fn subgroup_note(
-    unlinked: &[(usize, &Exchange)],
+    unlinked: &[(usize, &CommCall)],
     ranks: &[Capture],
     size: usize,
 ) -> Option<Note> {
-    let peers = |exchange: &Exchange| match exchange.members {
+    let peers = |exchange: &CommCall| match exchange.members {
         Members::Count(count) if count > 1 && ranks.len() > 1 => Some(count as usize),
         _ => None,
     };
