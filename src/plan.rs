@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::{
-    DispatchCaptures, Inventory, Job, ReadError, ReadOptions, Unused, discover,
+    DispatchCaptures, Inventory, ReadError, ReadOptions, Run, Unused, discover,
 };
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{
@@ -28,13 +28,13 @@ pub(crate) struct Request {
 
 /// The dispatches that a request means. No records have been parsed yet.
 pub(crate) struct Plan {
-    pub(crate) runs: Vec<Run>,
+    pub(crate) runs: Vec<PlannedRun>,
     pub(crate) unused: Vec<Unused>,
 }
 
 /// One run's chosen dispatches.
-pub(crate) struct Run {
-    pub(crate) job: Job,
+pub(crate) struct PlannedRun {
+    pub(crate) job: Run,
     pub(crate) dispatches: Vec<Dispatch>,
     options: swimlane_timeline::Options,
 }
@@ -42,19 +42,19 @@ pub(crate) struct Run {
 /// One dispatch to work on.
 #[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
-    pub(crate) run: &'a Run,
+    pub(crate) run: &'a PlannedRun,
     pub(crate) dispatch: &'a Dispatch,
 }
 
 impl Plan {
     pub(crate) fn new(request: &Request) -> Result<Self, Failure> {
-        let Inventory { jobs, mut unused } = match request.paths.as_slice() {
+        let Inventory { runs: found_runs, mut unused } = match request.paths.as_slice() {
             [] => newest_run(&request.read)?,
             paths => require_captures(paths, discover(paths, &request.read)?)?,
         };
         let mut runs = Vec::new();
         let mut available = Vec::new();
-        for job in jobs {
+        for job in found_runs {
             let mut found = dispatches(&job, request.ranks.as_ref());
             if let Some(selector) = &request.selector {
                 available.extend(found.iter().map(|dispatch| dispatch.name.clone()));
@@ -64,7 +64,11 @@ impl Plan {
                 let reason = "it has none of the chosen dispatches or ranks".to_owned();
                 unused.push(Unused { path: job.root, reason });
             } else {
-                runs.push(Run { options: options_for(&job, request)?, job, dispatches: found });
+                runs.push(PlannedRun {
+                    options: options_for(&job, request)?,
+                    job,
+                    dispatches: found,
+                });
             }
         }
         match (&request.selector, &request.ranks) {
@@ -135,7 +139,7 @@ impl Step<'_> {
 }
 
 fn require_captures(paths: &[PathBuf], found: Inventory) -> Result<Inventory, Failure> {
-    if found.jobs.is_empty() { Err(no_captures(paths, &found.unused)) } else { Ok(found) }
+    if found.runs.is_empty() { Err(no_captures(paths, &found.unused)) } else { Ok(found) }
 }
 
 fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
@@ -152,7 +156,7 @@ fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
 
 /// The request's options with the rules file that applies to `job`: the one that was named, else
 /// the nearest at or above the run's folder, else the one in the current folder.
-fn options_for(job: &Job, request: &Request) -> Result<swimlane_timeline::Options, ReadError> {
+fn options_for(job: &Run, request: &Request) -> Result<swimlane_timeline::Options, ReadError> {
     let nearest = || {
         let root = job.root.canonicalize().unwrap_or_else(|_| job.root.clone());
         let folders =

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf, is_separator};
 
 use crate::failure::Failure;
-use crate::plan::{Plan, Run};
+use crate::plan::{Plan, PlannedRun};
 
 /// The path of each step's trace. `given` is the user's `-o`: a file, or a folder to write into.
 ///
@@ -46,7 +46,7 @@ pub(crate) fn paths(plan: &Plan, given: Option<&Path>) -> Result<Vec<PathBuf>, F
 }
 
 /// The path of the one trace that holds all of `run`'s dispatches.
-pub(crate) fn combined_path(run: &Run, given: Option<&Path>) -> PathBuf {
+pub(crate) fn combined_path(run: &PlannedRun, given: Option<&Path>) -> PathBuf {
     match given {
         Some(file) if !is_folder(file) => file.to_owned(),
         folder => folder.unwrap_or(&run.job.root).join("swimlane_combined.pftrace"),
@@ -58,7 +58,7 @@ fn is_folder(path: &Path) -> bool {
 }
 
 /// Every pypto run's folder is called `dfx_outputs`, so that one goes by the folder above it.
-fn run_name(run: &Run) -> String {
+fn run_name(run: &PlannedRun) -> String {
     let mut names = run.job.root.iter().rev().map(|name| name.to_string_lossy());
     let name = names.find(|name| !matches!(name.as_ref(), "dfx_outputs" | "." | ".." | "/"));
     name.map_or_else(|| "run".to_owned(), Into::into)

@@ -18,7 +18,7 @@ use scene::{Scene, timeline};
 
 /// The four dispatches of the example job.
 fn example(options: &ReadOptions) -> Vec<Timeline> {
-    let job = &discover(&[fixture()], options).unwrap().jobs[0];
+    let job = &discover(&[fixture()], options).unwrap().runs[0];
     let merged = dispatches(job, None).into_iter().map(|dispatch| {
         merge(&dispatch, job.read(&dispatch.members).unwrap(), &Default::default()).unwrap()
     });

@@ -304,7 +304,7 @@ fn true_call(capture: &Capture, task: TaskId) -> &str {
 fn gloo_links_join_the_same_call_and_hold_in_true_time() {
     for name in ["gloo4_offset", "gloo4_same_clock"] {
         let found = discover(&[public(&format!("torch/{name}"))], &ReadOptions::default()).unwrap();
-        let captures = found.jobs[0].read(&[0, 1, 2, 3]).unwrap().captures;
+        let captures = found.runs[0].read(&[0, 1, 2, 3]).unwrap().captures;
         let mut links: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (capture, offset) in captures.iter().zip(true_offsets(name)) {
             let mut turns: BTreeMap<_, usize> = BTreeMap::new();

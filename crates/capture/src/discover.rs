@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{FORMATS, Job, ReadError, ReadOptions, natural_order};
+use crate::{FORMATS, ReadError, ReadOptions, Run, natural_order};
 
 /// What was found below the user's paths.
 #[derive(Default)]
 pub struct Inventory {
     /// The runs, in the [`natural_order`] of their folders.
-    pub jobs: Vec<Job>,
+    pub runs: Vec<Run>,
     /// What looked like an input and was passed over.
     pub unused: Vec<Unused>,
 }
@@ -56,13 +56,13 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
     }
     for find in FORMATS {
         let found = find(&search)?;
-        let sources = found.jobs.iter().flat_map(|job| &job.sources);
+        let sources = found.runs.iter().flat_map(|job| &job.sources);
         let taken: HashSet<_> = sources.map(|source| source.path.as_os_str()).collect();
         search.files.retain(|file| !taken.contains(file.as_os_str()));
-        inventory.jobs.extend(found.jobs);
+        inventory.runs.extend(found.runs);
         inventory.unused.extend(found.unused);
     }
-    inventory.jobs.sort_by_cached_key(|job| natural_order(&job.root));
+    inventory.runs.sort_by_cached_key(|job| natural_order(&job.root));
     inventory.unused.sort();
     Ok(inventory)
 }

@@ -3,8 +3,10 @@
 mod args;
 mod calibration;
 mod call;
+mod dispatch;
 mod drawing;
 mod notes;
+mod source;
 mod strings;
 mod table;
 mod tasks;
@@ -18,10 +20,12 @@ use swimlane_clock::Span;
 pub use args::{Args, ArgsId, Value};
 pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
 pub use call::{CommCall, LinkKind, Members, SequenceKey, WaitEnd};
+pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
 pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,
 };
 pub use notes::{Note, NoteKind, RecordCounts};
+pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
 pub use table::PARALLEL_ROWS;
 pub use table::{Id, Table};

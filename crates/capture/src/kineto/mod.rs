@@ -21,7 +21,7 @@ use swimlane_model::Note;
 
 pub(crate) use find::find;
 
-use crate::job::Reader;
+use crate::run::Reader;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// Who wrote a file.

@@ -15,11 +15,11 @@ use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
 use super::pairing::{self, Claim, Pairing};
 use super::sidecar::Sidecar;
-use crate::job::Reader;
+use crate::run::Reader;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// One run's captures, and the logs that its dispatches share.
-pub(super) struct Run {
+pub(super) struct RunReader {
     /// One for each of the job's sources.
     pub(super) members: Vec<Member>,
     pub(super) folders: RankFolders,
@@ -56,7 +56,7 @@ impl Member {
     }
 }
 
-impl Reader for Run {
+impl Reader for RunReader {
     fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
         if let Some(first) = members.first() {
@@ -126,7 +126,7 @@ impl Reader for Run {
     }
 }
 
-impl Run {
+impl RunReader {
     pub(super) fn new(options: ReadOptions) -> Self {
         Self { members: Vec::new(), folders: RankFolders::new(), hosts: BTreeMap::new(), options }
     }

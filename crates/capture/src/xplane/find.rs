@@ -11,7 +11,7 @@ use super::peek::{Outline, is_xspace};
 use super::reader::SpaceReader;
 use crate::discover::Search;
 use crate::file::read_bytes;
-use crate::{Coverage, Inventory, Job, ReadError, Source, Unused};
+use crate::{Coverage, Inventory, ReadError, Run, Source, Unused};
 
 pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     let given: BTreeSet<&Path> = search.paths.iter().map(PathBuf::as_path).collect();
@@ -28,7 +28,7 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
         runs.entry((!named).then(|| file.run_folder().to_owned())).or_default().push(file);
     }
     let jobs = runs.into_values().map(|files| job(without_copies(files, &mut unused), search));
-    Ok(Inventory { jobs: jobs.collect(), unused })
+    Ok(Inventory { runs: jobs.collect(), unused })
 }
 
 /// The usual name is enough, so that a damaged file is reported rather than passed over.
@@ -56,7 +56,7 @@ fn without_copies(files: Vec<File>, unused: &mut Vec<Unused>) -> Vec<File> {
     files.into_iter().filter(|file| is_new(file)).collect()
 }
 
-fn job(files: Vec<File>, search: &Search<'_>) -> Job {
+fn job(files: Vec<File>, search: &Search<'_>) -> Run {
     let windows = layout::windows(&files);
     let ranks = layout::ranks(&files, &windows);
     let mut sources = vec![Source::default(); files.len()];
@@ -72,7 +72,7 @@ fn job(files: Vec<File>, search: &Search<'_>) -> Job {
             };
         }
     }
-    Job {
+    Run {
         root: root(&files, search),
         sources,
         empty_ranks: Vec::new(),

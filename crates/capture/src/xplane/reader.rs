@@ -6,7 +6,7 @@ use swimlane_model::{Note, Rank};
 use super::convert::convert;
 use super::layout::{File, RankFrom};
 use super::links::link;
-use crate::job::Reader;
+use crate::run::Reader;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 pub(super) struct SpaceReader {

@@ -11,7 +11,7 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{Coverage, Job, Source};
+use swimlane_capture::{Coverage, Run, Source};
 use swimlane_model::{Note, Rank};
 
 use self::group::{Group, Identity};
@@ -41,7 +41,7 @@ pub struct Dispatch {
     pub(crate) notes: Vec<Note>,
 }
 
-/// What grouping needs of a [`Job`].
+/// What grouping needs of a [`Run`].
 struct Layout<'a> {
     root: &'a Path,
     sources: &'a [Source],
@@ -49,9 +49,9 @@ struct Layout<'a> {
     coverage: Coverage,
 }
 
-/// The dispatches of `job` in the order in which they ran, cut down to the `chosen` ranks.
-pub fn dispatches(job: &Job, chosen: Option<&RankSet>) -> Vec<Dispatch> {
-    let Job { root, sources, empty_ranks, coverage, .. } = job;
+/// The dispatches of `run` in the order in which they ran, cut down to the `chosen` ranks.
+pub fn dispatches(run: &Run, chosen: Option<&RankSet>) -> Vec<Dispatch> {
+    let Run { root, sources, empty_ranks, coverage, .. } = run;
     Layout { root, sources, empty_ranks, coverage: *coverage }.dispatches(chosen)
 }
 

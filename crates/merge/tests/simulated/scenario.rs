@@ -87,7 +87,7 @@ impl Scenario {
         let options = Options { rules: Rules::read(&rules).unwrap(), ..Options::default() };
 
         let read = ReadOptions { draw: false, ..ReadOptions::default() };
-        let job = discover(&[dir.path().into()], &read).map_err(|e| e.to_string())?.jobs.remove(0);
+        let job = discover(&[dir.path().into()], &read).map_err(|e| e.to_string())?.runs.remove(0);
         let dispatch = dispatches(&job, None).remove(0);
         let loaded = job.read(&dispatch.members).map_err(|error| error.to_string())?;
         let timeline = merge(&dispatch, loaded, &options).map_err(|r| r.refusal.message)?;

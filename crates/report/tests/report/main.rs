@@ -16,7 +16,7 @@ use swimlane_timeline::{Options, Rule, Rules, dispatches, merge};
 fn report(path: &Path, declared: Vec<Rule>) -> Report {
     let options = Options { rules: Rules { declared, no_infer: false }, ..Options::default() };
     let read = ReadOptions { draw: false, ..ReadOptions::default() };
-    let job = discover(&[path.into()], &read).unwrap().jobs.remove(0);
+    let job = discover(&[path.into()], &read).unwrap().runs.remove(0);
     let all = dispatches(&job, None).into_iter().map(|dispatch| {
         match merge(&dispatch, job.read(&dispatch.members).unwrap(), &options) {
             Ok(timeline) => Dispatch::merged(&timeline),

@@ -14,7 +14,7 @@ use swimlane_model::Rank;
 use super::{Dialect, Input, TraceReader, paths};
 use crate::discover::Search;
 use crate::file::{read_head, to_utf8};
-use crate::{Coverage, Inventory, Job, ReadError, Source, Unused, read_text};
+use crate::{Coverage, Inventory, ReadError, Run, Source, Unused, read_text};
 
 /// Enough for the top-level keys and the first events of all but the largest jobs.
 const HEAD_BYTES: u64 = 64 << 10;
@@ -59,12 +59,12 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
     }
     for (root, candidates) in folders::jobs(candidates, search.paths) {
         let windows = windows::split(candidates, &mut inventory.unused)?;
-        inventory.jobs.push(job(root, windows, search));
+        inventory.runs.push(job(root, windows, search));
     }
     Ok(inventory)
 }
 
-fn job(root: PathBuf, windows: Vec<Vec<Candidate>>, search: &Search<'_>) -> Job {
+fn job(root: PathBuf, windows: Vec<Vec<Candidate>>, search: &Search<'_>) -> Run {
     let several = windows.len() > 1;
     let (mut sources, mut inputs) = (Vec::new(), Vec::new());
     for (window, index) in windows.into_iter().zip(0..) {
@@ -80,7 +80,7 @@ fn job(root: PathBuf, windows: Vec<Vec<Candidate>>, search: &Search<'_>) -> Job 
         }
     }
     let reader = Box::new(TraceReader { inputs, options: search.options.clone() });
-    Job { root, sources, empty_ranks: Vec::new(), coverage: Coverage::AnySubset, reader }
+    Run { root, sources, empty_ranks: Vec::new(), coverage: Coverage::AnySubset, reader }
 }
 
 /// What other files and the command line say about a file.

@@ -16,7 +16,7 @@ fn window(rank: u32, start: i64, number: Option<u32>) -> Value {
 
 /// Each job's windows, as `a b | c d` with the files' stems.
 fn layout(inventory: &Inventory) -> Vec<String> {
-    let describe = |job: &crate::Job| {
+    let describe = |job: &crate::Run| {
         let windows = job.sources.chunk_by(|a, b| a.index == b.index).map(|window| {
             let mut stems: Vec<_> =
                 window.iter().map(|it| it.path.file_stem().unwrap().to_str().unwrap()).collect();
@@ -25,7 +25,7 @@ fn layout(inventory: &Inventory) -> Vec<String> {
         });
         windows.collect::<Vec<_>>().join(" | ")
     };
-    inventory.jobs.iter().map(describe).collect()
+    inventory.runs.iter().map(describe).collect()
 }
 
 /// The layout of files `a`, `b`... with these ranks, starts and step numbers.
@@ -77,8 +77,8 @@ fn files_named_together_are_one_job_with_a_warning_if_they_are_apart() {
     let dir = folder([("x/a.json", window(0, 10, None)), ("y/b.json", window(1, 500, None))]);
     let named = ["x/a.json", "y/b.json"].map(|name| dir.path().join(name));
     let inventory = discover(&named, &ReadOptions::default()).unwrap();
-    assert_eq!((layout(&inventory), &*inventory.jobs[0].root), (vec!["a b".into()], dir.path()));
-    assert_eq!(codes(&inventory.jobs[0].read(&[0, 1]).unwrap().notes), ["traces_apart"]);
+    assert_eq!((layout(&inventory), &*inventory.runs[0].root), (vec!["a b".into()], dir.path()));
+    assert_eq!(codes(&inventory.runs[0].read(&[0, 1]).unwrap().notes), ["traces_apart"]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn sibling_folders_are_one_job_unless_they_share_a_rank() {
     let dir = folder(names.into_iter().zip([0, 1, 0, 1].map(|rank| window(rank, 10, None))));
     let inventory = find(&dir).unwrap();
     assert_eq!(layout(&inventory), ["a b", "c d"]);
-    assert_eq!(inventory.jobs[1].root, dir.path().join("two"));
+    assert_eq!(inventory.runs[1].root, dir.path().join("two"));
 }
 
 #[test]
@@ -127,6 +127,6 @@ fn converted_traces_and_other_json_are_left_alone() {
         ("only/alone.json", jax),
     ]);
     let mut inventory = find(&dir).unwrap();
-    inventory.jobs.retain(|job| job.sources[0].path.extension().is_some_and(|it| it == "json"));
+    inventory.runs.retain(|job| job.sources[0].path.extension().is_some_and(|it| it == "json"));
     assert_eq!(layout(&inventory), ["alone"]);
 }

@@ -59,9 +59,9 @@ fn find(dir: &TempDir) -> Result<Inventory, ReadError> {
 
 /// Reads the one job in `dir` as one dispatch.
 fn load(dir: &TempDir) -> Result<DispatchCaptures, ReadError> {
-    let jobs = find(dir)?.jobs;
-    assert_eq!(jobs.len(), 1);
-    jobs[0].read(&(0..jobs[0].sources.len()).collect::<Vec<_>>())
+    let runs = find(dir)?.runs;
+    assert_eq!(runs.len(), 1);
+    runs[0].read(&(0..runs[0].sources.len()).collect::<Vec<_>>())
 }
 
 fn codes(notes: &[swimlane_model::Note]) -> Vec<&str> {

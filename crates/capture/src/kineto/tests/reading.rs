@@ -119,7 +119,7 @@ fn a_report_gets_the_same_tasks_and_accounts_without_slices() {
     let events = [operator("aten::mm", (1, 9)), kernel("gemm", 7, (5, 20), json!({"stream": 7}))];
     let dir = folder([("a.json", trace(0, 1, &events))]);
     let options = ReadOptions { draw: false, ..ReadOptions::default() };
-    let bare = discover(&[dir.path().to_owned()], &options).unwrap().jobs[0].read(&[0]).unwrap();
+    let bare = discover(&[dir.path().to_owned()], &options).unwrap().runs[0].read(&[0]).unwrap();
     let (bare, drawn) = (&bare.captures[0], &load(&dir).unwrap().captures[0]);
     assert_eq!((bare.drawing.slices.len(), drawn.drawing.slices.len()), (0, 2));
     assert_eq!((task_names(bare), &bare.records), (vec!["gemm"], &drawn.records));

@@ -21,9 +21,9 @@ use program::Build;
 use scan::{Found, Host};
 use swimlane_model::Rank;
 
-use super::reader::{Member, Run};
+use super::reader::{Member, RunReader};
 use crate::discover::Search;
-use crate::{Coverage, Inventory, Job, ReadError, ReadOptions, Source, Unused};
+use crate::{Coverage, Inventory, ReadError, ReadOptions, Run, Source, Unused};
 
 /// The runs at or around the user's paths.
 pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
@@ -39,7 +39,7 @@ pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
         for host in hosts {
             builder.add_host(host, &elsewhere);
         }
-        inventory.jobs.extend(builder.finish(root, &given));
+        inventory.runs.extend(builder.finish(root, &given));
     }
     Ok(inventory)
 }
@@ -51,12 +51,12 @@ struct Builder<'a> {
     disk: Disk,
     sources: Vec<Source>,
     empty_ranks: Vec<(Rank, PathBuf)>,
-    run: Run,
+    run: RunReader,
 }
 
 impl<'a> Builder<'a> {
     fn new(options: &'a ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
-        let (disk, run) = (Disk::default(), Run::new(options.clone()));
+        let (disk, run) = (Disk::default(), RunReader::new(options.clone()));
         Self { options, unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
     }
 
@@ -159,7 +159,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn finish(mut self, root: PathBuf, given: &HashSet<PathBuf>) -> Option<Job> {
+    fn finish(mut self, root: PathBuf, given: &HashSet<PathBuf>) -> Option<Run> {
         unreadable::adopt(&mut self.sources, &self.run.members);
         let whole_run = root.ancestors().any(|dir| given.contains(&real(dir)))
             && self.sources.iter().any(|source| parent(&source.path) != root);
@@ -171,7 +171,7 @@ impl<'a> Builder<'a> {
         let part = parts.find(|dir| given.contains(&real(dir)));
         let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
         let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
-        Some(Job { root, sources, empty_ranks, coverage, reader })
+        Some(Run { root, sources, empty_ranks, coverage, reader })
     }
 
     /// Notes the rank folders of the host at `root`, and of the nodes beside it. A node that is

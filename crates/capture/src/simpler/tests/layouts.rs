@@ -6,7 +6,7 @@ use crate::Form;
 const GRAPH: &str = r#"{"tasks": [{"task_id": "0", "kernel_ids": [-1, 0, -1]}], "edges": []}"#;
 
 /// Each source as "rank/index", with a `!` if it has no records.
-fn shape(job: &Job) -> Vec<String> {
+fn shape(job: &Run) -> Vec<String> {
     let text = |number: Option<u32>| number.map_or("-".to_owned(), |number| number.to_string());
     let each = job.sources.iter().map(|it| {
         let missing = if it.missing.is_some() { "!" } else { "" };
@@ -17,7 +17,7 @@ fn shape(job: &Job) -> Vec<String> {
     shape
 }
 
-fn first_kernel(job: &Job) -> String {
+fn first_kernel(job: &Run) -> String {
     let member = job.sources.iter().position(|source| source.missing.is_none()).unwrap();
     let capture = job.read(&[member]).unwrap().captures.remove(0);
     capture.strings[capture.kernels.first().unwrap().name].to_owned()
@@ -46,7 +46,7 @@ fn every_folder_layout_gives_ranks_and_indexes() {
 fn nodes_are_one_job_and_runs_are_several() {
     let tree = Tree::new();
     tree.capture("a/node0/rank0/d0", 5).capture("a/node1/rank0/d0", 5).capture("b/rank0/d0", 5);
-    let jobs = tree.capture("c", 5).find(&["."], &ReadOptions::default()).jobs;
+    let jobs = tree.capture("c", 5).find(&["."], &ReadOptions::default()).runs;
     assert_eq!(
         Vec::from_iter(jobs.iter().map(|job| job.root.clone())),
         ["a", "b", "c"].map(|it| tree.path(it))
@@ -76,7 +76,7 @@ fn a_part_of_a_run_finds_the_rest_and_keeps_its_trace() {
         assert_eq!((shape(&job), &job.root), (vec!["1/0".to_owned()], &tree.path(root)));
         assert_eq!(pairs(&job.read(&[0]).unwrap()), [Some("8:1")]);
     }
-    let [job] = &tree.find(&[&file, "rank2"], &ReadOptions::default()).jobs[..] else { panic!() };
+    let [job] = &tree.find(&[&file, "rank2"], &ReadOptions::default()).runs[..] else { panic!() };
     assert_eq!(
         (shape(job), &job.root),
         (vec!["1/0".to_owned(), "2/0".to_owned()], &tree.path("."))
@@ -104,7 +104,7 @@ fn copies_and_older_names_are_passed_over_aloud() {
         tree.write("rank0/d0/l2_swimlane_records.json", "").find(&["."], &ReadOptions::default());
     let unused: Vec<_> = found.unused.into_iter().map(|it| it.path).collect();
     let expected = ["rank0/d0/l2_swimlane_records.json", "rank0/d0.bak", "rank0.old/d0"];
-    assert_eq!((found.jobs.len(), unused), (1, expected.map(|it| tree.path(it)).to_vec()));
+    assert_eq!((found.runs.len(), unused), (1, expected.map(|it| tree.path(it)).to_vec()));
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn retained_records_are_read_when_asked_for_or_alone() {
     assert!(capture.path == own && note(&capture, "lost_records").unwrap().contains("loss=2"));
 
     let found = tree.capture("rank0/d0", 5).find(&["."], &ReadOptions::default());
-    assert!(found.jobs[0].sources[0].path.ends_with(RECORDS) && found.unused.len() == 2);
+    assert!(found.runs[0].sources[0].path.ends_with(RECORDS) && found.unused.len() == 2);
     let options = ReadOptions { form: Some(Form::Retained), ..ReadOptions::default() };
     assert_eq!(tree.read_with(&options).unwrap().captures[0].path, own);
 }

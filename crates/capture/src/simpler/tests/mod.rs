@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use swimlane_model::{Capture, Order};
 use tempfile::TempDir;
 
-use crate::{DispatchCaptures, Inventory, Job, ReadError, ReadOptions, discover};
+use crate::{DispatchCaptures, Inventory, ReadError, ReadOptions, Run, discover};
 
 /// The counter of the hand-built captures ticks every 20 ns.
 const TICKS_PER_US: u64 = 50;
@@ -55,7 +55,7 @@ impl Tree {
         discover(&paths, options).unwrap()
     }
 
-    fn job(&self, below: &str) -> Job {
+    fn job(&self, below: &str) -> Run {
         only_job(&self.path(below), &ReadOptions::default())
     }
 
@@ -74,14 +74,14 @@ impl Tree {
     }
 }
 
-fn only_job(path: &Path, options: &ReadOptions) -> Job {
-    let mut jobs = discover(&[path.to_owned()], options).unwrap().jobs;
+fn only_job(path: &Path, options: &ReadOptions) -> Run {
+    let mut jobs = discover(&[path.to_owned()], options).unwrap().runs;
     assert_eq!(jobs.len(), 1, "{}", path.display());
     jobs.remove(0)
 }
 
 /// The sources of `job` with this `dK`, in the order of their ranks.
-fn dispatch(job: &Job, index: u32) -> Vec<usize> {
+fn dispatch(job: &Run, index: u32) -> Vec<usize> {
     let mut members = Vec::from_iter(0..job.sources.len());
     members.retain(|&member| job.sources[member].index == Some(index));
     members.sort_by_key(|&member| job.sources[member].rank);

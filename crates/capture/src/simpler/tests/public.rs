@@ -11,7 +11,7 @@ fn folders(prefix: &str) -> Vec<PathBuf> {
     named.filter(|dir| dir.is_dir() && dir.extension().is_none()).collect()
 }
 
-fn read_alone(job: &Job, member: usize) -> Capture {
+fn read_alone(job: &Run, member: usize) -> Capture {
     job.read(&[member]).unwrap().captures.swap_remove(0)
 }
 

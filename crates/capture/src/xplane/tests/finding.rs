@@ -24,8 +24,8 @@ fn found_in(folder: &TempDir) -> Inventory {
 
 /// The (rank, window) of each source of the only job, in the order of their paths.
 fn identities(found: &Inventory) -> Vec<(Option<u32>, Option<u32>)> {
-    assert_eq!(found.jobs.len(), 1);
-    found.jobs[0].sources.iter().map(|s| (s.rank.map(|rank| rank.number), s.index)).collect()
+    assert_eq!(found.runs.len(), 1);
+    found.runs[0].sources.iter().map(|s| (s.rank.map(|rank| rank.number), s.index)).collect()
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn windows_go_by_time_and_not_by_folder_name() {
     ]);
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(Some(0), Some(0)), (Some(0), Some(1)), (Some(1), Some(1))]);
-    assert_eq!(found.jobs[0].root, folder.path());
+    assert_eq!(found.runs[0].root, folder.path());
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn unrelated_files_in_one_folder_have_no_rank() {
 fn runs_side_by_side_are_jobs_of_their_own() {
     let folder =
         folder(&[("a/proc0/x.xplane.pb", "vm", 0, 9), ("b/proc1/x.xplane.pb", "vm", 1, 9)]);
-    assert_eq!(found_in(&folder).jobs.len(), 2);
+    assert_eq!(found_in(&folder).runs.len(), 2);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn windows_that_lie_apart_are_one_run_only_on_different_clocks() {
     let folder = apart("b");
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(Some(0), None), (Some(1), None)]);
-    assert_eq!(codes(&found.jobs[0].read(&[0, 1]).unwrap().notes), ["same_window"]);
+    assert_eq!(codes(&found.runs[0].read(&[0, 1]).unwrap().notes), ["same_window"]);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn hosts_that_share_a_logdir_are_numbered_by_a_stated_guess() {
     ]);
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(Some(1), None), (Some(0), None)]);
-    let loaded = found.jobs[0].read(&[1, 0]).unwrap();
+    let loaded = found.runs[0].read(&[1, 0]).unwrap();
     assert_eq!(codes(&loaded.notes), ["rank_order"]);
     assert_eq!(loaded.captures[0].host.as_deref(), Some("gpu9"));
 }
@@ -86,7 +86,7 @@ fn named_files_are_known_by_their_bytes_and_ranked_by_their_devices() {
         SpaceBuilder::new().plane("/host:CPU").line("pool").event("add", 0, 1, &op).write(path);
     }
     assert_eq!(identities(&inventory(&paths)), [(Some(2), None), (Some(0), None)]);
-    assert!(found_in(&folder).jobs.is_empty());
+    assert!(found_in(&folder).runs.is_empty());
 }
 
 #[test]
@@ -111,5 +111,5 @@ fn a_cut_file_fails_its_dispatch() {
     std::fs::write(&cut, &std::fs::read(&cut).unwrap()[..10]).unwrap();
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(Some(0), None), (Some(1), None)]);
-    assert_eq!(found.jobs[0].read(&[0, 1]).unwrap_err().path, cut);
+    assert_eq!(found.runs[0].read(&[0, 1]).unwrap_err().path, cut);
 }

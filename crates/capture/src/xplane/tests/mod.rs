@@ -19,9 +19,9 @@ fn inventory(paths: &[PathBuf]) -> Inventory {
 
 /// Reads all that is at `path` as one dispatch.
 fn read_all(path: &Path, options: &ReadOptions) -> Result<DispatchCaptures, ReadError> {
-    let jobs = discover(&[path.to_owned()], options)?.jobs;
-    assert_eq!(jobs.len(), 1);
-    jobs[0].read(&Vec::from_iter(0..jobs[0].sources.len()))
+    let runs = discover(&[path.to_owned()], options)?.runs;
+    assert_eq!(runs.len(), 1);
+    runs[0].read(&Vec::from_iter(0..runs[0].sources.len()))
 }
 
 /// Reads `spaces` as processes 0, 1... of one run.
