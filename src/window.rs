@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use swimlane_clock::{Span, Time};
 use swimlane_emit::{Detail, count_slices};
-use swimlane_model::{Domain, Note, View};
+use swimlane_model::{Code, Domain, Note, View};
 use swimlane_timeline::Timeline;
 
 /// Perfetto's UI takes about 11 s and 340 MiB for each million slices.
@@ -80,7 +80,7 @@ impl Window {
                 "`--from` and `--to` hold no kernel; those run from {first} to {last}. A bare number \
                  is such a timestamp, and one with a unit, like 2ms, counts from the first kernel"
             );
-            Note::warning("empty_window", message)
+            Note::warning(Code::EmptyWindow, message)
         })
     }
 
@@ -112,7 +112,7 @@ impl Window {
              beyond 12 million. Nothing was thinned; for a smaller one use {}",
             advice.join(", or ")
         );
-        Some(Note::warning("large_trace", message))
+        Some(Note::warning(Code::LargeTrace, message))
     }
 }
 

@@ -25,6 +25,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    args.inputs.warn_of_unknown_codes();
     let gate = args.gate.as_deref().map(read_gate).transpose()?;
     let before = report_on(vec![args.before], &args.inputs)?;
     let after = report_on(vec![args.after], &args.inputs)?;

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use swimlane_capture::{Form, Pin, ReadOptions};
+use swimlane_model::Code;
 use swimlane_timeline::{Align, Options, RankSet, Rule, Rules, Selector};
 
+use super::console;
 use crate::plan::Request;
 
 const CHOOSING: &str = "Choosing";
@@ -88,10 +90,26 @@ pub(crate) struct Choice {
 }
 
 impl Inputs {
+    /// An unknown code is no error, since a script may name one from another version.
+    pub(super) fn warn_of_unknown_codes(&self) {
+        for name in self.allow.iter().filter(|name| name.parse::<Code>().is_err()) {
+            let similarity = |code: &Code| strsim::jaro(&name.to_lowercase(), code.name());
+            let mut codes = Code::ALL.to_vec();
+            codes.sort_by(|a, b| similarity(b).total_cmp(&similarity(a)));
+            let nearest = Vec::from_iter(codes.iter().take(3).map(|code| code.name())).join(", ");
+            let message = format!(
+                "`--allow {name}` allows nothing, since no assumption or warning has that code. \
+                 The nearest are {nearest}"
+            );
+            console::tell("warning", &message);
+        }
+    }
+
     /// The request for `paths`, with nothing to be drawn.
     pub(super) fn request(&self, paths: Vec<PathBuf>) -> Request {
         let Self { max_drift_ppm, .. } = *self;
         let choice = self.dispatch.as_ref().or(self.dispatch_id.as_ref());
+        let codes = self.allow.iter().filter_map(|name| name.parse().ok());
         let declared = self.barrier.iter().chain(&self.signal).cloned().collect();
         Request {
             paths,
@@ -115,7 +133,7 @@ impl Inputs {
                 },
                 max_drift_ppm,
                 rules: Rules { declared, no_infer: self.no_infer },
-                strict: self.strict.then(|| self.allow.iter().cloned().collect()),
+                strict: self.strict.then(|| codes.collect()),
             },
             rules_file: self.rules.clone(),
         }

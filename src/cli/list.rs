@@ -43,6 +43,7 @@ enum Verdict {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    args.inputs.warn_of_unknown_codes();
     let progress = Progress::start();
     let plan = Plan::new(&args.inputs.request(args.paths))?;
     progress.size_to(&plan);

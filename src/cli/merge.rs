@@ -90,6 +90,7 @@ enum FlowsArg {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    args.inputs.warn_of_unknown_codes();
     let target = args.target()?;
     let mut request = args.inputs.request(args.paths);
     request.read.draw = true;

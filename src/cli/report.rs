@@ -23,6 +23,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    args.inputs.warn_of_unknown_codes();
     if args.classic {
         return classic(&args.inputs.request(args.paths), args.inputs.verbose);
     }

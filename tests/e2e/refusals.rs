@@ -278,7 +278,10 @@ fn strict_refuses_what_is_not_allowed() {
     let (run, _) = simulate(&Job { host_id: false, ..small(Evidence::Anchors) });
     refused(run.path(), &["--strict", "--allow", "all_peers"], "strict", &[])
         .says(&["--allow same_host"]);
-    merge(&run, &["--strict", "--allow", "all_peers,same_host"]).0.exits(0);
+    let allowed = merge(&run, &["--strict", "--allow", "all_peers,same_host"]).0.exits(0);
+    assert!(!allowed.stderr.contains("allows nothing"), "{}", allowed.stderr);
+    refused(run.path(), &["--strict", "--allow", "all_peers,samehost"], "strict", &[])
+        .says(&["`--allow samehost` allows nothing", "The nearest are same_host, "]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::Span;
-use swimlane_model::{Calibration, Capture, ClockKind, Domain, Note, NoteKind, Rank};
+use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKind, Rank};
 
 use crate::align::{Alignment, align};
 use crate::analysis::{Inputs, analyse};
@@ -24,7 +24,7 @@ pub struct Options {
     /// Which tasks communicate.
     pub rules: Rules,
     /// If set, an assumption or warning is refused unless its code is in here.
-    pub strict: Option<BTreeSet<String>>,
+    pub strict: Option<BTreeSet<Code>>,
 }
 
 impl Default for Options {
@@ -88,7 +88,7 @@ fn align_or_stand_alone(
             let capture = &mut loaded.captures[0];
             capture.clock.calibration = Calibration::default();
             let message = format!("it is drawn on its own clock, because {refusal}");
-            capture.notes.push(Note::warning("own_clock", message.trim_end_matches('.')));
+            capture.notes.push(Note::warning(Code::OwnClock, message.trim_end_matches('.')));
             align(loaded, roster, options)
         }
         aligned => aligned,
@@ -104,7 +104,7 @@ fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
         }
     }
     let mut notes: Vec<_> = ranks.into_iter().collect();
-    notes.sort_by_key(|((kind, code, _), ranks)| (*kind, *code, ranks.first().copied()));
+    notes.sort_by_key(|((kind, code, _), ranks)| (*kind, code.name(), ranks.first().copied()));
     let note = |((kind, code, message), ranks): ((NoteKind, _, &String), Vec<Rank>)| {
         let message = if ranks.is_empty() || captures.len() == 1 {
             message.clone()
@@ -117,9 +117,10 @@ fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
 }
 
 /// The refusal of `notes` under `--strict`, unless all their codes are `allowed`.
-pub fn strict(notes: &[Note], allowed: &BTreeSet<String>) -> Option<Refusal> {
-    let unwanted: Vec<_> = notes.iter().filter(|note| !allowed.contains(note.code)).collect();
-    let codes = Vec::from_iter(unwanted.iter().map(|note| note.code).collect::<BTreeSet<_>>());
+pub fn strict(notes: &[Note], allowed: &BTreeSet<Code>) -> Option<Refusal> {
+    let unwanted: Vec<_> = notes.iter().filter(|note| !allowed.contains(&note.code)).collect();
+    let codes =
+        Vec::from_iter(unwanted.iter().map(|note| note.code.name()).collect::<BTreeSet<_>>());
     (!unwanted.is_empty()).then(|| {
         let message = explain(
             "`--strict` accepts no assumption or warning",

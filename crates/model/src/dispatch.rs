@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Capture, Note, Rank, SliceId};
+use crate::{Capture, Code, Note, Rank, SliceId};
 
 /// The captures of one dispatch.
 #[derive(Debug, Default)]
@@ -16,7 +16,7 @@ pub struct DispatchCaptures {
     /// How many ranks ran, where more than the captures' identities bears on that.
     pub headcount: Option<RankCensus>,
     /// By code, the notes that matter only if a link is made on one of these channels.
-    pub premises: BTreeMap<&'static str, BTreeSet<String>>,
+    pub premises: BTreeMap<Code, BTreeSet<String>>,
 }
 
 /// The ranks that ran, or may have run, beside a dispatch's captures.

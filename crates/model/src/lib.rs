@@ -3,6 +3,7 @@
 mod args;
 mod calibration;
 mod call;
+mod code;
 mod dispatch;
 mod drawing;
 mod notes;
@@ -20,6 +21,7 @@ use swimlane_clock::Span;
 pub use args::{Args, ArgsId, Value};
 pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
 pub use call::{CommCall, LinkKind, Members, SequenceKey, WaitEnd};
+pub use code::Code;
 pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
 pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use crate::Code;
+
 /// An assumption or a warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
     /// Which of the two.
     pub kind: NoteKind,
-    /// A stable name in `snake_case`, for JSON and for `--allow`.
-    pub code: &'static str,
+    /// What it is about.
+    pub code: Code,
     /// What happened and what follows from it, with no full stop at the end.
     pub message: String,
 }
@@ -24,12 +26,12 @@ pub enum NoteKind {
 
 impl Note {
     /// Something taken as true that the inputs do not prove.
-    pub fn assumption(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn assumption(code: Code, message: impl Into<String>) -> Self {
         Self { kind: NoteKind::Assumption, code, message: message.into() }
     }
 
     /// Something wrong with the inputs that did not stop the work.
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self { kind: NoteKind::Warning, code, message: message.into() }
     }
 }

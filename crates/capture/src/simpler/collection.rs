@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 use serde::Deserialize;
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use super::content::Number;
 use super::sidecar::{Sidecar, stated_owner};
@@ -85,7 +85,7 @@ impl Collection {
             .collect();
         (!signs.is_empty()).then(|| {
             let signs = signs.join(", ");
-            Note::warning("lost_records", format!("the runtime may have lost records ({signs})"))
+            Note::warning(Code::LostRecords, format!("the runtime may have lost records ({signs})"))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use swimlane_clock::Span;
-use swimlane_model::{Capture, Note, Rank};
+use swimlane_model::{Capture, Code, Note, Rank};
 
 use super::clock::{Evidence, anchors};
 use super::content::Context;
@@ -169,12 +169,12 @@ fn differences(members: &[&Member], drafts: &[Draft]) -> Vec<Note> {
     if runtimes.len() > 1 {
         let names = Vec::from_iter(runtimes).join(", ");
         let message = format!("the ranks ran different runtimes ({names})");
-        notes.push(Note::warning("mixed_runtimes", message));
+        notes.push(Note::warning(Code::MixedRuntimes, message));
     }
     if members.windows(2).any(|pair| pair[0].retained != pair[1].retained) {
         let message =
             "some ranks have only retained records, and the others' are of the fixed form";
-        notes.push(Note::warning("mixed_forms", message));
+        notes.push(Note::warning(Code::MixedForms, message));
     }
     notes
 }

@@ -7,7 +7,7 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 use swimlane_model::{
-    Capture, Domain, Drawing, Lane, LaneId, Note, Slice, SliceId, Subject, Sym, Value, View,
+    Capture, Code, Domain, Drawing, Lane, LaneId, Note, Slice, SliceId, Subject, Sym, Value, View,
 };
 
 use super::catalog::{Kind, MAX_SHARED_STATS, StatNames, Tags};
@@ -287,11 +287,11 @@ fn describe(space: &Space, capture: &mut Capture) {
             count => format!(" and {count} more"),
         };
         let message = format!("the profiler reported {:?}{more}", text(first));
-        capture.notes.push(Note::warning("profiler_reported", message));
+        capture.notes.push(Note::warning(Code::ProfilerReported, message));
     }
     if capture.executions.is_empty() {
         capture.notes.push(Note::warning(
-            "no_device_ops",
+            Code::NoDeviceOps,
             "the file records no device ops, so there are no kernels or collectives to report \
              (on the CPU backend, JAX 0.8 records them and 0.6 does not)",
         ));

@@ -6,15 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use swimlane_model::{Capture, CommCall, LinkKind, Members, Note, SequenceKey, TaskId, WaitEnd};
+use swimlane_model::{
+    Capture, Code, CommCall, LinkKind, Members, Note, SequenceKey, TaskId, WaitEnd,
+};
 
 use super::hlo::{Collective, Seat};
 use super::ops::{Collectives, Execution, Site};
 use super::party::{self, Matching, Member, Player, Unlinked};
 use crate::DispatchCaptures;
 use crate::collective::{Call, Operation, Part, add_unlinked_waits};
-
-const SAME_STEPS: &str = "same_steps";
 
 /// Adds the exchanges to the captures, and their notes. `collectives` runs parallel to them.
 pub(super) fn link(loaded: &mut DispatchCaptures, collectives: &[Collectives]) {
@@ -38,7 +38,7 @@ pub(super) fn link(loaded: &mut DispatchCaptures, collectives: &[Collectives]) {
         waits,
         remarks: BTreeMap::new(),
         titles: BTreeMap::new(),
-        in_order: premises.entry(SAME_STEPS).or_default(),
+        in_order: premises.entry(Code::SameSteps).or_default(),
     };
     for program in sites.chunk_by(|a, b| a.0.module == b.0.module) {
         let in_step = party::in_step(program.iter().map(|(_, players)| players.as_slice()));
@@ -198,21 +198,21 @@ impl Remark {
         }
         match self {
             Self::InOrder => Note::assumption(
-                SAME_STEPS,
+                Code::SameSteps,
                 format!("every process profiled the same steps, so {list} can be matched by order"),
             ),
             Self::PartOfGroup => Note::warning(
-                "devices_not_captured",
+                Code::DevicesNotCaptured,
                 format!(
                     "some devices that take part in {list} are in no file, and may have come last"
                 ),
             ),
             Self::PartOfRuns => Note::warning(
-                "unmatched_runs",
+                Code::UnmatchedRuns,
                 format!("some runs of {list} are not whole in every file, and make no link"),
             ),
             Self::Unlinked(why) => Note::warning(
-                "unlinked_collectives",
+                Code::UnlinkedCollectives,
                 format!("no link for {list}: {}", why.cause()),
             ),
         }
@@ -224,5 +224,5 @@ fn unidentified(count: u64) -> Option<Note> {
         "{count} ops that may be collectives make no link, since the file does not say which HLO \
          instruction they ran"
     );
-    (count > 0).then(|| Note::warning("unidentified_ops", message))
+    (count > 0).then(|| Note::warning(Code::UnidentifiedOps, message))
 }

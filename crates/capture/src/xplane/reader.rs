@@ -1,7 +1,7 @@
 //! Reads the files of one profiling window, and links them.
 
 use rayon::prelude::*;
-use swimlane_model::{Note, Rank};
+use swimlane_model::{Code, Note, Rank};
 
 use super::convert::convert;
 use super::layout::{File, RankFrom};
@@ -46,7 +46,7 @@ impl SpaceReader {
         let guessed = |&member: &usize| matches!(self.ranks[member], Some(RankFrom::Order(_)));
         members.iter().any(guessed).then(|| {
             Note::assumption(
-                "rank_order",
+                Code::RankOrder,
                 "xplane files record no run or rank, so those recorded together are taken to be \
                  one run and numbered by host name and path; to choose the numbers, put them in \
                  folders rank0, rank1...",
@@ -63,6 +63,6 @@ impl SpaceReader {
              are taken to be of one run all the same",
             gap / 1_000_000
         );
-        (gap > 0).then(|| Note::assumption("same_window", message))
+        (gap > 0).then(|| Note::assumption(Code::SameWindow, message))
     }
 }

@@ -1,11 +1,12 @@
 //! The trace's `metadata`: how its ranks were placed, and what is assumed or missing.
 
 use serde_json::{Value, json};
-use swimlane_model::{Capture, NoteKind, RecordCounts};
+use swimlane_model::{Capture, Code, NoteKind, RecordCounts};
 use swimlane_timeline::{AlignedCapture, Timeline};
 
 /// The warnings that mean that some of the run is not in the trace.
-const LOSSES: [&str; 4] = ["lost_records", "invalid_records", "missing_rows", "unmatched_rows"];
+const LOSSES: [Code; 4] =
+    [Code::LostRecords, Code::InvalidRecords, Code::MissingRows, Code::UnmatchedRows];
 
 pub(super) fn describe(timelines: &[Timeline], zero_ns: i64) -> Value {
     let mut metadata = match timelines {
@@ -20,7 +21,9 @@ fn dispatch(timeline: &Timeline) -> Value {
     let ranks: Vec<_> = timeline.ranks().map(|(_, placed)| placed).collect();
     let notes = |kind| {
         let notes = timeline.notes(kind);
-        notes.map(|note| json!({ "code": note.code, "message": note.message })).collect::<Vec<_>>()
+        notes
+            .map(|note| json!({ "code": note.code.name(), "message": note.message }))
+            .collect::<Vec<_>>()
     };
     json!({
         "layout": if ranks.len() > 1 { "multi_rank" } else { "single_rank" },

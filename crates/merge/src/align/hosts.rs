@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, ClockKind, Note};
+use swimlane_model::{Capture, ClockKind, Code, Note};
 
 use super::rank;
 use crate::wording::{self, explain};
@@ -39,7 +39,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
             let (first, last) = (rank(first), rank(last));
             let message =
                 format!("{last} began {gap} after {first} ended, so they may be of different runs");
-            return Ok(Some(Note::warning("mixed_runs", message)));
+            return Ok(Some(Note::warning(Code::MixedRuns, message)));
         }
         let problem = format!(
             "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
@@ -59,7 +59,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
             wording::ranks(&unknown)
         )
     };
-    Ok(Some(Note::assumption("same_host", message)))
+    Ok(Some(Note::assumption(Code::SameHost, message)))
 }
 
 /// For each capture, the number of its host, where only what is recorded puts two on one: an id, a

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Bound, ClockId, Placement, Solution};
-use swimlane_model::{Capture, Note, Rank};
+use swimlane_model::{Capture, Code, Note, Rank};
 
 use self::clocks::Clocks;
 use self::judge::{Judge, Judged};
@@ -39,7 +39,7 @@ pub(crate) struct Alignment {
     pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
     /// The codes of the reader's notes that do not apply, since their links are not used.
-    pub(crate) moot: Vec<&'static str>,
+    pub(crate) moot: Vec<Code>,
 }
 
 /// Places `loaded`, whose ranks are some of the `roster`.
@@ -81,7 +81,7 @@ pub(crate) fn align(
     notes.extend(matching::notes_on(&families, ranks));
     notes.extend(disproved.iter().map(|reason| {
         Note::warning(
-            "link_dropped",
+            Code::LinkDropped,
             format!("inferred links proved false and are not used: {reason}"),
         )
     }));
@@ -112,7 +112,7 @@ pub(crate) fn align(
 }
 
 /// The codes of the reader's notes that are only about links that are not among `families`.
-fn moot(loaded: &DispatchCaptures, families: &[Family]) -> Vec<&'static str> {
+fn moot(loaded: &DispatchCaptures, families: &[Family]) -> Vec<Code> {
     let is_used = |channels: &BTreeSet<_>| families.iter().any(|it| channels.contains(&it.title));
     loaded.premises.iter().filter(|(_, on)| !is_used(on)).map(|(&code, _)| code).collect()
 }
@@ -123,7 +123,7 @@ fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {
     let message = "the ranks are not known to share a host clock. Times are those of the first \
                    host; the others' host spans are placed through their ranks, and only as well \
                    as those are calibrated";
-    clocks.any(|clock| clock != first).then(|| Note::warning("several_hosts", message))
+    clocks.any(|clock| clock != first).then(|| Note::warning(Code::SeveralHosts, message))
 }
 
 fn rank(capture: &Capture) -> Rank {

@@ -2,7 +2,7 @@
 
 use swimlane_clock::words::duration;
 use swimlane_clock::{ClockId, Placement, Solution};
-use swimlane_model::{Capture, ClockKind, Note};
+use swimlane_model::{Capture, ClockKind, Code, Note};
 
 use super::{explain, rank};
 use crate::{Refusal, wording};
@@ -77,6 +77,6 @@ impl Ties<'_> {
                 duration(most),
             ),
         };
-        Note::warning("wall_clock_only", message)
+        Note::warning(Code::WallClockOnly, message)
     }
 }

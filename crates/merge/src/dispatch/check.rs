@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use swimlane_capture::{Coverage, Source};
-use swimlane_model::{Note, Rank};
+use swimlane_model::{Code, Note, Rank};
 
 use super::conflict::{different_programs, different_sizes, duplicated};
 use super::group::{Group, Identity, RunKey, is_staggered, run_key};
@@ -179,19 +179,19 @@ impl<'a> Checker<'a> {
         let [first, .., last] = chosen else { return None };
         let (code, message) = match group.identity {
             Identity::SameFolder if coverage != Coverage::AnySubset => (
-                "paired_by_folder",
+                Code::PairedByFolder,
                 "no recorded identity pairs the captures, so equal folder names are taken to be \
                  one dispatch",
             ),
             Identity::Submitted | Identity::SameRun if rank(first).node != rank(last).node => (
-                "paired_across_nodes",
+                Code::PairedAcrossNodes,
                 "each node counts its own runs, and equal numbers are taken to be one dispatch",
             ),
             Identity::SameRun
                 if coverage == Coverage::Chosen && is_staggered(sources, &group.members) =>
             {
                 (
-                    "paired_by_order",
+                    Code::PairedByOrder,
                     "the captures that were named have different numbers, and are taken to be one \
                      step of their run",
                 )
@@ -218,13 +218,13 @@ impl<'a> Checker<'a> {
         absent.retain(|&rank| self.is_chosen(rank));
         if !absent.is_empty() {
             let message = format!("this dispatch has no capture of {}", wording::ranks(&absent));
-            notes.push(Note::warning("partial_ranks", message));
+            notes.push(Note::warning(Code::PartialRanks, message));
         } else if self.chosen.is_none() && chosen.len() > 1 && size > chosen.len() {
             let message = format!(
                 "only {} of the {size} ranks are here; the late one may be among the others",
                 chosen.len()
             );
-            notes.push(Note::warning("partial_ranks", message));
+            notes.push(Note::warning(Code::PartialRanks, message));
         }
         notes
     }

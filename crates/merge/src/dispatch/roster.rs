@@ -1,7 +1,7 @@
 //! How many ranks a dispatch had, once its captures have been read.
 
 use swimlane_capture::RankCensus;
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use super::Dispatch;
 use crate::wording;
@@ -23,7 +23,7 @@ impl Dispatch {
             return (Roster { size: self.size, some_lost: false }, notes);
         };
         if !self.is_stated_subset {
-            notes.retain(|note| note.code != "partial_ranks");
+            notes.retain(|note| note.code != Code::PartialRanks);
             notes.push(self.note_on_absent(count));
         }
         (Roster { size: count.ranks, some_lost: count.some_lost && !self.is_stated_subset }, notes)
@@ -45,7 +45,7 @@ impl Dispatch {
             message.push_str(", so no link is inferred. Links among all of them are, if you state the subset with \
                  `--ranks`");
         }
-        Note::warning("partial_ranks", message)
+        Note::warning(Code::PartialRanks, message)
     }
 }
 
@@ -55,10 +55,11 @@ mod tests {
 
     #[test]
     fn the_reader_s_count_replaces_only_the_earlier_note_on_absent_ranks() {
-        let notes = ["partial_ranks", "other"].map(|code| Note::warning(code, "earlier")).into();
+        let notes =
+            [Code::PartialRanks, Code::SameHost].map(|code| Note::warning(code, "earlier")).into();
         let dispatch = Dispatch { size: 2, notes, ..Dispatch::default() };
         let (roster, notes) = dispatch.roster(Some(&RankCensus { ranks: 4, ..Default::default() }));
         let codes = Vec::from_iter(notes.iter().map(|note| note.code));
-        assert_eq!((roster.size, codes), (4, vec!["other", "partial_ranks"]));
+        assert_eq!((roster.size, codes), (4, vec![Code::SameHost, Code::PartialRanks]));
     }
 }

@@ -49,7 +49,7 @@ fn refusal(dispatch: &Dispatch) -> Option<(RefusalCode, Vec<u32>)> {
 }
 
 fn codes(dispatch: &Dispatch) -> Vec<&str> {
-    dispatch.notes.iter().map(|note| note.code).collect()
+    dispatch.notes.iter().map(|note| note.code.name()).collect()
 }
 
 fn two_domains() -> [Source; 4] {

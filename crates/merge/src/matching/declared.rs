@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_model::{Capture, LinkKind, Note, Sym, TaskId};
+use swimlane_model::{Capture, Code, LinkKind, Note, Sym, TaskId};
 
 use super::rules::{Pattern, Peers};
 use super::wait::first_successors;
@@ -35,7 +35,7 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
             rule.title,
             ranks.len()
         );
-        return matched.notes.push(Note::warning("rule_unmatched", message));
+        return matched.notes.push(Note::warning(Code::RuleUnmatched, message));
     }
     let mut links = Vec::new();
     let mut uneven = BTreeSet::new();
@@ -58,11 +58,11 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
             "{title} matches a task {fewest} times on one rank and {most} times on another, so \
              those are not linked; narrow the rule, or give its rank groups"
         );
-        matched.notes.push(Note::warning("rule_uneven", message));
+        matched.notes.push(Note::warning(Code::RuleUneven, message));
     } else if series.is_empty() || (links.is_empty() && ranks.len() > 1) {
         let cause = if series.is_empty() { "matches no task" } else { "links no two ranks" };
         let message = format!("{title} {cause}; the tasks here are {}", sample_names(ranks));
-        matched.notes.push(Note::warning("rule_unmatched", message));
+        matched.notes.push(Note::warning(Code::RuleUnmatched, message));
     } else if !links.is_empty() {
         matched.notes.extend(note_on_absent(title, &groups, &links, ranks));
         matched.notes.extend(note_on_endless(rule, &links, &matched.waits, ranks));
@@ -94,7 +94,7 @@ fn note_on_absent(
              rank its graph and names, or give the rule its rank groups",
             wording::ranks(&absent)
         );
-        Note::warning("missing_member", message)
+        Note::warning(Code::MissingMember, message)
     })
 }
 
@@ -120,7 +120,7 @@ fn note_on_endless(
             rule.title,
             wording::ranks(&endless)
         );
-        Note::warning("no_successor", message)
+        Note::warning(Code::NoSuccessor, message)
     })
 }
 

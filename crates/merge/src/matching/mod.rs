@@ -9,7 +9,7 @@ mod wait;
 use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::Span;
-use swimlane_model::{Capture, LinkKind, Note, TaskId};
+use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
 
 pub use self::rules::{Rule, Rules};
 pub(crate) use self::wait::Wait;
@@ -65,7 +65,7 @@ pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
             "at {names}, each rank is taken to wait for all the others; nothing records that, and \
              a ring looks the same"
         );
-        notes.push(Note::assumption("all_peers", message));
+        notes.push(Note::assumption(Code::AllPeers, message));
     }
     let mut partial = BTreeSet::new();
     for family in families {
@@ -83,7 +83,7 @@ pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
             "some rows of {} are missing; if the first one is among them, `with_links` is too tight",
             wording::list(partial.into_iter().map(str::to_owned), ", ")
         );
-        notes.push(Note::warning("partial_sender", message));
+        notes.push(Note::warning(Code::PartialSender, message));
     }
     notes
 }

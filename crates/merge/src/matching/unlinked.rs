@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_model::{Capture, CommCall, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
+use swimlane_model::{Capture, Code, CommCall, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
 
 use super::Rules;
 use super::declared::by_number;
@@ -23,7 +23,7 @@ pub(super) fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) 
         wording::list(unlinked.iter().map(|&(title, _)| title.to_owned()), ", "),
         wording::ranks(&lacking),
     );
-    Some(Note::warning("missing_member", message))
+    Some(Note::warning(Code::MissingMember, message))
 }
 
 /// Tells of the senders that left no rows, whose ranks are therefore never found late there.
@@ -35,7 +35,7 @@ pub(super) fn unrecorded_note(senders: Vec<(&str, Rank)>) -> Option<Note> {
             wording::list(names.into_iter().map(str::to_owned), ", "),
             wording::ranks(&Vec::from_iter(ranks)),
         );
-        Note::warning("missing_member", message)
+        Note::warning(Code::MissingMember, message)
     })
 }
 
@@ -75,7 +75,7 @@ pub(super) fn subgroup_note(
         wording::list(BTreeSet::from_iter(names), ", "),
         Rules::FILE_NAME,
     );
-    Some(Note::warning("unknown_peers", message))
+    Some(Note::warning(Code::UnknownPeers, message))
 }
 
 /// Rank numbers for up to two groups of `peers`, from that of the first rank here. Ranks that are

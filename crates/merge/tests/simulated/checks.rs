@@ -26,7 +26,7 @@ pub(crate) fn all(scenario: &Scenario, run: &Run) -> Checked {
     ranks_are_within(run, proven, "proven")?;
     time_is_accounted_for(run)?;
 
-    let has_note = |code| run.timeline.notes.iter().any(|note| note.code == code);
+    let has_note = |code| run.timeline.notes.iter().any(|note| note.code.name() == code);
     match scenario.job.comm {
         Comm::Groups(_) if !scenario.declared => {
             require!(run.timeline.links.is_empty(), "the groups were guessed");

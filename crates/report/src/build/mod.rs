@@ -92,5 +92,5 @@ fn utc(ns: i64) -> String {
 
 fn notes(timeline: &Timeline, kind: NoteKind) -> Vec<Note> {
     let notes = timeline.notes(kind);
-    notes.map(|note| Note { code: note.code.into(), message: note.message.clone() }).collect()
+    notes.map(|note| Note { code: note.code.to_string(), message: note.message.clone() }).collect()
 }

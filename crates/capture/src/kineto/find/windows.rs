@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use super::Candidate;
 use crate::kineto::{Dialect, paths};
@@ -41,7 +41,7 @@ pub(super) fn split(
     require_ranks(&unranked, &windows)?;
     for window in windows.iter_mut().filter(|window| window.len() < ranks && lacks_ranks(window)) {
         window[0].input.note = Some(Note::warning(
-            "separate_windows",
+            Code::SeparateWindows,
             "the other ranks' traces differ in world size, step numbers or time, and were taken as \
              other runs or windows; if they do belong together, pass just those files",
         ));

@@ -13,7 +13,7 @@ pub(super) use document::Event;
 pub(super) use raw::Raw;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use super::trace::Trace;
 use crate::{ReadError, read_text};
@@ -36,12 +36,16 @@ pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
     let left_out = |reason| trace.ledger.left_out.get(reason).copied().unwrap_or(0);
     let faults = [
         (
-            "repaired_json",
+            Code::RepairedJson,
             (bad_bytes + mended) as u64,
             "faults mended in the JSON (missing values, bad escapes or raw bytes in strings)",
         ),
-        (INVALID_TIME, left_out(INVALID_TIME), "events left out for lack of a usable time"),
-        (UNKNOWN_PHASE, left_out(UNKNOWN_PHASE), "events left out as their `ph` is not supported"),
+        (Code::InvalidTime, left_out(INVALID_TIME), "events left out for lack of a usable time"),
+        (
+            Code::UnknownPhase,
+            left_out(UNKNOWN_PHASE),
+            "events left out as their `ph` is not supported",
+        ),
     ];
     for (code, count, what) in faults.into_iter().filter(|&(_, count, _)| count > 0) {
         trace.notes.push(Note::warning(code, format!("{what}: {count}")));

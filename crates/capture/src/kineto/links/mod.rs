@@ -18,7 +18,7 @@ pub(super) use args::CallArgs;
 pub(super) use call::RankCalls;
 pub(super) use hccl::hccl_name;
 use matcher::{Matcher, Premise};
-use swimlane_model::{Capture, Note};
+use swimlane_model::{Capture, Code, Note};
 
 use super::convert::Analysed;
 use super::trace::{Class, Layer, RecordId, Trace};
@@ -80,13 +80,13 @@ pub(super) fn link(mut ranks: Vec<RankCalls>, loaded: &mut DispatchCaptures) {
     }
     loaded.notes.extend(unmatched.iter().map(|(why, count)| {
         Note::warning(
-            "unlinked_calls",
+            Code::UnlinkedCalls,
             format!("{count} communication calls are not linked: {why}"),
         )
     }));
     if pairing::shared_steps(&ranks).is_some() {
         let message = "the ranks did not all record the same ProfilerStep numbers";
-        loaded.notes.push(Note::warning("different_steps", message));
+        loaded.notes.push(Note::warning(Code::DifferentSteps, message));
     }
     loaded.notes.extend(apart(&loaded.captures));
 }
@@ -101,37 +101,37 @@ fn apart(captures: &[Capture]) -> Option<Note> {
         "by their wall clocks, {early}'s trace ended {gap_ms} ms before {late}'s began; either a \
          clock is that far off, or they are of different runs and must not be merged"
     );
-    Some(Note::warning("traces_apart", message))
+    Some(Note::warning(Code::TracesApart, message))
 }
 
 fn note_on(premise: Premise, channels: &BTreeSet<String>) -> Note {
     let (code, message) = match premise {
         Premise::NoOtherPairing => return ambiguous(channels),
         Premise::SameOrder => (
-            "same_order",
+            Code::SameOrder,
             "nothing records which calls are the same, so each rank's n-th in a group is taken with \
              the others' n-th",
         ),
         Premise::SameTime => (
-            "same_time",
+            Code::SameTime,
             "the ranks did not record the same calls, so those that end together, by the wall \
              clocks or at a steady offset from them, are taken to be the same",
         ),
         Premise::DeviceClock => (
-            "device_clock",
+            Code::DeviceClock,
             "links bound the device timelines; each rank's CPU threads move with its device, as \
              the profiler aligned the two",
         ),
         Premise::OneGroup => (
-            "one_process_group",
+            Code::OneProcessGroup,
             "the traces name no process groups, so each collective is taken to be among all ranks",
         ),
         Premise::DenseAllToAll => (
-            "dense_all_to_all",
+            Code::DenseAllToAll,
             "the shares of an all-to-all are not recorded, so every rank is taken to send to all",
         ),
         Premise::NotEmpty => (
-            "nonempty_collectives",
+            Code::NonemptyCollectives,
             "sizes are not recorded (use record_shapes=True), so no collective is taken to be empty",
         ),
     };
@@ -146,5 +146,5 @@ fn ambiguous(channels: &BTreeSet<String>) -> Note {
          profiling at different calls, so this trace may be off by whole calls, whatever its bound \
          says. Capture the same steps on every rank, and call the profiler's step() after each"
     );
-    Note::warning("ambiguous_order", message)
+    Note::warning(Code::AmbiguousOrder, message)
 }

@@ -65,5 +65,5 @@ fn load(dir: &TempDir) -> Result<DispatchCaptures, ReadError> {
 }
 
 fn codes(notes: &[swimlane_model::Note]) -> Vec<&str> {
-    notes.iter().map(|note| note.code).collect()
+    notes.iter().map(|note| note.code.name()).collect()
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span};
-use swimlane_model::{Anchors, Calibration, Note, Order, Statement, Uncalibrated};
+use swimlane_model::{Anchors, Calibration, Code, Note, Order, Statement, Uncalibrated};
 
 pub(super) use containment::{Fit, Footprint, Misfit};
 pub(super) use saved::Saved;
@@ -49,7 +49,7 @@ impl Evidence {
                     "its records reach {} outside its anchors, where only the drift bound holds",
                     precisely(rate.ns(ticks))
                 );
-                Some(Note::warning("outside_anchors", message))
+                Some(Note::warning(Code::OutsideAnchors, message))
             }
             Err(failure) => {
                 self.anchors = Some(Err(failure));
@@ -96,7 +96,7 @@ impl Evidence {
             statements.extend(saved);
             let message = "the clock_alignment that simpler's converter saved in its records is \
                            taken as true, since no host log confirms it";
-            notes.push(Note::assumption("saved_alignment", message));
+            notes.push(Note::assumption(Code::SavedAlignment, message));
         }
         let (anchors, failure) = match self.anchors {
             Some(Ok(anchors)) => (Some(anchors), None),
@@ -106,13 +106,13 @@ impl Evidence {
 
         // A lone capture converts without a place, so this is all that its user would be told.
         notes.extend(unpaired.as_ref().map(|Uncalibrated { cause, remedy, .. }| {
-            Note::warning("unpaired_log", format!("{cause}, so it has no host spans. {remedy}"))
+            Note::warning(Code::UnpairedLog, format!("{cause}, so it has no host spans. {remedy}"))
         }));
         let problem = if anchors.is_some() || !statements.is_empty() {
             notes.extend(failure.map(|anchors::Failure { cause, .. }| {
                 let method = statements.first().map_or("", |statement| statement.method);
                 let message = format!("{cause}, so the {method} places it, far less exactly");
-                Note::warning("failed_anchors", message)
+                Note::warning(Code::FailedAnchors, message)
             }));
             None
         } else {

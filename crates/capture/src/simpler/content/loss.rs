@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use swimlane_model::{Capture, Note, Task};
+use swimlane_model::{Capture, Code, Note, Task};
 
 use super::program::Program;
 use super::records::{INVALID_TIME, Records};
@@ -25,16 +25,25 @@ pub(super) fn account(
     }
 
     let warnings = [
-        ("invalid_records", left_out(capture, INVALID_TIME, "a time is missing or out of order")),
-        ("invalid_records", left_out(capture, "duplicate", "they repeat a kernel row exactly")),
-        ("unmatched_rows", left_out(capture, "no_core_row", "no core recorded those dispatches")),
-        ("unmatched_rows", unscheduled_runs(capture)),
         (
-            "no_kernel_rows",
+            Code::InvalidRecords,
+            left_out(capture, INVALID_TIME, "a time is missing or out of order"),
+        ),
+        (Code::InvalidRecords, left_out(capture, "duplicate", "they repeat a kernel row exactly")),
+        (
+            Code::UnmatchedRows,
+            left_out(capture, "no_core_row", "no core recorded those dispatches"),
+        ),
+        (Code::UnmatchedRows, unscheduled_runs(capture)),
+        (
+            Code::NoKernelRows,
             capture.executions.is_empty().then(|| "no kernel was recorded".to_owned()),
         ),
-        ("missing_rows", missing_rows(capture, work)),
-        ("graph_mismatch", program.graph.as_ref().and_then(|_| strangers(capture, records, work))),
+        (Code::MissingRows, missing_rows(capture, work)),
+        (
+            Code::GraphMismatch,
+            program.graph.as_ref().and_then(|_| strangers(capture, records, work)),
+        ),
     ];
     capture.notes.append(&mut records.notes);
     let found = warnings.into_iter().filter_map(|(code, text)| Some(Note::warning(code, text?)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use swimlane_clock::Span;
-use swimlane_model::{Capture, Note, SliceId};
+use swimlane_model::{Capture, Code, Note, SliceId};
 
 use super::canvas::Canvas;
 use crate::simpler::clock::problem;
@@ -117,5 +117,5 @@ fn failure(handover: &Handover) -> Option<Note> {
         _ => "it did not succeed",
     };
     let message = format!("the parent process logged that {what}, so its records may be partial");
-    Some(Note::warning("failed_dispatch", message))
+    Some(Note::warning(Code::FailedDispatch, message))
 }

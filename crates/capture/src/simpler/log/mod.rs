@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 pub(super) use grammar::attributes;
 pub(super) use invocation::Invocation;
@@ -83,7 +83,7 @@ impl HostLog {
         }
         unread.extend(sorted(&found.phases).filter_map(|path| spans.read_phases(path).err()));
         spans.notes.extend(unread.into_iter().map(|ReadError { path, cause, .. }| {
-            Note::warning("lost_host_spans", format!("{} was skipped: {cause}", path.display()))
+            Note::warning(Code::LostHostSpans, format!("{} was skipped: {cause}", path.display()))
         }));
         Ok(Self::index(spans, is_borrowed))
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use swimlane_clock::Span;
-use swimlane_model::{Note, Strings, Sym};
+use swimlane_model::{Code, Note, Strings, Sym};
 
 use super::grammar::{self, attributes};
 use crate::simpler::content::Number;
@@ -102,7 +102,7 @@ impl Spans {
         self.warn_of_loss(path, torn, "torn or unknown spans were skipped");
         if grammar::reports_drops(&text) {
             let message = format!("{} says that the logger dropped lines", path.display());
-            self.notes.push(Note::warning("lost_host_spans", message));
+            self.notes.push(Note::warning(Code::LostHostSpans, message));
         }
         Ok(whole + torn)
     }
@@ -152,7 +152,7 @@ impl Spans {
     fn warn_of_loss(&mut self, path: &Path, count: u64, what: &str) {
         if count > 0 {
             let message = format!("{}: {count} {what}", path.display());
-            self.notes.push(Note::warning("lost_host_spans", message));
+            self.notes.push(Note::warning(Code::LostHostSpans, message));
         }
     }
 }

@@ -15,7 +15,7 @@ pub(super) use pin::check_pins;
 pub(super) use shortlist::Shortlist;
 
 use swimlane_clock::words::precisely;
-use swimlane_model::{Note, Uncalibrated};
+use swimlane_model::{Code, Note, Uncalibrated};
 
 use super::clock::{Evidence, Fit, Misfit, problem};
 use super::log::HostLog;
@@ -114,7 +114,7 @@ fn assumption(chosen: Candidate, why: &str, log: &HostLog) -> Note {
         window.inv,
         log.spans.file(window).display()
     );
-    Note::assumption("log_pairing", message)
+    Note::assumption(Code::LogPairing, message)
 }
 
 impl Claim<'_> {

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use self::gaps::History;
 use super::content::{CoreRow, Graph, Records};
@@ -36,7 +36,7 @@ pub(super) fn leave_out_old_epochs(
     let count = before - records.rows.len();
     if count > 0 {
         let message = format!("left out {} from other runs than epoch {epoch}", rows(count));
-        notes.push(Note::warning("stale_rows", message));
+        notes.push(Note::warning(Code::StaleRows, message));
     }
     Some(epoch)
 }
@@ -69,7 +69,7 @@ pub(super) fn leave_out_earlier_runs(
         if history.has_restart() {
             let message = "the cores' task counters restart after a pause, so the file may hold \
                            rows of another run; nothing shows which, so all are drawn";
-            notes.push(Note::warning("mixed_runs", message));
+            notes.push(Note::warning(Code::MixedRuns, message));
         }
         let gap = too_early?.gap;
         let early = records.rows.iter().filter(|row| row.span.start < gap.end).count();
@@ -85,7 +85,7 @@ pub(super) fn leave_out_earlier_runs(
     records.leave_out_stale(|span, _| span.start < fresh_from);
     let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
-    notes.push(Note::warning("stale_rows", message));
+    notes.push(Note::warning(Code::StaleRows, message));
     None
 }
 

@@ -80,7 +80,7 @@ fn host_phases_join_their_invocation_and_losses_are_told() {
         capture.drawing.slices.iter().filter(|it| &capture.strings[it.name] == "args").count(),
         1
     );
-    assert_eq!(loaded.notes.iter().filter(|note| note.code == "lost_host_spans").count(), 3);
+    assert_eq!(loaded.notes.iter().filter(|note| note.code.name() == "lost_host_spans").count(), 3);
 }
 
 #[test]

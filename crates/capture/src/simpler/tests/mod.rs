@@ -147,7 +147,7 @@ fn pairs(loaded: &DispatchCaptures) -> Vec<Option<&str>> {
 }
 
 fn note<'a>(capture: &'a Capture, code: &str) -> Option<&'a str> {
-    capture.notes.iter().find(|note| note.code == code).map(|note| note.message.as_str())
+    capture.notes.iter().find(|note| note.code.name() == code).map(|note| note.message.as_str())
 }
 
 /// The cause and remedy of a capture's having no place.

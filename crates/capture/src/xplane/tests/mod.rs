@@ -39,5 +39,5 @@ fn load_one(space: SpaceBuilder) -> Capture {
 }
 
 fn codes(notes: &[Note]) -> Vec<&str> {
-    notes.iter().map(|note| note.code).collect()
+    notes.iter().map(|note| note.code.name()).collect()
 }

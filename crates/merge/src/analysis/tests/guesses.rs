@@ -5,7 +5,7 @@ use swimlane_model::{Calibration, ClockKind};
 use super::*;
 
 fn warnings(timeline: &Timeline) -> Vec<&str> {
-    timeline.notes.iter().map(|note| note.code).collect()
+    timeline.notes.iter().map(|note| note.code.name()).collect()
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The scheduler's counters: the depth of its ready queues, and when it kept free cores waiting.
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, Counter, Domain, Note, View};
+use swimlane_model::{Capture, Code, Counter, Domain, Note, View};
 
 use crate::simpler::content::records::Records;
 use crate::simpler::content::tasks::Work;
@@ -56,7 +56,7 @@ pub(super) fn draw_overhead(capture: &mut Capture, records: &Records, work: &Wor
     let Some(window) = window.filter(|_| known) else {
         let message = "--overhead needs dependencies from a task graph and a capture of level 2 or \
                        more, so its counters are not drawn";
-        return capture.notes.push(Note::warning("no_overhead", message));
+        return capture.notes.push(Note::warning(Code::NoOverhead, message));
     };
     let mut loads = [Load::default(); 2];
     for same_core in work.cores.chunk_by(u32::eq) {

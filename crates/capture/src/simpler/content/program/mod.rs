@@ -10,7 +10,7 @@ pub(crate) use graph::Graph;
 pub(super) use graph::Node;
 pub(super) use names::Names;
 
-use swimlane_model::Note;
+use swimlane_model::{Code, Note};
 
 use super::Context;
 use crate::{ReadError, ReadOptions};
@@ -40,7 +40,7 @@ impl Program {
                     program.facts.push(("task graph", path.display().to_string()));
                 }
                 Err(error) if options.deps_json.is_some() => return Err(error),
-                Err(error) => program.pass_over("unreadable_graph", &error),
+                Err(error) => program.pass_over(Code::UnreadableGraph, &error),
             }
         }
         Ok(program)
@@ -54,7 +54,7 @@ impl Program {
             }
             let message =
                 format!("{} names chip programs, not kernels, and is not used", path.display());
-            self.notes.push(Note::warning("unusable_names", message));
+            self.notes.push(Note::warning(Code::UnusableNames, message));
         }
         if let Some(path) = &options.kernel_config {
             self.take_names(path, kernel_config::read(path)?);
@@ -63,7 +63,7 @@ impl Program {
         } else if let Some(path) = &context.kernel_config {
             match kernel_config::read(path) {
                 Ok(names) => self.take_names(path, names),
-                Err(error) => self.pass_over("unusable_names", &error),
+                Err(error) => self.pass_over(Code::UnusableNames, &error),
             }
         }
         Ok(())
@@ -76,7 +76,7 @@ impl Program {
             match Names::from_map(path) {
                 Ok(Some(names)) if !names.is_empty() => maps.push((path.as_path(), names)),
                 Ok(_) => self.facts.push(("names no kernels", path.display().to_string())),
-                Err(error) => self.pass_over("unusable_names", &error),
+                Err(error) => self.pass_over(Code::UnusableNames, &error),
             }
         }
         if let Some([(one, _), (other, _)]) = maps.windows(2).find(|pair| pair[0].1 != pair[1].1) {
@@ -84,7 +84,7 @@ impl Program {
             let message = format!(
                 "the name maps {one} and {other} differ, so neither is used; choose with --func-names"
             );
-            self.notes.push(Note::warning("unusable_names", message));
+            self.notes.push(Note::warning(Code::UnusableNames, message));
             return None;
         }
         maps.into_iter().next()
@@ -95,7 +95,7 @@ impl Program {
         self.facts.push(("kernel names", path.display().to_string()));
     }
 
-    fn pass_over(&mut self, code: &'static str, error: &ReadError) {
+    fn pass_over(&mut self, code: Code, error: &ReadError) {
         let message = format!("{} is not used: {}", error.path.display(), error.cause);
         self.notes.push(Note::warning(code, message));
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use swimlane_clock::{Rate, Span};
-use swimlane_model::{Note, RecordCounts};
+use swimlane_model::{Code, Note, RecordCounts};
 
 use super::wire::{self, Checked};
 use super::{
@@ -123,7 +123,7 @@ impl Records {
             Some(_) => Some(number(stream.worker_id.unwrap_or(stream.scheduler_id))?),
         };
         if let Some(loss) = stream_loss(&stream) {
-            self.notes.push(Note::warning("lost_records", format!("scheduler {id} {loss}")));
+            self.notes.push(Note::warning(Code::LostRecords, format!("scheduler {id} {loss}")));
         }
         for metric in stream.metrics.into_iter().flatten() {
             let index = usize::try_from(metric.record_index.0).ok();
@@ -184,7 +184,7 @@ impl Records {
     ) {
         let present = submits.iter().map(|thread| thread.len() as u64).sum();
         let loss = self.metadata.host_capture.as_ref().and_then(|capture| capture.loss(present));
-        self.notes.extend(loss.map(|loss| Note::warning("lost_records", loss)));
+        self.notes.extend(loss.map(|loss| Note::warning(Code::LostRecords, loss)));
         self.host_submits = self.submits(submits);
         let checked = uploads.iter().map(|step| {
             let span = wire::stamped(step.start_cycles, step.end_cycles)?;

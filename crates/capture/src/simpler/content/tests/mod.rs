@@ -94,7 +94,7 @@ fn slices(capture: &Capture, view: View) -> Vec<String> {
 }
 
 fn codes(capture: &Capture) -> Vec<&str> {
-    capture.notes.iter().map(|note| note.code).collect()
+    capture.notes.iter().map(|note| note.code.name()).collect()
 }
 
 fn node(id: u64, kernel_ids: [i32; 3]) -> Value {
