@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use swimlane_report as report;
 
 use crate::cli::parse_dispatch;
-use crate::convert::{Target, convert};
+use crate::convert::{OutputOptions, convert};
 use crate::failure::Failure;
 use crate::plan::{Plan, Request};
 
@@ -79,7 +79,7 @@ pub fn merge(path: impl AsRef<Path>, options: &Options) -> Result<Merged, Error>
         (request.selector, request.read.form) = (Some(choice.selector), choice.form);
     }
     request.merge.strict = options.strict.then(Default::default);
-    let target = Target { output: options.output.clone(), ..Target::default() };
+    let target = OutputOptions { output: options.output.clone(), ..OutputOptions::default() };
     request.read.flows = target.default_flows();
     let plan = Plan::new(&request).map_err(Error)?;
     let report = convert(&plan, &request, &target, |_| {}).map_err(Error)?.report;
@@ -89,18 +89,18 @@ pub fn merge(path: impl AsRef<Path>, options: &Options) -> Result<Merged, Error>
     })
 }
 
-fn released(account: report::Dispatch) -> Dispatch {
+fn released(dispatch_report: report::Dispatch) -> Dispatch {
     Dispatch {
-        status: match account.status {
+        status: match dispatch_report.status {
             report::Status::Merged => Status::Merged,
             report::Status::Refused => Status::Refused,
             report::Status::Failed => Status::Failed,
         },
-        output: account.output.map(PathBuf::from),
-        problem: account.refusal.map(|refusal| refusal.message).or(account.error),
-        proven_ns: account.uncertainty_ns.proven,
-        with_links_ns: account.uncertainty_ns.with_links,
-        late_rank: account.late_rank,
-        name: account.name,
+        output: dispatch_report.output.map(PathBuf::from),
+        problem: dispatch_report.refusal.map(|refusal| refusal.message).or(dispatch_report.error),
+        proven_ns: dispatch_report.uncertainty_ns.proven,
+        with_links_ns: dispatch_report.uncertainty_ns.with_links,
+        late_rank: dispatch_report.late_rank,
+        name: dispatch_report.name,
     }
 }

@@ -1,4 +1,4 @@
-//! The main job: each dispatch of a plan to its trace.
+//! Merges each dispatch of a plan and writes its trace.
 
 use std::path::{Path, PathBuf};
 
@@ -10,30 +10,30 @@ use swimlane_report::{self as report, Report};
 use swimlane_timeline::{Timeline, combinable, strict};
 
 use crate::failure::Failure;
-use crate::output::{self, Format, Guard};
-use crate::plan::{Plan, Request, Step};
-use crate::window::{Window, kernels_span};
+use crate::filter::{TraceFilter, kernels_span};
+use crate::output::{self, OverwriteGuard, TraceFormat};
+use crate::plan::{DispatchWork, Plan, Request};
 
 /// What to write.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Target {
+pub(crate) struct OutputOptions {
     /// A file, or a folder to write into. None means each run's folder.
     pub(crate) output: Option<PathBuf>,
     /// Whether all dispatches go into one trace.
     pub(crate) combine: bool,
-    pub(crate) window: Window,
+    pub(crate) filter: TraceFilter,
 }
 
-impl Target {
-    pub(crate) fn format(&self) -> Format {
-        self.output.as_deref().map_or(Format::Perfetto, Format::of)
+impl OutputOptions {
+    pub(crate) fn format(&self) -> TraceFormat {
+        self.output.as_deref().map_or(TraceFormat::Perfetto, TraceFormat::of)
     }
 
     /// The readers of Chrome JSON expect every arrow that simpler's converter draws.
     pub(crate) fn default_flows(&self) -> FlowDetail {
         match self.format() {
-            Format::Perfetto => FlowDetail::Logical,
-            Format::ChromeJson => FlowDetail::All,
+            TraceFormat::Perfetto => FlowDetail::Logical,
+            TraceFormat::ChromeJson => FlowDetail::All,
         }
     }
 }
@@ -45,21 +45,21 @@ pub(crate) struct Converted {
     pub(crate) traces: Vec<(PathBuf, Option<Span<Time>>)>,
 }
 
-/// Writes the traces of `plan`, calling `begin` before each step. One dispatch is in memory at a
-/// time, unless they are combined.
+/// Writes the traces of `plan`, calling `begin` before each dispatch. One dispatch is in memory at
+/// a time, unless they are combined.
 pub(crate) fn convert(
     plan: &Plan,
     request: &Request,
-    target: &Target,
-    mut begin: impl FnMut(Step<'_>),
+    target: &OutputOptions,
+    mut begin: impl FnMut(DispatchWork<'_>),
 ) -> Result<Converted, Failure> {
     let given = target.output.as_deref();
-    let batches: Vec<(PathBuf, Vec<Step<'_>>)> = match plan.runs.as_slice() {
+    let batches: Vec<(PathBuf, Vec<DispatchWork<'_>>)> = match plan.runs.as_slice() {
         _ if !target.combine => output::paths(plan, given)?
             .into_iter()
-            .zip(plan.steps().map(|step| vec![step]))
+            .zip(plan.work().map(|work| vec![work]))
             .collect(),
-        [run] => vec![(output::combined_path(run, given), plan.steps().collect())],
+        [run] => vec![(output::combined_path(run, given), plan.work().collect())],
         runs => {
             return Err(Failure::Usage(format!(
                 "`--combine` takes the dispatches of one run, but there are {} runs. Name one's folder.",
@@ -67,120 +67,124 @@ pub(crate) fn convert(
             )));
         }
     };
-    let mut writer = Writer {
+    let mut writer = TraceWriter {
         request,
-        window: &target.window,
+        filter: &target.filter,
         given,
-        guard: Guard::new(plan, request),
+        guard: OverwriteGuard::new(plan, request),
         traces: Vec::new(),
     };
-    let mut accounts = Vec::new();
-    for (path, steps) in batches {
-        accounts.extend(writer.batch(&path, &steps, &mut begin));
+    let mut reports = Vec::new();
+    for (path, batch) in batches {
+        reports.extend(writer.merge_and_write(&path, &batch, &mut begin));
     }
-    Ok(Converted { report: plan.report(accounts), traces: writer.traces })
+    Ok(Converted { report: plan.report(reports), traces: writer.traces })
 }
 
-struct Writer<'a> {
+struct TraceWriter<'a> {
     request: &'a Request,
-    window: &'a Window,
+    filter: &'a TraceFilter,
     /// The user's `-o`.
     given: Option<&'a Path>,
-    guard: Guard,
+    guard: OverwriteGuard,
     traces: Vec<(PathBuf, Option<Span<Time>>)>,
 }
 
-impl Writer<'_> {
-    /// Places `steps`, writes those that merge into `path`, and accounts for each.
-    fn batch(
+impl TraceWriter<'_> {
+    /// Merges each of `batch`, writes those that merge into the one trace at `path`, and reports
+    /// on each.
+    fn merge_and_write(
         &mut self,
         path: &Path,
-        steps: &[Step<'_>],
-        begin: &mut impl FnMut(Step<'_>),
+        batch: &[DispatchWork<'_>],
+        begin: &mut impl FnMut(DispatchWork<'_>),
     ) -> Vec<report::Dispatch> {
         let mut timelines = Vec::new();
-        let mut place = |step: Step<'_>| {
-            begin(step);
-            let timeline = match step.place() {
+        let mut merge = |work: DispatchWork<'_>| {
+            begin(work);
+            let timeline = match work.merge() {
                 Ok(timeline) => timeline,
                 Err(stopped) => return Some(*stopped),
             };
             if let Some(Err(refusal)) = timelines.first().map(|first| combinable(first, &timeline))
             {
-                return Some(step.refused(&refusal, &[]));
+                return Some(work.refused(&refusal, &[]));
             }
             timelines.push(timeline);
             None
         };
-        let stopped: Vec<_> = steps.iter().map(|&step| place(step)).collect();
-        let placed = steps.iter().zip(&stopped).filter(|(_, stopped)| stopped.is_none());
-        let placed: Vec<_> = placed.map(|(&step, _)| step).collect();
+        let stopped: Vec<_> = batch.iter().map(|&work| merge(work)).collect();
+        let merged = batch.iter().zip(&stopped).filter(|(_, stopped)| stopped.is_none());
+        let merged: Vec<_> = merged.map(|(&work, _)| work).collect();
         let traces_before = self.traces.len();
-        let mut written = self.write(path, &placed, timelines).into_iter();
-        let mut accounts: Vec<_> =
+        let mut written = self.write(path, &merged, timelines).into_iter();
+        let mut reports: Vec<_> =
             stopped.into_iter().filter_map(|s| s.or_else(|| written.next())).collect();
         if self.traces.len() == traces_before && path.is_file() {
-            for refusal in accounts.iter_mut().filter_map(|account| account.refusal.as_mut()) {
+            for refusal in reports.iter_mut().filter_map(|report| report.refusal.as_mut()) {
                 let older = path.display();
                 refusal.message += &format!("\n{older} is an older trace, and was left as it was.");
             }
         }
-        accounts
+        reports
     }
 
     fn write(
         &mut self,
         path: &Path,
-        steps: &[Step<'_>],
+        batch: &[DispatchWork<'_>],
         mut timelines: Vec<Timeline>,
     ) -> Vec<report::Dispatch> {
         if timelines.is_empty() {
             return Vec::new();
         }
-        let warning: Vec<Note> = self.window.warning(&timelines).into_iter().collect();
+        let warning: Vec<Note> = self.filter.warning(&timelines).into_iter().collect();
         if let Some(refusal) =
             self.request.merge.strict.as_ref().and_then(|allowed| strict(&warning, allowed))
         {
-            return steps.iter().map(|step| step.refused(&refusal, &[])).collect();
+            return batch.iter().map(|work| work.refused(&refusal, &[])).collect();
         }
         timelines[0].notes.extend(warning);
         let encode = || {
             self.guard.allow(path)?;
-            // What has a name of our choosing came with the capture, and may lead anywhere.
+            // A link that has our default name may have come with the capture, and may lead
+            // anywhere.
             if self.given != Some(path) {
                 output::detach(path).map_err(|error| Failure::write(path, &error))?;
             }
-            output::write(path, |out| match Format::of(path) {
-                Format::Perfetto => {
-                    swimlane_emit::write_perfetto(&timelines, &self.window.over(&timelines), out)
-                        .map(Some)
-                }
-                Format::ChromeJson => {
+            output::write(path, |out| match TraceFormat::of(path) {
+                TraceFormat::Perfetto => swimlane_emit::write_perfetto(
+                    &timelines,
+                    &self.filter.emit_options(&timelines),
+                    out,
+                )
+                .map(Some),
+                TraceFormat::ChromeJson => {
                     swimlane_compat::write_chrome_json(&timelines, out).map(|()| None)
                 }
             })
         };
         let written = match encode() {
             Ok(written) => written,
-            Err(failure) => return steps.iter().map(|step| step.failed(&failure)).collect(),
+            Err(failure) => return batch.iter().map(|work| work.failed(&failure)).collect(),
         };
         self.traces.push((path.to_owned(), kernels_span(&timelines)));
-        let account = |(at, (step, timeline)): (usize, (&Step<'_>, &Timeline))| {
-            let mut account = step.merged(timeline);
-            account.output = Some(path.display().to_string());
+        let report_on = |(at, (work, timeline)): (usize, (&DispatchWork<'_>, &Timeline))| {
+            let mut report = work.merged(timeline);
+            report.output = Some(path.display().to_string());
             if let Some(written) = &written {
-                enter(written, at, &mut account);
+                record_written(written, at, &mut report);
             }
-            account
+            report
         };
-        steps.iter().zip(&timelines).enumerate().map(account).collect()
+        batch.iter().zip(&timelines).enumerate().map(report_on).collect()
     }
 }
 
-/// Enters what the writer wrote and left out of timeline `at` in its account.
-fn enter(written: &Written, at: usize, account: &mut report::Dispatch) {
-    (account.slices, account.flows) = (Some(written.slices), Some(written.flows));
-    for (rank, omitted) in account.ranks.iter_mut().zip(&written.captures[at]) {
+/// Adds to `report` what the writer wrote and left out of timeline `at`.
+fn record_written(written: &Written, at: usize, report: &mut report::Dispatch) {
+    (report.slices, report.flows) = (Some(written.slices), Some(written.flows));
+    for (rank, omitted) in report.ranks.iter_mut().zip(&written.captures[at]) {
         for (reason, &count) in &omitted.kernel_rows {
             rank.kernel_rows.leave_out(reason, count);
             rank.records.leave_out(reason, count);

@@ -20,11 +20,11 @@ mod api;
 mod cli;
 mod convert;
 mod failure;
+mod filter;
 mod newest;
 mod output;
 mod plan;
 mod saved;
-mod window;
 
 pub use api::{Dispatch, Error, Merged, Options, Status, merge};
 pub use cli::run;

@@ -1,4 +1,4 @@
-//! From what the user asked for to the dispatches that it means, and from each to its timeline.
+//! Turns what the user asked for into a list of dispatches, and each dispatch into a timeline.
 
 use std::path::{Path, PathBuf};
 
@@ -13,10 +13,10 @@ use swimlane_timeline::{
 use crate::failure::Failure;
 use crate::newest::newest_run;
 
-/// What to read, and how to place it.
+/// What to read, and how to merge it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
-    /// None means the newest run.
+    /// The paths that the user gave. If there are none, the newest run is taken.
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) selector: Option<Selector>,
     pub(crate) ranks: Option<RankSet>,
@@ -34,14 +34,14 @@ pub(crate) struct Plan {
 
 /// One run's chosen dispatches.
 pub(crate) struct PlannedRun {
-    pub(crate) job: Run,
+    pub(crate) input: Run,
     pub(crate) dispatches: Vec<Dispatch>,
     options: swimlane_timeline::Options,
 }
 
-/// One dispatch to work on.
+/// One dispatch that is to be merged, with the run that it belongs to.
 #[derive(Clone, Copy)]
-pub(crate) struct Step<'a> {
+pub(crate) struct DispatchWork<'a> {
     pub(crate) run: &'a PlannedRun,
     pub(crate) dispatch: &'a Dispatch,
 }
@@ -54,19 +54,19 @@ impl Plan {
         };
         let mut runs = Vec::new();
         let mut available = Vec::new();
-        for job in found_runs {
-            let mut found = dispatches(&job, request.ranks.as_ref());
+        for input in found_runs {
+            let mut found = dispatches(&input, request.ranks.as_ref());
             if let Some(selector) = &request.selector {
                 available.extend(found.iter().map(|dispatch| dispatch.name.clone()));
                 found = selector.pick(found).into_iter().collect();
             }
             if found.is_empty() {
                 let reason = "it has none of the chosen dispatches or ranks".to_owned();
-                unused.push(Unused { path: job.root, reason });
+                unused.push(Unused { path: input.root, reason });
             } else {
                 runs.push(PlannedRun {
-                    options: options_for(&job, request)?,
-                    job,
+                    options: options_for(&input, request)?,
+                    input,
                     dispatches: found,
                 });
             }
@@ -84,10 +84,10 @@ impl Plan {
         }
     }
 
-    pub(crate) fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        self.runs
-            .iter()
-            .flat_map(|run| run.dispatches.iter().map(move |dispatch| Step { run, dispatch }))
+    pub(crate) fn work(&self) -> impl Iterator<Item = DispatchWork<'_>> {
+        self.runs.iter().flat_map(|run| {
+            run.dispatches.iter().map(move |dispatch| DispatchWork { run, dispatch })
+        })
     }
 
     /// The report on `dispatches`, which says what was not used.
@@ -97,21 +97,22 @@ impl Plan {
     }
 }
 
-impl Step<'_> {
-    /// Reads and places the dispatch, or gives the account of why it could not be.
-    pub(crate) fn place(self) -> Result<Timeline, Box<report::Dispatch>> {
+impl DispatchWork<'_> {
+    /// Reads and merges the dispatch. The error is its part of the report, which says why it was
+    /// refused or could not be read.
+    pub(crate) fn merge(self) -> Result<Timeline, Box<report::Dispatch>> {
         let Self { run, dispatch } = self;
-        let loaded = match dispatch.members.as_slice() {
+        let captures = match dispatch.members.as_slice() {
             [] => DispatchCaptures::default(),
-            members => run.job.read(members).map_err(|error| self.failed(&error.into()))?,
+            members => run.input.read(members).map_err(|error| self.failed(&error.into()))?,
         };
-        swimlane_timeline::merge(dispatch, loaded, &run.options)
+        swimlane_timeline::merge(dispatch, captures, &run.options)
             .map_err(|refused| Box::new(self.refused(&refused.refusal, &refused.alone)))
     }
 
     /// The dispatch's part of a report, with no trace written.
-    pub(crate) fn account(self) -> report::Dispatch {
-        self.place().map_or_else(|stopped| *stopped, |timeline| self.merged(&timeline))
+    pub(crate) fn report(self) -> report::Dispatch {
+        self.merge().map_or_else(|stopped| *stopped, |timeline| self.merged(&timeline))
     }
 
     pub(crate) fn merged(self, timeline: &Timeline) -> report::Dispatch {
@@ -128,13 +129,14 @@ impl Step<'_> {
 
     /// The size of its records files.
     pub(crate) fn bytes(self) -> u64 {
-        let paths = self.dispatch.members.iter().map(|&member| &self.run.job.sources[member].path);
+        let paths =
+            self.dispatch.members.iter().map(|&member| &self.run.input.sources[member].path);
         paths.filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
-    fn in_run(self, mut account: report::Dispatch) -> report::Dispatch {
-        account.run = Some(self.run.job.root.display().to_string());
-        account
+    fn in_run(self, mut dispatch_report: report::Dispatch) -> report::Dispatch {
+        dispatch_report.run = Some(self.run.input.root.display().to_string());
+        dispatch_report
     }
 }
 
@@ -154,13 +156,13 @@ fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
     Failure::NoCaptures(ReadError::new(path, cause, remedy))
 }
 
-/// The request's options with the rules file that applies to `job`: the one that was named, else
+/// The request's options with the rules file that applies to `input`: the one that was named, else
 /// the nearest at or above the run's folder, else the one in the current folder.
-fn options_for(job: &Run, request: &Request) -> Result<swimlane_timeline::Options, ReadError> {
+fn options_for(input: &Run, request: &Request) -> Result<swimlane_timeline::Options, ReadError> {
     let nearest = || {
-        let root = job.root.canonicalize().unwrap_or_else(|_| job.root.clone());
+        let root = input.root.canonicalize().unwrap_or_else(|_| input.root.clone());
         let folders =
-            [job.root.as_path()].into_iter().chain(root.ancestors()).chain([Path::new("")]);
+            [input.root.as_path()].into_iter().chain(root.ancestors()).chain([Path::new("")]);
         folders.map(|folder| folder.join(Rules::FILE_NAME)).find(|file| file.is_file())
     };
     let mut options = request.merge.clone();

@@ -7,7 +7,7 @@ use swimlane_report::{Dispatch, Length, Printable, Report};
 use swimlane_timeline::Selector;
 
 use super::console;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use super::progress::Progress;
 use crate::failure::Failure;
 use crate::plan::{Plan, Request};
@@ -15,10 +15,10 @@ use crate::saved;
 
 /// How a result is printed.
 #[derive(Clone, Copy, clap::Args)]
-pub(super) struct Printing {
+pub(super) struct PrintArgs {
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
-    format: Style,
+    format: PrintFormat,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -28,33 +28,33 @@ pub(super) struct Printing {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Style {
+enum PrintFormat {
     Text,
     Json,
     #[value(alias = "md")]
     Markdown,
 }
 
-impl Printing {
+impl PrintArgs {
     pub(super) fn print(self, result: &impl Printable) -> Result<(), Failure> {
         let length = if self.full { Length::Full } else { Length::Short };
-        console::print(&match if self.json { Style::Json } else { self.format } {
-            Style::Text => result.text(length),
-            Style::Json => result.to_json(),
-            Style::Markdown => result.markdown(length),
+        console::print(&match if self.json { PrintFormat::Json } else { self.format } {
+            PrintFormat::Text => result.text(length),
+            PrintFormat::Json => result.to_json(),
+            PrintFormat::Markdown => result.markdown(length),
         })
     }
 }
 
 /// The report on `paths`. Its warnings and refusals are printed.
-pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, Failure> {
+pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &InputArgs) -> Result<Report, Failure> {
     let request = inputs.request(paths);
     let saved: Vec<_> = request.paths.iter().map(|path| saved::reports_at(path)).collect();
     let any_named = request.paths.iter().zip(&saved).any(|(path, saved)| saved.contains(path));
     let all_saved = !saved.is_empty() && saved.iter().all(|reports| !reports.is_empty());
     let progress = Progress::start();
     let report = match (any_named, all_saved) {
-        (true, true) => reopen(&saved::in_order(&saved), &request)?,
+        (true, true) => read_saved(&saved::in_order(&saved), &request)?,
         (true, false) => {
             return Err(Failure::Usage(
                 "give either saved reports or captures, not both.".to_owned(),
@@ -63,11 +63,13 @@ pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, 
         // A report that was saved into its run's folder does not stand in for the run.
         (false, _) => match Plan::new(&request) {
             Ok(plan) => {
-                progress.size_to(&plan);
-                let steps = plan.steps().inspect(|&step| progress.begin(step));
-                plan.report(steps.map(|step| step.account()).collect())
+                progress.set_total(&plan);
+                let all_work = plan.work().inspect(|&work| progress.begin(work));
+                plan.report(all_work.map(|work| work.report()).collect())
             }
-            Err(Failure::NoCaptures(_)) if all_saved => reopen(&saved::in_order(&saved), &request)?,
+            Err(Failure::NoCaptures(_)) if all_saved => {
+                read_saved(&saved::in_order(&saved), &request)?
+            }
             Err(failure) => return Err(failure),
         },
     };
@@ -77,7 +79,7 @@ pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &Inputs) -> Result<Report, 
 }
 
 /// The chosen dispatches of saved reports, as one report.
-fn reopen(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
+fn read_saved(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
     if request.ranks.is_some()
         || !request.merge.rules.declared.is_empty()
         || request.merge.strict.is_some()

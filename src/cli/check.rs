@@ -6,9 +6,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use swimlane_capture::{ReadError, read_text};
 use swimlane_report::{Gate, Metrics};
 
-use super::analyse::{Printing, report_on};
+use super::analyse::{PrintArgs, report_on};
 use super::console;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use crate::failure::{Exit, Failure};
 use crate::output;
 
@@ -16,7 +16,7 @@ const NEW_GATE: &str = "Correct it, or write a new one from a good run with `--w
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("job").required(true).multiple(true))]
-pub(super) struct Args {
+pub(super) struct CheckArgs {
     /// A run, a folder of runs, or saved JSON reports
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -31,12 +31,12 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", group = "job")]
     tensorboard: Option<PathBuf>,
     #[command(flatten)]
-    printing: Printing,
+    printing: PrintArgs,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(args: CheckArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     let (gate, baseline) = match (args.gate, args.write_baseline) {
         (gate, None) => (gate.as_deref().map(read_gate_with_baselines).transpose()?, None),

@@ -84,17 +84,17 @@ fn describe(name: &str, dispatch: &Dispatch) {
 /// Messages by kind. One that several dispatches share is printed once.
 #[derive(Default)]
 struct Messages<'a> {
-    /// By (gravity, label, code), so that what stopped the work comes last, where it is seen.
-    kinds: BTreeMap<(usize, &'static str, &'a str), OfOneKind>,
+    /// By (severity, label, code), so that what stopped the work comes last, where it is seen.
+    kinds: BTreeMap<(usize, &'static str, &'a str), MessagesOfCode>,
 }
 
 /// For each message, its place in the order of arrival and the dispatches that gave it.
-type OfOneKind = BTreeMap<String, (usize, Vec<String>)>;
+type MessagesOfCode = BTreeMap<String, (usize, Vec<String>)>;
 
 impl<'a> Messages<'a> {
     fn add(&mut self, label: &'static str, code: &'a str, message: String, dispatch: Option<&str>) {
-        let gravity = ["note", "warning", "refused"].iter().position(|&known| known == label);
-        let of_kind = self.kinds.entry((gravity.unwrap_or(usize::MAX), label, code)).or_default();
+        let severity = ["note", "warning", "refused"].iter().position(|&known| known == label);
+        let of_kind = self.kinds.entry((severity.unwrap_or(usize::MAX), label, code)).or_default();
         let order = of_kind.len();
         of_kind.entry(message).or_insert((order, Vec::new())).1.extend(dispatch.map(str::to_owned));
     }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use swimlane_report::{Diff, Metrics};
 
-use super::analyse::{Printing, report_on};
+use super::analyse::{PrintArgs, report_on};
 use super::check::read_gate;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use crate::failure::{Exit, Failure};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct DiffArgs {
     /// A run, a folder of runs, a saved JSON report, or a folder of those
     before: PathBuf,
     /// The same for the other side
@@ -19,12 +19,12 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     gate: Option<PathBuf>,
     #[command(flatten)]
-    printing: Printing,
+    printing: PrintArgs,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(args: DiffArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     let gate = args.gate.as_deref().map(read_gate).transpose()?;
     let before = report_on(vec![args.before], &args.inputs)?;

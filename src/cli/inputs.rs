@@ -15,14 +15,14 @@ const LINKS: &str = "Clocks and links";
 const FILES: &str = "Files of a simpler run (found without these, as a rule)";
 
 #[derive(Clone, clap::Args)]
-pub(super) struct Inputs {
+pub(super) struct InputArgs {
     /// The dispatch that has a capture in a dN folder, or a name that `list` prints
     #[arg(long, value_name = "dN", value_parser = parse_dispatch, help_heading = CHOOSING)]
-    dispatch: Option<Choice>,
+    dispatch: Option<DispatchChoice>,
     /// The dispatch with this identity
     #[arg(long, value_name = "RUN_ID:TASK_SLOT", value_parser = parse_id, help_heading = CHOOSING)]
     #[arg(conflicts_with = "dispatch")]
-    dispatch_id: Option<Choice>,
+    dispatch_id: Option<DispatchChoice>,
     /// Only these ranks, such as 0,2-5
     #[arg(long, help_heading = CHOOSING)]
     ranks: Option<RankSet>,
@@ -84,12 +84,12 @@ enum AlignArg {
 
 /// A dispatch, and perhaps the form of its records.
 #[derive(Clone, Debug)]
-pub(crate) struct Choice {
+pub(crate) struct DispatchChoice {
     pub(crate) selector: Selector,
     pub(crate) form: Option<Form>,
 }
 
-impl Inputs {
+impl InputArgs {
     /// An unknown code is no error, since a script may name one from another version.
     pub(super) fn warn_of_unknown_codes(&self) {
         for name in self.allow.iter().filter(|name| name.parse::<Code>().is_err()) {
@@ -140,22 +140,22 @@ impl Inputs {
     }
 }
 
-pub(crate) fn parse_dispatch(text: &str) -> Result<Choice, String> {
+pub(crate) fn parse_dispatch(text: &str) -> Result<DispatchChoice, String> {
     let (name, form) = split_form(text.trim_end_matches('/'));
     let selector = match name.strip_prefix('d').unwrap_or(name).parse() {
         Ok(index) => Selector::Index(index),
         Err(_) if name.is_empty() => return Err("expected a dispatch, such as d3".to_owned()),
         Err(_) => Selector::Name(name.to_owned()),
     };
-    Ok(Choice { selector, form })
+    Ok(DispatchChoice { selector, form })
 }
 
-fn parse_id(text: &str) -> Result<Choice, &'static str> {
+fn parse_id(text: &str) -> Result<DispatchChoice, &'static str> {
     let (id, form) = split_form(text);
     let numbers =
         id.split_once(':').and_then(|(run, slot)| Some((run.parse().ok()?, slot.parse().ok()?)));
     let (run, slot) = numbers.ok_or("expected two numbers, such as 4:0")?;
-    Ok(Choice { selector: Selector::Id(run, slot), form })
+    Ok(DispatchChoice { selector: Selector::Id(run, slot), form })
 }
 
 fn split_form(text: &str) -> (&str, Option<Form>) {

@@ -7,16 +7,16 @@ use swimlane_report::{Status, plain, plain_json};
 use swimlane_timeline::{RefusalCode, wording};
 
 use super::console;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use super::progress::Progress;
 use crate::failure::{Exit, Failure};
-use crate::plan::{Plan, Step};
+use crate::plan::{DispatchWork, Plan};
 
-/// Records of this size are placed in the blink of an eye. Larger ones are parsed only on request.
+/// Records up to this size merge at once. Larger ones are parsed only with `--verify`.
 const QUICK_BYTES: u64 = 4 << 20;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ListArgs {
     /// A run's folder, or a folder above it
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -27,11 +27,11 @@ pub(super) struct Args {
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 }
 
 /// Whether a dispatch can merge.
-enum Verdict {
+enum Mergeability {
     Mergeable,
     /// Its identities are in order; its records were not read.
     Complete,
@@ -42,14 +42,14 @@ enum Verdict {
     Failed(String),
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(args: ListArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     let progress = Progress::start();
     let plan = Plan::new(&args.inputs.request(args.paths))?;
-    progress.size_to(&plan);
-    let verify = args.verify || plan.steps().map(Step::bytes).sum::<u64>() <= QUICK_BYTES;
-    let steps = plan.steps().inspect(|&step| progress.begin(step));
-    let rows: Vec<_> = steps.map(|step| (step, Verdict::of(step, verify))).collect();
+    progress.set_total(&plan);
+    let verify = args.verify || plan.work().map(DispatchWork::bytes).sum::<u64>() <= QUICK_BYTES;
+    let all_work = plan.work().inspect(|&work| progress.begin(work));
+    let rows: Vec<_> = all_work.map(|work| (work, Mergeability::of(work, verify))).collect();
     drop(progress);
 
     let report = plan.report(Vec::new());
@@ -58,16 +58,16 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-impl Verdict {
-    fn of(step: Step<'_>, verify: bool) -> Self {
+impl Mergeability {
+    fn of(work: DispatchWork<'_>, verify: bool) -> Self {
         let refused = |code: RefusalCode, message: &str| Self::Refused {
             code: code.name().to_owned(),
             message: message.to_owned(),
         };
-        match &step.dispatch.refusal {
+        match &work.dispatch.refusal {
             Some(refusal) => refused(refusal.code, &refusal.message),
             None if !verify => Self::Complete,
-            None => match step.place() {
+            None => match work.merge() {
                 Ok(_) => Self::Mergeable,
                 Err(stopped) => match (stopped.status, stopped.refusal) {
                     (Status::Refused, Some(refusal)) => {
@@ -92,27 +92,27 @@ impl Verdict {
     }
 }
 
-fn ids(step: Step<'_>) -> impl Iterator<Item = String> {
-    step.dispatch.ids.iter().map(|(run, slot)| format!("{run}:{slot}"))
+fn ids(work: DispatchWork<'_>) -> impl Iterator<Item = String> {
+    work.dispatch.ids.iter().map(|(run, slot)| format!("{run}:{slot}"))
 }
 
-fn to_json(rows: &[(Step<'_>, Verdict)]) -> String {
-    let entry = |(step, verdict): &(Step<'_>, Verdict)| {
-        let Step { run, dispatch } = *step;
+fn to_json(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
+    let entry = |(work, mergeability): &(DispatchWork<'_>, Mergeability)| {
+        let DispatchWork { run, dispatch } = *work;
         let files =
-            dispatch.members.iter().map(|&at| run.job.sources[at].path.display().to_string());
-        let (status, refusal, error) = match verdict {
-            Verdict::Mergeable => ("mergeable", None, None),
-            Verdict::Complete => ("complete", None, None),
-            Verdict::Refused { code, message } => {
+            dispatch.members.iter().map(|&at| run.input.sources[at].path.display().to_string());
+        let (status, refusal, error) = match mergeability {
+            Mergeability::Mergeable => ("mergeable", None, None),
+            Mergeability::Complete => ("complete", None, None),
+            Mergeability::Refused { code, message } => {
                 ("refused", Some(json!({ "code": code, "message": message })), None)
             }
-            Verdict::Failed(error) => ("failed", None, Some(error)),
+            Mergeability::Failed(error) => ("failed", None, Some(error)),
         };
         json!({
             "name": dispatch.name,
-            "run": run.job.root.display().to_string(),
-            "ids": Vec::from_iter(ids(*step)),
+            "run": run.input.root.display().to_string(),
+            "ids": Vec::from_iter(ids(*work)),
             "ranks": Vec::from_iter(dispatch.ranks.iter().map(|rank| rank.number)),
             "files": Vec::from_iter(files),
             "status": status,
@@ -124,28 +124,29 @@ fn to_json(rows: &[(Step<'_>, Verdict)]) -> String {
     plain_json(format!("{:#}", json!({ "schema_version": 1, "dispatches": dispatches })))
 }
 
-fn table(rows: &[(Step<'_>, Verdict)]) -> String {
-    let cells = |(step, verdict): &(Step<'_>, Verdict)| {
-        let dispatch = step.dispatch;
+fn table(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
+    let cells = |(work, mergeability): &(DispatchWork<'_>, Mergeability)| {
+        let dispatch = work.dispatch;
         let id = match dispatch.ids.len() {
             0 => "-".to_owned(),
-            1 => ids(*step).collect(),
-            _ => ids(*step).take(1).chain([" (one by one)".to_owned()]).collect(),
+            1 => ids(*work).collect(),
+            _ => ids(*work).take(1).chain([" (one by one)".to_owned()]).collect(),
         };
         let folders = wording::list(dispatch.indexes.iter().map(|index| format!("d{index}")), " ");
-        [dispatch.name.clone(), id, folders, wording::ranks(&dispatch.ranks), verdict.words()]
+        [dispatch.name.clone(), id, folders, wording::ranks(&dispatch.ranks), mergeability.words()]
     };
     let mut text = String::new();
-    for rows in rows.chunk_by(|(a, _), (b, _)| a.run.job.root == b.run.job.root) {
+    for rows in rows.chunk_by(|(a, _), (b, _)| a.run.input.root == b.run.input.root) {
         let head = ["dispatch", "id", "in", "members", "can merge"].map(str::to_owned);
         let lines: Vec<_> = [head].into_iter().chain(rows.iter().map(cells)).collect();
         let width = |column: usize| {
             lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
         };
         let [a, b, c, d] = [0, 1, 2, 3].map(width);
-        text += &format!("{}\n", plain(&rows[0].0.run.job.root.display().to_string()));
-        for [name, id, folders, ranks, verdict] in &lines {
-            text += &plain(&format!("  {name:a$}  {id:b$}  {folders:c$}  {ranks:d$}  {verdict}"));
+        text += &format!("{}\n", plain(&rows[0].0.run.input.root.display().to_string()));
+        for [name, id, folders, ranks, mergeability] in &lines {
+            text +=
+                &plain(&format!("  {name:a$}  {id:b$}  {folders:c$}  {ranks:d$}  {mergeability}"));
             text.push('\n');
         }
     }

@@ -8,19 +8,19 @@ use swimlane_emit::Detail;
 use swimlane_model::View;
 
 use super::console;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use super::progress::Progress;
 use super::serve;
-use crate::convert::{Converted, Target, convert};
+use crate::convert::{Converted, OutputOptions, convert};
 use crate::failure::{Exit, Failure};
-use crate::output::Format;
+use crate::filter::{TimeArg, TraceFilter};
+use crate::output::TraceFormat;
 use crate::plan::Plan;
-use crate::window::{Instant, Window};
 
 const TRACE: &str = "What the trace shows";
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct MergeArgs {
     /// A run's folder, a folder above it, one capture's folder, or files
     /// [default: the newest run under outputs/ or build_output/]
     #[arg(value_name = "PATH")]
@@ -40,14 +40,14 @@ pub(super) struct Args {
     open: bool,
 
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 
     /// Only what runs from then: a time after the first kernel, like 2.5ms, or a timestamp in ns
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = TRACE)]
-    from: Option<Instant>,
+    from: Option<TimeArg>,
     /// Only what runs until then
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = TRACE)]
-    to: Option<Instant>,
+    to: Option<TimeArg>,
     /// Only these views, separated by commas
     #[arg(long, value_enum, value_delimiter = ',', help_heading = TRACE)]
     views: Option<Vec<ViewArg>>,
@@ -89,7 +89,7 @@ enum FlowsArg {
     All,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     let target = args.target()?;
     let mut request = args.inputs.request(args.paths);
@@ -104,27 +104,27 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
 
     let progress = Progress::start();
     let plan = Plan::new(&request)?;
-    if args.open && !args.combine && plan.steps().count() > 1 {
+    if args.open && !args.combine && plan.work().count() > 1 {
         let message =
             "`--open` opens one trace. Choose a dispatch with `--dispatch`, or add `--combine`.";
         return Err(Failure::Usage(message.to_owned()));
     }
-    progress.size_to(&plan);
+    progress.set_total(&plan);
     let Converted { report, traces } =
-        convert(&plan, &request, &target, |step| progress.begin(step))?;
+        convert(&plan, &request, &target, |work| progress.begin(work))?;
     drop(progress);
 
     console::diagnose(&report, args.inputs.verbose);
     console::print(&if args.json { report.to_json() } else { report.summary() })?;
     if let Some((trace, kernels)) = traces.first().filter(|_| args.open) {
         // Chrome JSON counts from an origin of its own.
-        serve::open(trace, kernels.filter(|_| target.format() == Format::Perfetto))?;
+        serve::open(trace, kernels.filter(|_| target.format() == TraceFormat::Perfetto))?;
     }
     Ok(Exit::of(&report))
 }
 
-impl Args {
-    fn target(&self) -> Result<Target, Failure> {
+impl MergeArgs {
+    fn target(&self) -> Result<OutputOptions, Failure> {
         let view = |view: &ViewArg| match view {
             ViewArg::Host => View::Host,
             ViewArg::Orchestrator => View::Orchestrator,
@@ -134,7 +134,7 @@ impl Args {
             ViewArg::SchedulerView => View::SchedulerView,
             ViewArg::Worker => View::Worker,
         };
-        let window = Window {
+        let filter = TraceFilter {
             from: self.from,
             to: self.to,
             views: self.views.as_ref().map(|views| views.iter().map(view).collect()),
@@ -143,15 +143,15 @@ impl Args {
                 Some(DetailArg::Tasks) => Detail::Tasks,
             },
         };
-        let target = Target { output: self.output.clone(), combine: self.combine, window };
+        let target = OutputOptions { output: self.output.clone(), combine: self.combine, filter };
         let thinned =
             self.from.or(self.to).is_some() || self.views.is_some() || self.detail.is_some();
         let problem = match (self.from, self.to) {
-            _ if thinned && target.format() == Format::ChromeJson => {
+            _ if thinned && target.format() == TraceFormat::ChromeJson => {
                 "`--from`, `--to`, `--views` and `--detail` apply to a Perfetto trace, not to Chrome JSON."
             }
-            (Some(Instant::Offset(from)), Some(Instant::Offset(to)))
-            | (Some(Instant::Absolute(from)), Some(Instant::Absolute(to)))
+            (Some(TimeArg::Offset(from)), Some(TimeArg::Offset(to)))
+            | (Some(TimeArg::Absolute(from)), Some(TimeArg::Absolute(to)))
                 if from > to =>
             {
                 "`--from` is later than `--to`."

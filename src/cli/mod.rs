@@ -35,21 +35,21 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    merge: merge::Args,
+    merge: merge::MergeArgs,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Write a Perfetto trace of each dispatch (the default command)
-    Merge(merge::Args),
+    Merge(merge::MergeArgs),
     /// Show the dispatches, their ranks, and whether each can merge
-    List(list::Args),
+    List(list::ListArgs),
     /// Say who waited for whom, and write no trace
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// Compare two runs, and tell change from noise
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// Judge a run against a gate file, or write that file from a good run
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Print a shell's completion script
     Completions {
         /// The shell

@@ -10,13 +10,13 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use swimlane_report::plain;
 use swimlane_timeline::wording;
 
-use crate::plan::{Plan, Step};
+use crate::plan::{DispatchWork, Plan};
 
 /// A bar that appears on a terminal once the work has taken a second, and goes when it is dropped.
 pub(super) struct Progress {
     bar: ProgressBar,
-    /// The size of the step in hand.
-    in_hand: Cell<u64>,
+    /// The size of the dispatch that is being merged.
+    current_bytes: Cell<u64>,
     timer: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -35,20 +35,20 @@ impl Progress {
             }
         };
         let timer = io::stderr().is_terminal().then(|| thread::Builder::new().spawn(show).ok());
-        Self { bar, in_hand: 0.into(), timer: timer.flatten().map(|thread| (done, thread)) }
+        Self { bar, current_bytes: 0.into(), timer: timer.flatten().map(|thread| (done, thread)) }
     }
 
-    pub(super) fn size_to(&self, plan: &Plan) {
+    pub(super) fn set_total(&self, plan: &Plan) {
         if self.timer.is_some() {
-            self.bar.set_length(plan.steps().map(Step::bytes).sum());
+            self.bar.set_length(plan.work().map(DispatchWork::bytes).sum());
         }
     }
 
-    pub(super) fn begin(&self, step: Step<'_>) {
+    pub(super) fn begin(&self, work: DispatchWork<'_>) {
         if self.timer.is_some() {
-            self.bar.inc(self.in_hand.replace(step.bytes()));
+            self.bar.inc(self.current_bytes.replace(work.bytes()));
             let message =
-                format!("{}, {}", step.dispatch.name, wording::ranks(&step.dispatch.ranks));
+                format!("{}, {}", work.dispatch.name, wording::ranks(&work.dispatch.ranks));
             self.bar.set_message(plain(&message).into_owned());
         }
     }

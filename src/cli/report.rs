@@ -2,27 +2,27 @@
 
 use std::path::PathBuf;
 
-use super::analyse::{Printing, report_on};
+use super::analyse::{PrintArgs, report_on};
 use super::console;
-use super::inputs::Inputs;
+use super::inputs::InputArgs;
 use crate::failure::{Exit, Failure};
 use crate::plan::{Plan, Request};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ReportArgs {
     /// A run's folder, a folder above it, one capture's folder, files, or saved JSON reports
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    printing: Printing,
+    printing: PrintArgs,
     /// Print the statistics table of simpler's converter, for one capture
     #[arg(long, conflicts_with_all = ["format", "json", "full"])]
     classic: bool,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 }
 
-pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+pub(super) fn run(args: ReportArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     if args.classic {
         return classic(&args.inputs.request(args.paths), args.inputs.verbose);
@@ -34,20 +34,20 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
 
 fn classic(request: &Request, verbose: bool) -> Result<Exit, Failure> {
     let plan = Plan::new(request)?;
-    let steps: Vec<_> = plan.steps().collect();
-    let step = match steps.as_slice() {
-        [step] if step.dispatch.members.len() <= 1 => step,
+    let all_work: Vec<_> = plan.work().collect();
+    let work = match all_work.as_slice() {
+        [work] if work.dispatch.members.len() <= 1 => work,
         _ => {
             let message = "`--classic` is the table of one capture. Name its file or folder, or \
                            choose it with `--dispatch` and `--ranks`.";
             return Err(Failure::Usage(message.to_owned()));
         }
     };
-    let (account, table) = match step.place() {
-        Ok(timeline) => (step.merged(&timeline), swimlane_compat::classic_table(&timeline)),
+    let (dispatch_report, table) = match work.merge() {
+        Ok(timeline) => (work.merged(&timeline), swimlane_compat::classic_table(&timeline)),
         Err(stopped) => (*stopped, String::new()),
     };
-    let report = plan.report(vec![account]);
+    let report = plan.report(vec![dispatch_report]);
     console::diagnose(&report, verbose);
     console::print(&console::plain_lines(&table))?;
     Ok(Exit::of(&report))

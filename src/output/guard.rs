@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::plan::{Plan, Request};
 
 /// The files that a trace must not replace. Paths are resolved, so that a link changes nothing.
-pub(crate) struct Guard {
+pub(crate) struct OverwriteGuard {
     /// The captures, and the files that were named on the command line.
     inputs: HashSet<PathBuf>,
     /// The runs' folders, in which only a trace may be replaced: anything else may be a graph, a
@@ -18,13 +18,14 @@ pub(crate) struct Guard {
     folders: HashSet<PathBuf>,
 }
 
-impl Guard {
+impl OverwriteGuard {
     pub(crate) fn new(plan: &Plan, request: &Request) -> Self {
         let read = &request.read;
         let named = [&read.func_names, &read.kernel_config, &read.deps_json, &request.rules_file];
         let named = named.into_iter().flatten().chain(&read.host_logs).chain(&request.paths);
-        let sources = plan.runs.iter().flat_map(|run| &run.job.sources).map(|source| &source.path);
-        let roots = plan.runs.iter().map(|run| &run.job.root);
+        let sources =
+            plan.runs.iter().flat_map(|run| &run.input.sources).map(|source| &source.path);
+        let roots = plan.runs.iter().map(|run| &run.input.root);
         let resolve = |path: &PathBuf| path.canonicalize().ok();
         Self {
             inputs: named.chain(sources).filter_map(resolve).collect(),
@@ -45,11 +46,13 @@ impl Guard {
         };
         let is_empty = real.metadata().is_ok_and(|file| file.len() == 0);
         let in_a_run = real.ancestors().any(|folder| self.folders.contains(folder));
-        let cause = match Content::of(&real) {
+        let cause = match ExistingFile::of(&real) {
             _ if self.inputs.contains(&real) => "it is one of the inputs",
-            Content::Converted => return Ok(()),
-            Content::Unknown if is_empty || !in_a_run => return Ok(()),
-            Content::Data | Content::Unknown => "it is a file of a run, and not a converted trace",
+            ExistingFile::Converted => return Ok(()),
+            ExistingFile::Unknown if is_empty || !in_a_run => return Ok(()),
+            ExistingFile::Data | ExistingFile::Unknown => {
+                "it is a file of a run, and not a converted trace"
+            }
         };
         refuse(cause, "Inputs are never changed; name another file with `-o FILE`")
     }
@@ -73,7 +76,7 @@ fn is_standard_output(_: &Path) -> bool {
 }
 
 /// What an existing file seems to be.
-enum Content {
+enum ExistingFile {
     /// A trace of ours or of simpler's converter.
     Converted,
     /// A log, a program or JSON, such as a capture given alone reads from the folders around it.
@@ -81,7 +84,7 @@ enum Content {
     Unknown,
 }
 
-impl Content {
+impl ExistingFile {
     fn of(path: &Path) -> Self {
         let text = text_head(path).unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();

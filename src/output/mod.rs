@@ -7,17 +7,17 @@ mod names;
 use std::path::Path;
 
 pub(crate) use self::file::{detach, write};
-pub(crate) use self::guard::Guard;
+pub(crate) use self::guard::OverwriteGuard;
 pub(crate) use self::names::{combined_path, paths};
 
 /// The encoding of a trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum TraceFormat {
     Perfetto,
     ChromeJson,
 }
 
-impl Format {
+impl TraceFormat {
     /// Chrome JSON for `.json` and `.json.gz`, else Perfetto.
     pub(crate) fn of(path: &Path) -> Self {
         let name =

@@ -14,8 +14,8 @@ const CLOSING_WIDTH: usize = 110;
 /// The table of each rank. With several ranks, a line before each table says whose it is.
 pub fn classic_table(timeline: &Timeline) -> String {
     let several = timeline.ranks().count() > 1;
-    let tables = timeline.ranks().map(|(rank, placed)| {
-        let table = Table::new(&placed.capture);
+    let tables = timeline.ranks().map(|(rank, aligned)| {
+        let table = Table::new(&aligned.capture);
         if several { format!("{rank}\n{table}") } else { table.to_string() }
     });
     tables.collect::<Vec<_>>().join("\n")

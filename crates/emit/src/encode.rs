@@ -115,7 +115,7 @@ impl<'a> Encoder<'a> {
             self.timestamp(if event.ends { span.end } else { span.start })
         };
         let Some(start) = events.first().map(time).transpose()? else { return Ok(out.0) };
-        let strings = self.sheet.selection.map_or(0, |of| of.placed.capture.strings.count());
+        let strings = self.sheet.selection.map_or(0, |of| of.aligned.capture.strings.count());
         let keys = self.first_capture_key() + strings;
         let mut sequence = Sequence::new(out, id, start, keys);
         for event in events {
@@ -157,7 +157,7 @@ impl<'a> Encoder<'a> {
         let own = Pool { strings: &sheet.strings, args: &sheet.args, first_key: FIRST_FREE_KEY };
         match (bar.content, sheet.selection) {
             (Content::Slice(id), Some(selection)) => {
-                self.slice(out, selection, &selection.placed.capture.drawing.slices[id]);
+                self.slice(out, selection, &selection.aligned.capture.drawing.slices[id]);
             }
             (Content::Slice(_), None) => {}
             (Content::Mark(id), _) => {
@@ -180,7 +180,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn slice(self, out: &mut EventFields<'_>, selection: &'a Selection<'a>, slice: &Slice) {
-        let capture = &selection.placed.capture;
+        let capture = &selection.aligned.capture;
         let first_key = self.first_capture_key();
         let pool = Pool { strings: &capture.strings, args: &capture.args, first_key };
         let (task, run) = match slice.subject {

@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
         for timeline in timelines {
             let captures = timeline.captures.par_iter();
             let selections: Vec<_> =
-                captures.map(|placed| Selection::new(placed, options)).collect();
+                captures.map(|aligned| Selection::new(aligned, options)).collect();
             let ids = Ids::new(first_page, pages);
             let crossings = Crossings::new(timeline, &selections, ids);
             let frame = Frame::new(timeline, ids);

@@ -53,7 +53,7 @@ pub(crate) struct Shown {
 
 /// The part of a capture that is drawn, and the account of the rest.
 pub(crate) struct Selection<'a> {
-    pub(crate) placed: &'a AlignedCapture,
+    pub(crate) aligned: &'a AlignedCapture,
     pub(crate) options: &'a Options,
     /// How many bars its slices make.
     pub(crate) bars: usize,
@@ -63,10 +63,10 @@ pub(crate) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub(crate) fn new(placed: &'a AlignedCapture, options: &'a Options) -> Self {
-        let bars = placed.capture.drawing.slices.len();
+    pub(crate) fn new(aligned: &'a AlignedCapture, options: &'a Options) -> Self {
+        let bars = aligned.capture.drawing.slices.len();
         let (omitted, folds) = Default::default();
-        let mut selection = Self { placed, options, bars, omitted, folds };
+        let mut selection = Self { aligned, options, bars, omitted, folds };
         if *options != Options::default() {
             selection.find_folds();
             selection.omitted = selection.account();
@@ -78,7 +78,7 @@ impl<'a> Selection<'a> {
 
     /// The bar that shows slice `id`, unless it is left out.
     pub(crate) fn shown(&self, id: SliceId) -> Option<Shown> {
-        let span = self.span(&self.placed.capture.drawing.slices[id]);
+        let span = self.span(&self.aligned.capture.drawing.slices[id]);
         self.head(id).map(|slice| Shown { slice, span })
     }
 
@@ -90,7 +90,7 @@ impl<'a> Selection<'a> {
     /// Where the bar that shows `slice` is.
     pub(crate) fn span(&self, slice: &Slice) -> Span<i64> {
         let span = self.fold(slice).map_or(slice.span, |fold| fold.span);
-        ns(self.placed.slice_span(&Slice { span, ..*slice }))
+        ns(self.aligned.slice_span(&Slice { span, ..*slice }))
     }
 
     /// Whether the blocks of a task share a bar in `view`.
@@ -109,7 +109,7 @@ impl<'a> Selection<'a> {
         if !self.options.shows(counter.view) {
             return 0..0;
         }
-        let mapping = self.placed.mapping(counter.domain);
+        let mapping = self.aligned.mapping(counter.domain);
         let up_to =
             |limit| counter.samples.partition_point(|&(at, _)| mapping.time(at).ns() <= limit);
         let start = self.options.from_ns.map_or(0, |from| up_to(from).saturating_sub(1));
@@ -119,13 +119,13 @@ impl<'a> Selection<'a> {
     /// The name of the bar that shows `slice`. The blocks of one task can run different kernels.
     pub(crate) fn name(&self, slice: &Slice) -> Sym {
         match self.fold_key(slice) {
-            Some((task, _)) => self.placed.capture.tasks[task].name,
+            Some((task, _)) => self.aligned.capture.tasks[task].name,
             None => slice.name,
         }
     }
 
     pub(crate) fn view(&self, slice: &Slice) -> View {
-        self.placed.capture.drawing.lanes[slice.lane].view
+        self.aligned.capture.drawing.lanes[slice.lane].view
     }
 
     /// Where in [`Self::folds`] the fold of `slice` is.
@@ -133,12 +133,12 @@ impl<'a> Selection<'a> {
         let (Subject::Execution(run), view) = (slice.subject, self.view(slice)) else {
             return None;
         };
-        let key = || (self.placed.capture.executions[run].task, usize::from(view == View::Worker));
+        let key = || (self.aligned.capture.executions[run].task, usize::from(view == View::Worker));
         self.folds_blocks(view).then(key)
     }
 
     fn find_folds(&mut self) {
-        let capture = &self.placed.capture;
+        let capture = &self.aligned.capture;
         if self.options.detail == Detail::Blocks {
             return;
         }
@@ -153,7 +153,7 @@ impl<'a> Selection<'a> {
 
     /// The slice whose bar shows slice `id`, or why there is none.
     fn judge(&self, id: SliceId) -> Result<SliceId, Reason> {
-        let (slice, options) = (&self.placed.capture.drawing.slices[id], self.options);
+        let (slice, options) = (&self.aligned.capture.drawing.slices[id], self.options);
         if !options.shows(self.view(slice)) {
             Err(Reason::View)
         } else if options.from_ns.or(options.to_ns).is_some() && !options.overlaps(self.span(slice))
@@ -165,7 +165,7 @@ impl<'a> Selection<'a> {
     }
 
     fn account(&self) -> Omitted {
-        let capture = &self.placed.capture;
+        let capture = &self.aligned.capture;
         let [mut slices, mut kernel_rows, mut samples] = [Tally::default(); 3];
         let mut is_shown = Vec::with_capacity(capture.drawing.slices.len());
         for (id, slice) in capture.drawing.slices.entries() {

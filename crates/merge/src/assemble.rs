@@ -48,7 +48,7 @@ pub fn merge(
     mut loaded: DispatchCaptures,
     options: &Options,
 ) -> Result<Timeline, Refused> {
-    let (roster, on_dispatch) = dispatch.roster(loaded.headcount.as_ref());
+    let (roster, on_dispatch) = dispatch.roster(loaded.census.as_ref());
     let aligned = match &dispatch.refusal {
         Some(refusal) => Err(refusal.clone()),
         None => align_or_stand_alone(&mut loaded, roster, options),
@@ -137,9 +137,9 @@ fn timeline(
     loaded: DispatchCaptures,
     mut alignment: Alignment,
 ) -> Timeline {
-    let DispatchCaptures { captures, mut handoffs, .. } = loaded;
+    let DispatchCaptures { captures, mut cross_flows, .. } = loaded;
     let host = &alignment.host;
-    handoffs
+    cross_flows
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
     let mut linked = vec![false; captures.len()];
     for member in alignment.links.iter().flat_map(|link| &link.members) {
@@ -167,7 +167,7 @@ fn timeline(
         base,
         captures,
         absent_ranks,
-        handoffs,
+        cross_flows,
         links,
         uncertainty,
         notes,

@@ -5,8 +5,8 @@ use crate::{Refusal, RefusalCode, TimeBase, Timeline};
 /// Refuses `next` unless it is on the same clock as `first`.
 pub fn combinable(first: &Timeline, next: &Timeline) -> Result<(), Refusal> {
     let host = |timeline: &Timeline| {
-        let (rank, placed) = timeline.ranks().next()?;
-        Some((rank.node, placed.capture.host.clone()?))
+        let (rank, aligned) = timeline.ranks().next()?;
+        Some((rank.node, aligned.capture.host.clone()?))
     };
     let (code, cause) = if first.base != next.base || next.base == TimeBase::Device {
         let cause =

@@ -1,4 +1,4 @@
-//! One dispatch on one clock: what the writers and the report work from.
+//! One dispatch on one clock. The writers and the report work from this.
 
 use swimlane_capture::CrossCaptureFlow;
 use swimlane_clock::{Bound, Gap, Mapping, Span, Time};
@@ -13,14 +13,15 @@ pub struct Timeline {
     pub name: String,
     /// The parent's (run id, task slot), for a dispatch that was submitted as a group.
     pub id: Option<(u64, u64)>,
-    /// What the times mean.
+    /// The clock that all times are on.
     pub base: TimeBase,
-    /// The ranks in order, then the parent processes. "Capture" indexes everywhere point in here.
+    /// The ranks in order, then the parent processes. Every field called `capture` is an index into
+    /// this.
     pub captures: Vec<AlignedCapture>,
     /// How many more ranks are known or thought to have taken part.
     pub absent_ranks: usize,
     /// Recorded arrows between captures.
-    pub handoffs: Vec<CrossCaptureFlow>,
+    pub cross_flows: Vec<CrossCaptureFlow>,
     /// The communication between ranks, in the order of first arrival.
     pub links: Vec<Link>,
     /// How far two ranks can be misplaced against each other.
@@ -34,7 +35,7 @@ pub struct Timeline {
 impl Timeline {
     /// The ranks in order. A rank's position here is its index in [`Timeline::captures`].
     pub fn ranks(&self) -> impl Iterator<Item = (Rank, &AlignedCapture)> {
-        self.captures.iter().map_while(|placed| Some((placed.capture.rank?, placed)))
+        self.captures.iter().map_while(|aligned| Some((aligned.capture.rank?, aligned)))
     }
 
     /// The notes of one kind.
@@ -44,7 +45,7 @@ impl Timeline {
 
     /// From the first thing drawn to the last.
     pub fn extent(&self) -> Option<Span<Time>> {
-        self.captures.iter().filter_map(|placed| placed.extent).reduce(Span::hull)
+        self.captures.iter().filter_map(|aligned| aligned.extent).reduce(Span::hull)
     }
 }
 
@@ -162,7 +163,7 @@ pub struct Member {
     pub waits: Option<TaskId>,
 }
 
-/// Bounds on how much later one thing truly happened than another, and the drawn difference.
+/// How much later one thing happened than another: as drawn, and the bounds on the truth.
 #[derive(Clone, Copy, Debug)]
 pub struct Lead {
     /// As drawn.

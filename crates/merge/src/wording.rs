@@ -1,6 +1,7 @@
 //! Phrases that messages share.
 
 use swimlane_model::Rank;
+use swimlane_model::text::first_few;
 
 use crate::RankSet;
 
@@ -32,13 +33,7 @@ pub(crate) fn choosing(ranks: &[Rank]) -> String {
 
 /// The first few of `items`, and how many more there are.
 pub fn list(items: impl IntoIterator<Item = String>, separator: &str) -> String {
-    let mut items = items.into_iter();
-    let mut shown: Vec<_> = items.by_ref().take(SPELLED_OUT).collect();
-    match items.count() {
-        0 => {}
-        more => shown.push(format!("and {more} more")),
-    }
-    shown.join(separator)
+    first_few(items, SPELLED_OUT, separator)
 }
 
 /// A message of several lines: what is wrong, one line for each case, and what to do.

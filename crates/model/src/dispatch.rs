@@ -10,11 +10,11 @@ pub struct DispatchCaptures {
     /// One capture for each member, in the members' order; then the parents', which have no rank.
     pub captures: Vec<Capture>,
     /// Recorded arrows between captures.
-    pub handoffs: Vec<CrossCaptureFlow>,
+    pub cross_flows: Vec<CrossCaptureFlow>,
     /// Assumptions and warnings about the dispatch as a whole.
     pub notes: Vec<Note>,
     /// How many ranks ran, where more than the captures' identities bears on that.
-    pub headcount: Option<RankCensus>,
+    pub census: Option<RankCensus>,
     /// By code, the notes that matter only if a link is made on one of these channels.
     pub premises: BTreeMap<Code, BTreeSet<String>>,
 }

@@ -11,6 +11,7 @@ mod source;
 mod strings;
 mod table;
 mod tasks;
+pub mod text;
 
 use std::fmt;
 use std::path::PathBuf;

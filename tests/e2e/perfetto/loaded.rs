@@ -176,14 +176,14 @@ impl Meant<'_> {
     }
 
     fn flows(self) -> Vec<(End, End)> {
-        let Timeline { captures, handoffs, links, analysis, .. } = self.timeline;
+        let Timeline { captures, cross_flows, links, analysis, .. } = self.timeline;
         let mut arrows = Vec::new();
         for (at, placed) in captures.iter().enumerate() {
             arrows.extend(
                 placed.capture.drawing.flows.iter().map(|flow| [(at, flow.from), (at, flow.to)]),
             );
         }
-        let ends = handoffs.iter().map(|handoff| [handoff.from, handoff.to]);
+        let ends = cross_flows.iter().map(|handoff| [handoff.from, handoff.to]);
         arrows.extend(ends.map(|ends| ends.map(|end| (end.capture, end.slice))));
         for (index, link) in links.iter().enumerate() {
             let last = analysis.outcomes[index].last;

@@ -121,7 +121,7 @@ impl Reader for RunReader {
             let members = here.iter().map(|&index| members[index]).collect();
             hosts.push(OnHost { node, members, children, during, log });
         }
-        loaded.headcount = headcount::count(&hosts, &self.folders);
+        loaded.census = headcount::count(&hosts, &self.folders);
         Ok(loaded)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::{Sketch, median};
+use super::Sketch;
 use crate::curve::{Curve, Knot};
 use crate::evidence::Start;
 use crate::fine::{Fine, share};
 use crate::graph::Graph;
 use crate::groups::Groups;
 use crate::lists::Lists;
+use crate::median::lower_median;
 use crate::time::Ticks;
 
 /// How closely a clock follows the times at which it should have left.
@@ -139,7 +140,7 @@ impl Walk<'_> {
 }
 
 fn shifted(own: &Curve, samples: &[Knot]) -> Curve {
-    let shift = median(samples.iter().map(|sample| sample.offset - own.offset(sample.at)));
+    let shift = lower_median(samples.iter().map(|sample| sample.offset - own.offset(sample.at)));
     own.plus(|_| shift.unwrap_or(0))
 }
 
@@ -150,8 +151,8 @@ fn following(own: &Curve, mut samples: Vec<Knot>) -> Curve {
     let runs = (samples.len().isqrt() / 2).max(2);
     let run = |index: usize| {
         let run = &samples[index * samples.len() / runs..(index + 1) * samples.len() / runs];
-        let at = median(run.iter().map(|sample| sample.at))?;
-        Some(Knot { at, offset: median(run.iter().map(|sample| sample.offset))? })
+        let at = lower_median(run.iter().map(|sample| sample.at))?;
+        Some(Knot { at, offset: lower_median(run.iter().map(|sample| sample.offset))? })
     };
     let medians = Curve::through((0..runs).filter_map(run).collect());
     let knots = medians.corners();
@@ -188,7 +189,7 @@ fn level(graph: &Graph, curves: &mut [(usize, Curve)]) {
         (least, most) = (least.max(rise - room), most.min(rise + room));
         rises.push(rise);
     }
-    let tilt = match median(rises) {
+    let tilt = match lower_median(rises) {
         Some(rise) if least <= most => rise.clamp(least, most),
         _ => least.midpoint(most),
     };

@@ -82,10 +82,3 @@ impl<'a> Sketch<'a> {
         Some(self.times[middle] - self.graph.nominal.items()[middle])
     }
 }
-
-/// The lower median, which is one of the values.
-fn median(values: impl IntoIterator<Item = Fine>) -> Option<Fine> {
-    let mut values: Vec<_> = values.into_iter().collect();
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable(middle).1)
-}

@@ -4,11 +4,12 @@
 
 use std::collections::VecDeque;
 
-use super::{Sketch, median};
+use super::Sketch;
 use crate::evidence::Start;
 use crate::fine::{Fine, NS, UNBOUNDED, finite};
 use crate::graph::Spoke;
 use crate::groups::Groups;
+use crate::median::lower_median;
 use crate::paths::Side;
 
 pub(super) fn shift_bodies(sketch: &mut Sketch, groups: &Groups) {
@@ -88,7 +89,8 @@ impl Placer<'_, '_> {
         let chains = &self.sketch.graph.chains;
         let is_anchored = |&c: &usize| self.is_host[c] || !chains[c].corridors.is_empty();
         let walls = clocks.iter().filter(|&&clock| chains[clock].start == Start::Nominal);
-        let unmoved = median(walls.filter_map(|&clock| self.sketch.offset(clock))).map(|by| -by);
+        let unmoved =
+            lower_median(walls.filter_map(|&clock| self.sketch.offset(clock))).map(|by| -by);
         match (self.room(clocks), unmoved) {
             ([Some(latest), Some(earliest)], _) if clocks.iter().any(is_anchored) => {
                 // A whole number of nanoseconds, so that a clock is not moved by mere rounding.

@@ -124,9 +124,9 @@ pub(super) fn write_between(
     timeline: &Timeline,
     sheets: &[Sheet<'_>],
 ) -> io::Result<()> {
-    for handoff in &timeline.handoffs {
+    for flow in &timeline.cross_flows {
         let [from, to] =
-            [handoff.from, handoff.to].map(|at| End::start_of(&sheets[at.capture], at.slice));
+            [flow.from, flow.to].map(|at| End::start_of(&sheets[at.capture], at.slice));
         write_arrow(events, "task dispatch", [from, to.near(from.ns)], |_| Ok(()))?;
     }
     timeline.links.iter().try_for_each(|link| write_link(events, link, sheets))

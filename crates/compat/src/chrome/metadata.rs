@@ -18,7 +18,7 @@ pub(super) fn describe(timelines: &[Timeline], zero_ns: i64) -> Value {
 }
 
 fn dispatch(timeline: &Timeline) -> Value {
-    let ranks: Vec<_> = timeline.ranks().map(|(_, placed)| placed).collect();
+    let ranks: Vec<_> = timeline.ranks().map(|(_, aligned)| aligned).collect();
     let notes = |kind| {
         let notes = timeline.notes(kind);
         notes
@@ -30,9 +30,9 @@ fn dispatch(timeline: &Timeline) -> Value {
         "clock": timeline.base.name(),
         "dispatch": timeline.name,
         "dispatch_id": timeline.id.map(|(run_id, task_slot)| format!("{run_id}:{task_slot}")),
-        "host_clock_domain_id": ranks.first().and_then(|placed| placed.capture.host.as_ref()),
+        "host_clock_domain_id": ranks.first().and_then(|aligned| aligned.capture.host.as_ref()),
         "rank_count": ranks.len(),
-        "trace_status": status(ranks.iter().map(|placed| &placed.capture)),
+        "trace_status": status(ranks.iter().map(|aligned| &aligned.capture)),
         "cross_rank_uncertainty_ns": timeline.uncertainty.proven_ns,
         "cross_rank_uncertainty_with_links_ns": timeline.uncertainty.with_links_ns,
         "ranks": ranks.iter().copied().map(rank).collect::<Vec<_>>(),
@@ -41,22 +41,22 @@ fn dispatch(timeline: &Timeline) -> Value {
     })
 }
 
-fn rank(placed: &AlignedCapture) -> Value {
-    let capture = &placed.capture;
+fn rank(aligned: &AlignedCapture) -> Value {
+    let capture = &aligned.capture;
     json!({
         "rank": capture.rank.map(|rank| rank.number),
         "node": capture.node,
         "input": capture.path.to_string_lossy(),
         "trace_status": status([capture]),
-        "placed_by": placed.evidence,
-        "clock": placed.bound.map(|b| json!({ "earlier_ns": b.earlier_ns, "later_ns": b.later_ns })),
-        "kernel_rows": ledger(&capture.kernel_rows),
-        "records": ledger(&capture.records),
+        "placed_by": aligned.evidence,
+        "clock": aligned.bound.map(|b| json!({ "earlier_ns": b.earlier_ns, "later_ns": b.later_ns })),
+        "kernel_rows": counts(&capture.kernel_rows),
+        "records": counts(&capture.records),
     })
 }
 
-fn ledger(ledger: &RecordCounts) -> Value {
-    json!({ "read": ledger.read, "drawn": ledger.drawn(), "left_out": ledger.left_out })
+fn counts(counts: &RecordCounts) -> Value {
+    json!({ "read": counts.read, "drawn": counts.drawn(), "left_out": counts.left_out })
 }
 
 fn status<'a>(captures: impl IntoIterator<Item = &'a Capture>) -> &'static str {

@@ -27,16 +27,16 @@ pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Res
     let mut events = Events::begin(BufWriter::with_capacity(BUFFER_BYTES, out))?;
     let seats = seats(timelines);
     let starts = timelines.iter().zip(&seats).flat_map(|(timeline, seats)| {
-        timeline.captures.iter().zip(seats).filter_map(|(placed, seat)| seat.first_ns(placed))
+        timeline.captures.iter().zip(seats).filter_map(|(aligned, seat)| seat.first_ns(aligned))
     });
     let zero_ns = starts.min().unwrap_or(0);
 
     let mut first_id = 0;
     for (timeline, seats) in timelines.iter().zip(seats) {
         let mut sheets = Vec::new();
-        for (placed, seat) in timeline.captures.iter().zip(seats) {
-            let sheet = Sheet::new(placed, seat, zero_ns, first_id);
-            first_id += placed.capture.drawing.slices.len();
+        for (aligned, seat) in timeline.captures.iter().zip(seats) {
+            let sheet = Sheet::new(aligned, seat, zero_ns, first_id);
+            first_id += aligned.capture.drawing.slices.len();
             sheet.threads.write(&mut events, &sheet)?;
             slices::write(&mut events, &sheet)?;
             counters::write(&mut events, &sheet)?;
@@ -60,11 +60,12 @@ fn seats(timelines: &[Timeline]) -> Vec<Vec<Seat>> {
         let dispatch =
             if timelines.len() > 1 { format!("{} / ", timeline.name) } else { String::new() };
         let first_block = last_block + 1;
-        let seats = timeline.captures.iter().map(|placed| {
-            let rank = placed.capture.rank;
+        let seats = timeline.captures.iter().map(|aligned| {
+            let rank = aligned.capture.rank;
             let wanted = rank.map_or(0, |rank| first_block + u64::from(rank.number));
             last_block = wanted.max(last_block + 1);
-            let node = placed.capture.node.map(|node| format!("node{node} / ")).unwrap_or_default();
+            let node =
+                aligned.capture.node.map(|node| format!("node{node} / ")).unwrap_or_default();
             let who =
                 rank.map_or("parent".to_owned(), |Rank { number, .. }| format!("rank{number}"));
             Seat::Among {

@@ -25,9 +25,9 @@ impl Seat {
         !(of_one_chip && view == View::Host)
     }
 
-    /// The earliest time that the trace shows of `placed`.
-    pub(super) fn first_ns(&self, placed: &AlignedCapture) -> Option<i64> {
-        let (capture, clock) = (&placed.capture, Clock::new(placed, self));
+    /// The earliest time that the trace shows of `aligned`.
+    pub(super) fn first_ns(&self, aligned: &AlignedCapture) -> Option<i64> {
+        let (capture, clock) = (&aligned.capture, Clock::new(aligned, self));
         let slices = capture
             .drawing
             .slices
@@ -53,7 +53,7 @@ pub(super) fn fact<'a>(capture: &'a Capture, name: &str) -> Option<&'a str> {
 /// Takes a capture's readings to the timeline.
 #[derive(Clone, Copy)]
 struct Clock<'a> {
-    placed: &'a AlignedCapture,
+    aligned: &'a AlignedCapture,
     /// A reading and its time, if the rest follow from it at the nominal rate.
     pivot: Option<(Ticks, i64)>,
 }
@@ -61,23 +61,23 @@ struct Clock<'a> {
 impl<'a> Clock<'a> {
     /// Scripts take `dur` for the kernel's time, so a lone rank is drawn at its nominal rate, unless
     /// its measured drift is more than the uncertainty of its place.
-    fn new(placed: &'a AlignedCapture, seat: &Seat) -> Self {
-        let (own, rate) = (placed.mapping(Domain::Own), placed.capture.clock.rate);
+    fn new(aligned: &'a AlignedCapture, seat: &Seat) -> Self {
+        let (own, rate) = (aligned.mapping(Domain::Own), aligned.capture.clock.rate);
         let fits = |extent: &Span| {
             let stretch = own.span(*extent).length().abs_diff(rate.ns(extent.length()));
-            placed.bound.is_none_or(|b| stretch <= b.earlier_ns.saturating_add(b.later_ns))
+            aligned.bound.is_none_or(|b| stretch <= b.earlier_ns.saturating_add(b.later_ns))
         };
-        let extent = placed.capture.clock.extent.filter(|_| matches!(seat, Seat::Alone));
+        let extent = aligned.capture.clock.extent.filter(|_| matches!(seat, Seat::Alone));
         Self {
-            placed,
+            aligned,
             pivot: extent.filter(fits).map(|span| (span.start, own.time(span.start).ns())),
         }
     }
 
     fn ns(self, domain: Domain, at: Ticks) -> i64 {
         match self.pivot.filter(|_| domain == Domain::Own) {
-            Some((pivot, ns)) => ns.saturating_add(self.placed.capture.clock.rate.ns(at - pivot)),
-            None => self.placed.mapping(domain).time(at).ns(),
+            Some((pivot, ns)) => ns.saturating_add(self.aligned.capture.clock.rate.ns(at - pivot)),
+            None => self.aligned.mapping(domain).time(at).ns(),
         }
     }
 }
@@ -95,12 +95,12 @@ pub(super) struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub(super) fn new(
-        placed: &'a AlignedCapture,
+        aligned: &'a AlignedCapture,
         seat: Seat,
         zero_ns: i64,
         first_id: usize,
     ) -> Self {
-        let (capture, clock) = (&placed.capture, Clock::new(placed, &seat));
+        let (capture, clock) = (&aligned.capture, Clock::new(aligned, &seat));
         let (is_simpler, threads) = (is_simpler(capture), Threads::default());
         let mut sheet = Self { capture, seat, is_simpler, threads, clock, zero_ns, first_id };
         sheet.threads = Threads::new(&sheet);

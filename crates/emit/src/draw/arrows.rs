@@ -47,7 +47,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
         let folded = self.selection.options.detail == Detail::Tasks;
         let overlap = self.sheet.facts([("overlaps", Fact::text("a producer"))]);
         let (mut drawn, mut overlapping) = (FxHashSet::default(), FxHashSet::default());
-        for (number, flow) in self.selection.placed.capture.drawing.flows.iter().enumerate() {
+        for (number, flow) in self.selection.aligned.capture.drawing.flows.iter().enumerate() {
             let (Some(from), Some(to)) = (self.bars[flow.from.index()], self.bars[flow.to.index()])
             else {
                 continue;
@@ -147,7 +147,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
         let bar = &self.sheet.bars[target];
         let name = self.slice(target).map(|slice| self.selection.name(slice)).unwrap_or_default();
         [
-            ("target", Fact::text(&self.selection.placed.capture.strings[name])),
+            ("target", Fact::text(&self.selection.aligned.capture.strings[name])),
             ("target_lane", Fact::text(&self.sheet.tracks[bar.track].name)),
             ("target_age_ns", Fact::Int(at.saturating_sub(bar.span.start))),
         ]
@@ -155,7 +155,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
 
     fn slice(&self, bar: BarId) -> Option<&'a Slice> {
         match self.sheet.bars[bar].content {
-            Content::Slice(id) => Some(&self.selection.placed.capture.drawing.slices[id]),
+            Content::Slice(id) => Some(&self.selection.aligned.capture.drawing.slices[id]),
             Content::Mark(_) => None,
         }
     }

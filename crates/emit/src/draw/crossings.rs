@@ -39,8 +39,8 @@ pub(crate) struct Crossings {
 
 impl Crossings {
     pub(crate) fn new(timeline: &Timeline, selections: &[Selection<'_>], ids: Ids) -> Self {
-        let handoffs =
-            timeline.handoffs.iter().map(|arrow| (Some(arrow.from), Some(arrow.to), None));
+        let cross_flows =
+            timeline.cross_flows.iter().map(|arrow| (Some(arrow.from), Some(arrow.to), None));
         let links = timeline.links.iter().zip(&timeline.analysis.outcomes).enumerate();
         let releases = links.flat_map(|(index, (link, outcome))| {
             releases(timeline, link, outcome).map(move |(from, to)| (from, to, Some(index)))
@@ -49,7 +49,7 @@ impl Crossings {
             end.and_then(|end| Some((end.capture, selections[end.capture].shown(end.slice)?)))
         };
         let mut crossings = Self { tips: vec![Vec::new(); selections.len()], left_out: 0 };
-        for (number, (from, to, link)) in handoffs.chain(releases).enumerate() {
+        for (number, (from, to, link)) in cross_flows.chain(releases).enumerate() {
             let (Some((sender, from)), Some((receiver, to))) = (shown(from), shown(to)) else {
                 crossings.left_out += 1;
                 continue;

@@ -43,7 +43,7 @@ impl Facts {
         let (mut rows, mut records) = (RecordCounts::default(), RecordCounts::default());
         let mut omitted = Omitted::default();
         for selection in selections {
-            let capture = &selection.placed.capture;
+            let capture = &selection.aligned.capture;
             for (sum, part) in [(&mut rows, &capture.kernel_rows), (&mut records, &capture.records)]
             {
                 sum.read += part.read;
@@ -146,16 +146,16 @@ pub(super) fn draw_clock(
     timeline: &Timeline,
     selection: &Selection<'_>,
 ) {
-    let (placed, options) = (selection.placed, selection.options);
-    let Some(extent) = placed.extent.map(ns).filter(|&extent| options.overlaps(extent)) else {
+    let (aligned, options) = (selection.aligned, selection.options);
+    let Some(extent) = aligned.extent.map(ns).filter(|&extent| options.overlaps(extent)) else {
         return;
     };
-    let (capture, evidence) = (&placed.capture, placed.evidence.join(", "));
+    let (capture, evidence) = (&aligned.capture, aligned.evidence.join(", "));
     let mut facts = Facts::default();
-    facts.add("earlier_ns", placed.bound.map(|bound| Fact::Uint(bound.earlier_ns)));
-    facts.add("later_ns", placed.bound.map(|bound| Fact::Uint(bound.later_ns)));
+    facts.add("earlier_ns", aligned.bound.map(|bound| Fact::Uint(bound.earlier_ns)));
+    facts.add("later_ns", aligned.bound.map(|bound| Fact::Uint(bound.later_ns)));
     facts.add("evidence", (!evidence.is_empty()).then_some(Fact::Text(evidence)));
-    facts.add("correction_ns", placed.correction_ns.map(Fact::Int));
+    facts.add("correction_ns", aligned.correction_ns.map(Fact::Int));
     facts.add("frequency_hz", Fact::Uint(capture.clock.rate.hz()));
     facts.add("file", Fact::text(capture.path.display()));
     facts.add("host", capture.host.as_ref().map(Fact::text));
@@ -172,7 +172,7 @@ pub(super) fn draw_clock(
 }
 
 fn clock_title(timeline: &Timeline, selection: &Selection<'_>) -> String {
-    let host = match selection.placed.bound {
+    let host = match selection.aligned.bound {
         Some(of) => {
             format!("host time within -{}, +{}", at_most(of.earlier_ns), at_most(of.later_ns))
         }

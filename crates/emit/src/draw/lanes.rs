@@ -13,7 +13,7 @@ pub(super) fn draw(
     selection: &Selection<'_>,
     root: TrackId,
 ) -> Vec<Option<BarId>> {
-    let capture = &selection.placed.capture;
+    let capture = &selection.aligned.capture;
     let mut tree =
         Tree { capture, root, groups: FxHashMap::default(), tasks: FxHashMap::default() };
     let lanes = tree.add_lanes(sheet);
@@ -47,7 +47,7 @@ pub(super) fn draw(
 }
 
 fn draw_samples(sheet: &mut Sheet<'_>, of: &Selection<'_>, counter: &Counter, track: TrackId) {
-    let mapping = of.placed.mapping(counter.domain);
+    let mapping = of.aligned.mapping(counter.domain);
     // The first sample may be long before the window. Its value still holds when that opens.
     let from = of.options.from_ns.unwrap_or(i64::MIN);
     sheet.samples.extend(counter.samples[of.samples(counter)].iter().map(|&(at, value)| Sample {

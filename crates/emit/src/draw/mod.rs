@@ -32,7 +32,7 @@ pub(crate) fn draw<'a>(plan: &'a Plan<'a>, page: Page) -> Sheet<'a> {
         "Where arrows end whose target had begun before their source".to_owned();
     let bars = lanes::draw(&mut sheet, selection, group);
     let tips = dispatch.crossings.tips(capture);
-    sheet.reserve_arrows(selection.placed.capture.drawing.flows.len() + tips.len());
+    sheet.reserve_arrows(selection.aligned.capture.drawing.flows.len() + tips.len());
     let mut arrows = Arrows::new(&mut sheet, selection, bars, spare_lane);
     arrows.draw_local();
     arrows.draw_crossings(dispatch.timeline, tips);
@@ -52,8 +52,8 @@ fn heading<'a>(plan: &'a Plan<'a>, page: Page, capture: usize) -> (Sheet<'a>, Tr
     let dispatch = &plan.dispatches[page.dispatch];
     let (timeline, selection) = (dispatch.timeline, &dispatch.selections[capture]);
     let mut sheet = Sheet::new(plan.ids(page), Some(selection));
-    let group = dispatch.frame.add_capture(&mut sheet, capture, &selection.placed.capture);
-    if selection.placed.capture.rank.is_some() {
+    let group = dispatch.frame.add_capture(&mut sheet, capture, &selection.aligned.capture);
+    if selection.aligned.capture.rank.is_some() {
         activity::draw(&mut sheet, group, timeline, capture, plan.options);
         info::draw_clock(&mut sheet, group, timeline, selection);
     }

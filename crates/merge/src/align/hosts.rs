@@ -63,10 +63,10 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
 }
 
 /// For each capture, the number of its host, where only what is recorded puts two on one: an id, a
-/// node folder, or a parent's log that shows both. `handoffs` are pairs of capture indexes.
+/// node folder, or a parent's log that shows both. `cross_flows` are pairs of capture indexes.
 pub(super) fn recorded(
     captures: &[Capture],
-    handoffs: impl IntoIterator<Item = [usize; 2]>,
+    cross_flows: impl IntoIterator<Item = [usize; 2]>,
 ) -> Vec<usize> {
     let mut hosts = petgraph::unionfind::UnionFind::new(captures.len());
     let mut first = BTreeMap::new();
@@ -76,7 +76,7 @@ pub(super) fn recorded(
         }
     }
     let ids: BTreeSet<_> = captures.iter().filter_map(|capture| capture.host.as_ref()).collect();
-    for [from, to] in handoffs {
+    for [from, to] in cross_flows {
         let node = captures[from].node;
         if ids.len() < 2 || node.is_some() && node == captures[to].node {
             hosts.union(from, to);

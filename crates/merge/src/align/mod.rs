@@ -58,8 +58,9 @@ pub(crate) fn align(
         }
         explain::require_calibration(ranks, causal)?;
     }
-    let handoffs = loaded.handoffs.iter().map(|it| [it.from.capture, it.to.capture]);
-    let hosts = if causal { hosts::recorded(captures, handoffs) } else { vec![0; captures.len()] };
+    let cross_flows = loaded.cross_flows.iter().map(|it| [it.from.capture, it.to.capture]);
+    let hosts =
+        if causal { hosts::recorded(captures, cross_flows) } else { vec![0; captures.len()] };
     let Clocks { calibrated, base, own, host } =
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 

@@ -3,7 +3,7 @@
 //! This is coarser than comparing the stretch before each link, since ranks that are slow in turn
 //! cancel out. But it needs no two ranks to be at the same place in their programs.
 
-use swimlane_clock::{Span, Time};
+use swimlane_clock::{Span, Time, lower_median};
 
 use super::history::History;
 use super::profile::Profile;
@@ -52,7 +52,7 @@ impl<'a> Yardstick<'a> {
         let overlaps = overlaps.collect();
         let this = Self { history, profiles, window, typical: None, late_start, overlaps };
         let busy = |rank: usize| Some((profiles[rank].own(this.window(rank)?).busy(), rank));
-        let typical = median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
+        let typical = lower_median((0..profiles.len()).filter_map(busy)).map(|(_, rank)| rank);
         Self { typical, ..this }
     }
 
@@ -103,12 +103,4 @@ impl<'a> Yardstick<'a> {
             Window::Aligned(part) | Window::Shared(part) => part,
         })
     }
-}
-
-/// Of two in the middle, the lesser.
-fn median<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
-    let mut values: Vec<_> = values.collect();
-    values.sort_unstable();
-    values.truncate(values.len().div_ceil(2));
-    values.pop()
 }

@@ -99,8 +99,8 @@ pub(in crate::simpler) fn add_parents(
                 continue;
             };
             let cause = slice(handover.submit.unwrap_or(handover.dispatch));
-            loaded.handoffs.extend(cause.map(|from| CrossCaptureFlow { from, to: run }));
-            loaded.handoffs.extend(
+            loaded.cross_flows.extend(cause.map(|from| CrossCaptureFlow { from, to: run }));
+            loaded.cross_flows.extend(
                 handover.complete.and_then(slice).map(|to| CrossCaptureFlow { from: run, to }),
             );
         }

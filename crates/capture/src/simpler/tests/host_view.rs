@@ -25,7 +25,8 @@ fn handoffs_run_from_submit_to_run_to_complete_in_every_generation() {
     for (level, root) in [("node", "chip.run"), ("host", "simpler_run"), ("l3", "run_prepared")] {
         let log = invocation(7, 1, 504, false).replace("chip.run", root) + &parent_log(level);
         let loaded = Tree::new().capture("rank0/d0", 500).write("stderr", log).read();
-        let ends = loaded.handoffs.iter().map(|it| [it.from, it.to].map(|end| name(&loaded, end)));
+        let ends =
+            loaded.cross_flows.iter().map(|it| [it.from, it.to].map(|end| name(&loaded, end)));
         let (submit, complete) = (format!("{level}.submit"), format!("{level}.complete"));
         assert_eq!(ends.collect::<Vec<_>>(), [[submit.as_str(), root], [root, complete.as_str()]]);
 

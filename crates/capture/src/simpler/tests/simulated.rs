@@ -49,7 +49,7 @@ fn all_evidence_is_true_and_does_not_depend_on_drawing() {
                 assert_eq!(format!("{:?}", capture.clock), format!("{:?}", undrawn.clock));
             }
             let arrows = if simulated.evidence == Evidence::Anchors { 0 } else { 4 };
-            assert_eq!(loaded.handoffs.len(), arrows, "case {case}");
+            assert_eq!(loaded.cross_flows.len(), arrows, "case {case}");
         }
     }
 }

@@ -4,7 +4,7 @@
 //! their ends hardly changes from one call to the next, whatever their clocks' offset. Under a
 //! wrong one it changes as much as the steps' lengths do.
 
-use swimlane_clock::{Span, Ticks};
+use swimlane_clock::{Span, Ticks, lower_median};
 use swimlane_model::Capture;
 
 use crate::kineto::links::call::Call;
@@ -61,7 +61,7 @@ impl<'a> Exits<'a> {
     /// The usual time from one end to the next.
     pub(super) fn spacing(&self) -> Option<i64> {
         let ends: Vec<_> = self.all.iter().filter_map(|exit| Some(exit.span?.end)).collect();
-        median(ends.windows(2).map(|two| (two[1] - two[0]).saturating_abs()).collect())
+        lower_median(ends.windows(2).map(|two| (two[1] - two[0]).saturating_abs()))
     }
 }
 
@@ -113,7 +113,7 @@ impl Fit {
             }
             offsets.push(offset);
         }
-        Some(Self { pairs: offsets.len(), offset: median(offsets)?, ..fit })
+        Some(Self { pairs: offsets.len(), offset: lower_median(offsets)?, ..fit })
     }
 
     /// The same pairing, for sides that are parts of longer ones.
@@ -157,9 +157,4 @@ impl Fit {
 fn level(change: u64, floor: i64) -> u64 {
     let change = u32::try_from(change.saturating_add(floor.unsigned_abs())).unwrap_or(u32::MAX);
     u128::from(change).pow(4).checked_ilog2().map_or(0, u64::from)
-}
-
-fn median(mut values: Vec<i64>) -> Option<i64> {
-    let middle = values.len().checked_sub(1)? / 2;
-    Some(*values.select_nth_unstable(middle).1)
 }

@@ -12,14 +12,14 @@ const COMFORTABLE_SLICES: u64 = 3_000_000;
 
 /// One end of `--from` and `--to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Instant {
+pub(crate) enum TimeArg {
     /// Nanoseconds on the timeline, as in a host log or in Perfetto's SQL.
     Absolute(i64),
     /// Nanoseconds after the first kernel starts.
     Offset(i64),
 }
 
-impl FromStr for Instant {
+impl FromStr for TimeArg {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -43,20 +43,20 @@ impl FromStr for Instant {
 
 /// The part of a timeline that the user wants drawn.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Window {
-    pub(crate) from: Option<Instant>,
-    pub(crate) to: Option<Instant>,
+pub(crate) struct TraceFilter {
+    pub(crate) from: Option<TimeArg>,
+    pub(crate) to: Option<TimeArg>,
     pub(crate) views: Option<Vec<View>>,
     pub(crate) detail: Detail,
 }
 
-impl Window {
+impl TraceFilter {
     /// The writer's options for `timelines`.
-    pub(crate) fn over(&self, timelines: &[Timeline]) -> swimlane_emit::Options {
+    pub(crate) fn emit_options(&self, timelines: &[Timeline]) -> swimlane_emit::Options {
         let origin = kernels_span(timelines).map_or(0, |span| span.start.ns());
         let ns = |instant| match instant {
-            Instant::Absolute(ns) => ns,
-            Instant::Offset(ns) => origin.saturating_add(ns),
+            TimeArg::Absolute(ns) => ns,
+            TimeArg::Offset(ns) => origin.saturating_add(ns),
         };
         swimlane_emit::Options {
             from_ns: self.from.map(ns),
@@ -66,13 +66,13 @@ impl Window {
         }
     }
 
-    /// A warning if the window holds no kernel, or is too large to open comfortably.
+    /// A warning if the filter keeps no kernel, or keeps too much to open comfortably.
     pub(crate) fn warning(&self, timelines: &[Timeline]) -> Option<Note> {
         self.misses_kernels(timelines).or_else(|| self.too_large(timelines, COMFORTABLE_SLICES))
     }
 
     fn misses_kernels(&self, timelines: &[Timeline]) -> Option<Note> {
-        let (options, kernels) = (self.over(timelines), kernels_span(timelines)?);
+        let (options, kernels) = (self.emit_options(timelines), kernels_span(timelines)?);
         let (first, last) = (kernels.start.ns(), kernels.end.ns());
         let (from, to) = (options.from_ns.unwrap_or(first), options.to_ns.unwrap_or(last));
         (from.max(first) > to.min(last)).then(|| {
@@ -85,7 +85,7 @@ impl Window {
     }
 
     fn too_large(&self, timelines: &[Timeline], limit: u64) -> Option<Note> {
-        let count = |window: &Self| count_slices(timelines, &window.over(timelines));
+        let count = |filter: &Self| count_slices(timelines, &filter.emit_options(timelines));
         let slices = Some(count(self)).filter(|&slices| slices > limit)?;
         let workers = Some(vec![View::Worker]);
         let mut choices = vec![
@@ -99,10 +99,10 @@ impl Window {
         if let Some(span) = kernels_span(timelines) {
             // Half of the even share, since work is not spread evenly.
             let us = (span.length().unsigned_abs() / 2000 / slices.div_ceil(limit)).max(1);
-            let to = i64::try_from(us * 1000).ok().map(Instant::Offset);
+            let to = i64::try_from(us * 1000).ok().map(TimeArg::Offset);
             choices.push((format!("--to {us}us"), Self { from: None, to, ..self.clone() }));
         }
-        let counted = choices.iter().map(|(flags, window)| (flags, count(window)));
+        let counted = choices.iter().map(|(flags, filter)| (flags, count(filter)));
         let fitting = counted.filter(|&(_, slices)| slices <= limit);
         let mut advice: Vec<_> =
             fitting.map(|(flags, n)| format!("`{flags}` ({n} slices)")).collect();
@@ -119,9 +119,9 @@ impl Window {
 /// From the first kernel's start to the last one's end.
 pub(crate) fn kernels_span(timelines: &[Timeline]) -> Option<Span<Time>> {
     let ranks = timelines.iter().flat_map(Timeline::ranks);
-    let spans = ranks.filter_map(|(_, placed)| {
-        let own = placed.capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)?;
-        Some(placed.mapping(Domain::Own).span(own))
+    let spans = ranks.filter_map(|(_, aligned)| {
+        let own = aligned.capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)?;
+        Some(aligned.mapping(Domain::Own).span(own))
     });
     spans.reduce(Span::hull)
 }
@@ -136,22 +136,23 @@ mod tests {
         let offsets =
             [("2.5ms", 2_500_000), ("-3us", -3000), ("-0.5 µs", -500), ("1s", 1_000_000_000)];
         for (text, ns) in offsets.into_iter().chain([("7ns", 7), (".1us", 100), ("0", 0)]) {
-            assert_eq!(text.parse(), Ok(Instant::Offset(ns)), "{text}");
+            assert_eq!(text.parse(), Ok(TimeArg::Offset(ns)), "{text}");
         }
-        assert_eq!("1326633419721".parse(), Ok(Instant::Absolute(1_326_633_419_721)));
+        assert_eq!("1326633419721".parse(), Ok(TimeArg::Absolute(1_326_633_419_721)));
         for bad in ["", "ms", "1.5", "1.-5ms", "1e3us", "99999999999s"] {
-            assert!(bad.parse::<Instant>().is_err(), "{bad}");
+            assert!(bad.parse::<TimeArg>().is_err(), "{bad}");
         }
     }
 
     #[test]
     fn a_large_trace_names_only_flags_that_fit() {
         let request = Request { paths: vec!["fixtures/dfx_outputs".into()], ..Request::default() };
-        let timelines = [Plan::new(&request).unwrap().steps().next().unwrap().place().unwrap()];
-        let count = |window: &Window| count_slices(&timelines, &window.over(&timelines));
-        let all = Window::default();
+        let timelines = [Plan::new(&request).unwrap().work().next().unwrap().merge().unwrap()];
+        let count =
+            |filter: &TraceFilter| count_slices(&timelines, &filter.emit_options(&timelines));
+        let all = TraceFilter::default();
         let least =
-            Window { detail: Detail::Tasks, views: Some(vec![View::Worker]), ..all.clone() };
+            TraceFilter { detail: Detail::Tasks, views: Some(vec![View::Worker]), ..all.clone() };
 
         assert_eq!(all.too_large(&timelines, count(&all)), None);
         let message = all.too_large(&timelines, count(&least)).unwrap().message;
