@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use swimlane_clock::{
-    Anchor, Clock, ClockId, Evidence, Rate, Reading, Solution, Span, Start, Ticks,
+    Anchor, Clock, ClockId, Evidence, Rate, Reading, Solution, Span, Origin, Ticks,
 };
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -45,7 +45,7 @@ fn solve(input: &mut Unstructured<'_>) -> Result<()> {
 }
 
 fn check(solution: &Solution, clocks: &[ClockId], links: &[Link]) {
-    let drawing = solution.draw();
+    let drawing = solution.place();
     let drawn = |reading: &Reading| drawing.mapping(reading.clock).time(reading.ticks);
     let mut pairs = Vec::new();
     for [starts, ends] in links {
@@ -69,7 +69,7 @@ fn clock(input: &mut Unstructured<'_>) -> Result<Clock> {
         rate: Rate::from_hz(hz).unwrap_or(Rate::NANOSECONDS),
         max_drift_ppm: *input.choose(&[100, 0, 1, 100_000, 1_000_000, u32::MAX])?,
         extent: span(input)?,
-        start: *input.choose(&[Start::Free, Start::Reference, Start::Nominal])?,
+        origin: *input.choose(&[Origin::Unknown, Origin::Reference, Origin::Wall])?,
     })
 }
 

@@ -57,8 +57,8 @@ fn main() {
 fn run_relay(name: &str, relay: Relay) {
     let (clocks, evidence) = relay.evidence();
     let (solution, solve) = timed(|| evidence.solve().unwrap());
-    let (drawing, draw) = timed(|| solution.draw());
-    let (_, bound) = timed(|| solution.pair_bound(&drawing, &clocks).unwrap());
+    let (placement, draw) = timed(|| solution.place());
+    let (_, bound) = timed(|| solution.pair_bound(&placement, &clocks).unwrap());
 
     let evidence = relay.hurried(70);
     let (_, refute) = timed(|| evidence.solve().err().unwrap());
@@ -76,19 +76,19 @@ fn run(name: &str, mut job: Job) {
     let (devices, arrivals) = (job.devices(), job.arrivals());
     let (evidence, recorded) = (job.evidence(true), job.evidence(false));
     let (solution, solve) = timed(|| evidence.solve().unwrap());
-    let (drawing, draw) = timed(|| solution.draw());
-    let (width, bound) = timed(|| solution.pair_bound(&drawing, &devices).unwrap());
+    let (placement, draw) = timed(|| solution.place());
+    let (width, bound) = timed(|| solution.pair_bound(&placement, &devices).unwrap());
     let (_, proven) = timed(|| {
         let proven = recorded.solve().unwrap();
-        let bounds: Vec<_> = devices.iter().map(|&clock| proven.bound(&drawing, clock)).collect();
-        (bounds, proven.pair_bound(&drawing, &devices))
+        let bounds: Vec<_> = devices.iter().map(|&clock| proven.bound(&placement, clock)).collect();
+        (bounds, proven.pair_bound(&placement, &devices))
     });
     let (_, gaps) = timed(|| solution.gaps(&arrivals));
     let total = [0, 1].map(|kind| [solve, draw, bound, proven, gaps].map(|t| t[kind]).iter().sum());
 
     let extent = job.counters[2].clock.extent;
     let [plain, drawn] = [&job.counters[0], &job.counters[2]].map(|counter| {
-        let (mapping, step) = (drawing.mapping(counter.id), extent.length() / 10_000_000);
+        let (mapping, step) = (placement.mapping(counter.id), extent.length() / 10_000_000);
         let readings = (0..10_000_000).map(|i| black_box(Ticks(extent.start.0 + step * i)));
         timed(|| readings.map(|ticks| mapping.time(ticks)).max()).1[1] / 10.0
     });

@@ -1,9 +1,14 @@
-//! Statements that cannot all hold.
+//! Finds statements that cannot all hold, and cuts them down to a few that a person can read.
+//!
+//! For example, one link says that B's reading 0 came after A's reading 100, and another that A's
+//! reading 150 came after B's reading 80. Then 80 passed on B while at most 50 passed on A. Unless
+//! drift can explain the other 30, the two links form a cycle of negative length.
 
-use crate::evidence::{Claim, Clock, ClockId};
-use crate::fine::{Fine, width_ns};
+use crate::fixed::{FixedNs, width_ns};
 use crate::graph::Graph;
-use crate::paths::{Leg, Network, Side};
+use crate::paths::{Leg, WeightedGraph};
+use crate::side::Side;
+use crate::statement::{Clock, ClockId, Statement};
 
 /// Shortening solves once for each statement, so it is kept for cycles that someone might read.
 const MAX_TO_SHORTEN: usize = 64;
@@ -26,30 +31,30 @@ impl<L> Contradiction<L> {
     }
 }
 
-/// A contradiction, if there is any, labelled with the indices of its claims.
+/// A contradiction, if there is any, labelled with the indices of its statements.
 pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
     let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
-    let network = Network { graph, positions, drifts, within: None };
-    let mut cycle = network.negative_cycle()?;
+    let weighted = WeightedGraph { graph, positions, drifts, within: None };
+    let mut cycle = weighted.negative_cycle()?;
     let first = (0..cycle.len()).min_by_key(|&leg| cycle[leg].hub)?;
     cycle.rotate_left(first);
 
     let length =
         |leg: &Leg| Side::Latest.step(drifts[leg.clock], positions[leg.from], positions[leg.to]);
-    let claims = cycle.iter().map(|leg| graph.hubs[leg.hub].claim);
+    let statements = cycle.iter().map(|leg| graph.hubs[leg.hub].statement);
     // A leg lies on the later side of its hub, so the last one is where the first hub starts.
     let clocks = cycle.last().into_iter().chain(&cycle).map(|leg| leg.clock);
     Some(Contradiction {
-        labels: distinct(claims),
+        labels: distinct(statements),
         clocks: distinct(clocks).into_iter().map(ClockId).collect(),
-        by_ns: width_ns(-cycle.iter().map(length).sum::<Fine>()),
+        by_ns: width_ns(-cycle.iter().map(length).sum::<FixedNs>()),
     })
 }
 
 /// Drops statements for as long as the rest still contradict each other.
 pub(crate) fn shorten(
     clocks: &[Clock],
-    claims: &[&Claim],
+    statements: &[&Statement],
     mut found: Contradiction<usize>,
 ) -> Contradiction<usize> {
     if found.labels.len() > MAX_TO_SHORTEN {
@@ -57,13 +62,13 @@ pub(crate) fn shorten(
     }
     for dropped in found.labels.clone() {
         let mut kept = found.labels.clone();
-        kept.retain(|&claim| claim != dropped);
+        kept.retain(|&statement| statement != dropped);
         kept.sort_unstable();
-        let fewer: Vec<_> = kept.iter().map(|&claim| claims[claim]).collect();
+        let fewer: Vec<_> = kept.iter().map(|&statement| statements[statement]).collect();
         if kept.len() < found.labels.len()
             && let Some(shorter) = find(&Graph::new(clocks, &fewer))
         {
-            found = shorter.relabel(|claim| kept[claim]);
+            found = shorter.relabel(|statement| kept[statement]);
         }
     }
     found

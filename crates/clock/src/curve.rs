@@ -1,18 +1,21 @@
-//! An offset that varies along a clock.
+//! An offset that varies along a clock, as a piecewise linear function.
+//!
+//! The *image* of a nominal time is that time plus the offset there. With knots (0, +10) and (100,
+//! +30), the time 50 has the offset 20 and the image 70, and the *preimage* of 70 is 50.
 
-use crate::finder::Finder;
-use crate::fine::{Drift, Fine, share};
+use crate::fixed::{Drift, FixedNs, share};
+use crate::time_index::TimeIndex;
 
 /// A corner of a [`Curve`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Knot {
     /// A nominal time on the clock.
-    pub(crate) at: Fine,
-    pub(crate) offset: Fine,
+    pub(crate) at: FixedNs,
+    pub(crate) offset: FixedNs,
 }
 
 impl Knot {
-    pub(crate) fn image(self) -> Fine {
+    pub(crate) fn image(self) -> FixedNs {
         self.at + self.offset
     }
 
@@ -30,8 +33,8 @@ const SLOPE_BITS: u32 = 62;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Segment {
     from: Knot,
-    rise: Fine,
-    run: Fine,
+    rise: FixedNs,
+    run: FixedNs,
     /// `rise / run` in units of 2^-62, where that fits, to spare a division for each reading.
     slope: Option<i64>,
 }
@@ -40,11 +43,13 @@ impl Segment {
     /// The offset at `at`, which lies between the knots. It is rounded down, so that a curve never
     /// steps back at the next knot.
     #[inline]
-    pub(crate) fn offset(&self, at: Fine) -> Fine {
+    pub(crate) fn offset(&self, at: FixedNs) -> FixedNs {
         let part = at - self.from.at;
         self.from.offset
             + match (self.slope, u64::try_from(part)) {
-                (Some(slope), Ok(part)) => (Fine::from(slope) * Fine::from(part)) >> SLOPE_BITS,
+                (Some(slope), Ok(part)) => {
+                    (FixedNs::from(slope) * FixedNs::from(part)) >> SLOPE_BITS
+                }
                 _ => share(self.rise, part, self.run),
             }
     }
@@ -56,11 +61,11 @@ pub(crate) struct Curve {
     knots: Vec<Knot>,
     /// From each knot but the last to the next.
     segments: Vec<Segment>,
-    finder: Finder,
+    time_index: TimeIndex,
 }
 
 impl Curve {
-    pub(crate) fn level(offset: Fine) -> Self {
+    pub(crate) fn level(offset: FixedNs) -> Self {
         Self { knots: vec![Knot { at: 0, offset }], ..Self::default() }
     }
 
@@ -73,7 +78,7 @@ impl Curve {
             }
             _ => Self {
                 segments: knots.windows(2).map(|k| k[0].toward(k[1])).collect(),
-                finder: Finder::new(&knots, 1, |knot| knot.at),
+                time_index: TimeIndex::new(&knots, 1, |knot| knot.at),
                 knots,
             },
         }
@@ -84,31 +89,33 @@ impl Curve {
         if self.knots.len() > 1 { &self.knots } else { &[] }
     }
 
-    pub(crate) fn corners_in(&self, window: [Fine; 2]) -> &[Knot] {
+    pub(crate) fn corners_in(&self, window: [FixedNs; 2]) -> &[Knot] {
         let corners = self.corners();
         let rest = &corners[corners.partition_point(|knot| knot.at < window[0])..];
         &rest[..rest.partition_point(|knot| knot.at < window[1])]
     }
 
     #[inline]
-    pub(crate) fn offset(&self, at: Fine) -> Fine {
+    pub(crate) fn offset(&self, at: FixedNs) -> FixedNs {
         match self.knots.as_slice() {
             [] => 0,
             [only] => only.offset,
             [first, ..] if at < first.at => first.offset,
             [.., last] if at >= last.at => last.offset,
             [_, _] => self.segments[0].offset(at),
-            knots => self.segments[self.finder.passed(knots, at, |knot| knot.at) - 1].offset(at),
+            knots => {
+                self.segments[self.time_index.count_until(knots, at, |knot| knot.at) - 1].offset(at)
+            }
         }
     }
 
     #[inline]
-    pub(crate) fn image(&self, at: Fine) -> Fine {
+    pub(crate) fn image(&self, at: FixedNs) -> FixedNs {
         at + self.offset(at)
     }
 
     /// The nominal time whose image is `image`. The curve must not fall faster than time passes.
-    pub(crate) fn preimage(&self, image: Fine) -> Fine {
+    pub(crate) fn preimage(&self, image: FixedNs) -> FixedNs {
         let passed = self.knots.partition_point(|knot| knot.image() <= image);
         match (self.knots[..passed].last(), self.knots.get(passed)) {
             (Some(before), Some(after)) => {
@@ -131,7 +138,7 @@ impl Curve {
     }
 
     /// The same knots, with `change(at)` added to each offset.
-    pub(crate) fn plus(&self, change: impl Fn(Fine) -> Fine) -> Self {
+    pub(crate) fn plus(&self, change: impl Fn(FixedNs) -> FixedNs) -> Self {
         let moved = |knot: &Knot| Knot { at: knot.at, offset: knot.offset + change(knot.at) };
         let origin = self.knots.is_empty().then_some(&Knot { at: 0, offset: 0 });
         Self::through(self.knots.iter().chain(origin).map(moved).collect())
@@ -139,7 +146,8 @@ impl Curve {
 
     /// A curve near this one that is nowhere steeper than `drift`.
     pub(crate) fn limited(&self, drift: Drift) -> Self {
-        // Following the knots from one end lags behind them; the mean of both ways does not.
+        // Limiting the slope from one end lags behind the knots. The mean of both directions does
+        // not.
         let follow = |knots: &mut dyn Iterator<Item = &Knot>| {
             let mut followed: Vec<Knot> = Vec::new();
             for &Knot { at, mut offset } in knots {
@@ -162,7 +170,7 @@ impl Curve {
 mod tests {
     use super::*;
 
-    fn curve(knots: &[(Fine, Fine)]) -> Curve {
+    fn curve(knots: &[(FixedNs, FixedNs)]) -> Curve {
         Curve::through(knots.iter().map(|&(at, offset)| Knot { at, offset }).collect())
     }
 

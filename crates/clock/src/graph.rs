@@ -1,56 +1,63 @@
 //! The synchronization graph.
 //!
-//! A *point* is a reading that some statement mentions; each clock's points form a chain. A *hub*
-//! is an instant that comes after all its starts and before all its ends, so a link of n members
-//! costs 2n edges instead of n².
+//! A *point* is a reading that some statement mentions. Each clock's points, in order, form its
+//! *chain*, and the drift limit says how much true time can pass between two of them. A *hub* is an
+//! unknown instant that comes after all its *starts* and before all its *ends*, which are points.
+//!
+//! For example, a barrier of three ranks is one hub. Its starts are the three entries and its ends
+//! the three exits. That takes 6 edges, where joining each entry to each exit would take 9; for n
+//! ranks it is 2n against n².
+//!
+//! A point's *nominal time* is its reading in nanoseconds, as if its clock never drifted.
 
 use std::ops::Range;
 
 use crate::anchors::Corridor;
-use crate::evidence::{Claim, Clock, Reading, Start};
-use crate::finder::Finder;
-use crate::fine::{Drift, Fine, Scale};
+use crate::fixed::{Drift, FixedNs, TickScale};
 use crate::lists::Lists;
 use crate::parallel::both;
-use crate::paths::Side;
+use crate::side::Side;
+use crate::statement::{Clock, Origin, Reading, Statement};
+use crate::time_index::TimeIndex;
 
-/// A clock, in the solver's units.
+/// A clock, in the solver's units. Its points are in [`Graph::nominal`].
 #[derive(Clone, Debug)]
 pub(crate) struct Chain {
-    pub(crate) scale: Scale,
+    pub(crate) scale: TickScale,
     pub(crate) drift: Drift,
-    pub(crate) start: Start,
-    pub(crate) extent: [Fine; 2],
+    pub(crate) origin: Origin,
+    pub(crate) extent: [FixedNs; 2],
     /// The anchors that read this clock.
     pub(crate) corridors: Vec<Corridor>,
 }
 
+/// An instant that comes after all its starts and before all its ends.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hub {
-    /// The claim that it stands for, or for a part of.
-    pub(crate) claim: usize,
+    /// The statement that it stands for, or for a part of.
+    pub(crate) statement: usize,
     pub(crate) is_link: bool,
 }
 
 /// A point, with the clock that it is on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Member {
+pub(crate) struct ClockPoint {
     pub(crate) clock: usize,
     pub(crate) point: usize,
 }
 
 /// An edge between a point and a hub.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Spoke {
+pub(crate) struct HubEdge {
     pub(crate) point: usize,
     pub(crate) hub: usize,
 }
 
 /// The edges between hubs and their starts, or their ends, indexed both ways.
 #[derive(Clone, Debug)]
-pub(crate) struct Edges {
-    pub(crate) of_hub: Lists<Member>,
-    pub(crate) of_point: Lists<Spoke>,
+pub(crate) struct EdgeIndex {
+    pub(crate) of_hub: Lists<ClockPoint>,
+    pub(crate) of_point: Lists<HubEdge>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,19 +65,19 @@ pub(crate) struct Graph {
     pub(crate) chains: Vec<Chain>,
     pub(crate) reference: Option<usize>,
     /// Each clock's points as ascending nominal times. A point is an index into all the items.
-    pub(crate) nominal: Lists<Fine>,
-    /// For each clock's points.
-    finders: Vec<Finder>,
+    pub(crate) nominal: Lists<FixedNs>,
+    /// Finds a time among each clock's points.
+    time_indexes: Vec<TimeIndex>,
     pub(crate) hubs: Vec<Hub>,
-    pub(crate) starts: Edges,
-    pub(crate) ends: Edges,
+    pub(crate) starts: EdgeIndex,
+    pub(crate) ends: EdgeIndex,
     /// Sets of readings that are expected to be simultaneous.
-    pub(crate) leaves: Lists<Reading>,
+    pub(crate) exits: Lists<Reading>,
 }
 
 impl Graph {
-    pub(crate) fn new(clocks: &[Clock], claims: &[&Claim]) -> Self {
-        let reference = clocks.iter().position(|clock| clock.start == Start::Reference);
+    pub(crate) fn new(clocks: &[Clock], statements: &[&Statement]) -> Self {
+        let reference = clocks.iter().position(|clock| clock.origin == Origin::Reference);
         let chains = clocks.iter().enumerate().map(|(i, c)| Chain::new(c, reference == Some(i)));
         let mut builder = Builder {
             chains: chains.collect(),
@@ -78,10 +85,10 @@ impl Graph {
             hubs: Vec::new(),
             starts: Lists::new(),
             ends: Lists::new(),
-            leaves: Lists::new(),
+            exits: Lists::new(),
         };
-        for (index, claim) in claims.iter().enumerate() {
-            builder.add(index, claim);
+        for (index, statement) in statements.iter().enumerate() {
+            builder.add(index, statement);
         }
         builder.finish(reference)
     }
@@ -103,7 +110,7 @@ impl Graph {
     }
 
     /// The edges by which a limit on `side` passes from points into hubs, and out again.
-    pub(crate) fn edges(&self, side: Side) -> (&Edges, &Edges) {
+    pub(crate) fn edges(&self, side: Side) -> (&EdgeIndex, &EdgeIndex) {
         match side {
             Side::Latest => (&self.ends, &self.starts),
             Side::Earliest => (&self.starts, &self.ends),
@@ -111,58 +118,64 @@ impl Graph {
     }
 
     /// Where the nominal time `at` falls among the points of `clock`.
-    pub(crate) fn locate(&self, clock: usize, at: Fine) -> Spot {
+    pub(crate) fn locate(&self, clock: usize, at: FixedNs) -> ClockPosition {
         let points = self.points(clock);
-        let next = points.start + self.finders[clock].passed(&self.nominal[clock], at, |&at| at);
-        Spot { clock, at, near: next.saturating_sub(1).max(points.start)..points.end.min(next + 1) }
+        let next =
+            points.start + self.time_indexes[clock].count_until(&self.nominal[clock], at, |&at| at);
+        ClockPosition {
+            clock,
+            at,
+            near: next.saturating_sub(1).max(points.start)..points.end.min(next + 1),
+        }
     }
 }
 
 /// Any instant on a clock.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Spot {
+pub(crate) struct ClockPosition {
     pub(crate) clock: usize,
-    pub(crate) at: Fine,
+    pub(crate) at: FixedNs,
     /// The points on either side, where there are any. Every path to it leads through one.
     pub(crate) near: Range<usize>,
 }
 
 impl Chain {
     fn new(clock: &Clock, is_reference: bool) -> Self {
-        let scale = Scale::new(clock.rate);
+        let scale = TickScale::new(clock.rate);
         let mut extent = [clock.extent.start, clock.extent.end].map(|ticks| scale.nominal(ticks));
         extent.sort_unstable();
-        let (start, drift) = match clock.start {
-            _ if is_reference => (Start::Reference, Drift::NONE),
-            Start::Free => (Start::Free, Drift::from_ppm(clock.max_drift_ppm)),
-            _ => (Start::Nominal, Drift::from_ppm(clock.max_drift_ppm)),
+        let (origin, drift) = match clock.origin {
+            _ if is_reference => (Origin::Reference, Drift::NONE),
+            Origin::Unknown => (Origin::Unknown, Drift::from_ppm(clock.max_drift_ppm)),
+            _ => (Origin::Wall, Drift::from_ppm(clock.max_drift_ppm)),
         };
-        Self { scale, drift, start, extent, corridors: Vec::new() }
+        Self { scale, drift, origin, extent, corridors: Vec::new() }
     }
 }
 
-/// Until it finishes, a member's `point` is an index into its clock's `mentions`.
+/// Builds a [`Graph`]. Until it finishes, each `point` is an index into its clock's `mentions`,
+/// which are unsorted and may repeat.
 struct Builder {
     chains: Vec<Chain>,
-    mentions: Vec<Vec<Fine>>,
+    mentions: Vec<Vec<FixedNs>>,
     hubs: Vec<Hub>,
-    starts: Lists<Member>,
-    ends: Lists<Member>,
-    leaves: Lists<Reading>,
+    starts: Lists<ClockPoint>,
+    ends: Lists<ClockPoint>,
+    exits: Lists<Reading>,
 }
 
 impl Builder {
-    fn add(&mut self, index: usize, claim: &Claim) {
-        let hub = Hub { claim: index, is_link: matches!(claim, Claim::Link { .. }) };
-        match claim {
-            Claim::Order { earlier, later } => self.add_readings(hub, &[*earlier], &[*later]),
-            Claim::Link { starts, ends, leaves } => {
+    fn add(&mut self, index: usize, statement: &Statement) {
+        let hub = Hub { statement: index, is_link: matches!(statement, Statement::Link { .. }) };
+        match statement {
+            Statement::Order { earlier, later } => self.add_readings(hub, &[*earlier], &[*later]),
+            Statement::Link { starts, ends, exits } => {
                 self.add_readings(hub, starts, ends);
-                if leaves.len() > 1 {
-                    self.leaves.push(leaves.iter().copied());
+                if exits.len() > 1 {
+                    self.exits.push(exits.iter().copied());
                 }
             }
-            Claim::Anchors { host, device, opening, closing } => {
+            Statement::Anchors { host, device, opening, closing } => {
                 let [host, device] = [host, device].map(|id| (id.0, self.chains[id.0].scale));
                 if let Some(corridor) = Corridor::new(host, device, [opening, closing]) {
                     self.add_corridor(hub, corridor);
@@ -182,7 +195,7 @@ impl Builder {
 
     fn add_corridor(&mut self, hub: Hub, corridor: Corridor) {
         for side in Side::BOTH {
-            for limit in corridor.rail(side).limits() {
+            for limit in corridor.boundary(side).limits() {
                 let device = mention(&mut self.mentions, corridor.device, limit.at);
                 let host = mention(&mut self.mentions, corridor.host, limit.image());
                 let (start, end) =
@@ -210,28 +223,29 @@ impl Builder {
             }));
             point_of.push(points);
         }
-        let Self { chains, hubs, mut starts, mut ends, leaves, .. } = self;
+        let Self { chains, hubs, mut starts, mut ends, exits, .. } = self;
         for member in starts.items_mut().iter_mut().chain(ends.items_mut()) {
             member.point = point_of[member.clock][member.point];
         }
         let count = nominal.items().len();
-        let [of_start, of_end] = both([&starts, &ends], count, |of_hub| spokes(of_hub, count));
-        let starts = Edges { of_hub: starts, of_point: of_start };
-        let ends = Edges { of_hub: ends, of_point: of_end };
-        let finders = nominal.iter().map(|points| Finder::new(points, 4, |&at| at)).collect();
-        Graph { chains, reference, nominal, finders, hubs, starts, ends, leaves }
+        let [of_start, of_end] = both([&starts, &ends], count, |of_hub| hub_edges(of_hub, count));
+        let starts = EdgeIndex { of_hub: starts, of_point: of_start };
+        let ends = EdgeIndex { of_hub: ends, of_point: of_end };
+        let time_indexes =
+            nominal.iter().map(|points| TimeIndex::new(points, 4, |&at| at)).collect();
+        Graph { chains, reference, nominal, time_indexes, hubs, starts, ends, exits }
     }
 }
 
 /// The edges of each of `count` points.
-fn spokes(of_hub: &Lists<Member>, count: usize) -> Lists<Spoke> {
+fn hub_edges(of_hub: &Lists<ClockPoint>, count: usize) -> Lists<HubEdge> {
     let pairs = of_hub.iter().enumerate().flat_map(|(hub, members)| {
-        members.iter().map(move |&Member { point, .. }| (point, Spoke { point, hub }))
+        members.iter().map(move |&ClockPoint { point, .. }| (point, HubEdge { point, hub }))
     });
     Lists::grouped(count, pairs)
 }
 
-fn mention(mentions: &mut [Vec<Fine>], clock: usize, at: Fine) -> Member {
+fn mention(mentions: &mut [Vec<FixedNs>], clock: usize, at: FixedNs) -> ClockPoint {
     mentions[clock].push(at);
-    Member { clock, point: mentions[clock].len() - 1 }
+    ClockPoint { clock, point: mentions[clock].len() - 1 }
 }

@@ -5,33 +5,33 @@ use std::ops::{Index, Range};
 #[derive(Clone, Debug)]
 pub(crate) struct Lists<T> {
     /// Where each list begins, and where the last one ends.
-    edges: Vec<usize>,
+    offsets: Vec<usize>,
     items: Vec<T>,
 }
 
 impl<T> Lists<T> {
     pub(crate) fn new() -> Self {
-        Self { edges: vec![0], items: Vec::new() }
+        Self { offsets: vec![0], items: Vec::new() }
     }
 
     pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
-        self.edges.push(self.items.len());
+        self.offsets.push(self.items.len());
     }
 
     /// The number of lists.
     pub(crate) fn len(&self) -> usize {
-        self.edges.len() - 1
+        self.offsets.len() - 1
     }
 
     /// Where a list lies in [`Self::items`].
     pub(crate) fn range(&self, list: usize) -> Range<usize> {
-        self.edges[list]..self.edges[list + 1]
+        self.offsets[list]..self.offsets[list + 1]
     }
 
     /// The items of some successive lists.
-    pub(crate) fn run(&self, lists: Range<usize>) -> &[T] {
-        &self.items[self.edges[lists.start]..self.edges[lists.end]]
+    pub(crate) fn items_of(&self, lists: Range<usize>) -> &[T] {
+        &self.items[self.offsets[lists.start]..self.offsets[lists.end]]
     }
 
     pub(crate) fn items(&self) -> &[T] {
@@ -51,18 +51,18 @@ impl<T: Copy + Default> Lists<T> {
     /// Sorts `(list, item)` pairs into `count` lists, keeping their order.
     pub(crate) fn grouped(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
         // Shifted by one, so that filling list `i` moves its cursor to where `i + 1` begins.
-        let mut edges = vec![0; count + 2];
-        pairs.clone().for_each(|(list, _)| edges[list + 2] += 1);
-        for list in 2..edges.len() {
-            edges[list] += edges[list - 1];
+        let mut offsets = vec![0; count + 2];
+        pairs.clone().for_each(|(list, _)| offsets[list + 2] += 1);
+        for list in 2..offsets.len() {
+            offsets[list] += offsets[list - 1];
         }
-        let mut items = vec![T::default(); edges[count + 1]];
+        let mut items = vec![T::default(); offsets[count + 1]];
         pairs.for_each(|(list, item)| {
-            items[edges[list + 1]] = item;
-            edges[list + 1] += 1;
+            items[offsets[list + 1]] = item;
+            offsets[list + 1] += 1;
         });
-        edges.pop();
-        Self { edges, items }
+        offsets.pop();
+        Self { offsets, items }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Where each clock's readings are drawn.
 
 use crate::curve::Curve;
-use crate::evidence::ClockId;
-use crate::fine::{Fine, NS, Scale, floor_ns};
+use crate::fixed::{FixedNs, NS, TickScale, floor_ns};
+use crate::statement::ClockId;
 use crate::time::{Span, Ticks, Time};
 
 /// A place on the timeline for every clock.
@@ -21,7 +21,7 @@ impl Placement {
 /// Takes one clock's readings to the timeline. It is monotone and piecewise linear, and saturates.
 #[derive(Clone, Debug)]
 pub struct Mapping {
-    scale: Scale,
+    scale: TickScale,
     pub(crate) curve: Curve,
     /// The length of a tick and the offset, in nanoseconds, if that is all there is to it. This is
     /// the usual case, and needs no 128-bit arithmetic.
@@ -29,7 +29,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub(crate) fn new(scale: Scale, curve: Curve) -> Self {
+    pub(crate) fn new(scale: TickScale, curve: Curve) -> Self {
         let offset = i64::try_from(curve.offset(0).div_euclid(NS)).ok();
         let plain = scale.whole_ns().zip(offset).filter(|_| curve.corners().is_empty());
         Self { scale, curve, plain }
@@ -53,8 +53,8 @@ impl Mapping {
         Span { start: self.time(span.start), end: self.time(span.end) }
     }
 
-    /// The most that is lost by drawing at whole nanoseconds.
-    pub(crate) fn rounding(&self) -> Fine {
+    /// The most that is lost by placement at whole nanoseconds.
+    pub(crate) fn rounding(&self) -> FixedNs {
         if self.plain.is_some() && self.curve.offset(0) % NS == 0 { 0 } else { NS }
     }
 }
@@ -68,7 +68,7 @@ mod tests {
     fn the_plain_way_agrees_with_the_curve() {
         for hz in [1, 50_000_000, 1_000_000_000] {
             for offset in [-(1 << 82), -NS - 1, -1, 0, NS - 1, 7 * NS, 1 << 82] {
-                let scale = Scale::new(Rate::from_hz(hz).unwrap());
+                let scale = TickScale::new(Rate::from_hz(hz).unwrap());
                 let mapping = Mapping::new(scale, Curve::level(offset));
                 assert!(mapping.plain.is_some());
                 for ticks in [i64::MIN, -(1 << 40), -1, 0, 3, 1 << 58, i64::MAX].map(Ticks) {

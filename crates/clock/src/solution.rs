@@ -2,15 +2,15 @@
 
 use std::sync::OnceLock;
 
-use crate::bounds::{Frame, Gauge, Pivots, Routes, Table, widest_pair};
-use crate::draw::draw;
-use crate::evidence::{ClockId, Reading};
-use crate::fine::{Fine, width_ns};
+use crate::bounds::{DistanceTable, Gap, GapQuery, Pivots, RelativeLimits, Routes, widest_pair};
+use crate::components::Components;
+use crate::fixed::{FixedNs, width_ns};
 use crate::graph::Graph;
-use crate::groups::Groups;
 use crate::mapping::Placement;
 use crate::parallel::both;
-use crate::paths::Side;
+use crate::place::place;
+use crate::side::Side;
+use crate::statement::{ClockId, Reading};
 
 /// How far the truth can be from where a reading is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,37 +21,28 @@ pub struct Bound {
     pub later_ns: u64,
 }
 
-/// Limits on the true time from one reading to another, where there are any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Gap {
-    /// The least it can be.
-    pub min_ns: Option<i64>,
-    /// The most it can be.
-    pub max_ns: Option<i64>,
-}
-
 /// Evidence that holds together. Each kind of bound is worked out when it is first asked for.
 ///
 /// Bounds are right for any [`Placement`] of the same clocks, also one made from other evidence.
 #[derive(Debug)]
 pub struct Solution {
     graph: Graph,
-    tied: Groups,
-    reference: OnceLock<Option<Frame>>,
-    table: OnceLock<Option<Table>>,
+    tied: Components,
+    reference: OnceLock<Option<RelativeLimits>>,
+    table: OnceLock<Option<DistanceTable>>,
     pivots: OnceLock<Pivots>,
 }
 
 impl Solution {
     pub(crate) fn new(graph: Graph) -> Self {
-        let tied = Groups::new(&graph, |_| true, None);
+        let tied = Components::new(&graph, |_| true, None);
         let (reference, table, pivots) = Default::default();
         Self { graph, tied, reference, table, pivots }
     }
 
     /// Places every clock so that every statement holds.
-    pub fn draw(&self) -> Placement {
-        draw(&self.graph)
+    pub fn place(&self) -> Placement {
+        place(&self.graph)
     }
 
     /// Whether the two clocks are bounded against each other on both sides.
@@ -60,9 +51,9 @@ impl Solution {
     }
 
     /// The bound on `clock` over its whole extent, if it is tied to the reference.
-    pub fn bound(&self, drawing: &Placement, clock: ClockId) -> Option<Bound> {
-        let [later, earlier] = self.errors(drawing, clock.0)?;
-        let later = later + drawing.mapping(clock).rounding();
+    pub fn bound(&self, placement: &Placement, clock: ClockId) -> Option<Bound> {
+        let [later, earlier] = self.errors(placement, clock.0)?;
+        let later = later + placement.mapping(clock).rounding();
         Some(Bound { earlier_ns: width_ns(earlier), later_ns: width_ns(later) })
     }
 
@@ -71,7 +62,7 @@ impl Solution {
     /// before another's, it is extended at its drift bound.
     ///
     /// `None` if there are fewer than two clocks, or if two are not [tied](Self::tied).
-    pub fn pair_bound(&self, drawing: &Placement, clocks: &[ClockId]) -> Option<u64> {
+    pub fn pair_bound(&self, placement: &Placement, clocks: &[ClockId]) -> Option<u64> {
         let mut clocks: Vec<_> = clocks.iter().map(|clock| clock.0).collect();
         clocks.sort_unstable();
         clocks.dedup();
@@ -79,41 +70,42 @@ impl Solution {
             return None;
         }
         let graph = &self.graph;
-        let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(drawing, c)).collect();
+        let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(placement, c)).collect();
         let through_reference = errors.and_then(|errors| widest_pair(&errors));
-        let direct = match (clocks.len() <= Table::MAX_CLOCKS).then(|| self.table()).flatten() {
-            Some(table) => table.pair_bound(graph, drawing, &clocks),
-            None => self.pivots().pair_bound(graph, drawing, &clocks),
-        };
-        let rounding = clocks.iter().map(|&clock| drawing.mappings[clock].rounding()).max()?;
+        let direct =
+            match (clocks.len() <= DistanceTable::MAX_CLOCKS).then(|| self.table()).flatten() {
+                Some(table) => table.pair_bound(graph, placement, &clocks),
+                None => self.pivots().pair_bound(graph, placement, &clocks),
+            };
+        let rounding = clocks.iter().map(|&clock| placement.mappings[clock].rounding()).max()?;
         Some(width_ns(through_reference.into_iter().chain(direct).min()? + rounding))
     }
 
     /// For each `(a, b)`, limits on the true time of `b` minus that of `a`.
     pub fn gaps(&self, pairs: &[(Reading, Reading)]) -> Vec<Gap> {
-        let routes = self.table().map_or_else(|| Routes::Some(self.pivots()), Routes::All);
-        let gauge = Gauge { graph: &self.graph, reference: self.reference(), routes };
+        let routes = self.table().map_or_else(|| Routes::ViaPivots(self.pivots()), Routes::Exact);
+        let query = GapQuery { graph: &self.graph, reference: self.reference(), routes };
         let halves = pairs.split_at(pairs.len() / 2).into();
-        let [mut gaps, rest] = both(halves, pairs.len(), |pairs| gauge.gaps(pairs));
+        let [mut gaps, rest] = both(halves, pairs.len(), |pairs| query.gaps(pairs));
         gaps.extend(rest);
         gaps
     }
 
     /// How much later, and how much earlier, than it is drawn `clock` can be on the reference.
-    fn errors(&self, drawing: &Placement, clock: usize) -> Option<[Fine; 2]> {
-        let (drawn, extent) = (&drawing.mappings[clock].curve, self.graph.chains[clock].extent);
+    fn errors(&self, placement: &Placement, clock: usize) -> Option<[FixedNs; 2]> {
+        let (drawn, extent) = (&placement.mappings[clock].curve, self.graph.chains[clock].extent);
         if self.graph.reference == Some(clock) {
             return Some(Side::BOTH.map(|side| -side.signed(drawn.offset(0))));
         }
         self.reference()?.errors(&self.graph, clock, drawn, extent)
     }
 
-    fn reference(&self) -> Option<&Frame> {
-        self.reference.get_or_init(|| Frame::of_reference(&self.graph)).as_ref()
+    fn reference(&self) -> Option<&RelativeLimits> {
+        self.reference.get_or_init(|| RelativeLimits::of_reference(&self.graph)).as_ref()
     }
 
-    fn table(&self) -> Option<&Table> {
-        self.table.get_or_init(|| Table::new(&self.graph)).as_ref()
+    fn table(&self) -> Option<&DistanceTable> {
+        self.table.get_or_init(|| DistanceTable::new(&self.graph)).as_ref()
     }
 
     fn pivots(&self) -> &Pivots {

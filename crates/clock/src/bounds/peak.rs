@@ -1,15 +1,17 @@
-//! The worst instant between two points, where no statement looks.
+//! Finds the instant between two points at which a clock's error can be greatest.
 //!
-//! A window is cut into cells, inside which every limit is a straight line. The tightest limit is
-//! then a roof, whose peak can lie in the middle of the cell.
+//! A window is cut into *cells*, inside which every limit is a straight line. The true limit is the
+//! lowest of the lines, and its peak can lie in the middle of a cell. For example, one limit rises
+//! from 0 to 100 across a cell and another falls from 50 to 0. Both ends are limited to 0, but a
+//! third of the way along the lines cross at 33.3.
 
-use crate::fine::{Fine, UNBOUNDED, share};
+use crate::fixed::{FixedNs, UNBOUNDED, share};
 
 /// A limit's values at the two ends of a cell.
-pub(super) type Line = [Fine; 2];
+pub(super) type CellLine = [FixedNs; 2];
 
 /// The ends of the cells that `cuts` make of `window`. There is always at least one cell.
-pub(super) fn cell_ends(window: [Fine; 2], cuts: impl Iterator<Item = Fine>) -> Vec<Fine> {
+pub(super) fn cell_ends(window: [FixedNs; 2], cuts: impl Iterator<Item = FixedNs>) -> Vec<FixedNs> {
     let mut ends = vec![window[0]];
     ends.extend(cuts.filter(|&cut| window[0] < cut && cut < window[1]));
     ends.sort();
@@ -19,7 +21,7 @@ pub(super) fn cell_ends(window: [Fine; 2], cuts: impl Iterator<Item = Fine>) -> 
 }
 
 /// The greater of `known` and the highest point that lies under all `lines`, rounded up.
-pub(super) fn raise(known: Fine, lines: &[Line]) -> Fine {
+pub(super) fn max_with_peak(known: FixedNs, lines: &[CellLine]) -> FixedNs {
     let mut peak = lines.iter().map(|line| line[0].max(line[1])).min().unwrap_or(UNBOUNDED);
     if peak <= known {
         return known;
@@ -41,10 +43,10 @@ mod tests {
 
     #[test]
     fn the_peak_is_where_lines_cross_unless_another_cuts_it_off() {
-        assert_eq!(raise(0, &[[0, 100], [50, 0]]), 34);
-        assert_eq!(raise(0, &[[10, 110], [60, 10]]), 44);
-        assert_eq!(raise(0, &[[0, 100], [50, 0], [20, 20]]), 20);
-        assert_eq!(raise(0, &[[0, 10], [50, 40]]), 10);
-        assert_eq!(raise(70, &[[0, 100], [50, 0]]), 70);
+        assert_eq!(max_with_peak(0, &[[0, 100], [50, 0]]), 34);
+        assert_eq!(max_with_peak(0, &[[10, 110], [60, 10]]), 44);
+        assert_eq!(max_with_peak(0, &[[0, 100], [50, 0], [20, 20]]), 20);
+        assert_eq!(max_with_peak(0, &[[0, 10], [50, 40]]), 10);
+        assert_eq!(max_with_peak(70, &[[0, 100], [50, 0]]), 70);
     }
 }

@@ -1,6 +1,6 @@
 //! Anchors alone, against the usual way to use them: a line through the best sample of each group.
 
-use swimlane_clock::{Anchor, Start};
+use swimlane_clock::{Anchor, Origin};
 
 use crate::job::{Job, Plan, Statement, Tie};
 use crate::soundness::check_drawing;
@@ -17,16 +17,16 @@ fn usual_bound(job: &Job, statement: &Statement) -> f64 {
 #[test]
 fn no_wider_than_the_usual_bound_plus_the_drift_allowances() {
     for seed in 0..200 {
-        let plan = Plan { links: 0, tie: Tie::Anchors, host: Start::Reference, ..Plan::any(seed) };
+        let plan = Plan { links: 0, tie: Tie::Anchors, host: Origin::Reference, ..Plan::any(seed) };
         let job = Job::new(plan);
         let solution = job.evidence(false).solve().unwrap();
-        let drawing = solution.draw();
-        check_drawing(&job, &drawing);
+        let placement = solution.place();
+        check_drawing(&job, &placement);
         let mut usual: Vec<_> = job.statements.iter().map(|s| usual_bound(&job, s)).collect();
         usual.sort_by(|a, b| b.total_cmp(a));
         // 5 ppm of half the time between the groups, and 100 ppm of the time that a group takes.
         let allowance = 5e-6 * (plan.length_ns + 6e5) / 2.0 + 1e-4 * 2e5;
-        let bound = solution.pair_bound(&drawing, &job.devices()).unwrap() as f64;
+        let bound = solution.pair_bound(&placement, &job.devices()).unwrap() as f64;
         assert!(bound <= usual[0] + usual[1] + 2.0 * allowance, "{bound} for {usual:?}: {plan:?}");
     }
 }
@@ -38,13 +38,13 @@ fn one_group_leaves_the_rate_bound_and_the_nominal_rate() {
         let Statement::Anchors(_, groups) = &mut job.statements[0] else { panic!("no anchors") };
         groups[missing].clear();
         let solution = job.evidence(false).solve().unwrap();
-        let (drawing, device) = (solution.draw(), &job.counters[1]);
-        let bound = solution.bound(&drawing, device.id).unwrap();
+        let (placement, device) = (solution.place(), &job.counters[1]);
+        let bound = solution.bound(&placement, device.id).unwrap();
         // 100 ppm of 20 s.
         for side in [bound.earlier_ns, bound.later_ns] {
             assert!((2_000_000..2_030_000).contains(&side), "{bound:?}");
         }
-        let drawn = drawing.mapping(device.id).span(device.clock.extent).length();
+        let drawn = placement.mapping(device.id).span(device.clock.extent).length();
         assert!((drawn - device.clock.rate.ns(device.clock.extent.length())).abs() <= 1);
     }
 }

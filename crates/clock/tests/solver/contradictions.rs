@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use swimlane_clock::{Anchor, Evidence, Start};
+use swimlane_clock::{Anchor, Evidence, Origin};
 
 use crate::cases::{clock, span, us};
 use crate::job::{Job, Plan, Statement};
@@ -11,7 +11,7 @@ use crate::relay::Relay;
 #[test]
 fn a_cycle_is_named_in_order_with_what_it_fails_by() {
     let mut evidence = Evidence::new();
-    let [a, b, c] = [0, 1, 2].map(|_| evidence.add_clock(clock(Start::Free, 0, 0)));
+    let [a, b, c] = [0, 1, 2].map(|_| evidence.add_clock(clock(Origin::Unknown, 0, 0)));
     evidence.order(us(c, 10), us(a, 0), "c to a");
     evidence.order(us(a, 0), us(c, 500), "harmless");
     evidence.order(us(b, 10), us(c, 0), "b to c");
@@ -27,7 +27,7 @@ fn a_cycle_is_named_in_order_with_what_it_fails_by() {
 fn anchors_that_need_more_than_the_drift_bound_contradict_themselves() {
     let mut evidence = Evidence::new();
     let [host, device] =
-        [Start::Reference, Start::Free].map(|s| evidence.add_clock(clock(s, 0, 0)));
+        [Origin::Reference, Origin::Unknown].map(|s| evidence.add_clock(clock(s, 0, 0)));
     let anchor =
         |host, device| [Anchor { host: span(host, host + 10), device: span(device, device) }];
     evidence.anchors(host, device, &anchor(0, 0), &anchor(1_000_000, 1_000_200), "anchors");
@@ -52,7 +52,7 @@ fn every_statement_that_is_named_is_needed() {
     for seed in 0..300 {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut none = Evidence::new();
-        let clocks = [0; 6].map(|_| none.add_clock(clock(Start::Free, 0, 0)));
+        let clocks = [0; 6].map(|_| none.add_clock(clock(Origin::Unknown, 0, 0)));
         let mut reading = || us(clocks[rng.random_range(0..6)], rng.random_range(0..1000));
         let links = [0; 8].map(|_| ([reading(), reading()], [reading(), reading()]));
         let solve = |labels: &[usize]| {

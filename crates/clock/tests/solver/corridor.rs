@@ -1,6 +1,6 @@
 //! The time between two groups of anchors, worked by hand. Simulated clocks seldom go to its edge.
 
-use swimlane_clock::{Anchor, ClockId, Evidence, Start};
+use swimlane_clock::{Anchor, ClockId, Evidence, Origin};
 
 use crate::cases::{assert_just_over, clock, span, us};
 use crate::plain::drawn;
@@ -19,8 +19,8 @@ fn anchored_apart(
     gain_us: i64,
 ) -> (Evidence<()>, ClockId, ClockId) {
     let mut evidence = Evidence::new();
-    let host = evidence.add_clock(clock(Start::Reference, 0, 0));
-    let device = evidence.add_clock(clock(Start::Free, extent_us[0], extent_us[1]));
+    let host = evidence.add_clock(clock(Origin::Reference, 0, 0));
+    let device = evidence.add_clock(clock(Origin::Unknown, extent_us[0], extent_us[1]));
     let [opening, closing] =
         [(0, 7 * SECOND), (apart_us, 7 * SECOND + apart_us + gain_us)].map(|(at, on_host)| {
             let [at, before, after] = [at, on_host - 10, on_host + 10].map(|us| us * 1000);
@@ -58,9 +58,9 @@ fn the_bound_is_the_worst_doubt_over_what_is_drawn() {
     ] {
         let (evidence, _, device) = anchored(extent_us, 400);
         let solution = evidence.solve().unwrap();
-        let drawing = solution.draw();
-        assert!(drawn(&drawing, us(device, 10 * SECOND)).abs_diff(17_000_200_000) <= 1);
-        let bound = solution.bound(&drawing, device).unwrap();
+        let placement = solution.place();
+        assert!(drawn(&placement, us(device, 10 * SECOND)).abs_diff(17_000_200_000) <= 1);
+        let bound = solution.bound(&placement, device).unwrap();
         assert_just_over(bound.earlier_ns, doubt_ns);
         assert_just_over(bound.later_ns, doubt_ns);
     }
@@ -70,8 +70,8 @@ fn the_bound_is_the_worst_doubt_over_what_is_drawn() {
 fn equally_wide_anchors_give_the_slope_between_their_middles() {
     for (gain_us, expected_ns) in [(0, 0), (2, 2_000), (15, 15_000), (-400, -400_000)] {
         let (evidence, _, device) = anchored([0, 20 * SECOND], gain_us);
-        let drawing = evidence.solve().unwrap().draw();
-        let length = drawing.mapping(device).span(span(0, 20_000_000_000)).length();
+        let placement = evidence.solve().unwrap().place();
+        let length = placement.mapping(device).span(span(0, 20_000_000_000)).length();
         assert!((length - 20_000_000_000).abs_diff(expected_ns) <= 1, "{length} for {gain_us}");
     }
 }
@@ -80,8 +80,8 @@ fn equally_wide_anchors_give_the_slope_between_their_middles() {
 fn noise_between_close_anchors_stretches_nothing() {
     for gain_us in [-8, 8] {
         let (evidence, _, device) = anchored_apart(10_000, [0, 10_000], gain_us);
-        let drawing = evidence.solve().unwrap().draw();
-        let drawn = drawing.mapping(device).span(span(0, 10_000_000));
+        let placement = evidence.solve().unwrap().place();
+        let drawn = placement.mapping(device).span(span(0, 10_000_000));
         assert_eq!(drawn.length(), 10_000_000);
         assert!(drawn.start.ns().abs_diff(7_000_000_000 + gain_us * 500) <= 1, "{drawn:?}");
     }

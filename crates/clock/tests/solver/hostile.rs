@@ -3,7 +3,7 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use swimlane_clock::{Anchor, Clock, ClockId, Evidence, Rate, Reading, Span, Start, Ticks};
+use swimlane_clock::{Anchor, Clock, ClockId, Evidence, Origin, Rate, Reading, Span, Ticks};
 
 use crate::plain::drawn;
 
@@ -30,7 +30,7 @@ impl Dice {
             rate: Rate::from_hz(self.pick(&[1, 3, 50_000_000, 1_000_000_000, u64::MAX])).unwrap(),
             max_drift_ppm: self.pick(&[0, 100, 500_000, 1_000_000, u32::MAX]),
             extent: self.span(),
-            start: self.pick(&[Start::Reference, Start::Free, Start::Free, Start::Nominal]),
+            origin: self.pick(&[Origin::Reference, Origin::Unknown, Origin::Unknown, Origin::Wall]),
         }
     }
 
@@ -51,10 +51,10 @@ fn extreme_values_are_survived() {
         let mut evidence = Evidence::new();
         let clocks = [0; 4].map(|_| evidence.add_clock(dice.clock()));
         let links = dice.up_to(4, |dice| [0; 3].map(|_| dice.readings(3, &clocks)));
-        for [starts, ends, leaves] in &links {
+        for [starts, ends, exits] in &links {
             // Now and then enough copies to take the ways meant for large graphs.
             let copies = if seed % 40 == 0 { 300 } else { 1 };
-            (0..copies).for_each(|_| evidence.link(starts, ends, leaves, ()));
+            (0..copies).for_each(|_| evidence.link(starts, ends, exits, ()));
         }
         dice.up_to(2, |dice| {
             let (host, device) = (dice.pick(&clocks), dice.pick(&clocks));
@@ -68,19 +68,19 @@ fn extreme_values_are_survived() {
             }
         };
         solved += 1;
-        let drawing = solution.draw();
+        let placement = solution.place();
         for [starts, ends, _] in &links {
             let [starts, ends] =
-                [starts, ends].map(|list| list.iter().map(|&r| drawn(&drawing, r)));
+                [starts, ends].map(|list| list.iter().map(|&r| drawn(&placement, r)));
             assert!(starts.max().zip(ends.min()).is_none_or(|(s, e)| s <= e), "seed {seed}");
         }
         for clock in clocks {
             assert!(
-                TICKS.map(|ticks| drawn(&drawing, clock.at(Ticks(ticks)))).is_sorted(),
+                TICKS.map(|ticks| drawn(&placement, clock.at(Ticks(ticks)))).is_sorted(),
                 "seed {seed}"
             );
-            solution.bound(&drawing, clock);
-            solution.pair_bound(&drawing, &[clocks[0], clock]);
+            solution.bound(&placement, clock);
+            solution.pair_bound(&placement, &[clocks[0], clock]);
         }
         let pairs: Vec<_> = dice.readings(9, &clocks).windows(2).map(|w| (w[0], w[1])).collect();
         for gap in solution.gaps(&pairs) {
@@ -94,9 +94,14 @@ fn extreme_values_are_survived() {
 fn rails_that_cross_between_their_steps_leave_no_gap_empty() {
     let span = |start, end| Span::new(Ticks(start), Ticks(end));
     let mut evidence = Evidence::new();
-    let [host, device] = [Start::Reference, Start::Free].map(|start| {
+    let [host, device] = [Origin::Reference, Origin::Unknown].map(|origin| {
         let rate = Rate::from_hz(50_000_000).unwrap();
-        evidence.add_clock(Clock { rate, max_drift_ppm: 1_000_000, extent: span(0, 20_000), start })
+        evidence.add_clock(Clock {
+            rate,
+            max_drift_ppm: 1_000_000,
+            extent: span(0, 20_000),
+            origin,
+        })
     });
     let opening = [
         Anchor { host: span(1 << 40, 1 << 41), device: span(305, 1 << 40) },
@@ -117,5 +122,5 @@ fn rails_that_cross_between_their_steps_leave_no_gap_empty() {
 #[test]
 fn no_clocks_at_all() {
     let solution = Evidence::<()>::new().solve().unwrap();
-    assert_eq!(solution.pair_bound(&solution.draw(), &[]), None);
+    assert_eq!(solution.pair_bound(&solution.place(), &[]), None);
 }

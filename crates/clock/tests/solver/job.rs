@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use swimlane_clock::{Anchor, Clock, ClockId, Evidence, Rate, Reading, Span, Start, Ticks};
+use swimlane_clock::{Anchor, Clock, ClockId, Evidence, Origin, Rate, Reading, Span, Ticks};
 
 pub(crate) const MAX_DRIFT_PPM: u32 = 100;
 
@@ -38,7 +38,7 @@ pub(crate) struct Plan {
     /// And its drift swings around the mean by this much.
     pub(crate) wander_ppm: f64,
     pub(crate) tie: Tie,
-    pub(crate) host: Start,
+    pub(crate) host: Origin,
     pub(crate) pattern: Pattern,
 }
 
@@ -51,7 +51,7 @@ impl Plan {
         drift_ppm: 50.0,
         wander_ppm: 0.0,
         tie: Tie::Containment,
-        host: Start::Reference,
+        host: Origin::Reference,
         pattern: Pattern::Barriers,
     };
 
@@ -67,7 +67,7 @@ impl Plan {
             drift_ppm: [0.0, 20.0, 97.0][pick(3)],
             wander_ppm: [0.0, 2.0][pick(2)],
             tie: [Tie::Anchors, Tie::Containment, Tie::Nothing, Tie::WallClocks][pick(4)],
-            host: [Start::Reference, Start::Reference, Start::Free][pick(3)],
+            host: [Origin::Reference, Origin::Reference, Origin::Unknown][pick(3)],
             pattern: [Pattern::Barriers, Pattern::Mixed, Pattern::Ring][pick(3)],
         }
     }
@@ -139,7 +139,7 @@ impl Job {
             rate: Rate::NANOSECONDS,
             max_drift_ppm: MAX_DRIFT_PPM,
             extent,
-            start: plan.host,
+            origin: plan.host,
         };
         let id = ids.add_clock(clock);
         job.counters.push(Counter {
@@ -198,19 +198,19 @@ impl Job {
     fn add_device(&mut self, id: ClockId) {
         let Plan { length_ns, drift_ppm, wander_ppm, tie, .. } = self.plan;
         let rng = &mut self.rng;
-        let (hz, origin, start) = match tie {
+        let (hz, origin, kind) = match tie {
             Tie::WallClocks => {
-                (1_000_000_000, rng.random_range(-9_000_000..9_000_000), Start::Nominal)
+                (1_000_000_000, rng.random_range(-9_000_000..9_000_000), Origin::Wall)
             }
             _ => {
                 let hz = [50_000_000, 24_000_000, 1_850_000_000][rng.random_range(0..3)];
-                (hz, rng.random_range(0..1 << 40), Start::Free)
+                (hz, rng.random_range(0..1 << 40), Origin::Unknown)
             }
         };
         let rate = Rate::from_hz(hz).unwrap();
         let mut counter = Counter {
             id,
-            clock: Clock { rate, start, ..self.counters[0].clock },
+            clock: Clock { rate, origin: kind, ..self.counters[0].clock },
             origin,
             drift: rng.random_range(-1.0..1.0) * drift_ppm * 1e-6,
             wander: wander_ppm * 1e-6,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use petgraph::algo::dijkstra;
 use petgraph::graph::{DiGraph, NodeIndex};
-use swimlane_clock::{ClockId, Placement, Reading, Start, Ticks};
+use swimlane_clock::{ClockId, Origin, Placement, Reading, Ticks};
 
 use crate::job::{Job, MAX_DRIFT_PPM, Statement};
 
@@ -27,7 +27,7 @@ impl<'a> Plain<'a> {
         for pair in readings.windows(2).filter(|pair| pair[0].clock == pair[1].clock) {
             let counter = job.counter(pair[0].clock);
             let length = (pair[1].ticks - pair[0].ticks) as f64 * counter.tick_ns();
-            let ppm = if counter.clock.start == Start::Reference { 0 } else { MAX_DRIFT_PPM };
+            let ppm = if counter.clock.origin == Origin::Reference { 0 } else { MAX_DRIFT_PPM };
             let drift = length * f64::from(ppm) * 1e-6;
             plain.limit(pair[0], pair[1], length + drift);
             plain.limit(pair[1], pair[0], drift - length);
@@ -71,41 +71,41 @@ pub(crate) fn orders(job: &Job) -> Vec<(Reading, Reading)> {
 }
 
 /// The first reading of `clock` that is drawn at `ns` or later.
-pub(crate) fn drawn_at(drawing: &Placement, clock: ClockId, ns: i64) -> Reading {
+pub(crate) fn drawn_at(placement: &Placement, clock: ClockId, ns: i64) -> Reading {
     let (mut before, mut after) = (-(1_i64 << 50), 1 << 50);
     while after - before > 1 {
         let middle = before.midpoint(after);
-        *(if drawn(drawing, clock.at(Ticks(middle))) < ns { &mut before } else { &mut after }) =
+        *(if drawn(placement, clock.at(Ticks(middle))) < ns { &mut before } else { &mut after }) =
             middle;
     }
     clock.at(Ticks(after))
 }
 
-pub(crate) fn drawn(drawing: &Placement, reading: Reading) -> i64 {
-    drawing.mapping(reading.clock).time(reading.ticks).ns()
+pub(crate) fn drawn(placement: &Placement, reading: Reading) -> i64 {
+    placement.mapping(reading.clock).time(reading.ticks).ns()
 }
 
 /// The devices' readings at `steps + 1` evenly spaced times, across all that is drawn of them.
-pub(crate) fn instants(job: &Job, drawing: &Placement, steps: i64) -> Vec<Vec<Reading>> {
-    let spans = job.counters[1..].iter().map(|c| drawing.mapping(c.id).span(c.clock.extent));
+pub(crate) fn instants(job: &Job, placement: &Placement, steps: i64) -> Vec<Vec<Reading>> {
+    let spans = job.counters[1..].iter().map(|c| placement.mapping(c.id).span(c.clock.extent));
     let hull = spans.reduce(|a, b| a.hull(b)).unwrap();
     let readings = |step| {
         let ns = hull.start.ns() + hull.length() * step / steps;
-        job.devices().into_iter().map(|clock| drawn_at(drawing, clock, ns)).collect()
+        job.devices().into_iter().map(|clock| drawn_at(placement, clock, ns)).collect()
     };
     (0..=steps).map(readings).collect()
 }
 
 /// The worst misplacement that the evidence allows at [`instants`].
-pub(crate) fn pair_bound(job: &Job, drawing: &Placement, steps: i64) -> Option<f64> {
-    let instants = instants(job, drawing, steps);
+pub(crate) fn pair_bound(job: &Job, placement: &Placement, steps: i64) -> Option<f64> {
+    let instants = instants(job, placement, steps);
     let plain = Plain::new(job, instants.iter().flatten().copied());
     let mut worst = 0.0_f64;
     for readings in &instants {
         for &a in readings {
             let longest = plain.longest_from(a);
             for &b in readings {
-                worst = worst.max(longest(b)? - (drawn(drawing, b) - drawn(drawing, a)) as f64);
+                worst = worst.max(longest(b)? - (drawn(placement, b) - drawn(placement, a)) as f64);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Jobs whose shortest paths change clock at every link.
 
-use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
+use swimlane_clock::{Clock, ClockId, Evidence, Origin, Rate, Span, Ticks};
 
 const PERIOD_NS: i64 = 1_000_000;
 
@@ -44,7 +44,7 @@ impl Relay {
     /// up to 100, so only a long run of links can contradict less.
     pub(crate) fn hurried(self, ppm: i64) -> Evidence<usize> {
         let (clocks, mut evidence) = self.evidence();
-        let host = evidence.add_clock(Clock { start: Start::Reference, ..self.clock() });
+        let host = evidence.add_clock(Clock { origin: Origin::Reference, ..self.clock() });
         let Span { start, end } = self.clock().extent;
         evidence.order(host.at(start), clocks[0].at(start), self.links);
         evidence.order(
@@ -57,6 +57,6 @@ impl Relay {
 
     fn clock(self) -> Clock {
         let extent = Span::new(Ticks(0), Ticks(i64::try_from(self.links).unwrap() * PERIOD_NS));
-        Clock { rate: Rate::NANOSECONDS, max_drift_ppm: 100, extent, start: Start::Free }
+        Clock { rate: Rate::NANOSECONDS, max_drift_ppm: 100, extent, origin: Origin::Unknown }
     }
 }

@@ -32,10 +32,10 @@ fn the_order_of_statements_and_members_does_not_matter() {
         let pairs = job.arrivals();
         let outcome = |job: &Job| {
             let solution = job.evidence(true).solve().unwrap();
-            let drawing = solution.draw();
+            let placement = solution.place();
             (
-                format!("{drawing:?}"),
-                solution.pair_bound(&drawing, &job.devices()),
+                format!("{placement:?}"),
+                solution.pair_bound(&placement, &job.devices()),
                 solution.gaps(&pairs),
             )
         };
@@ -57,13 +57,13 @@ fn the_order_of_statements_and_members_does_not_matter() {
 fn check(plan: Plan) {
     let mut job = Job::new(plan);
     let solutions = [true, false].map(|with_links| job.evidence(with_links).solve().unwrap());
-    let drawings = solutions.each_ref().map(Solution::draw);
-    check_drawing(&job, &drawings[0]);
+    let placements = solutions.each_ref().map(Solution::place);
+    check_drawing(&job, &placements[0]);
     for solution in &solutions {
         check_gaps(&mut job, solution);
-        for drawing in &drawings {
-            check_bounds(&job, solution, drawing);
-            check_pair_bound(&job, solution, drawing);
+        for placement in &placements {
+            check_bounds(&job, solution, placement);
+            check_pair_bound(&job, solution, placement);
         }
     }
 }
@@ -73,10 +73,10 @@ fn across(counter: &Counter) -> impl Iterator<Item = Reading> {
     (0..=40).map(move |step| counter.id.at(extent.start.plus(extent.length() * step / 40)))
 }
 
-pub(crate) fn check_drawing(job: &Job, drawing: &Placement) {
+pub(crate) fn check_drawing(job: &Job, placement: &Placement) {
     let orders = orders(job);
     for &(earlier, later) in &orders {
-        assert!(drawn(drawing, earlier) <= drawn(drawing, later), "{:?}", job.plan);
+        assert!(drawn(placement, earlier) <= drawn(placement, later), "{:?}", job.plan);
     }
     let mut readings: Vec<_> = orders.into_iter().flat_map(<[Reading; 2]>::from).collect();
     readings.extend(job.counters.iter().flat_map(across));
@@ -84,36 +84,36 @@ pub(crate) fn check_drawing(job: &Job, drawing: &Placement) {
     readings.dedup();
     for pair in readings.windows(2).filter(|pair| pair[0].clock == pair[1].clock) {
         let own = (pair[1].ticks - pair[0].ticks) as f64 * job.counter(pair[0].clock).tick_ns();
-        let stretch = (drawn(drawing, pair[1]) - drawn(drawing, pair[0])) as f64 - own;
+        let stretch = (drawn(placement, pair[1]) - drawn(placement, pair[0])) as f64 - own;
         let allowed = own * f64::from(MAX_DRIFT_PPM) * 1e-6 + 1.01;
         assert!(stretch.abs() <= allowed, "{stretch} ns in {own}: {:?}", job.plan);
     }
 }
 
-fn check_bounds(job: &Job, solution: &Solution, drawing: &Placement) {
+fn check_bounds(job: &Job, solution: &Solution, placement: &Placement) {
     for counter in &job.counters {
-        let Some(bound) = solution.bound(drawing, counter.id) else {
+        let Some(bound) = solution.bound(placement, counter.id) else {
             assert!(
-                job.plan.host != swimlane_clock::Start::Reference
+                job.plan.host != swimlane_clock::Origin::Reference
                     || !solution.tied(job.counters[0].id, counter.id)
             );
             continue;
         };
         let allowed = -(bound.earlier_ns as f64) - FLOAT_NS..=bound.later_ns as f64 + FLOAT_NS;
         for reading in across(counter) {
-            let error = job.truth(reading) - drawn(drawing, reading) as f64;
+            let error = job.truth(reading) - drawn(placement, reading) as f64;
             assert!(allowed.contains(&error), "{error} outside {bound:?}: {:?}", job.plan);
         }
     }
 }
 
-fn check_pair_bound(job: &Job, solution: &Solution, drawing: &Placement) {
+fn check_pair_bound(job: &Job, solution: &Solution, placement: &Placement) {
     let devices = job.devices();
-    let bound = solution.pair_bound(drawing, &devices);
+    let bound = solution.pair_bound(placement, &devices);
     assert_eq!(bound.is_some(), devices.iter().all(|&clock| solution.tied(devices[0], clock)));
     let Some(bound) = bound else { return };
-    for readings in instants(job, drawing, 12) {
-        let errors = readings.iter().map(|&r| job.truth(r) - drawn(drawing, r) as f64);
+    for readings in instants(job, placement, 12) {
+        let errors = readings.iter().map(|&r| job.truth(r) - drawn(placement, r) as f64);
         let spread = errors.clone().fold(f64::MIN, f64::max) - errors.fold(f64::MAX, f64::min);
         assert!(spread <= bound as f64 + 0.1, "{spread} > {bound}: {:?}", job.plan);
     }

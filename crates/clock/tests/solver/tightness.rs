@@ -1,6 +1,6 @@
 //! Bounds are no wider than the evidence makes them.
 
-use swimlane_clock::{Reading, Start};
+use swimlane_clock::{Origin, Reading};
 
 use crate::job::{Job, Pattern, Plan, Statement, Tie};
 use crate::plain::{self, Plain, drawn};
@@ -56,9 +56,9 @@ fn small_pair_bounds_are_exact() {
     let is_linked = |plan: &Plan| plan.links >= 12 && plan.devices <= 4;
     for job in plain_plans().filter(is_linked).take(20).map(Job::new) {
         let solution = job.evidence(true).solve().unwrap();
-        let drawing = solution.draw();
-        let ours = solution.pair_bound(&drawing, &job.devices());
-        let sampled = plain::pair_bound(&job, &drawing, STEPS);
+        let placement = solution.place();
+        let ours = solution.pair_bound(&placement, &job.devices());
+        let sampled = plain::pair_bound(&job, &placement, STEPS);
         assert_eq!(ours.is_some(), sampled.is_some());
         let excess = ours.unwrap_or(0) as f64 - sampled.unwrap_or(0.0);
         assert!((-0.1..between_samples(&job, STEPS)).contains(&excess), "{excess}: {:?}", job.plan);
@@ -68,10 +68,10 @@ fn small_pair_bounds_are_exact() {
 #[test]
 fn bounds_on_the_reference_are_exact() {
     const STEPS: i64 = 200;
-    let is_on_host = |plan: &Plan| plan.tie == Tie::Containment && plan.host == Start::Reference;
+    let is_on_host = |plan: &Plan| plan.tie == Tie::Containment && plan.host == Origin::Reference;
     for job in plain_plans().filter(is_on_host).take(20).map(Job::new) {
         let solution = job.evidence(true).solve().unwrap();
-        let drawing = solution.draw();
+        let placement = solution.place();
         let (zero, device) = (job.counters[0].before(0.0), &job.counters[1]);
         let extent = device.clock.extent;
         let readings =
@@ -79,11 +79,11 @@ fn bounds_on_the_reference_are_exact() {
         let plain = Plain::new(&job, readings.clone().chain([zero]));
         let latest = plain.longest_from(zero);
         let errors = readings.map(|reading| {
-            let drawn = drawn(&drawing, reading) as f64;
+            let drawn = drawn(&placement, reading) as f64;
             [latest(reading).unwrap() - drawn, plain.longest_from(reading)(zero).unwrap() + drawn]
         });
         let sampled = errors.fold([0.0_f64; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
-        let bound = solution.bound(&drawing, device.id).unwrap();
+        let bound = solution.bound(&placement, device.id).unwrap();
         for excess in [bound.later_ns as f64 - sampled[0], bound.earlier_ns as f64 - sampled[1]] {
             assert!(
                 (-0.1..between_samples(&job, STEPS)).contains(&excess),
@@ -101,9 +101,9 @@ fn large_pair_bounds_are_within_three_times_exact() {
             let job =
                 Job::new(Plan { seed, devices: 10, links: 270, length_ns, pattern, ..Plan::BASE });
             let solution = job.evidence(true).solve().unwrap();
-            let drawing = solution.draw();
-            let ours = solution.pair_bound(&drawing, &job.devices()).unwrap() as f64;
-            let ratio = ours / plain::pair_bound(&job, &drawing, 2).unwrap();
+            let placement = solution.place();
+            let ours = solution.pair_bound(&placement, &job.devices()).unwrap() as f64;
+            let ratio = ours / plain::pair_bound(&job, &placement, 2).unwrap();
             assert!((1.0..=3.0).contains(&ratio), "{ratio}: {:?}", job.plan);
         }
     }
@@ -129,7 +129,7 @@ fn a_long_job_keeps_tens_of_microseconds_however_far_its_clocks_drift() {
             Plan { seed, devices, links: 2000, drift_ppm: 95.0, wander_ppm: 4.0, ..Plan::BASE };
         let job = Job::new(plan);
         let solution = job.evidence(true).solve().unwrap();
-        let bound = solution.pair_bound(&solution.draw(), &job.devices()).unwrap();
+        let bound = solution.pair_bound(&solution.place(), &job.devices()).unwrap();
         assert!(bound < 100_000, "{bound} ns: {plan:?}");
     }
 }

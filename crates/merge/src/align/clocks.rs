@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use swimlane_clock::{Clock, ClockId, Evidence, Rate, Span, Start, Ticks};
+use swimlane_clock::{Clock, ClockId, Evidence, Origin, Rate, Span, Ticks};
 use swimlane_model::{Capture, ClockKind, Domain, Order};
 
 use super::hosts::host_window;
@@ -56,7 +56,7 @@ impl Clocks {
         let reference =
             tied.min_by_key(|(c, _)| c.clock.calibration.problem.is_some()).map(|(_, h)| h);
         let add_host = |(host, extent)| {
-            let start = if Some(host) == reference { Start::Reference } else { Start::Free };
+            let origin = if Some(host) == reference { Origin::Reference } else { Origin::Unknown };
             let max_drift_ppm = if Some(host) == reference { 0 } else { max_drift_ppm };
             (
                 host,
@@ -64,7 +64,7 @@ impl Clocks {
                     rate: Rate::NANOSECONDS,
                     max_drift_ppm,
                     extent,
-                    start,
+                    origin,
                 }),
             )
         };
@@ -84,7 +84,7 @@ impl Clocks {
                 rate: capture.clock.rate,
                 max_drift_ppm,
                 extent: extent.unwrap_or(Span::new(Ticks(0), Ticks(0))),
-                start: if nominal { Start::Nominal } else { Start::Free },
+                origin: if nominal { Origin::Wall } else { Origin::Unknown },
             });
             if let Some(host) = host[at] {
                 calibrate(&mut calibrated, at, capture, host, own);

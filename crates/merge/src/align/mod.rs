@@ -72,7 +72,7 @@ pub(crate) fn align(
         Judge { reader, families: &families }.judge(calibrated)?;
     disproved.extend(reasons);
     let solution = with_links.as_ref().unwrap_or(&proven);
-    let drawing = solution.draw();
+    let drawing = solution.place();
     let ties = Ties { ranks, own: &own, solution, drawing: &drawing };
     notes.extend(ties.require(&disproved, with_links.is_some(), &loaded.notes)?);
 

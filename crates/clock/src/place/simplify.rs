@@ -1,11 +1,15 @@
-//! Turning a time for every point into a curve with few corners.
+//! Turns a time for every point into a curve with few corners.
+//!
+//! It tries a straight line from the last corner to a point far ahead, and halves the distance
+//! until the line passes through every point between. A clock that was only shifted needs no corner
+//! at all.
 
 use crate::curve::{Curve, Knot};
-use crate::fine::{Fine, floor_ns};
+use crate::fixed::{FixedNs, floor_ns};
 
 /// A curve that draws each of the `nominal` times in the same nanosecond as `times` does, so that
-/// every statement that holds in `times` holds in the drawing.
-pub(super) fn curve(nominal: &[Fine], times: &[Fine]) -> Curve {
+/// every statement that holds in `times` holds in the placement.
+pub(super) fn curve(nominal: &[FixedNs], times: &[FixedNs]) -> Curve {
     let knot = |point: usize| Knot { at: nominal[point], offset: times[point] - nominal[point] };
     let is_straight = |from: usize, to: usize| {
         let line = knot(from).toward(knot(to));

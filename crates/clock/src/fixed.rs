@@ -1,43 +1,43 @@
-//! The solver's unit of time: fine enough that rounding at each of a million readings stays
-//! below a nanosecond.
+//! The solver's fixed-point time. Its unit is so small that rounding at each of a million readings
+//! adds up to less than a nanosecond.
 
 use crate::time::{NS_PER_SECOND, Rate, Ticks, saturate};
 
 /// A time or a length in units of 2^-20 ns.
-pub(crate) type Fine = i128;
+pub(crate) type FixedNs = i128;
 
 const FRACTION_BITS: u32 = 20;
 
 /// One nanosecond.
-pub(crate) const NS: Fine = 1 << FRACTION_BITS;
+pub(crate) const NS: FixedNs = 1 << FRACTION_BITS;
 
 /// The value of a limit that does not exist. Sums of a few still fit, and no path comes near it.
-pub(crate) const UNBOUNDED: Fine = 1 << 122;
+pub(crate) const UNBOUNDED: FixedNs = 1 << 122;
 
 /// Nominal times saturate where nanoseconds leave an `i64`, 292 years from the origin.
-const FARTHEST: Fine = 1 << (63 + FRACTION_BITS);
+const FARTHEST: FixedNs = 1 << (63 + FRACTION_BITS);
 
 /// `value`, unless it is [`UNBOUNDED`] in either direction, give or take some real lengths.
-pub(crate) fn finite(value: Fine) -> Option<Fine> {
+pub(crate) fn finite(value: FixedNs) -> Option<FixedNs> {
     (value.abs() < UNBOUNDED / 2).then_some(value)
 }
 
 #[inline]
-pub(crate) fn floor_ns(value: Fine) -> i64 {
+pub(crate) fn floor_ns(value: FixedNs) -> i64 {
     saturate(value >> FRACTION_BITS)
 }
 
-pub(crate) fn ceil_ns(value: Fine) -> i64 {
+pub(crate) fn ceil_ns(value: FixedNs) -> i64 {
     floor_ns(value + NS - 1)
 }
 
 /// A width in nanoseconds, rounded up, and zero if it is negative.
-pub(crate) fn width_ns(value: Fine) -> u64 {
+pub(crate) fn width_ns(value: FixedNs) -> u64 {
     u64::try_from((value.max(0) + NS - 1) >> FRACTION_BITS).unwrap_or(u64::MAX)
 }
 
 /// The share `part / whole` of `value`, rounded down. `part` lies in `0..=whole`.
-pub(crate) fn share(value: Fine, part: Fine, whole: Fine) -> Fine {
+pub(crate) fn share(value: FixedNs, part: FixedNs, whole: FixedNs) -> FixedNs {
     if value == 0 || part == 0 {
         return 0;
     }
@@ -49,10 +49,10 @@ pub(crate) fn share(value: Fine, part: Fine, whole: Fine) -> Fine {
 
 /// Long multiplication, reduced at each bit, for products beyond 128 bits.
 #[cold]
-fn long_share(value: Fine, part: Fine, whole: Fine) -> Fine {
+fn long_share(value: FixedNs, part: FixedNs, whole: FixedNs) -> FixedNs {
     let (wholes, rest) = (value.div_euclid(whole), value.rem_euclid(whole));
     let (mut quotient, mut remainder) = (0, 0);
-    for bit in (0..Fine::BITS - 1).rev() {
+    for bit in (0..FixedNs::BITS - 1).rev() {
         remainder = 2 * remainder + rest * ((part >> bit) & 1);
         quotient = 2 * quotient + remainder / whole;
         remainder %= whole;
@@ -63,14 +63,14 @@ fn long_share(value: Fine, part: Fine, whole: Fine) -> Fine {
 /// Turns a clock's readings into nominal time: what they would mean if it never drifted and had
 /// started with the timeline.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Scale {
+pub(crate) struct TickScale {
     /// The length of a tick.
     whole: i64,
     /// The rest of that length, in units of 2^-64. A division for each reading would be slow.
     fraction: u64,
 }
 
-impl Scale {
+impl TickScale {
     #[expect(clippy::cast_possible_truncation, reason = "a remainder is less than its divisor")]
     pub(crate) fn new(rate: Rate) -> Self {
         let (second, hz) = (NS_PER_SECOND << FRACTION_BITS, rate.hz());
@@ -80,15 +80,15 @@ impl Scale {
 
     /// Less than one unit off, and exact wherever the answer is a whole number of units.
     #[inline]
-    pub(crate) fn nominal(self, ticks: Ticks) -> Fine {
-        let ticks = Fine::from(ticks.0);
-        let rest = (ticks * Fine::from(self.fraction) + (1 << 63)) >> 64;
-        (ticks * Fine::from(self.whole) + rest).clamp(-FARTHEST, FARTHEST)
+    pub(crate) fn nominal(self, ticks: Ticks) -> FixedNs {
+        let ticks = FixedNs::from(ticks.0);
+        let rest = (ticks * FixedNs::from(self.fraction) + (1 << 63)) >> 64;
+        (ticks * FixedNs::from(self.whole) + rest).clamp(-FARTHEST, FARTHEST)
     }
 
     /// The length of a tick in nanoseconds, if that is a whole number.
     pub(crate) fn whole_ns(self) -> Option<i64> {
-        let is_whole = self.fraction == 0 && Fine::from(self.whole) % NS == 0;
+        let is_whole = self.fraction == 0 && FixedNs::from(self.whole) % NS == 0;
         is_whole.then_some(self.whole >> FRACTION_BITS)
     }
 }
@@ -111,7 +111,7 @@ impl Drift {
 
     /// The most that can build up over `length` in either direction, rounded up.
     #[inline]
-    pub(crate) fn over(self, length: Fine) -> Fine {
+    pub(crate) fn over(self, length: FixedNs) -> FixedNs {
         let (length, drift) = (length.unsigned_abs(), u128::from(self.0));
         // Lengths up to five hours take a single multiplication.
         match u64::try_from(length) {
@@ -121,7 +121,7 @@ impl Drift {
         .cast_signed()
     }
 
-    /// The drift of this clock when time is told by another, unless that one is too unsteady.
+    /// The drift of this clock relative to `other`, unless `other` may drift by more than half.
     pub(crate) fn against(self, other: Self) -> Option<Self> {
         if other.0 > Self::ONE / 2 {
             return None;
@@ -147,15 +147,15 @@ mod tests {
 
     #[test]
     fn whole_nanoseconds_are_exact_at_any_rate() {
-        let scale = Scale::new(Rate::from_hz(24_000_000).unwrap());
+        let scale = TickScale::new(Rate::from_hz(24_000_000).unwrap());
         for thirds in [-(1 << 55), -1, 1, 1_000_001, 1 << 55] {
-            assert_eq!(scale.nominal(Ticks(3 * thirds)), Fine::from(thirds) * 125 * NS);
+            assert_eq!(scale.nominal(Ticks(3 * thirds)), FixedNs::from(thirds) * 125 * NS);
         }
     }
 
     #[test]
     fn only_some_rates_have_ticks_of_whole_nanoseconds() {
-        let whole = |hz| Scale::new(Rate::from_hz(hz).unwrap()).whole_ns();
+        let whole = |hz| TickScale::new(Rate::from_hz(hz).unwrap()).whole_ns();
         assert_eq!([50_000_000, 400_000_000, 24_000_000].map(whole), [Some(20), None, None]);
     }
 

@@ -1,31 +1,34 @@
 //! Which clocks bound each other on both sides: the graph's strongly connected components.
+//!
+//! If A sends to B and B sends to A, the two are in one component. If B only sends to C, then C has
+//! an earliest time but no latest one, and is a component of its own.
 
 use std::collections::BTreeMap;
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use crate::graph::{Edges, Graph, Hub};
+use crate::graph::{EdgeIndex, Graph, Hub};
 use crate::lists::Lists;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Groups {
-    /// Each group's clocks, ascending. Groups are in the order of their first clocks.
+pub(crate) struct Components {
+    /// Each component's clocks, ascending. Components are in the order of their first clocks.
     pub(crate) clocks: Lists<usize>,
     pub(crate) of_clock: Vec<usize>,
     /// `None` for a hub that lies on no cycle.
     pub(crate) of_hub: Vec<Option<usize>>,
 }
 
-impl Groups {
-    /// The groups that form through the chosen hubs, with the clock `apart` left on its own.
+impl Components {
+    /// The components that form through the chosen hubs, with the clock `apart` left on its own.
     pub(crate) fn new(graph: &Graph, uses: impl Fn(&Hub) -> bool, apart: Option<usize>) -> Self {
         let mut ties = DiGraph::<(), (), usize>::default();
         graph.clocks().for_each(|_| _ = ties.add_node(()));
         // Thousands of links join the same clocks, and one node does for them all.
         let mut patterns = BTreeMap::new();
         let node_of_hub = |(index, hub)| {
-            let clocks = |edges: &Edges| -> Vec<_> {
+            let clocks = |edges: &EdgeIndex| -> Vec<_> {
                 let members = &edges.of_hub[index];
                 members.iter().map(|m| m.clock).filter(|&clock| Some(clock) != apart).collect()
             };
@@ -45,9 +48,9 @@ impl Groups {
         components.sort_unstable();
         let mut of_node = vec![None; ties.node_count()];
         let mut clocks = Lists::new();
-        for (group, component) in components.iter().enumerate() {
+        for (number, component) in components.iter().enumerate() {
             let members = component.iter().map(|node| node.index());
-            members.clone().for_each(|node| of_node[node] = Some(group));
+            members.clone().for_each(|node| of_node[node] = Some(number));
             clocks.push(members.filter(|node| graph.clocks().contains(node)));
         }
         Self {
@@ -57,12 +60,12 @@ impl Groups {
         }
     }
 
-    /// Whether the edge between `clock` and `hub` lies inside a group.
+    /// Whether the edge between `clock` and `hub` lies inside a component.
     pub(crate) fn joins(&self, clock: usize, hub: usize) -> bool {
         self.of_hub[hub] == Some(self.of_clock[clock])
     }
 
-    /// The group of `clock`, which includes it.
+    /// The component of `clock`, which includes it.
     pub(crate) fn peers(&self, clock: usize) -> &[usize] {
         &self.clocks[self.of_clock[clock]]
     }

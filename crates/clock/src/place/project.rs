@@ -1,41 +1,44 @@
-//! Moving a sketch to legal times nearby.
+//! Moves a draft to legal times nearby.
 //!
-//! The latest legal times at or before the sketch, and the earliest at or after it, are one search
-//! each. Legal times are a convex set, so their mean is legal too, and shares out the correction.
+//! The latest legal times at or before the draft, and the earliest at or after it, take one search
+//! each. Legal times are a convex set, so the mean of the two is legal too, and it shares out the
+//! correction. If a send is at 110 and its receive ends at 100, one search moves the send back to
+//! 100 and the other moves the receive on to 110. Their mean puts both at 105.
 
 use std::iter::zip;
 
-use super::Sketch;
-use crate::fine::{Drift, Fine, finite};
-use crate::groups::Groups;
+use super::draft::Draft;
+use crate::components::Components;
+use crate::fixed::{Drift, FixedNs, finite};
 use crate::parallel::both;
-use crate::paths::{Limits, Network, Side};
+use crate::paths::{Limits, WeightedGraph};
+use crate::side::Side;
 
-impl Sketch<'_> {
+impl Draft<'_> {
     /// Makes every statement hold, by shifting whole clocks if that is enough.
-    pub(super) fn project(&mut self, within: Option<&Groups>) {
+    pub(super) fn project(&mut self, within: Option<&Components>) {
         if !self.project_rigidly(within) {
             self.project_with_drift(within);
         }
     }
 
     /// Makes every statement hold without changing any clock's shape, if that can be done.
-    pub(super) fn project_rigidly(&mut self, within: Option<&Groups>) -> bool {
+    pub(super) fn project_rigidly(&mut self, within: Option<&Components>) -> bool {
         let drifts = &vec![Drift::NONE; self.graph.chains.len()];
-        let network = Network { graph: self.graph, positions: &self.times, drifts, within };
-        if self.holds(network) {
+        let weighted = WeightedGraph { graph: self.graph, positions: &self.times, drifts, within };
+        if self.holds(weighted) {
             return true;
         }
         // In a long job this mostly fails, and the check costs far less than the attempt.
-        let times = network.is_feasible().then(|| self.projection(network)).flatten();
+        let times = weighted.is_feasible().then(|| self.projection(weighted)).flatten();
         times.map(|times| self.times = times).is_some()
     }
 
-    fn project_with_drift(&mut self, within: Option<&Groups>) {
+    fn project_with_drift(&mut self, within: Option<&Components>) {
         let (positions, drifts) = (self.graph.nominal.items(), &self.graph.drifts());
         // This cannot fail: the graph was solved, and the fixed clocks were checked.
         if let Some(times) =
-            self.projection(Network { graph: self.graph, positions, drifts, within })
+            self.projection(WeightedGraph { graph: self.graph, positions, drifts, within })
         {
             self.times = times;
         }
@@ -44,27 +47,28 @@ impl Sketch<'_> {
     /// Whether every statement can hold with the fixed clocks at their nominal times.
     pub(super) fn can_keep_fixed(&self) -> bool {
         let (positions, drifts) = (self.graph.nominal.items(), &self.graph.drifts());
-        let network = Network { graph: self.graph, positions, drifts, within: None };
-        self.limits_from_fixed(network, Side::Latest).is_some()
+        let weighted = WeightedGraph { graph: self.graph, positions, drifts, within: None };
+        self.limits_from_fixed(weighted, Side::Latest).is_some()
     }
 
-    fn holds(&self, network: Network) -> bool {
+    fn holds(&self, weighted: WeightedGraph) -> bool {
         (0..self.graph.hubs.len()).all(|hub| {
             let [starts, ends] = [&self.graph.starts, &self.graph.ends].map(|edges| {
-                let members = edges.of_hub[hub].iter().filter(move |m| network.uses(m.clock, hub));
+                let members = edges.of_hub[hub].iter().filter(move |m| weighted.uses(m.clock, hub));
                 members.map(|member| self.times[member.point])
             });
             starts.max().zip(ends.min()).is_none_or(|(start, end)| start <= end)
         })
     }
 
-    fn projection(&self, network: Network) -> Option<Vec<Fine>> {
+    fn projection(&self, weighted: WeightedGraph) -> Option<Vec<FixedNs>> {
         // Times within the limits that the fixed clocks set cannot push those clocks.
         let mut times = self.times.clone();
-        let is_tied = |clock| network.within.is_none_or(|groups| groups.peers(clock).len() > 1);
+        let is_tied =
+            |clock| weighted.within.is_none_or(|components| components.peers(clock).len() > 1);
         if self.graph.clocks().any(|clock| self.is_fixed[clock] && is_tied(clock)) {
             let limits =
-                both(Side::BOTH, times.len(), |side| self.limits_from_fixed(network, side));
+                both(Side::BOTH, times.len(), |side| self.limits_from_fixed(weighted, side));
             for (side, limits) in zip(Side::BOTH, limits) {
                 for (time, limit) in zip(&mut times, limits?) {
                     *time = side.signed(side.signed(*time).min(limit));
@@ -72,7 +76,7 @@ impl Sketch<'_> {
             }
         }
         let [before, after] =
-            both(Side::BOTH, times.len(), |side| network.tighten(side, &times).ok());
+            both(Side::BOTH, times.len(), |side| weighted.tighten(side, &times).ok());
         // Rounding every mean the same way keeps each difference within its limit.
         for (time, (before, after)) in zip(&mut times, zip(before?, after?)) {
             *time = (before + Side::Earliest.signed(after)) >> 1;
@@ -81,24 +85,25 @@ impl Sketch<'_> {
     }
 
     /// `None` if the fixed clocks cannot all stay where they are.
-    fn limits_from_fixed(&self, network: Network, side: Side) -> Option<Limits> {
+    fn limits_from_fixed(&self, weighted: WeightedGraph, side: Side) -> Option<Limits> {
         let fixed = self.graph.clocks().filter(|&clock| self.is_fixed[clock]);
-        let limits = network.limits_from(side, fixed.clone()).ok()?;
+        let limits = weighted.limits_from(side, fixed.clone()).ok()?;
         let mut points = fixed.flat_map(|clock| self.graph.points(clock));
         points.all(|point| limits[point] == side.signed(self.times[point])).then_some(limits)
     }
 
-    /// Shifts each of the `lost` clocks to the middle of what the others in its group allow.
-    pub(super) fn centre(&mut self, groups: &Groups, lost: &[bool]) {
+    /// Shifts each of the `is_unplaced` clocks to the middle of what the others in its component allow.
+    pub(super) fn centre(&mut self, components: &Components, is_unplaced: &[bool]) {
         let graph = self.graph;
         let drifts = &graph.drifts();
-        let network = Network { graph, positions: &self.times, drifts, within: Some(groups) };
-        let [Ok(latest), Ok(earliest)] =
-            Side::BOTH.map(|side| network.limits_from(side, graph.clocks().filter(|&c| !lost[c])))
+        let weighted =
+            WeightedGraph { graph, positions: &self.times, drifts, within: Some(components) };
+        let [Ok(latest), Ok(earliest)] = Side::BOTH
+            .map(|side| weighted.limits_from(side, graph.clocks().filter(|&c| !is_unplaced[c])))
         else {
             return;
         };
-        for clock in graph.clocks().filter(|&clock| lost[clock]) {
+        for clock in graph.clocks().filter(|&clock| is_unplaced[clock]) {
             let room = |side: Side, limits: &Limits| {
                 let room = graph.points(clock).map(|p| limits[p] - side.signed(self.times[p]));
                 room.min().and_then(finite)
