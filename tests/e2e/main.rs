@@ -13,6 +13,7 @@ mod parity;
 mod perfetto;
 mod placement;
 mod refusals;
+mod released;
 mod subsets;
 mod support;
 mod torch;
