@@ -8,7 +8,7 @@ use swimlane_capture::{FlowDetail, ReadOptions, discover};
 use swimlane_clock::Ticks;
 use swimlane_emit::{Detail, Options, write_perfetto};
 use swimlane_model::{
-    CommCall, Counter, Domain, LinkKind, Members, Rank, SequenceKey, Value, View, WaitEnd,
+    CommCall, Counter, Domain, Group, Members, Peers, Rank, Runner, SequenceKey, Value, View,
 };
 use swimlane_timeline::{Timeline, dispatches, merge};
 
@@ -200,13 +200,14 @@ fn a_barrier_has_one_labelled_arrow_to_each_rank_that_it_released() {
         let name = scene.0.strings.intern("all_reduce");
         scene.0.calls.push(CommCall {
             name,
-            kind: LinkKind::Barrier,
-            channel: name,
             turn: SequenceKey::Recorded(0),
-            members: Members::Everyone,
+            peers: Peers::Group(
+                Group { name: "all".into(), members: Members::Everyone, runner: Runner::TaskGraph }
+                    .into(),
+            ),
             sends: task,
             waits: task,
-            wait_end: WaitEnd::OwnEnd,
+            ..CommCall::default()
         });
         scene
     });

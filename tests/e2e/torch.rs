@@ -305,24 +305,21 @@ fn gloo_links_join_the_same_call_and_hold_in_true_time() {
     for name in ["gloo4_offset", "gloo4_same_clock"] {
         let found = discover(&[public(&format!("torch/{name}"))], &ReadOptions::default()).unwrap();
         let captures = found.runs[0].read(&[0, 1, 2, 3]).unwrap().captures;
-        let mut links: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (capture, offset) in captures.iter().zip(true_offsets(name)) {
-            let mut turns: BTreeMap<_, usize> = BTreeMap::new();
-            for exchange in &capture.calls {
-                let channel = &capture.strings[exchange.channel];
-                let turn = *turns.entry(channel).and_modify(|turn| *turn += 1).or_default();
-                let span = |task| capture.tasks[task].span.unwrap();
-                links.entry((channel, turn)).or_default().push((
-                    true_call(capture, exchange.sends.or(exchange.waits).unwrap()),
-                    exchange.sends.map(|task: TaskId| span(task).start.0 - offset),
-                    exchange.waits.map(|task| span(task).end.0 - offset),
-                ));
-            }
-        }
-        links.retain(|(channel, _), _| *channel != "unmatched calls");
+        let offsets = true_offsets(name);
+        let links = swimlane_timeline::Unjudged::of(&captures).links;
+        let in_true_time = |member: &swimlane_timeline::Member| {
+            let (capture, offset) = (&captures[member.capture], offsets[member.capture]);
+            let span = |task: TaskId| capture.tasks[task].span.unwrap();
+            (
+                true_call(capture, member.sends.or(member.waits).unwrap()),
+                member.sends.map(|task| span(task).start.0 - offset),
+                member.waits.map(|task| span(task).end.0 - offset),
+            )
+        };
         // Each of 10 steps has 16 collectives of all ranks with data, 2 of subgroups and 4 sends.
         assert_eq!(links.len(), 220);
-        for (link, members) in links {
+        for link in links {
+            let members = Vec::from_iter(link.members.iter().map(in_true_time));
             assert!(members.iter().all(|member| member.0 == members[0].0), "{link:?}");
             let last_start = members.iter().filter_map(|member| member.1).max().unwrap();
             let first_end = members.iter().filter_map(|member| member.2).min().unwrap();

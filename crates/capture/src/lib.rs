@@ -4,7 +4,7 @@
 //! [`Run::read`] then turns one dispatch's sources into [`Capture`]s. Every quirk of a format ends
 //! in that format's folder: a new one is a folder and a line in [`FORMATS`].
 
-mod collective;
+mod collective_kernels;
 mod discover;
 mod error;
 mod file;

@@ -55,7 +55,6 @@ pub fn merge(
     };
     let refusal = match aligned {
         Ok(mut alignment) => {
-            loaded.notes.retain(|note| !alignment.moot.contains(&note.code));
             let on_ranks = notes_of_ranks(&loaded.captures);
             let all = [&on_dispatch, &loaded.notes, &alignment.notes, &on_ranks];
             alignment.notes = all.into_iter().flatten().cloned().collect();
@@ -103,6 +102,8 @@ fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
             ranks.entry((*kind, *code, message)).or_default().extend(capture.rank);
         }
     }
+    // A lone rank has nobody to be linked with.
+    ranks.retain(|&(_, code, _), _| captures.len() > 1 || code != Code::UnidentifiedOps);
     let mut notes: Vec<_> = ranks.into_iter().collect();
     notes.sort_by_key(|((kind, code, _), ranks)| (*kind, code.name(), ranks.first().copied()));
     let note = |((kind, code, message), ranks): ((NoteKind, _, &String), Vec<Rank>)| {

@@ -18,6 +18,6 @@ pub use analysis::*;
 pub use assemble::{Align, Options, merge, strict};
 pub use combine::combinable;
 pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
-pub use matching::{Rule, Rules};
+pub use matching::{Rule, Rules, Unjudged};
 pub use refusal::{Refusal, RefusalCode, Refused};
 pub use timeline::{AlignedCapture, Basis, Lead, Link, Member, TimeBase, Timeline, Uncertainty};

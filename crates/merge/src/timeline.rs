@@ -1,8 +1,12 @@
 //! One dispatch on one clock. The writers and the report work from this.
 
+use std::sync::Arc;
+
 use swimlane_capture::CrossCaptureFlow;
 use swimlane_clock::{Bound, Gap, Mapping, Span, Time};
-use swimlane_model::{Capture, Domain, LinkKind, Note, NoteKind, Rank, Slice, TaskId};
+use swimlane_model::{
+    Capture, Domain, Group, LinkKind, Note, NoteKind, Operation, Rank, Slice, TaskId,
+};
 
 use crate::Analysis;
 
@@ -128,6 +132,12 @@ pub struct Link {
     pub basis: Basis,
     /// At least two members, in rank order.
     pub members: Vec<Member>,
+    /// What it does, where its calls say. Both ends of a transfer make one [`Operation::Send`].
+    pub operation: Option<Operation>,
+    /// The size of the largest input or output of any member, where that is recorded.
+    pub bytes: Option<u64>,
+    /// The group in which its calls were made. A rule's link has none.
+    pub group: Option<Arc<Group>>,
 }
 
 /// Why a link is believed, from the strongest reason to the weakest.

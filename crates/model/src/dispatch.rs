@@ -1,8 +1,8 @@
 //! The captures of one dispatch, once they have been read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::{Capture, Code, Note, Rank, SliceId};
+use crate::{Capture, Note, Rank, SliceId};
 
 /// The captures of one dispatch.
 #[derive(Debug, Default)]
@@ -15,8 +15,6 @@ pub struct DispatchCaptures {
     pub notes: Vec<Note>,
     /// How many ranks ran, where more than the captures' identities bears on that.
     pub census: Option<RankCensus>,
-    /// By code, the notes that matter only if a link is made on one of these channels.
-    pub premises: BTreeMap<Code, BTreeSet<String>>,
 }
 
 /// The ranks that ran, or may have run, beside a dispatch's captures.

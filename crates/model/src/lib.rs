@@ -6,28 +6,34 @@ mod call;
 mod code;
 mod dispatch;
 mod drawing;
+mod group;
 mod notes;
+mod operation;
 mod source;
 mod strings;
 mod table;
 mod tasks;
 pub mod text;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use swimlane_clock::Span;
 
 pub use args::{Args, ArgsId, Value};
 pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
-pub use call::{CommCall, LinkKind, Members, SequenceKey, WaitEnd};
+pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
 pub use code::Code;
 pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
 pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,
 };
+pub use group::{Group, Members, RankList, Runner};
 pub use notes::{Note, NoteKind, RecordCounts};
+pub use operation::{Operation, Role};
 pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
 pub use table::PARALLEL_ROWS;
@@ -92,6 +98,10 @@ pub struct Capture {
     pub executions: Table<KernelExecution>,
     /// This rank's part in the communication that its reader recognised, in program order.
     pub calls: Vec<CommCall>,
+    /// The groups that run their calls on worker threads of their own, oldest first.
+    pub worker_groups: Vec<Arc<Group>>,
+    /// The steps of the program, by their numbers, as the host ran them.
+    pub steps: BTreeMap<u64, Span>,
 
     /// The account of the kernel rows. Those kept are the [`Capture::executions`].
     pub kernel_rows: RecordCounts,

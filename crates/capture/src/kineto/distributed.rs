@@ -1,9 +1,8 @@
 //! `distributedInfo`: a trace's rank and its process groups.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde_json::Value;
+use swimlane_model::RankList;
 
 /// What a trace says of its place in the job. Any of it may be missing.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -23,11 +22,11 @@ pub(super) struct ProcessGroup {
     pub(super) uses_gloo: bool,
     pub(super) may_use_nccl: bool,
     pub(super) size: Option<u32>,
-    /// The global rank of each member, by its rank in the group.
-    pub(super) ranks: Option<Arc<[u32]>>,
+    /// The global rank of each member, by its position in the group.
+    pub(super) ranks: Option<RankList>,
 }
 
-/// Far above any real job. A list of all ranks is only ever built below it.
+/// Far above any real job.
 const MAX_WORLD_SIZE: u32 = 1 << 20;
 
 impl TryFrom<Value> for Distributed {
@@ -40,9 +39,14 @@ impl TryFrom<Value> for Distributed {
             }
         }
         let world_size = number(&info["world_size"]).filter(|&size| size > 0);
-        let mut world = None;
         let group = |config: &Value| {
-            let listed = config["ranks"].as_array().filter(|ranks| !ranks.is_empty());
+            // An on-demand capture writes the list inside a string.
+            let quoted: Option<Value> = config["ranks"].as_str().and_then(|text| text.parse().ok());
+            let listed = quoted
+                .as_ref()
+                .unwrap_or(&config["ranks"])
+                .as_array()
+                .filter(|ranks| !ranks.is_empty());
             // Some versions list no ranks for a group that holds them all.
             let size = number(&config["pg_size"]).or_else(|| listed?.len().try_into().ok());
             let whole = world_size.filter(|_| size == world_size);
@@ -53,8 +57,10 @@ impl TryFrom<Value> for Distributed {
                 may_use_nccl: !backends.split(',').all(|backend| backend.ends_with("gloo")),
                 size,
                 ranks: match listed {
-                    Some(ranks) => ranks.iter().map(number).collect(),
-                    None => whole.map(|size| Arc::clone(world.get_or_insert_with(|| all(size)))),
+                    Some(ranks) => {
+                        ranks.iter().map(number).collect::<Option<Vec<_>>>().map(|it| it[..].into())
+                    }
+                    None => whole.map(RankList::all),
                 },
             }
         };
@@ -65,10 +71,6 @@ impl TryFrom<Value> for Distributed {
             groups: info["pg_config"].as_array().into_iter().flatten().map(group).collect(),
         })
     }
-}
-
-fn all(size: u32) -> Arc<[u32]> {
-    (0..size).collect()
 }
 
 fn number(value: &Value) -> Option<u32> {

@@ -1,14 +1,14 @@
 //! Chrome-style JSON from the PyTorch profiler (Kineto) and from Ascend's PyTorch profiler.
 //!
 //! [`find`] sorts files into jobs and profiling windows. To read a window, [`json`] turns each
-//! file into a [`Trace`](trace::Trace), [`convert`] turns that into a capture, and [`links`] looks
-//! at all ranks together to see which of their calls belong to one another.
+//! file into a [`Trace`](trace::Trace), and [`convert`] turns that into a capture.
 
+mod call_args;
+mod communication;
 mod convert;
 mod distributed;
 mod find;
 mod json;
-mod links;
 mod paths;
 #[cfg(test)]
 mod tests;
@@ -17,7 +17,7 @@ mod trace;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
-use swimlane_model::Note;
+use swimlane_model::{Capture, Code, Note};
 
 pub(crate) use find::find;
 
@@ -58,11 +58,23 @@ impl Reader for TraceReader {
         };
         // Collected in two steps, so that the error does not depend on which thread failed first.
         let read: Vec<_> = inputs.par_iter().map(read_one).collect();
-        let (captures, ranks): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_, _>>()?;
+        let captures: Vec<_> = read.into_iter().collect::<Result<_, _>>()?;
         let mut notes: Vec<_> = inputs.iter().filter_map(|input| input.note.clone()).collect();
         notes.dedup();
-        let mut loaded = DispatchCaptures { captures, notes, ..DispatchCaptures::default() };
-        links::link(ranks, &mut loaded);
-        Ok(loaded)
+        notes.extend(apart(&captures));
+        Ok(DispatchCaptures { captures, notes, ..DispatchCaptures::default() })
     }
+}
+
+/// Two runs of one program fit each other as well as two ranks of one run do.
+fn apart(captures: &[Capture]) -> Option<Note> {
+    let extents = || captures.iter().filter_map(|it| Some((it.clock.extent?, it.rank?)));
+    let (first, early) = extents().min_by_key(|(span, _)| span.end)?;
+    let (last, late) = extents().max_by_key(|(span, _)| span.start)?;
+    let gap_ms = Some(last.start - first.end).filter(|&gap| gap > 0)? / 1_000_000;
+    let message = format!(
+        "by their wall clocks, {early}'s trace ended {gap_ms} ms before {late}'s began; either a \
+         clock is that far off, or they are of different runs and must not be merged"
+    );
+    Some(Note::warning(Code::TracesApart, message))
 }

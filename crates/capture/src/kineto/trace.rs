@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Args, ArgsId, Id, Note, RecordCounts, Strings, Sym, Table};
 
+use super::call_args::CallArgs;
 use super::distributed::Distributed;
-use super::links::CallArgs;
 
 pub(super) type RecordId = Id<Record>;
 pub(super) type RowId = Id<Row>;

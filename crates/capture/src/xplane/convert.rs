@@ -10,21 +10,19 @@ use swimlane_model::{
     Capture, Code, Domain, Drawing, Lane, LaneId, Note, Slice, SliceId, Subject, Sym, Value, View,
 };
 
+use super::calls::add_calls;
 use super::catalog::{Kind, MAX_SHARED_STATS, StatNames, Tags};
 use super::clock::TimeBase;
 use super::counters::{self, Counters, Track};
 use super::flows::{FlowKey, Flows};
 use super::hlo::Programs;
 use super::lines::{self, Content};
-use super::ops::{Collectives, Engine, Op, Ops, Step};
+use super::ops::{Engine, Op, Ops, Step};
 use super::places::{Device, Place};
 use super::wire::{self, Line, Plane, Space, StatValue, damaged, text};
 use crate::{FlowDetail, ReadError, ReadOptions};
 
-pub(super) fn convert(
-    path: &Path,
-    options: &ReadOptions,
-) -> Result<(Capture, Collectives), ReadError> {
+pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, ReadError> {
     let space = Space::read(path)?;
     let mut converter = Converter {
         path,
@@ -46,8 +44,17 @@ pub(super) fn convert(
     capture.drawing.counters = counters.finish();
     capture.drawing.flows = flows.finish();
     let collectives = ops.finish(&mut capture);
+    add_calls(&collectives, &mut capture);
     describe(&space, &mut capture);
-    Ok((capture, collectives))
+    if collectives.unidentified > 0 {
+        let message = format!(
+            "{} ops that may be collectives make no link, since the file does not say which HLO \
+             instruction they ran",
+            collectives.unidentified
+        );
+        capture.notes.push(Note::warning(Code::UnidentifiedOps, message));
+    }
+    Ok(capture)
 }
 
 struct Converter<'a> {

@@ -1,9 +1,10 @@
 //! XSpace files (`*.xplane.pb`) from JAX, TensorFlow and XProf.
 //!
 //! A file is one process, and so one rank. It has a plane for the host and one for each device; a
-//! plane has a line for each thread or stream. `find` sorts files into profiling windows, `convert`
-//! turns one file into a capture, and `links` matches the collectives of a window's files.
+//! plane has a line for each thread or stream. `find` sorts files into profiling windows, and
+//! `convert` turns one file into a capture.
 
+mod calls;
 mod catalog;
 mod clock;
 mod convert;
@@ -13,9 +14,7 @@ mod flows;
 mod hlo;
 mod layout;
 mod lines;
-mod links;
 mod ops;
-mod party;
 mod peek;
 mod places;
 mod reader;

@@ -13,7 +13,7 @@ use super::catalog::{Kind, Tags};
 use super::flows::FlowKey;
 use super::hlo::{Collective, Programs, Role, instruction_name};
 use super::places::{Device, Place, Places};
-use crate::collective::is_collective_kernel;
+use crate::collective_kernels::is_collective_kernel;
 
 /// What ran an op.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,13 +28,13 @@ pub(super) enum Engine {
 
 /// A collective instruction, as every process knows it. Program ids differ between processes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Site {
+pub(super) struct CollectiveOp {
     pub(super) module: Arc<str>,
-    pub(super) op: String,
+    pub(super) name: String,
     pub(super) collective: Arc<Collective>,
 }
 
-/// One device's execution of a [`Site`].
+/// One device's execution of a [`CollectiveOp`].
 #[derive(Clone, Copy)]
 pub(super) struct Execution {
     /// The run of the program, on the CPU backend. A TPU's run ids differ between devices.
@@ -44,20 +44,20 @@ pub(super) struct Execution {
     pub(super) done: Option<TaskId>,
 }
 
-/// Each device's executions of one site, in time order.
+/// Each device's executions of one instruction, in time order.
 pub(super) type Executions = BTreeMap<(Device, Option<Place>), Vec<Execution>>;
 
 /// One file's part in collectives.
 #[derive(Default)]
 pub(super) struct Collectives {
-    pub(super) sites: Vec<(Site, Executions)>,
+    pub(super) ops: Vec<(CollectiveOp, Executions)>,
     /// How many ops could be collectives, for all that the file says of them.
     pub(super) unidentified: u64,
     /// Those among them that are a collective library's kernels.
     pub(super) unidentified_kernels: Vec<TaskId>,
 }
 
-/// A [`Role`] in this file's terms. The numbers index [`Collectives::sites`].
+/// A [`Role`] in this file's terms. The numbers index [`Collectives::ops`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Step {
     Plain,
@@ -92,7 +92,7 @@ pub(super) struct Ops {
     /// When the `end: <op>` markers came. An op that hands its work on ends only there.
     pub(super) end_markers: FxHashMap<FlowKey, Ticks>,
     steps: FxHashMap<StepKey, Step>,
-    sites: BTreeMap<Site, usize>,
+    collective_ops: BTreeMap<CollectiveOp, usize>,
 }
 
 impl Ops {
@@ -119,7 +119,9 @@ impl Ops {
         match step {
             _ if !on_stream => step,
             // The kernel of an asynchronous collective is all of it.
-            Step::Whole(site) | Step::Start(site, _) => Step::Whole(site),
+            Step::Whole(collective_op) | Step::Start(collective_op, _) => {
+                Step::Whole(collective_op)
+            }
             _ => Step::Unidentified,
         }
     }
@@ -129,20 +131,25 @@ impl Ops {
         let op = instruction_name(title).unwrap_or(&strings[tags.hlo_op.unwrap_or(kind.name)]);
         let role = self.programs.role(tags.program, op, title);
         let op = op.to_owned();
-        let mut site = |collective| {
+        let mut collective_op = |collective| {
             let named = tags.hlo_module.map(|module| &strings[module]);
             let module = match named.or_else(|| self.programs.name(tags.program?)) {
                 Some(name) => name.into(),
                 None => tags.program.unwrap_or_default().to_string().into(),
             };
-            let next = self.sites.len();
-            *self.sites.entry(Site { module, op: op.clone(), collective }).or_insert(next)
+            let next = self.collective_ops.len();
+            *self
+                .collective_ops
+                .entry(CollectiveOp { module, name: op.clone(), collective })
+                .or_insert(next)
         };
         match role {
             Some(Role::Plain) => Step::Plain,
             Some(Role::Control) => Step::Control,
-            Some(Role::Whole(collective)) => Step::Whole(site(collective)),
-            Some(Role::Start(collective)) => Step::Start(site(collective), strings.intern(&op)),
+            Some(Role::Whole(collective)) => Step::Whole(collective_op(collective)),
+            Some(Role::Start(collective)) => {
+                Step::Start(collective_op(collective), strings.intern(&op))
+            }
             Some(Role::Done(start)) => Step::Done(strings.intern(&start)),
             None if op.split('.').next() == Some("while") => Step::Control,
             None => Step::Unidentified,
@@ -159,24 +166,25 @@ impl Ops {
         self.all.sort_by_key(|op| op.span);
         let tasks = add_tasks(&self.all, capture);
 
-        let mut executions = vec![Executions::new(); self.sites.len()];
+        let mut executions = vec![Executions::new(); self.collective_ops.len()];
         let mut in_flight = FxHashMap::default();
         let (mut unidentified, mut unidentified_kernels) = (0, Vec::new());
         for (op, task) in self.all.iter().zip(tasks) {
             let device = || (op.device, self.places.of((op.device, op.program)));
-            let mut begin = |site: usize, done| {
-                let own = executions[site].entry(device()).or_default();
+            let mut begin = |collective_op: usize, done| {
+                let own = executions[collective_op].entry(device()).or_default();
                 own.push(Execution { run: op.run, start: task, done });
             };
             match op.step {
-                Step::Whole(site) => begin(site, Some(task)),
-                Step::Start(site, name) => {
-                    begin(site, None);
-                    in_flight.insert((op.device, op.program, name), site);
+                Step::Whole(collective_op) => begin(collective_op, Some(task)),
+                Step::Start(collective_op, name) => {
+                    begin(collective_op, None);
+                    in_flight.insert((op.device, op.program, name), collective_op);
                 }
                 Step::Done(start) => {
-                    let site = in_flight.remove(&(op.device, op.program, start));
-                    let own = site.and_then(|site| executions[site].get_mut(&device()));
+                    let collective_op = in_flight.remove(&(op.device, op.program, start));
+                    let own = collective_op
+                        .and_then(|collective_op| executions[collective_op].get_mut(&device()));
                     if let Some(latest) = own.and_then(|own| own.last_mut()) {
                         latest.done = Some(task);
                     }
@@ -190,9 +198,10 @@ impl Ops {
                 Step::Plain | Step::Control => {}
             }
         }
-        let sites = self.sites.into_iter();
-        let sites = sites.map(|(site, index)| (site, std::mem::take(&mut executions[index])));
-        Collectives { sites: sites.collect(), unidentified, unidentified_kernels }
+        let collective_ops = self.collective_ops.into_iter();
+        let collective_ops = collective_ops
+            .map(|(collective_op, index)| (collective_op, std::mem::take(&mut executions[index])));
+        Collectives { ops: collective_ops.collect(), unidentified, unidentified_kernels }
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) struct Place {
 }
 
 /// A device, and the id of a program that it ran.
-type Posting = (Device, Option<u64>);
+type DeviceProgram = (Device, Option<u64>);
 
 /// The call that starts one device's share of a run.
 #[derive(Clone, Copy)]
@@ -41,13 +41,13 @@ struct Launch {
 #[derive(Default)]
 pub(super) struct Places {
     /// `None` where the evidence disagrees.
-    known: BTreeMap<Posting, Option<Place>>,
+    known: BTreeMap<DeviceProgram, Option<Place>>,
     launched: BTreeSet<Place>,
     cpu_devices: BTreeSet<Device>,
     /// The work that each launch handed to the thread pool.
     handed_over: FxHashMap<FlowKey, Launch>,
     /// The first op of each piece of work that a thread took up, with its run.
-    taken_up: Vec<(FlowKey, u64, Posting)>,
+    taken_up: Vec<(FlowKey, u64, DeviceProgram)>,
     /// The latest launch of the thread being read, and the work that it has just taken up.
     thread: (Option<Launch>, Option<FlowKey>),
 }
@@ -83,23 +83,23 @@ impl Places {
         }
     }
 
-    pub(super) fn record(&mut self, posting: Posting, place: Place) {
-        let known = self.known.entry(posting).or_insert(Some(place));
+    pub(super) fn record(&mut self, device_program: DeviceProgram, place: Place) {
+        let known = self.known.entry(device_program).or_insert(Some(place));
         *known = known.filter(|&known| known == place);
     }
 
     /// Joins what different threads recorded. Call it once all are read.
     pub(super) fn settle(&mut self) {
-        for (key, run, posting) in std::mem::take(&mut self.taken_up) {
+        for (key, run, device_program) in std::mem::take(&mut self.taken_up) {
             if let Some(launch) = self.handed_over.get(&key).filter(|launch| launch.run == run) {
-                self.record(posting, launch.place);
+                self.record(device_program, launch.place);
             }
         }
     }
 
-    pub(super) fn of(&self, posting: Posting) -> Option<Place> {
+    pub(super) fn of(&self, device_program: DeviceProgram) -> Option<Place> {
         let no_choice = self.cpu_devices.len() == 1 && self.launched.len() == 1;
-        match self.known.get(&posting) {
+        match self.known.get(&device_program) {
             Some(&place) => place,
             None => self.launched.first().copied().filter(|_| no_choice),
         }

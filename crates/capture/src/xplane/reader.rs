@@ -1,11 +1,10 @@
-//! Reads the files of one profiling window, and links them.
+//! Reads the files of one profiling window.
 
 use rayon::prelude::*;
 use swimlane_model::{Code, Note, Rank};
 
 use super::convert::convert;
 use super::layout::{File, RankFrom};
-use super::links::link;
 use crate::run::Reader;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
@@ -20,24 +19,21 @@ impl Reader for SpaceReader {
     fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let read = members.par_iter().map(|&member| {
             let (file, rank) = (&self.files[member], self.ranks[member]);
-            let (mut capture, collectives) = convert(&file.path, &self.options)?;
+            let mut capture = convert(&file.path, &self.options)?;
             capture.rank = Some(Rank::new(rank.map_or(0, RankFrom::number)));
             capture.host = file.host().map(str::to_owned);
             capture.facts.extend(rank.map(|rank| ("rank from", rank.basis().to_owned())));
-            Ok((capture, collectives))
+            Ok(capture)
         });
         // Two steps, so that the error reported does not depend on which thread was first.
         let read: Vec<Result<_, ReadError>> = read.collect();
-        let (captures, collectives): (Vec<_>, Vec<_>) =
-            read.into_iter().collect::<Result<_, _>>()?;
+        let captures: Vec<_> = read.into_iter().collect::<Result<_, _>>()?;
         let mut notes = Vec::new();
         if members.len() > 1 {
             notes.extend(self.guessed_ranks(members));
             notes.extend(self.windows_apart(members));
         }
-        let mut loaded = DispatchCaptures { captures, notes, ..DispatchCaptures::default() };
-        link(&mut loaded, &collectives);
-        Ok(loaded)
+        Ok(DispatchCaptures { captures, notes, ..DispatchCaptures::default() })
     }
 }
 

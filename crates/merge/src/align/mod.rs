@@ -7,8 +7,6 @@ mod judge;
 mod link_reader;
 mod ties;
 
-use std::collections::BTreeSet;
-
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Bound, ClockId, Placement, Solution};
 use swimlane_model::{Capture, Code, Note, Rank};
@@ -18,7 +16,7 @@ use self::judge::{Judge, Judged};
 use self::link_reader::LinkReader;
 use self::ties::Ties;
 use crate::dispatch::Roster;
-use crate::matching::{self, Family, Matched};
+use crate::matching::{self, Matched};
 use crate::waiting::Waiting;
 use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
 
@@ -38,8 +36,6 @@ pub(crate) struct Alignment {
     pub(crate) links: Vec<Link>,
     pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
-    /// The codes of the reader's notes that do not apply, since their links are not used.
-    pub(crate) moot: Vec<Code>,
 }
 
 /// Places `loaded`, whose ranks are some of the `roster`.
@@ -64,7 +60,7 @@ pub(crate) fn align(
     let Clocks { calibrated, base, own, host } =
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
-    let Matched { families, waits, mut disproved, notes: on_matching } =
+    let Matched { families, waits, mut disproved, notes: on_matching, unlinked } =
         matching::match_links(ranks, roster, &options.rules);
     let waiting = Waiting::of_ranks(ranks, &waits);
     let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
@@ -74,10 +70,12 @@ pub(crate) fn align(
     let solution = with_links.as_ref().unwrap_or(&proven);
     let drawing = solution.place();
     let ties = Ties { ranks, own: &own, solution, drawing: &drawing };
-    notes.extend(ties.require(&disproved, with_links.is_some(), &loaded.notes)?);
-
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
+    let on_calls = matching::notes_on_calls(&families, &unlinked, ranks);
+    let so_far = [&*loaded.notes, &on_calls].concat();
+    notes.splice(..0, on_calls);
+    notes.extend(ties.require(&disproved, with_links.is_some(), &so_far)?);
     notes.extend(on_matching);
     notes.extend(matching::notes_on(&families, ranks));
     notes.extend(disproved.iter().map(|reason| {
@@ -88,7 +86,6 @@ pub(crate) fn align(
     }));
     notes.extend(note_on_hosts(&host));
 
-    let moot = moot(loaded, &families);
     let links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();
     let proven_ns = proven.pair_bound(&drawing, &own);
     let with_links_ns = match &with_links {
@@ -108,14 +105,7 @@ pub(crate) fn align(
         links,
         waiting,
         notes,
-        moot,
     })
-}
-
-/// The codes of the reader's notes that are only about links that are not among `families`.
-fn moot(loaded: &DispatchCaptures, families: &[Family]) -> Vec<Code> {
-    let is_used = |channels: &BTreeSet<_>| families.iter().any(|it| channels.contains(&it.title));
-    loaded.premises.iter().filter(|(_, on)| !is_used(on)).map(|(&code, _)| code).collect()
 }
 
 fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {

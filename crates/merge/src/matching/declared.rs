@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_model::{Capture, Code, LinkKind, Note, Sym, TaskId};
 
-use super::rules::{Pattern, Peers};
-use super::wait::first_successors;
-use super::{Family, Matched, Rule, Wait, link};
+use super::family::{Family, Matched, link};
+use super::rules::{Pattern, Peers, Rule};
+use super::wait::{Wait, first_successors};
 use crate::{Basis, Link, Member, wording};
 
 /// One rank's parts in a series of links, in order, each with the link's name.
@@ -72,6 +72,7 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         basis: Basis::Declared,
         assumes_all_peers: false,
         may_defer: rule.deferred,
+        assumptions: BTreeSet::new(),
         links,
     });
 }

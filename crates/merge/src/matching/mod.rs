@@ -1,44 +1,65 @@
-//! Matching each rank's communication with its peers'.
+//! Matching each rank's communication with its peers', whatever format it was read from.
+//!
+//! ```text
+//! the user's rules --> declared ------------------------------------------+
+//!                                                                         v
+//! each rank's calls -> peers -> channels -> by_sequence or by_order -> families of links
+//! ```
+//!
+//! A *call* is one rank's record of communication. A *channel* holds the calls that can only be
+//! matched with each other, such as those of one process group. A *link* is one call matched on all
+//! members, and a *family* is the links of one rule or channel, which stand or fall together.
 
+mod assumptions;
+mod by_order;
+mod by_sequence;
+mod channel;
 mod declared;
+mod family;
+mod linker;
+mod missing_members;
+mod peers;
+mod programs;
 mod recognised;
 mod rules;
 mod unlinked;
 mod wait;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use swimlane_clock::Span;
-use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
+use swimlane_model::{Capture, Code, Note, TaskId};
 
+pub(crate) use self::assumptions::notes_on;
+pub(crate) use self::family::{Family, Matched};
 pub use self::rules::{Rule, Rules};
+use self::unlinked::Unlinked;
 pub(crate) use self::wait::Wait;
+use crate::Link;
 use crate::dispatch::Roster;
-use crate::{Basis, Link, Member, wording};
 
-/// The links of one dispatch, before the solver has judged them.
-#[derive(Debug, Default)]
-pub(crate) struct Matched {
-    /// The links, by what they rest on.
-    pub(crate) families: Vec<Family>,
-    /// Each rank's waits in task order, whether or not they became part of a link.
-    pub(crate) waits: Vec<BTreeMap<TaskId, Wait>>,
-    /// Inferred families that the records themselves disprove, in words.
-    pub(crate) disproved: Vec<String>,
-    pub(crate) notes: Vec<Note>,
+/// What matching alone finds, before the clocks have had their say. A format is tested by it.
+#[derive(Debug)]
+pub struct Unjudged {
+    /// The links, channel by channel.
+    pub links: Vec<Link>,
+    /// Each rank's tasks that wait for other ranks, linked or not.
+    pub waits: Vec<Vec<TaskId>>,
+    /// What was assumed, and what was left unlinked.
+    pub notes: Vec<Note>,
 }
 
-/// The links that rest on one rule or one channel, and so stand or fall together.
-#[derive(Debug)]
-pub(crate) struct Family {
-    /// What they rest on, for messages.
-    pub(crate) title: String,
-    pub(crate) basis: Basis,
-    /// Whether it takes each rank to wait for all the others, with no record of that.
-    pub(crate) assumes_all_peers: bool,
-    /// Whether its waits are known to be over only when a successor starts.
-    pub(crate) may_defer: bool,
-    pub(crate) links: Vec<Link>,
+impl Unjudged {
+    /// Matches the calls of `ranks`, with no rules.
+    pub fn of(ranks: &[Capture]) -> Self {
+        let roster = Roster { size: ranks.len(), some_lost: false };
+        let Matched { families, waits, unlinked, .. } =
+            match_links(ranks, roster, &Rules::default());
+        Self {
+            notes: notes_on_calls(&families, &unlinked, ranks),
+            links: families.into_iter().flat_map(|family| family.links).collect(),
+            waits: waits.into_iter().map(|waits| waits.into_keys().collect()).collect(),
+        }
+    }
 }
 
 /// Matches the communication of `ranks`, which are some of the `roster`.
@@ -52,70 +73,20 @@ pub(crate) fn match_links(ranks: &[Capture], roster: Roster, rules: &Rules) -> M
     matched
 }
 
-/// What the user must know about the families that were kept.
-pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
-    let mut notes = Vec::new();
-    let names = |wanted: fn(&Family) -> bool| {
-        let links = families.iter().filter(|family| wanted(family)).flat_map(|f| &f.links);
-        let names: BTreeSet<_> = links.map(|link| &link.name).collect();
-        (!names.is_empty()).then(|| wording::list(names.into_iter().cloned(), ", "))
-    };
-    if let Some(names) = names(|family| family.assumes_all_peers) {
-        let message = format!(
-            "at {names}, each rank is taken to wait for all the others; nothing records that, and \
-             a ring looks the same"
-        );
-        notes.push(Note::assumption(Code::AllPeers, message));
-    }
-    let mut partial = BTreeSet::new();
-    for family in families {
-        for member in family.links.iter().flat_map(|link| &link.members) {
-            let capture = &ranks[member.capture];
-            let relied_on =
-                member.sends.into_iter().chain(member.waits.filter(|_| !family.may_defer));
-            let tasks =
-                relied_on.map(|task| &capture.tasks[task]).filter(|task| task.lacks_executions);
-            partial.extend(tasks.map(|task| &capture.strings[task.name]));
-        }
-    }
-    if !partial.is_empty() {
-        let message = format!(
-            "some rows of {} are missing; if the first one is among them, `with_links` is too tight",
-            wording::list(partial.into_iter().map(str::to_owned), ", ")
-        );
-        notes.push(Note::warning(Code::PartialSender, message));
-    }
-    notes
-}
-
-impl Member {
-    /// The span of its sending task.
-    pub(crate) fn sending(&self, capture: &Capture) -> Option<Span> {
-        capture.tasks[self.sends?].span
-    }
-
-    /// The span of its waiting task.
-    pub(crate) fn waiting(&self, capture: &Capture) -> Option<Span> {
-        capture.tasks[self.waits?].span
-    }
-}
-
-/// A link of those `members` that left a record, if some rank still waits for another.
-fn link(
-    (name, kind, basis): (&str, LinkKind, Basis),
-    members: impl IntoIterator<Item = Member>,
+/// What the matching of calls assumed for the `families` that were kept, and what it left out.
+pub(crate) fn notes_on_calls(
+    families: &[Family],
+    unlinked: &Unlinked,
     ranks: &[Capture],
-) -> Option<Link> {
-    let recorded = |member: Member| {
-        let capture = &ranks[member.capture];
-        let sends = member.sending(capture).and(member.sends);
-        let waits = member.waiting(capture).and(member.waits);
-        sends.or(waits).map(|_| Member { sends, waits, ..member })
-    };
-    let mut members: Vec<_> = members.into_iter().filter_map(recorded).collect();
-    members.sort_by_key(|member| member.capture);
-    let connects = members.len() > 1
-        && members.iter().any(|member| member.sends.is_some())
-        && members.iter().any(|member| member.waits.is_some());
-    connects.then(|| Link { name: name.to_owned(), kind, basis, members })
+) -> Vec<Note> {
+    // A lone rank has nobody to be linked with.
+    if ranks.len() < 2 {
+        return Vec::new();
+    }
+    let links = families.iter().flat_map(|family| &family.links);
+    let different_steps = by_order::shared_steps(ranks).map(|_| {
+        let message = "the ranks did not all record the same ProfilerStep numbers";
+        Note::warning(Code::DifferentSteps, message)
+    });
+    assumptions::notes(families).chain(unlinked.notes(links)).chain(different_steps).collect()
 }

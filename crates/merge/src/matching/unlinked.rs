@@ -1,92 +1,139 @@
-//! Warnings about recognised communication that makes no link, or not a whole one.
+//! The account of the calls that are in no link, so that none is dropped in silence.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_model::{Capture, Code, CommCall, LinkKind, Members, Note, Rank, TaskId, WaitEnd};
+use rustc_hash::FxHashSet;
+use swimlane_model::{Capture, Code, CommCall, Group, Note, Runner, TaskId};
 
-use super::Rules;
-use super::declared::by_number;
-use super::recognised::Channel;
-use crate::wording;
+use super::channel::Channel;
+use crate::{Link, wording};
 
-/// The most ranks that an example rule lists.
-const EXAMPLE_RANKS: usize = 16;
-
-/// Tells of the channels that are among all ranks, although some show no part in them.
-pub(super) fn partial_note(unlinked: &[(&str, Channel<'_>)], ranks: &[Capture]) -> Option<Note> {
-    let (example, channel) = unlinked.iter().max_by_key(|(_, channel)| channel.len())?;
-    let lacking = ranks.iter().enumerate().filter(|(at, _)| !channel.contains_key(at));
-    let lacking: Vec<_> = lacking.filter_map(|(_, capture)| capture.rank).collect();
-    let message = format!(
-        "not linked: {}. Each is among all ranks, but there is no {example} on {}. Give every rank \
-         its graph and names, if need be with `--deps-json` and `--func-names`, or write a rule",
-        wording::list(unlinked.iter().map(|&(title, _)| title.to_owned()), ", "),
-        wording::ranks(&lacking),
-    );
-    Some(Note::warning(Code::MissingMember, message))
+/// Why a call is in no link, or in one that is not whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    DevicesNotCaptured,
+    NotOnEveryMember,
+    /// A reason that the call itself gives.
+    Stated(&'static str),
+    UnknownThreadGroup,
+    NoOtherEnd,
+    UnknownDeviceGroups,
+    BeganApart,
+    NumbersDisagree,
+    SizesDisagree,
+    NoGuarantee,
+    UnknownShares,
 }
 
-/// Tells of the senders that left no rows, whose ranks are therefore never found late there.
-pub(super) fn unrecorded_note(senders: Vec<(&str, Rank)>) -> Option<Note> {
-    let (names, ranks): (BTreeSet<_>, BTreeSet<_>) = senders.into_iter().unzip();
-    (!names.is_empty()).then(|| {
-        let message = format!(
-            "no rows of {} were recorded on {}, so the late rank may be missed",
-            wording::list(names.into_iter().map(str::to_owned), ", "),
-            wording::ranks(&Vec::from_iter(ranks)),
-        );
-        Note::warning(Code::MissingMember, message)
-    })
-}
-
-/// Tells how to declare the links whose members are known only by their number.
-pub(super) fn subgroup_note(
-    unlinked: &[(usize, &CommCall)],
-    ranks: &[Capture],
-    size: usize,
-) -> Option<Note> {
-    let peers = |exchange: &CommCall| match exchange.members {
-        Members::Count(count) if count > 1 && ranks.len() > 1 => Some(count as usize),
-        _ => None,
-    };
-    let unlinked: Vec<_> = unlinked.iter().filter(|(_, e)| peers(e).is_some()).collect();
-    let &&(at, example) = unlinked.first()?;
-    let (capture, peers) = (&ranks[at], peers(example)?);
-    let name = |task: Option<TaskId>| task.map_or("...", |task| capture.task_name(task));
-    let rule = match example.kind {
-        LinkKind::Barrier => format!("[[barrier]]\n    kernel = {:?}", name(example.waits)),
-        LinkKind::Signal => format!(
-            "[[signal]]\n    sender = {:?}\n    wait = {:?}",
-            name(example.sends),
-            name(example.waits)
-        ),
-    };
-    let deferred = match example.wait_end {
-        WaitEnd::FirstSuccessor => "\n    deferred = true  # safe whether or not the wait blocks",
-        WaitEnd::OwnEnd => "",
-    };
-    let numbers = example_numbers(ranks, size, peers);
-    let groups: Vec<_> = numbers.chunks(peers).collect();
-    let names = unlinked.iter().map(|(at, exchange)| ranks[*at].strings[exchange.name].to_owned());
-    let message = format!(
-        "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
-         records which. If you know, write rules like this in {}:\n    {rule}{deferred}\n    \
-         groups = {groups:?}  # an example: put the real groups here",
-        wording::list(BTreeSet::from_iter(names), ", "),
-        Rules::FILE_NAME,
-    );
-    Some(Note::warning(Code::UnknownPeers, message))
-}
-
-/// Rank numbers for up to two groups of `peers`, from that of the first rank here. Ranks that are
-/// not here are taken to fill the gaps, so that those that are do not pass for each other's peers.
-fn example_numbers(ranks: &[Capture], size: usize, peers: usize) -> Vec<usize> {
-    let count = peers.saturating_mul(2).min(EXAMPLE_RANKS);
-    let here = Vec::from_iter(by_number(ranks).into_keys());
-    if here.len() >= size {
-        return here.into_iter().take(count).collect();
+impl Cause {
+    fn clause(self) -> &'static str {
+        match self {
+            Self::DevicesNotCaptured => "some of their devices are in no file",
+            Self::NotOnEveryMember => "not every rank recorded them",
+            Self::Stated(why) => why,
+            Self::UnknownThreadGroup => "gloo's threads do not show which process group they serve",
+            Self::NoOtherEnd => "their other end was not captured, or is in doubt",
+            Self::UnknownDeviceGroups => {
+                "the files do not say which device is in which replica group"
+            }
+            Self::BeganApart => {
+                "the ranks began profiling at different calls, and the times do not show which \
+                 belong together"
+            }
+            Self::NumbersDisagree => "calls with equal numbers differ in operation or size",
+            Self::SizesDisagree => "taken in order, their sizes differ between ranks",
+            Self::NoGuarantee => {
+                "their root is not recorded (use record_shapes=True), or some shares are empty"
+            }
+            Self::UnknownShares => "the shares of an all-to-all are not all recorded",
+        }
     }
-    let first = here.last().map_or(0, |last| last.saturating_add(1).saturating_sub(size));
-    let passed = here.first().map_or(0, |here| here.saturating_sub(first) / peers * peers);
-    (first..).take(size).skip(passed).take(count).collect()
+}
+
+/// The calls that are in no link.
+#[derive(Debug, Default)]
+pub(crate) struct Unlinked {
+    /// Each with its capture and its task. The user is told how many there are.
+    calls: Vec<(Cause, usize, Option<TaskId>)>,
+    /// Those of compiled programs, where the user is told the instructions' names.
+    instructions: BTreeMap<Cause, BTreeSet<String>>,
+}
+
+impl Unlinked {
+    /// Adds a call of capture `at` that is on no channel.
+    pub(super) fn add(&mut self, cause: Cause, at: usize, call: &CommCall) {
+        self.calls.push((cause, at, call.waits));
+    }
+
+    /// Adds some `calls` of `channel`, each with its capture.
+    pub(super) fn add_all<'a>(
+        &mut self,
+        cause: Cause,
+        (channel, ranks): (&Channel<'_>, &[Capture]),
+        calls: impl IntoIterator<Item = (usize, &'a CommCall)>,
+    ) {
+        for (at, call) in calls {
+            if let Some(title) = instruction_title(&channel.group, &ranks[at].strings[call.name]) {
+                self.instructions.entry(cause).or_default().insert(title);
+                return;
+            }
+            // A call that ran no kernel took no time on the device, so nothing is missing there.
+            if call.waits.is_some() || channel.group.runner != Runner::Stream {
+                self.add(cause, at, call);
+            }
+        }
+    }
+
+    /// The warnings. A call needs none if one of `links` that rests on no group, such as a rule's,
+    /// covers its task.
+    pub(super) fn notes<'a>(&self, links: impl Iterator<Item = &'a Link>) -> Vec<Note> {
+        let members = links.filter(|link| link.group.is_none()).flat_map(|link| &link.members);
+        let covered: FxHashSet<_> =
+            members.flat_map(|it| [it.sends, it.waits].map(|task| (it.capture, task))).collect();
+        let mut counts = BTreeMap::<_, usize>::new();
+        for &(cause, at, task) in &self.calls {
+            if task.is_none() || !covered.contains(&(at, task)) {
+                *counts.entry(cause.clause()).or_default() += 1;
+            }
+        }
+        let on_calls = counts.into_iter().map(|(why, count)| {
+            let message = format!("{count} communication calls are not linked: {why}");
+            Note::warning(Code::UnlinkedCalls, message)
+        });
+        let on_instructions = self.instructions.iter().map(|(&cause, titles)| {
+            note_on_instructions(cause, &wording::list(titles.iter().cloned(), ", "))
+        });
+        on_calls.chain(on_instructions).collect()
+    }
+}
+
+/// What to call the instruction `name` in messages, if `group` is that of a compiled program.
+pub(super) fn instruction_title(group: &Group, name: &str) -> Option<String> {
+    let Runner::Program { name: program, .. } = &group.runner else { return None };
+    Some(format!("{program}/{name}"))
+}
+
+fn note_on_instructions(cause: Cause, list: &str) -> Note {
+    match cause {
+        Cause::DevicesNotCaptured => Note::warning(
+            Code::DevicesNotCaptured,
+            format!("some devices that take part in {list} are in no file, and may have come last"),
+        ),
+        Cause::NotOnEveryMember => Note::warning(
+            Code::UnmatchedRuns,
+            format!("some runs of {list} are not whole in every file, and make no link"),
+        ),
+        Cause::BeganApart => Note::warning(
+            Code::UnlinkedCollectives,
+            format!(
+                "no link for {list}: the devices did not record the same steps, and nothing says \
+                 which execution is which; start and stop the profiler at the same step in every \
+                 process"
+            ),
+        ),
+        _ => Note::warning(
+            Code::UnlinkedCollectives,
+            format!("no link for {list}: {}", cause.clause()),
+        ),
+    }
 }

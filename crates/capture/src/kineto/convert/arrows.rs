@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Nesting;
+use super::nesting::Nesting;
 use crate::kineto::trace::{Class, FlowEnd, Ident, Layer, RecordId, Row, Trace};
 
 /// The recorded arrows whose two ends are both on a record.

@@ -6,7 +6,8 @@ use swimlane_model::{
     Capture, Counter, Domain, Flow, FlowKind, Lane, Slice, Strings, Subject, Sym, View,
 };
 
-use super::{Arrows, Tasks};
+use super::arrows::Arrows;
+use super::tasks::Tasks;
 use crate::FlowDetail;
 use crate::kineto::trace::{Ident, Layer, Row, Trace};
 

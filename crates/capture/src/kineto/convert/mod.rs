@@ -1,27 +1,24 @@
 //! From one rank's [`Trace`] to its [`Capture`].
 
+mod analysed;
 mod arrows;
+mod calls;
 mod drawing;
 mod nesting;
 mod tasks;
 
-pub(super) use arrows::Arrows;
-pub(super) use nesting::Nesting;
+use analysed::Analysed;
+use arrows::Arrows;
+use nesting::Nesting;
 use swimlane_clock::Span;
 use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts};
-pub(super) use tasks::Tasks;
+use tasks::Tasks;
 
-use super::links::{self, RankCalls};
 use super::trace::{Ident, Trace};
 use super::{Dialect, Input, paths};
 use crate::{FlowDetail, ReadOptions};
 
-/// The capture, which has no exchanges yet, and the calls from which they are made.
-pub(super) fn capture(
-    mut trace: Trace,
-    input: &Input,
-    options: &ReadOptions,
-) -> (Capture, RankCalls) {
+pub(super) fn capture(mut trace: Trace, input: &Input, options: &ReadOptions) -> Capture {
     trace.flow_ends.sort_unstable();
     let rank = input.rank.unwrap_or(0);
     let mut capture = Capture {
@@ -51,15 +48,8 @@ pub(super) fn capture(
     let read = capture.executions.len() as u64 + left_out.values().sum::<u64>();
     capture.kernel_rows = RecordCounts { read, left_out };
     let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
-    (capture, links::calls(&analysed, rank))
-}
-
-/// A trace with its structure worked out.
-pub(super) struct Analysed<'t> {
-    pub(super) trace: &'t Trace,
-    pub(super) nesting: Nesting<'t>,
-    pub(super) arrows: Arrows,
-    pub(super) tasks: Tasks,
+    calls::add(&analysed, &mut capture);
+    capture
 }
 
 fn host_from_path(trace: &Trace, input: &Input) -> Option<String> {

@@ -5,7 +5,7 @@ use swimlane_clock::Span;
 use swimlane_model::{Capture, ExecutionId, Kernel, KernelExecution, Sym, Task, TaskId};
 
 use super::{Arrows, Nesting};
-use crate::kineto::links::{hccl_name, is_communication};
+use crate::kineto::communication::{hccl_name, is_communication};
 use crate::kineto::trace::{Class, RecordId, Thread, Trace};
 
 /// The records that are tasks. Task `n` and run `n` are both the n-th of them.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::ArgsId;
 
-use super::{Event, Raw};
-use crate::kineto::links::CallArgs;
+use super::raw::{Event, Raw};
+use crate::kineto::call_args::CallArgs;
 use crate::kineto::trace::{
     Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, Thread, Trace,
 };

@@ -6,29 +6,8 @@ use std::fmt;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Raw;
 use super::collector::Collector;
-
-/// One event. It borrows from the file, and its list of arguments is used again for the next.
-#[derive(Default)]
-pub(in crate::kineto) struct Event<'a> {
-    pub(super) phase: Raw<'a>,
-    pub(super) category: Raw<'a>,
-    pub(super) name: Raw<'a>,
-    pub(super) pid: Raw<'a>,
-    pub(super) tid: Raw<'a>,
-    pub(super) ts: Raw<'a>,
-    pub(super) dur: Raw<'a>,
-    pub(super) id: Raw<'a>,
-    pub(super) args: Vec<(Cow<'a, str>, Raw<'a>)>,
-}
-
-impl<'a> Event<'a> {
-    pub(in crate::kineto) fn arg(&self, name: &str) -> Option<Raw<'a>> {
-        let found = self.args.iter().find(|(key, _)| key == name);
-        found.map(|&(_, value)| value).filter(|value| !value.is_missing())
-    }
-}
+use super::raw::{Event, Raw};
 
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);

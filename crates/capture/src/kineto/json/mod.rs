@@ -1,5 +1,6 @@
 //! From a file's bytes to a [`Trace`], in one pass and with no tree of values.
 
+mod call_args;
 mod collector;
 mod document;
 mod raw;
@@ -9,7 +10,6 @@ mod times;
 use std::path::Path;
 
 use collector::{Collector, INVALID_TIME, UNKNOWN_PHASE};
-pub(super) use document::Event;
 pub(super) use raw::Raw;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;

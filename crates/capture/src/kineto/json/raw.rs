@@ -6,6 +6,27 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use swimlane_model::{Strings, Value};
 
+/// One event. It borrows from the file, and its list of arguments is used again for the next.
+#[derive(Default)]
+pub(super) struct Event<'a> {
+    pub(super) phase: Raw<'a>,
+    pub(super) category: Raw<'a>,
+    pub(super) name: Raw<'a>,
+    pub(super) pid: Raw<'a>,
+    pub(super) tid: Raw<'a>,
+    pub(super) ts: Raw<'a>,
+    pub(super) dur: Raw<'a>,
+    pub(super) id: Raw<'a>,
+    pub(super) args: Vec<(Cow<'a, str>, Raw<'a>)>,
+}
+
+impl<'a> Event<'a> {
+    pub(super) fn arg(&self, name: &str) -> Option<Raw<'a>> {
+        let found = self.args.iter().find(|(key, _)| key == name);
+        found.map(|&(_, value)| value).filter(|value| !value.is_missing())
+    }
+}
+
 /// The text of one valid JSON value, or nothing for a field that is absent.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::kineto) struct Raw<'a>(&'a str);

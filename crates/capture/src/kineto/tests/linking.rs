@@ -1,13 +1,27 @@
 //! Calls across ranks.
 
 use serde_json::json;
-use swimlane_model::{Capture, SequenceKey};
+use swimlane_model::{Members, SequenceKey, TaskId};
+use swimlane_timeline::{Basis, Link, Unjudged};
 
 use super::*;
-use crate::collective::UNLINKED;
+
+/// A job's captures, with their links and all notes.
+pub(super) struct Linked {
+    pub(super) captures: Vec<swimlane_model::Capture>,
+    pub(super) links: Vec<Link>,
+    pub(super) waits: Vec<Vec<TaskId>>,
+    pub(super) notes: Vec<swimlane_model::Note>,
+}
+
+pub(super) fn link(dir: &TempDir) -> Linked {
+    let DispatchCaptures { captures, notes: on_reading, .. } = load(dir).unwrap();
+    let Unjudged { links, waits, notes } = Unjudged::of(&captures);
+    Linked { captures, links, waits, notes: [notes, on_reading].concat() }
+}
 
 /// Reads a job in which rank `n` has `events[n]` and is in those of `groups` that list it.
-pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> DispatchCaptures {
+pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> Linked {
     let world_size = u32::try_from(events.len()).unwrap();
     let files = events.into_iter().zip(0..).map(|(events, rank)| {
         let own = groups.iter().enumerate().filter(|(_, ranks)| ranks.contains(&rank));
@@ -16,22 +30,23 @@ pub(super) fn job(backend: &str, groups: &[&[u32]], events: Vec<Vec<Value>>) -> 
         file["distributedInfo"]["pg_config"] = own.map(config).collect();
         (format!("{rank}.json"), file)
     });
-    load(&folder(files)).unwrap()
+    link(&folder(files))
 }
 
-/// Each matched exchange as `channel: name`, with `>` and the start of the task that sends, and
-/// `<` and the start of the one that waits, in microseconds.
-fn exchanges(capture: &Capture) -> Vec<String> {
-    let matched = capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED);
-    let start = |mark, task: Option<swimlane_model::TaskId>| {
+/// Each link of `rank` as `group: name`, with `>` and the start of the task that sends, and `<` and
+/// the start of the one that waits, in microseconds.
+pub(super) fn links_of(loaded: &Linked, rank: usize) -> Vec<String> {
+    let capture = &loaded.captures[rank];
+    let start = |mark, task: Option<TaskId>| {
         let at = |task| (capture.tasks[task].span.unwrap().start.0 - BASE_NS) / 1000;
-        task.map_or(String::new(), |task: swimlane_model::TaskId| format!(" {mark}{}", at(task)))
+        task.map_or(String::new(), |task: TaskId| format!(" {mark}{}", at(task)))
     };
-    let describe = |it: &swimlane_model::CommCall| {
-        let (channel, name) = (&capture.strings[it.channel], &capture.strings[it.name]);
-        format!("{channel}: {name}{}{}", start('>', it.sends), start('<', it.waits))
+    let describe = |link: &Link| {
+        let it = link.members.iter().find(|member| member.capture == rank)?;
+        let (group, name) = (&link.group.as_ref()?.name, &link.name);
+        Some(format!("{group}: {name}{}{}", start('>', it.sends), start('<', it.waits)))
     };
-    matched.map(describe).collect()
+    loaded.links.iter().filter_map(describe).collect()
 }
 
 /// An NCCL call at `at` whose kernel starts 20 µs later. `inputs` are those of its operator.
@@ -69,10 +84,11 @@ fn gloo(at: i64, thread: u32, span: (i64, i64), size: u32) -> Vec<Value> {
 fn numbered_collectives_are_recorded_links_of_their_own_group() {
     let call = |group| nccl(100, "allreduce", in_group(group, json!({"Seq": 7})), &[]);
     let loaded = job("nccl", &[&[0, 2], &[1, 3]], vec![call("0"), call("1"), call("0"), call("1")]);
-    assert_eq!(exchanges(&loaded.captures[3]), ["NCCL group 1: all_reduce >120 <120"]);
-    let exchange = &loaded.captures[3].calls[0];
-    assert_eq!(exchange.turn, SequenceKey::Recorded(7));
-    assert_eq!(exchange.members, swimlane_model::Members::Ranks([1, 3].into()));
+    assert_eq!(links_of(&loaded, 3), ["NCCL group 1: all_reduce >120 <120"]);
+    assert_eq!(loaded.captures[3].calls[0].turn, SequenceKey::Recorded(7));
+    let Link { basis, group, .. } = &loaded.links[1];
+    assert_eq!(*basis, Basis::Recorded);
+    assert_eq!(group.as_ref().unwrap().members, Members::Ranks([1, 3][..].into()));
     assert_eq!(codes(&loaded.notes), ["device_clock"]);
 }
 
@@ -80,8 +96,8 @@ fn numbered_collectives_are_recorded_links_of_their_own_group() {
 fn a_root_is_a_rank_of_its_group() {
     let call = nccl(100, "broadcast", in_group("0", json!({})), &["", "", "1"]);
     let loaded = job("nccl", &[&[1, 2]], vec![vec![], call.clone(), call]);
-    assert_eq!(exchanges(&loaded.captures[1]), ["NCCL group 0: broadcast <120"]);
-    assert_eq!(exchanges(&loaded.captures[2]), ["NCCL group 0: broadcast >120"]);
+    assert_eq!(links_of(&loaded, 1), ["NCCL group 0: broadcast <120"]);
+    assert_eq!(links_of(&loaded, 2), ["NCCL group 0: broadcast >120"]);
 }
 
 #[test]
@@ -97,15 +113,14 @@ fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
         (rootless.clone(), rootless),
     ] {
         let loaded = job("nccl", &[], vec![with(first), with(second)]);
-        for capture in &loaded.captures {
-            assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
+        for rank in 0..2 {
+            assert_eq!(links_of(&loaded, rank), ["NCCL collectives: all_reduce >220 <220"]);
         }
         assert_eq!(
             codes(&loaded.notes),
             ["same_order", "device_clock", "one_process_group", "unlinked_calls"]
         );
-        let waits = loaded.captures[0].calls.iter().filter(|it| it.waits.is_some());
-        assert_eq!(waits.count(), 2);
+        assert_eq!(loaded.waits[0].len(), 2);
     }
 }
 
@@ -113,7 +128,7 @@ fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
 fn a_call_with_no_group_is_not_linked_in_a_job_with_subgroups() {
     let call = nccl(100, "allreduce", json!({}), &[]);
     let loaded = job("nccl", &[&[0, 1, 2], &[0, 1]], vec![call.clone(), call, vec![]]);
-    assert!(exchanges(&loaded.captures[0]).is_empty());
+    assert!(links_of(&loaded, 0).is_empty());
     assert_eq!(codes(&loaded.notes), ["unlinked_calls"]);
 }
 
@@ -123,7 +138,7 @@ fn sizes_that_differ_disprove_an_order() {
         nccl(100, "allreduce", json!({"Collective name": "allreduce", "In msg nelems": size}), &[])
     };
     let loaded = job("nccl", &[], vec![call(8), call(16)]);
-    assert!(exchanges(&loaded.captures[0]).is_empty());
+    assert!(links_of(&loaded, 0).is_empty());
 }
 
 #[test]
@@ -135,8 +150,9 @@ fn order_is_counted_in_the_steps_that_all_ranks_recorded() {
         };
         numbers.map(one).concat()
     };
-    for capture in &job("nccl", &[], vec![steps([1, 2]), steps([2, 3])]).captures {
-        assert_eq!(exchanges(capture), ["NCCL collectives: all_reduce >220 <220"]);
+    let loaded = job("nccl", &[], vec![steps([1, 2]), steps([2, 3])]);
+    for rank in 0..2 {
+        assert_eq!(links_of(&loaded, rank), ["NCCL collectives: all_reduce >220 <220"]);
     }
 }
 
@@ -146,9 +162,11 @@ pub(super) fn all_reduces(times: &[i64]) -> Vec<Value> {
 }
 
 /// When the kernels start that each rank has in links.
-pub(super) fn linked_starts(loaded: &DispatchCaptures) -> Vec<Vec<i64>> {
+pub(super) fn linked_starts(loaded: &Linked) -> Vec<Vec<i64>> {
     let start = |line: &String| line.rsplit(['<', '>']).next().unwrap().parse().unwrap();
-    loaded.captures.iter().map(|capture| exchanges(capture).iter().map(start).collect()).collect()
+    (0..loaded.captures.len())
+        .map(|rank| links_of(loaded, rank).iter().map(start).collect())
+        .collect()
 }
 
 #[test]
@@ -166,7 +184,7 @@ fn a_group_with_no_name_is_known_by_its_ranks_or_its_size() {
         nccl(100, "allreduce", args, &[])
     };
     let loaded = job("nccl", &[], ["[0, 2]", "[1, 3]", "[0, 2]", "[1, 3]"].map(of).into());
-    assert_eq!(exchanges(&loaded.captures[1]), ["NCCL group [1, 3]: all_reduce >120 <120"]);
+    assert_eq!(links_of(&loaded, 1), ["NCCL group [1, 3]: all_reduce >120 <120"]);
 
     let sized = |at, size| {
         nccl(at, "allreduce", json!({"Collective name": "allreduce", "Group size": size}), &[])
@@ -192,7 +210,7 @@ fn an_uneven_all_gather_with_an_empty_share_is_no_barrier() {
             json!({"Collective name": "all_gather", "In msg nelems": share, "Out msg nelems": 8});
         nccl(100, "all_gather", args, &[])
     };
-    assert!(exchanges(&job("nccl", &[], vec![giving(8), giving(0)]).captures[0]).is_empty());
+    assert!(links_of(&job("nccl", &[], vec![giving(8), giving(0)]), 0).is_empty());
 }
 
 #[test]
@@ -208,7 +226,7 @@ fn kernels_with_no_call_are_known_by_the_names_that_prove_an_operation() {
     // Groups of one rank, as an inference server has, leave no doubt about the group.
     let loaded = job("nccl", &[&[0, 1], &[0], &[1]], vec![events; 2]);
     assert_eq!(
-        exchanges(&loaded.captures[1]),
+        links_of(&loaded, 1),
         ["NCCL collectives: all_reduce >100 <100", "NCCL collectives: all_gather >300 <300"]
     );
 }
@@ -223,9 +241,9 @@ fn a_send_is_matched_with_its_receive_whatever_their_numbers() {
         &[],
         calls.map(|(name, args)| nccl(100, name, in_group("0", args), &[])).into(),
     );
-    let channel = "sends from rank 0 to rank 1 (NCCL group 0): send_recv";
-    assert_eq!(exchanges(&loaded.captures[0]), [format!("{channel} >120")]);
-    assert_eq!(exchanges(&loaded.captures[1]), [format!("{channel} <120")]);
+    let channel = "NCCL group 0: send_recv";
+    assert_eq!(links_of(&loaded, 0), [format!("{channel} >120")]);
+    assert_eq!(links_of(&loaded, 1), [format!("{channel} <120")]);
 }
 
 #[test]
@@ -243,8 +261,8 @@ fn a_gloo_send_starts_with_its_operator() {
         ]
     };
     let loaded = job("gloo", &[&[0, 1]], vec![transfer("send", "1"), transfer("recv", "0")]);
-    assert!(exchanges(&loaded.captures[0])[0].ends_with("send_recv >10"));
-    assert!(exchanges(&loaded.captures[1])[0].ends_with("send_recv <15"));
+    assert!(links_of(&loaded, 0)[0].ends_with("send_recv >10"));
+    assert!(links_of(&loaded, 1)[0].ends_with("send_recv <15"));
 }
 
 #[test]
@@ -254,10 +272,10 @@ fn gloo_work_that_began_out_of_order_is_put_right_by_size_or_not_linked() {
     };
     let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 9], [21, 20]), burst([8, 9], [20, 21])]);
     let expected = ["gloo group 0: all_reduce >21 <21", "gloo group 0: all_reduce >20 <20"];
-    assert_eq!(exchanges(&loaded.captures[0]), expected);
+    assert_eq!(links_of(&loaded, 0), expected);
 
     let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 8], [21, 20]), burst([8, 8], [11, 21])]);
-    assert!(exchanges(&loaded.captures[1]).is_empty());
+    assert!(links_of(&loaded, 1).is_empty());
 }
 
 #[test]
@@ -269,9 +287,9 @@ fn gloo_threads_get_their_group_only_where_it_is_certain() {
     // Rank 2 is only in the first group, and so shows how many calls are that group's.
     let loaded =
         job("gloo", &[&[0, 1, 2], &[0, 1]], vec![on(&[2, 3, 8]), on(&[2, 3, 9]), on(&[2, 3])]);
-    assert_eq!(exchanges(&loaded.captures[0])[2], "gloo group 1: all_reduce >32 <32");
+    assert_eq!(links_of(&loaded, 0)[2], "gloo group 1: all_reduce >32 <32");
 
     let loaded = job("gloo", &[&[0, 1, 2, 3], &[0, 1], &[2, 3]], vec![on(&[2, 3]); 4]);
-    assert!(exchanges(&loaded.captures[0]).is_empty());
+    assert!(links_of(&loaded, 0).is_empty());
     assert_eq!(codes(&loaded.notes), ["unlinked_calls"]);
 }

@@ -1,24 +1,23 @@
 //! Windows that did not begin at the same call, and clocks that look as if they had not.
 
 use serde_json::json;
-use swimlane_model::SequenceKey;
+use swimlane_timeline::Basis;
 
-use super::linking::{all_reduces, in_group, job, linked_starts, nccl};
+use super::linking::{Linked, all_reduces, in_group, job, link, linked_starts, nccl};
 use super::*;
-use crate::collective::UNLINKED;
 
 /// When the steps of a job begin, if their lengths vary as real ones do.
 const UNEVEN: [i64; 9] = [1000, 2040, 2990, 4170, 5010, 5980, 7090, 8110, 9000];
 const EVEN: [i64; 9] = [1000, 2000, 3000, 4000, 5000, 6000, 7000, 8000, 9000];
 
 /// Reads two ranks, of one named host or of none.
-fn two_ranks(host: Option<&str>, events: [Vec<Value>; 2]) -> DispatchCaptures {
+fn two_ranks(host: Option<&str>, events: [Vec<Value>; 2]) -> Linked {
     let files = (0..).zip(events).map(|(rank, events)| {
         let mut file = trace(rank, 2, &events);
         file["host_name"] = host.into();
         (format!("{rank}.json"), file)
     });
-    load(&folder(files)).unwrap()
+    link(&folder(files))
 }
 
 fn later(times: &[i64], by: i64) -> Vec<i64> {
@@ -26,14 +25,14 @@ fn later(times: &[i64], by: i64) -> Vec<i64> {
 }
 
 /// How much later each linked kernel is on rank 1 than on rank 0.
-fn lags(loaded: &DispatchCaptures) -> Vec<i64> {
+fn lags(loaded: &Linked) -> Vec<i64> {
     let mut starts = linked_starts(loaded);
     starts.iter_mut().for_each(|starts| starts.sort_unstable());
     assert_eq!(starts[0].len(), starts[1].len());
     starts[1].iter().zip(&starts[0]).map(|(one, zero)| one - zero).collect()
 }
 
-fn is_ambiguous(loaded: &DispatchCaptures) -> bool {
+fn is_ambiguous(loaded: &Linked) -> bool {
     codes(&loaded.notes).contains(&"ambiguous_order")
 }
 
@@ -45,8 +44,8 @@ fn hccl(times: &[i64]) -> Vec<Value> {
     times.iter().enumerate().map(call).chain([name]).collect()
 }
 
-fn is_recorded(loaded: &DispatchCaptures) -> bool {
-    loaded.captures[0].calls.iter().any(|it| matches!(it.turn, SequenceKey::Recorded(_)))
+fn is_recorded(loaded: &Linked) -> bool {
+    loaded.links.iter().any(|link| link.basis == Basis::Recorded)
 }
 
 #[test]
@@ -147,10 +146,8 @@ fn pipeline(rank: u32, steps: &[i64], lag: i64) -> Vec<Value> {
     steps.iter().flat_map(|at| [transfer(at + 200, 0), transfer(at + 500, 1)].concat()).collect()
 }
 
-fn linked_sends(loaded: &DispatchCaptures) -> usize {
-    let capture = &loaded.captures[0];
-    let linked = capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED);
-    linked.filter(|it| &capture.strings[it.name] == "send_recv").count()
+fn linked_sends(loaded: &Linked) -> usize {
+    loaded.links.iter().filter(|link| link.name == "send_recv").count()
 }
 
 #[test]

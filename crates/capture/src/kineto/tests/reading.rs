@@ -172,5 +172,5 @@ fn ascend_has_kernels_and_numbered_collectives() {
     let capture = load(&dir).unwrap().captures.remove(0);
     assert_eq!(capture.rank, Some(swimlane_model::Rank::new(5)));
     assert_eq!(task_names(&capture), ["MatMul", "hcom_allReduce"]);
-    assert_eq!(capture.calls[0].turn, swimlane_model::SequenceKey::Recorded(3));
+    assert_eq!(capture.calls[0].turn, swimlane_model::SequenceKey::SinceRecordingBegan(3));
 }

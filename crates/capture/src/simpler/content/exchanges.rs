@@ -5,8 +5,10 @@
 //! has no purpose but to wait on it; the nearest earlier task that writes it is the one that
 //! notifies the peers. Any looser rule takes block tables and token counts for signals.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use swimlane_model::{Capture, CommCall, LinkKind, Members, SequenceKey, Sym, TaskId, WaitEnd};
+use swimlane_model::{Capture, CommCall, Group, Members, Peers, Runner, TaskId, WaitEnd};
 
 use super::builtin::Builtin;
 use super::program::{Graph, Node, Program};
@@ -28,19 +30,17 @@ pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<Com
         let columns = node.args.integers.iter().filter_map(|arg| Some((arg, arg.column()?)));
         let used = columns.filter(|(_, (tensor, _))| signals.contains(tensor));
         if let Some(builtin) = Builtin::named(&capture.strings[name]) {
-            exchanges.push(collective(builtin, node, task, name, program.rank));
+            exchanges.push(collective(builtin, node, task, capture, program.rank));
         } else if !node.args.writes {
             // A wait on several signals needs them all, and the latest sender says the most.
             let senders = used.filter_map(|(_, (tensor, n))| Some((*last_writer.get(&tensor)?, n)));
             exchanges.extend(senders.max().map(|(sender, ranks)| CommCall {
                 name,
-                kind: LinkKind::Signal,
-                channel: name,
-                turn: SequenceKey::InOrder,
-                members: Members::Count(ranks),
+                peers: peers(&capture.strings[name], Members::Count(ranks)),
                 sends: Some(sender),
                 waits: Some(task),
                 wait_end: WaitEnd::FirstSuccessor,
+                ..CommCall::default()
             }));
         } else {
             let written = used.filter(|(argument, _)| argument.is_written());
@@ -48,6 +48,11 @@ pub(super) fn find(capture: &Capture, work: &Work, program: &Program) -> Vec<Com
         }
     }
     exchanges
+}
+
+/// The ranks that run a kernel called `name` are one group.
+fn peers(name: &str, members: Members) -> Peers {
+    Peers::Group(Arc::new(Group { name: name.to_owned(), members, runner: Runner::TaskGraph }))
 }
 
 /// The tensors of a signal's type and shape that no task created.
@@ -60,18 +65,22 @@ fn signals(graph: &Graph) -> FxHashSet<u64> {
     signals
 }
 
-fn collective(builtin: Builtin, node: &Node, task: TaskId, name: Sym, rank: u32) -> CommCall {
+fn collective(
+    builtin: Builtin,
+    node: &Node,
+    task: TaskId,
+    capture: &Capture,
+    rank: u32,
+) -> CommCall {
+    let name = capture.tasks[task].name;
     // It may run on some of the ranks only. Its signal is its first INT32 argument.
     let signal = node.args.integers.first();
     let ranks = signal.and_then(|signal| signal.dimension(builtin.rank_dimension));
     CommCall {
         name,
-        kind: if builtin.root.is_some() { LinkKind::Signal } else { LinkKind::Barrier },
-        channel: name,
-        turn: SequenceKey::InOrder,
-        members: ranks.map_or(Members::Everyone, Members::Count),
+        peers: peers(&capture.strings[name], ranks.map_or(Members::Everyone, Members::Count)),
         sends: builtin.root.is_none_or(|root| root == rank).then_some(task),
         waits: (builtin.root != Some(rank)).then_some(task),
-        wait_end: WaitEnd::OwnEnd,
+        ..CommCall::default()
     }
 }

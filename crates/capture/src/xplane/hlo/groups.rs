@@ -6,12 +6,12 @@ use std::ops::Range;
 const MAX_DIMENSIONS: usize = 32;
 
 /// The replica groups of a collective. Its members are logical ids, not device numbers.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Groups {
     /// One group of all that run the program.
     All,
-    /// (id, seat), sorted. In a permute each pair is a group, so an id can have two seats.
-    Listed(Vec<(u64, Seat)>),
+    /// (id, position), sorted. In a permute each pair is a group, so an id can have two positions.
+    Listed(Vec<(u64, GroupPosition)>),
     /// `[count,size]<=[dimensions]T(order)`: the ids from 0 up, reshaped to `dimensions`, transposed
     /// by `order`, and cut into groups of `size`. It is never expanded.
     Iota { size: u64, dimensions: Vec<u64>, order: Vec<usize> },
@@ -20,27 +20,26 @@ pub(crate) enum Groups {
 }
 
 /// Where an id stands in the groups.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Seat {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GroupPosition {
     pub(crate) group: u64,
     pub(crate) group_size: u64,
-    /// The first of a group is the root of a broadcast, or the source of a permute.
-    pub(crate) is_first: bool,
+    pub(crate) position: u64,
 }
 
 impl Groups {
     pub(super) fn listed(groups: impl IntoIterator<Item = Vec<u64>>) -> Self {
-        let mut seats = Vec::new();
+        let mut positions = Vec::new();
         for (ids, group) in groups.into_iter().zip(0..) {
-            let seat = |is_first| Seat { group, group_size: ids.len() as u64, is_first };
-            seats.extend(ids.iter().enumerate().map(|(position, &id)| (id, seat(position == 0))));
+            let at = |position| GroupPosition { group, group_size: ids.len() as u64, position };
+            positions.extend(ids.iter().zip(0..).map(|(&id, position)| (id, at(position))));
         }
-        seats.sort_unstable();
-        let is_repeated = seats.windows(3).any(|three| three[0].0 == three[2].0);
-        match seats.len() {
+        positions.sort_unstable();
+        let is_repeated = positions.windows(3).any(|three| three[0].0 == three[2].0);
+        match positions.len() {
             0 => Self::All,
             _ if is_repeated => Self::Unknown,
-            _ => Self::Listed(seats),
+            _ => Self::Listed(positions),
         }
     }
 
@@ -62,7 +61,7 @@ impl Groups {
     /// How many ids the groups hold, where they say.
     pub(crate) fn ids(&self) -> Option<u64> {
         match self {
-            Self::Listed(seats) => Some(seats.chunk_by(|a, b| a.0 == b.0).count() as u64),
+            Self::Listed(positions) => Some(positions.chunk_by(|a, b| a.0 == b.0).count() as u64),
             Self::Iota { dimensions, .. } => Some(dimensions.iter().product()),
             Self::All | Self::Unknown => None,
         }
@@ -72,25 +71,28 @@ impl Groups {
     pub(crate) fn is_single(&self) -> bool {
         match self {
             Self::All => true,
-            Self::Listed(seats) => seats.iter().all(|(_, seat)| seat.group == 0),
+            Self::Listed(positions) => positions.iter().all(|(_, it)| it.group == 0),
             Self::Iota { size, .. } => self.ids() == Some(*size),
             Self::Unknown => false,
         }
     }
 
-    pub(crate) fn seats(&self, id: u64) -> Vec<Seat> {
+    pub(crate) fn positions(&self, id: u64) -> Vec<GroupPosition> {
         match self {
-            Self::Listed(seats) => {
-                let from = seats.partition_point(|seat| seat.0 < id);
-                seats[from..].iter().take_while(|seat| seat.0 == id).map(|seat| seat.1).collect()
+            Self::Listed(positions) => {
+                let from = positions.partition_point(|it| it.0 < id);
+                positions[from..].iter().take_while(|it| it.0 == id).map(|it| it.1).collect()
             }
             Self::Iota { size, dimensions, order } if Some(id) < self.ids() => {
                 let position = order.iter().fold(0, |position, &axis| {
                     let stride: u64 = dimensions[axis + 1..].iter().product();
                     position * dimensions[axis] + id / stride % dimensions[axis]
                 });
-                let is_first = position.is_multiple_of(*size);
-                vec![Seat { group: position / size, group_size: *size, is_first }]
+                vec![GroupPosition {
+                    group: position / size,
+                    group_size: *size,
+                    position: position % size,
+                }]
             }
             _ => Vec::new(),
         }
@@ -101,20 +103,23 @@ impl Groups {
 mod tests {
     use super::*;
 
-    fn same_seats(iota: &Groups, listed: &[&[u64]]) {
+    fn same_positions(iota: &Groups, listed: &[&[u64]]) {
         let listed = Groups::listed(listed.iter().map(|group| group.to_vec()));
         assert_eq!(iota.ids(), listed.ids());
         for id in 0..20 {
-            assert_eq!(iota.seats(id), listed.seats(id), "id {id}");
+            assert_eq!(iota.positions(id), listed.positions(id), "id {id}");
         }
     }
 
     #[test]
     fn the_iota_form_equals_its_expansion() {
-        same_seats(&Groups::iota(2, 3, vec![6], &[]), &[&[0, 1, 2], &[3, 4, 5]]);
-        same_seats(&Groups::iota(4, 2, vec![2, 4], &[1, 0]), &[&[0, 4], &[1, 5], &[2, 6], &[3, 7]]);
+        same_positions(&Groups::iota(2, 3, vec![6], &[]), &[&[0, 1, 2], &[3, 4, 5]]);
+        same_positions(
+            &Groups::iota(4, 2, vec![2, 4], &[1, 0]),
+            &[&[0, 4], &[1, 5], &[2, 6], &[3, 7]],
+        );
         // This order is not its own inverse.
-        same_seats(
+        same_positions(
             &Groups::iota(3, 4, vec![2, 3, 2], &[1, 2, 0]),
             &[&[0, 6, 1, 7], &[2, 8, 3, 9], &[4, 10, 5, 11]],
         );

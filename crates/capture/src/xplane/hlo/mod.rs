@@ -10,8 +10,8 @@ use std::sync::Arc;
 use prost::bytes::Bytes;
 
 use super::wire::{self, Space, StatValue, find_stat};
-use crate::collective::Operation;
-pub(super) use groups::{Groups, Seat};
+pub(super) use groups::{GroupPosition, Groups};
+use swimlane_model::Operation;
 pub(super) use text::instruction_name;
 
 /// The part that an instruction plays.
@@ -29,7 +29,7 @@ pub(super) enum Role {
     Done(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Collective {
     /// [`Operation::Send`] stands for a permute.
     pub(super) operation: Operation,

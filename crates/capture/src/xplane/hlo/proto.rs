@@ -6,7 +6,7 @@ use prost::Message;
 use prost::bytes::Bytes;
 
 use super::{Collective, Groups, Role};
-use crate::collective::Operation;
+use swimlane_model::Operation;
 
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Hlo {

@@ -2,7 +2,7 @@
 //! `%name = f32[8]{0} all-reduce(f32[8]{0} %x), channel_id=1, replica_groups={{0,1},{2,3}}`.
 
 use super::{Collective, Groups, Role};
-use crate::collective::Operation;
+use swimlane_model::Operation;
 
 pub(crate) fn instruction_name(instruction: &str) -> Option<&str> {
     Some(instruction.strip_prefix('%')?.split_once(" = ")?.0)

@@ -1,13 +1,11 @@
 //! Which collectives make links, and between whom.
 
-use std::collections::BTreeMap;
-
-use swimlane_model::{Capture, LinkKind, SequenceKey, TaskId};
+use swimlane_model::{LinkKind, TaskId};
+use swimlane_timeline::{Basis, Link, Member, Unjudged};
 
 use super::build::{PROGRAM, START, SpaceBuilder, id, text};
-use super::{codes, load};
+use super::codes;
 use crate::DispatchCaptures;
-use crate::collective::UNLINKED;
 use crate::xplane::hlo::proto::{
     Computation, DeviceList, Instruction, IotaList, ReplicaGroup, Shape, SourceTarget,
 };
@@ -66,30 +64,35 @@ fn tpu(replica: u64, ops: &[&str]) -> SpaceBuilder {
 
 /// Each link, with its members as `rank: start of the sending task -> start of the waiting one`.
 fn links(loaded: &DispatchCaptures) -> Vec<String> {
-    let mut links = BTreeMap::<_, Vec<String>>::new();
-    for (rank, capture) in loaded.captures.iter().enumerate() {
-        let start = |task: Option<TaskId>| match task.and_then(|task| capture.tasks[task].span) {
-            Some(span) => (span.start.0 - START).to_string(),
-            None => "_".to_owned(),
-        };
-        for exchange in capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED) {
-            let SequenceKey::Inferred(turn) = exchange.turn else { panic!("{exchange:?}") };
-            let part = match exchange.kind {
-                LinkKind::Barrier => format!("r{rank}: {}", start(exchange.sends)),
-                LinkKind::Signal => {
-                    format!("r{rank}: {} -> {}", start(exchange.sends), start(exchange.waits))
-                }
+    let describe = |link: &Link| {
+        assert_eq!(link.basis, Basis::Inferred);
+        let part = |&Member { capture: rank, sends, waits }: &Member| {
+            let start = |task: Option<TaskId>| match task
+                .and_then(|it| loaded.captures[rank].tasks[it].span)
+            {
+                Some(span) => (span.start.0 - START).to_string(),
+                None => "_".to_owned(),
             };
-            links.entry((&capture.strings[exchange.channel], turn)).or_default().push(part);
-        }
-    }
-    links.into_values().map(|members| members.join(", ")).collect()
+            match link.kind {
+                LinkKind::Barrier => format!("r{rank}: {}", start(sends)),
+                LinkKind::Signal => format!("r{rank}: {} -> {}", start(sends), start(waits)),
+            }
+        };
+        Vec::from_iter(link.members.iter().map(part)).join(", ")
+    };
+    Unjudged::of(&loaded.captures).links.iter().map(describe).collect()
 }
 
 /// How many waits each process has, linked or not.
 fn waits(loaded: &DispatchCaptures) -> Vec<usize> {
-    let count = |capture: &Capture| capture.calls.iter().filter_map(|it| it.waits).count();
-    loaded.captures.iter().map(count).collect()
+    Unjudged::of(&loaded.captures).waits.iter().map(Vec::len).collect()
+}
+
+/// Reads `spaces` as one run, and adds the notes of matching their calls.
+fn load(spaces: impl IntoIterator<Item = SpaceBuilder>) -> DispatchCaptures {
+    let mut loaded = super::load(spaces);
+    loaded.notes.extend(Unjudged::of(&loaded.captures).notes);
+    loaded
 }
 
 #[test]
@@ -159,6 +162,24 @@ fn tpus_are_matched_by_order_only_if_they_are_in_step() {
     for other in [&[a, b, a][..], &[b, a]] {
         let loaded = load([tpu(0, &[a, b]), tpu(0, other)]);
         assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
+    }
+}
+
+#[test]
+fn a_tpu_that_began_a_step_late_is_lined_up_by_its_uneven_steps() {
+    let op = "%a = f32[2] all-reduce(f32[2] %x), channel_id=1, replica_groups=[1,2]<=[2]";
+    let steps = [100, 204, 299, 417, 501, 598, 709, 811, 900].map(|us: i64| us * 1000);
+    let device = |steps: &[i64], ahead: i64| {
+        let space = SpaceBuilder::new().plane("/device:TPU:0").line("XLA Ops");
+        steps.iter().fold(space, |space, at| {
+            space.event(op, at + ahead, at + ahead + 3000, &[("program_id", id(PROGRAM))])
+        })
+    };
+    for first in [&steps[..], &steps[..8]] {
+        let loaded = load([device(first, 0), device(&steps[1..], 30_000)]);
+        let expected = first[1..].iter().map(|at| format!("r0: {at}, r1: {}", at + 30_000));
+        assert_eq!(links(&loaded), Vec::from_iter(expected));
+        assert_eq!(codes(&loaded.notes), ["same_time", "unmatched_runs"]);
     }
 }
 

@@ -4,26 +4,28 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use swimlane_model::{ClockKind, LinkKind};
+use swimlane_timeline::Unjudged;
 
 use super::read_all;
 use crate::ReadOptions;
-use crate::collective::UNLINKED;
 
 #[test]
 fn a_recorded_run_has_its_barriers_and_one_signal_each_way() {
     let run = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/jax_cpu");
     let loaded = read_all(&run, &ReadOptions::default()).unwrap();
     assert_eq!((loaded.captures.len(), loaded.notes), (2, vec![]));
-    for capture in loaded.captures {
+    let Unjudged { links, notes, .. } = Unjudged::of(&loaded.captures);
+    assert_eq!(notes, []);
+    for (rank, capture) in loaded.captures.iter().enumerate() {
         let mut counts = BTreeMap::new();
-        for exchange in capture.calls.iter().filter(|it| &capture.strings[it.channel] != UNLINKED) {
-            *counts.entry((&capture.strings[exchange.name], exchange.kind)).or_insert(0) += 1;
+        for link in links.iter().filter(|link| link.members.iter().any(|it| it.capture == rank)) {
+            *counts.entry((link.name.as_str(), link.kind)).or_insert(0) += 1;
         }
-        // 20 steps on two devices; of the ring's four pairs, two cross between the processes.
+        // 20 steps; of the ring's four pairs, two cross between the processes.
         let expected = [
-            (("all_gather.7", LinkKind::Barrier), 40),
+            (("all_gather.7", LinkKind::Barrier), 20),
             (("ppermute.3", LinkKind::Signal), 40),
-            (("psum_invariant.7", LinkKind::Barrier), 40),
+            (("psum_invariant.7", LinkKind::Barrier), 20),
         ];
         assert_eq!((counts, &capture.notes), (expected.into(), &vec![]));
     }

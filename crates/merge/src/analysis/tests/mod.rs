@@ -6,8 +6,8 @@ mod guesses;
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{
-    Capture, CommCall, Kernel, KernelExecution, LinkKind, Members, Order, Rank, SequenceKey,
-    Statement, Task, TaskId, WaitEnd,
+    Capture, CommCall, Group, Kernel, KernelExecution, Members, Order, Peers, Rank, Runner,
+    SequenceKey, Statement, Task, TaskId, WaitEnd,
 };
 
 use super::{Analysis, Cause, Grade};
@@ -65,9 +65,8 @@ impl Card {
 
     /// Makes its latest exchange the `turn`-th among `ranks` alone.
     fn among(mut self, ranks: &[u32], turn: u64) -> Self {
-        let channel = self.0.strings.intern(&format!("{ranks:?}"));
         let exchange = self.0.calls.last_mut().unwrap();
-        (exchange.channel, exchange.members) = (channel, Members::Ranks(ranks.into()));
+        exchange.peers = peers(Members::Ranks(ranks.into()));
         exchange.turn = SequenceKey::Inferred(turn);
         self
     }
@@ -76,13 +75,12 @@ impl Card {
         let name = self.0.strings.intern("link");
         self.0.calls.push(CommCall {
             name,
-            kind: if sends == waits { LinkKind::Barrier } else { LinkKind::Signal },
-            channel: name,
             turn: SequenceKey::Inferred(self.0.calls.len() as u64),
-            members: Members::Everyone,
+            peers: peers(Members::Everyone),
             sends: sends.map(|index| self.task(index)),
             waits: waits.map(|index| self.task(index)),
             wait_end,
+            ..CommCall::default()
         });
         self
     }
@@ -269,4 +267,8 @@ fn a_late_receiver_is_named_only_if_the_broadcast_waited_for_it() {
     assert_eq!((waited.late_rank, costs(&waited)), (Some(2), vec![0, 0, 800]));
     assert_eq!((waited.outcomes[0].sender, waited.outcomes[0].last), (0, 2));
     assert_eq!(broadcast(130).late_rank, None);
+}
+
+fn peers(members: Members) -> Peers {
+    Peers::Group(Group { name: format!("{members:?}"), members, runner: Runner::TaskGraph }.into())
 }

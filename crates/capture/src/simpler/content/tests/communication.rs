@@ -19,7 +19,16 @@ fn files(tasks: Value) -> Files {
 /// Each exchange as (the task that sends, the task that waits, its members).
 fn exchanges(capture: &Capture) -> Vec<(Option<usize>, Option<usize>, Members)> {
     let index = |task: Option<swimlane_model::TaskId>| task.map(|task| task.index());
-    capture.calls.iter().map(|e| (index(e.sends), index(e.waits), e.members.clone())).collect()
+    capture
+        .calls
+        .iter()
+        .map(|e| (index(e.sends), index(e.waits), group(e).members.clone()))
+        .collect()
+}
+
+fn group(call: &swimlane_model::CommCall) -> &swimlane_model::Group {
+    let swimlane_model::Peers::Group(group) = &call.peers else { panic!("{call:?}") };
+    group
 }
 
 #[test]
@@ -30,7 +39,7 @@ fn a_wait_is_paired_with_the_nearest_earlier_writer_even_without_rows() {
     let capture = files((0..).zip(tasks).map(|(id, args)| task(id, args)).collect()).build();
     let ranks = Members::Count(4);
     assert_eq!(exchanges(&capture), [(Some(1), Some(3), ranks.clone()), (Some(4), Some(5), ranks)]);
-    assert_eq!(&capture.strings[capture.calls[0].channel], "func_3_d");
+    assert_eq!(group(&capture.calls[0]).name, "func_3_d");
 }
 
 #[test]
@@ -72,7 +81,7 @@ fn built_in_collectives_have_their_own_meanings() {
         files.context.name_maps.push(files.write("names.json", map));
         files.context.rank = rank;
         let capture = files.build();
-        (capture.calls[0].kind, exchanges(&capture).remove(0))
+        (capture.calls[0].kind(), exchanges(&capture).remove(0))
     };
     let (me, four) = (Some(0), || Members::Count(4));
     assert_eq!(read("allreduce__sum", &[4, 2], 0), (LinkKind::Barrier, (me, me, four())));

@@ -1,13 +1,13 @@
 //! The clock offsets that the barriers paired so far show, by which later channels are judged.
 
 /// Sets of ranks, each with its clocks' offsets from that of one member.
-pub(super) struct Offsets {
+pub(super) struct ClockOffsets {
     /// By rank, its set and how far its clock is ahead there.
     places: Vec<(usize, i64)>,
     sets: Vec<Vec<usize>>,
 }
 
-impl Offsets {
+impl ClockOffsets {
     pub(super) fn new(ranks: usize) -> Self {
         Self {
             places: (0..ranks).map(|at| (at, 0)).collect(),

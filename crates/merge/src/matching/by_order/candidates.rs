@@ -1,14 +1,17 @@
-//! The pairings of two ranks' calls that are worth weighing, among all shifts of one against the
-//! other.
+//! The shifts of one rank's calls against another's that are worth weighing.
+//!
+//! Two ranks with 1,000 calls each have 1,999 shifts. Each is tried on its first 32 pairs, and only
+//! the four steadiest and the one nearest to the clocks are then tried on all of them.
 
-use super::fit::{Exits, Fit};
+use super::fit::{CallTimes, Fit};
 
 /// Every shift is tried on this many calls, and only the best on all, to keep the time linear.
 const PROBE: usize = 32;
 /// How many of the best by each measure are tried on all calls.
 const FINALISTS: usize = 4;
 
-pub(super) struct Rivals {
+/// The best shifts by each of the two measures.
+pub(super) struct CandidateShifts {
     /// The one that needs the least correction of the clocks.
     pub(super) nearest: Option<Fit>,
     /// Those whose offset changes least, the steadiest first.
@@ -17,15 +20,15 @@ pub(super) struct Rivals {
     pub(super) tried: usize,
 }
 
-impl Rivals {
-    pub(super) fn new(sides: [&Exits<'_>; 2]) -> Self {
-        let lengths = sides.map(|side| side.all.len());
+impl CandidateShifts {
+    pub(super) fn new(members: [&CallTimes<'_>; 2]) -> Self {
+        let lengths = members.map(|member| member.all.len());
         let starts = (0..lengths[0]).map(|at| [at, 0]).chain((1..lengths[1]).map(|at| [0, at]));
         let mut probes: Vec<_> =
-            starts.filter_map(|from| Some((from, Fit::new(sides, from, PROBE)?))).collect();
-        let in_full = |&(from, _): &([usize; 2], Fit)| Fit::new(sides, from, usize::MAX);
+            starts.filter_map(|from| Some((from, Fit::new(members, from, PROBE)?))).collect();
+        let in_full = |&(from, _): &([usize; 2], Fit)| Fit::new(members, from, usize::MAX);
         let by_steadiness = |a: &Fit, b: &Fit| {
-            let [a, b] = [a, b].map(|fit| fit.unsteadiness().unwrap_or(f64::INFINITY));
+            let [a, b] = [a, b].map(|fit| fit.mean_jitter().unwrap_or(f64::INFINITY));
             a.total_cmp(&b)
         };
 
@@ -38,7 +41,7 @@ impl Rivals {
         probes.sort_by(|(_, a), (_, b)| by_steadiness(a, b));
         let mut steadiest: Vec<_> = probes.iter().take(FINALISTS).filter_map(in_full).collect();
         steadiest.extend(nearest.filter(|it| steadiest.iter().all(|fit| fit.shift != it.shift)));
-        steadiest.retain(|fit| fit.unsteadiness().is_some());
+        steadiest.retain(|fit| fit.mean_jitter().is_some());
         steadiest.sort_by(by_steadiness);
         Self { nearest, steadiest, tried: probes.len() }
     }

@@ -2,17 +2,22 @@
 //!
 //! Counting from the start is right unless the ranks began at different calls, and that looks much
 //! like a clock that is off by those calls. Two things tell them apart: which pairing is steadier,
-//! and which needs less correction of the clocks.
+//! and which needs less correction of the clocks. A *rival* is a shift that needs less correction
+//! than the count and is not plainly less steady.
+//!
+//! For example, steps take exactly 10 ms, and by the count rank 1's barriers end 10.04 ms after
+//! rank 0's. A shift of one call leaves 0.04 ms, and is just as steady. On one host, whose clock
+//! both share, that rival is taken. Between hosts the choice is [`Support::Contested`].
 
-use super::fit::{Exits, Fit};
-use super::rivals::Rivals;
+use super::candidates::CandidateShifts;
+use super::fit::{CallTimes, Fit};
 
 /// Two standard errors, squared: enough where other evidence agrees.
 const LIKELY: f64 = 4.0;
 /// Three standard errors, squared: enough alone.
 const SURE: f64 = 9.0;
 /// What the best of twice as many pairings gains by chance: 2 ln 2.
-const LUCK_OF_DOUBLING: f64 = 1.4;
+const PENALTY_PER_DOUBLING: f64 = 1.4;
 /// A correction is far smaller than another if it is at most this fraction of it.
 const FAR_SMALLER_DIVISOR: i64 = 4;
 /// Some pairing always lies within half the calls' spacing. Within this fraction it is close.
@@ -40,29 +45,31 @@ pub(super) enum Support {
     Contested,
 }
 
-/// Weighs two ranks' calls.
-pub(super) struct Scales {
-    rivals: Rivals,
+/// Chooses among the shifts of one rank's calls against another's.
+pub(super) struct ShiftChooser {
+    candidates: CandidateShifts,
     spacing: Option<i64>,
     prior: Prior,
 }
 
-impl Scales {
-    pub(super) fn new(sides: [&Exits<'_>; 2], prior: Prior) -> Self {
-        Self { rivals: Rivals::new(sides), spacing: sides[0].spacing(), prior }
+impl ShiftChooser {
+    pub(super) fn new(members: [&CallTimes<'_>; 2], prior: Prior) -> Self {
+        Self { candidates: CandidateShifts::new(members), spacing: members[0].spacing(), prior }
     }
 
     /// The pairing of barriers that the times show, where counting gives none.
     pub(super) fn find(&self) -> Option<Fit> {
-        let Rivals { nearest, steadiest, .. } = &self.rivals;
+        let CandidateShifts { nearest, steadiest, .. } = &self.candidates;
         if let [best, next, ..] = steadiest.as_slice()
-            && best.lead_over(next) >= SURE + self.luck()
+            && best.lead_over(next) >= SURE + self.multiple_test_penalty()
         {
             return Some(*best);
         }
         nearest.filter(|nearest| {
             (nearest.is_simultaneous() || self.prior.trusts_clocks && self.is_close(nearest))
-                && steadiest.first().is_none_or(|best| best.lead_over(nearest) < SURE + self.luck())
+                && steadiest.first().is_none_or(|best| {
+                    best.lead_over(nearest) < SURE + self.multiple_test_penalty()
+                })
         })
     }
 
@@ -73,8 +80,8 @@ impl Scales {
         let (best, next) = (others.next(), others.next());
         let lead = best.map_or(0.0, |best| best.lead_over(counted));
         let stands_out = best.zip(next).is_none_or(|(best, next)| best.lead_over(next) >= LIKELY);
-        if let Some(best) = best.filter(|_| lead >= SURE + self.luck()) {
-            let is_nearest = self.rivals.nearest.is_some_and(|it| it.shift == best.shift);
+        if let Some(best) = best.filter(|_| lead >= SURE + self.multiple_test_penalty()) {
+            let is_nearest = self.candidates.nearest.is_some_and(|it| it.shift == best.shift);
             let support =
                 if stands_out || is_nearest { Support::Shown } else { Support::Contested };
             return (Some(*best), support);
@@ -113,7 +120,7 @@ impl Scales {
 
     /// The pairing in which the calls end together by the clocks, if there is one.
     pub(super) fn simultaneous(&self) -> Option<Fit> {
-        self.rivals.nearest.filter(Fit::is_simultaneous)
+        self.candidates.nearest.filter(Fit::is_simultaneous)
     }
 
     /// Whether the times speak against `counted`, a pairing of calls that need not end together:
@@ -121,7 +128,8 @@ impl Scales {
     pub(super) fn suspects(&self, counted: &Fit) -> bool {
         let rival = self.far_nearer(counted);
         rival.is_some_and(|rival| rival.is_simultaneous())
-            || (counted.breach > self.spacing.unwrap_or(i64::MAX) / 2 && !self.confirms(counted))
+            || (counted.max_violation > self.spacing.unwrap_or(i64::MAX) / 2
+                && !self.confirms(counted))
     }
 
     /// Whether `counted` is steadier than every other pairing. A wrong one would be like the rest.
@@ -131,12 +139,12 @@ impl Scales {
 
     fn others(&self, counted: &Fit) -> impl Iterator<Item = &Fit> {
         let shift = counted.shift;
-        self.rivals.steadiest.iter().filter(move |fit| fit.shift != shift)
+        self.candidates.steadiest.iter().filter(move |fit| fit.shift != shift)
     }
 
     /// Another pairing that needs less correction than `counted`, and is not plainly less steady.
     fn nearer(&self, counted: &Fit) -> Option<Fit> {
-        let nearest = self.rivals.nearest;
+        let nearest = self.candidates.nearest;
         nearest.filter(|rival| rival.shift != counted.shift && counted.lead_over(rival) < LIKELY)
     }
 
@@ -149,8 +157,9 @@ impl Scales {
         self.spacing.map_or(fit.holds(), |spacing| fit.correction() <= spacing / CLOSE_DIVISOR)
     }
 
-    fn luck(&self) -> f64 {
-        let tries = self.rivals.tried.saturating_mul(self.prior.ranks);
-        LUCK_OF_DOUBLING * f64::from(tries.checked_ilog2().unwrap_or(0))
+    /// The lead that the best of so many shifts and ranks has by chance alone.
+    fn multiple_test_penalty(&self) -> f64 {
+        let tries = self.candidates.tried.saturating_mul(self.prior.ranks);
+        PENALTY_PER_DOUBLING * f64::from(tries.checked_ilog2().unwrap_or(0))
     }
 }

@@ -1,47 +1,16 @@
-//! What an event's name and arguments say about a communication call.
-
-use std::sync::Arc;
+//! Reading the arguments of communication calls.
 
 use serde_json::Value;
+use swimlane_model::{Operation, RankList, Shares};
 
-use crate::collective::{Operation, is_collective_kernel};
-use crate::kineto::json::{Event, Raw};
+use super::raw::{Event, Raw};
+use crate::collective_kernels::is_collective_kernel;
+use crate::kineto::call_args::{CallArgs, PARAM_COMMS, operation};
 use crate::kineto::trace::Class;
-
-pub(super) const PARAM_COMMS: &str = "record_param_comms";
-
-/// The arguments that matter, each where the event has it.
-#[derive(Clone, Debug, Default)]
-pub(in crate::kineto) struct CallArgs {
-    pub(super) operation: Option<Operation>,
-    pub(super) group: Option<String>,
-    /// Unless the profiler cut the list short.
-    pub(super) group_ranks: Option<Arc<[u32]>>,
-    pub(super) group_size: Option<u64>,
-    pub(super) seq: Option<u64>,
-    pub(super) elements: Option<u64>,
-    pub(super) splits: Splits,
-    /// The other end of a send or a receive, as a global rank.
-    pub(super) global_peer: Option<u32>,
-    /// The root or the other end, as a rank of the group.
-    pub(super) root: Option<u32>,
-    pub(super) tag: Option<u32>,
-    /// Whether the profiler stopped before the call ended, so that its end means nothing.
-    pub(super) unfinished: bool,
-}
-
-/// Whether an all-to-all has data for every member.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Splits {
-    NoneEmpty,
-    #[default]
-    Unknown,
-    SomeEmpty,
-}
 
 impl CallArgs {
     /// `None` for the great majority of events, which have nothing to do with communication.
-    pub(in crate::kineto) fn of(name: &str, class: Class, event: &Event<'_>) -> Option<Self> {
+    pub(super) fn of(name: &str, class: Class, event: &Event<'_>) -> Option<Self> {
         let args = if class == Class::DeviceWork {
             is_collective_kernel(name).then(|| Self::of_param_comms(event))?
         } else if name == PARAM_COMMS {
@@ -55,11 +24,14 @@ impl CallArgs {
             Self {
                 operation: operation(function),
                 elements: elements(event, 0),
+                bytes: input_bytes(event, 0),
                 root,
                 ..Self::default()
             }
         } else if name.starts_with("hcom_") {
-            Self { elements: event.arg("count").and_then(Raw::integer), ..Self::default() }
+            let elements = event.arg("count").and_then(Raw::integer);
+            let bytes = event.arg("data_type").and_then(|kind| bytes(elements?, kind.bare()));
+            Self { elements, bytes, ..Self::default() }
         } else {
             return None;
         };
@@ -77,15 +49,17 @@ impl CallArgs {
             !ranks.is_empty() && count("Group size").is_none_or(|size| size == ranks.len() as u64)
         };
         let sizes = ["In msg nelems", "Out msg nelems"].map(count).into_iter().flatten();
+        let list = |name| event.arg(name).map_or("", Raw::bare);
         Self {
             operation,
             group: event.arg("Process Group Name").map(|name| name.text().into_owned()),
-            group_ranks: ranks.filter(is_whole).map(Arc::from),
+            group_ranks: ranks.filter(is_whole).map(|ranks| RankList::from(&*ranks)),
             group_size: count("Group size"),
             seq: count("Seq"),
+            bytes: event.arg("dtype").and_then(|kind| bytes(sizes.clone().max()?, kind.bare())),
             // In uneven shares, a member with nothing to give or to get holds nobody or is not held.
             elements: if operation.is_some_and(has_shares) { sizes.min() } else { sizes.max() },
-            splits: splits(event.arg("In split size")).max(splits(event.arg("Out split size"))),
+            shares: shares(list("In split size"), list("Out split size")),
             global_peer: event.arg(peer).and_then(Raw::integer),
             ..Self::default()
         }
@@ -97,13 +71,13 @@ impl CallArgs {
         let operation = operation(function);
         let inputs: Vec<String> = event.arg("Concrete Inputs").and_then(json).unwrap_or_default();
         let number = |at: usize| inputs.get(at)?.parse().ok();
-        let sizes = |at: usize| inputs.get(at).map_or(Splits::Unknown, |list| splits_in(list));
+        let list = |at: usize| inputs.get(at).map_or("", String::as_str);
         let mut args = Self { operation, ..Self::default() };
         match operation {
             Some(Broadcast) => args.root = number(2),
             Some(Send | Receive) => (args.root, args.tag) = (number(2), number(3)),
             Some(Reduce | Gather | Scatter) => args.root = number(3),
-            Some(AllToAll) => args.splits = sizes(3).max(sizes(4)),
+            Some(AllToAll) => args.shares = shares(list(4), list(3)),
             _ => {}
         }
         // These take a whole and one member's share of it.
@@ -114,37 +88,9 @@ impl CallArgs {
             _ => None,
         };
         let output_first = operation.is_some_and(|it| has_shares(it) || it == Gather);
-        Self { elements: elements(event, output_first.into()), ..args }
+        let bytes = input_bytes(event, 0).max(input_bytes(event, 1));
+        Self { elements: elements(event, output_first.into()), bytes, ..args }
     }
-}
-
-/// The barrier that a kernel such as `ncclDevKernel_AllReduce_Sum_f32_RING_LL` runs. Other names
-/// prove nothing: some builds run every operation as `SendRecv` or `Generic`.
-pub(super) fn operation_of_kernel(name: &str) -> Option<Operation> {
-    use Operation::{AllGather, AllReduce, ReduceScatter};
-    let word = name.split_once("Kernel_")?.1.split(['_', '(']).next()?;
-    operation(word).filter(|operation| matches!(operation, AllReduce | AllGather | ReduceScatter))
-}
-
-/// The operation behind any of the spellings of c10d, NCCL, gloo and HCCL. Anything else, such as
-/// `wait` or a `coalesced` batch of unknown content, guarantees nothing.
-pub(super) fn operation(name: &str) -> Option<Operation> {
-    let name = name.replace('_', "").to_ascii_lowercase();
-    let batch_of = name.strip_suffix("coalesced").filter(|name| *name != "broadcast");
-    Some(match batch_of.unwrap_or(&name) {
-        "allreduce" => Operation::AllReduce,
-        "allgather" | "allgatherbase" | "allgatherintotensor" => Operation::AllGather,
-        "reducescatter" | "reducescatterbase" | "reducescattertensor" => Operation::ReduceScatter,
-        "alltoall" | "alltoallv" | "alltoallbase" | "alltoallsingle" => Operation::AllToAll,
-        "barrier" | "allreducebarrier" => Operation::Barrier,
-        "broadcast" => Operation::Broadcast,
-        "scatter" => Operation::Scatter,
-        "gather" => Operation::Gather,
-        "reduce" => Operation::Reduce,
-        "send" => Operation::Send,
-        "recv" => Operation::Receive,
-        _ => return None,
-    })
 }
 
 fn has_shares(operation: Operation) -> bool {
@@ -156,19 +102,34 @@ fn json<T: serde::de::DeserializeOwned>(raw: Raw<'_>) -> Option<T> {
     serde_json::from_str(&raw.text()).ok()
 }
 
-fn splits(list: Option<Raw<'_>>) -> Splits {
-    list.map_or(Splits::Unknown, |list| splits_in(list.bare()))
+/// An all-to-all's shares, from the lists of what it sends and receives. An empty list stands for
+/// equal shares, and a long one is cut short with `...`.
+fn shares(sent: &str, received: &str) -> Shares {
+    let has_zero = |list: &str| list.trim_matches(['[', ']']).split(',').any(|it| it.trim() == "0");
+    match [sent, received].map(|list| serde_json::from_str::<Vec<u64>>(list).ok()) {
+        _ if has_zero(sent) || has_zero(received) => Shares::SomeEmpty,
+        [Some(sent), Some(_)] if sent.is_empty() => Shares::Even,
+        [Some(sent), Some(_)] => Shares::Sent(sent.into()),
+        _ => Shares::Unknown,
+    }
 }
 
-/// An empty list stands for equal shares. A long one ends in `...`.
-fn splits_in(list: &str) -> Splits {
-    if list.trim_matches(['[', ']']).split(',').any(|size| size.trim() == "0") {
-        Splits::SomeEmpty
-    } else if list.starts_with('[') && !list.contains("...") {
-        Splits::NoneEmpty
-    } else {
-        Splits::Unknown
-    }
+fn input_bytes(event: &Event<'_>, at: usize) -> Option<u64> {
+    let types: Vec<String> = json(event.arg("Input type")?)?;
+    bytes(elements(event, at)?, types.get(at)?)
+}
+
+/// The size of `count` elements of a type, in the spelling of ATen, of C++ or of HCCL.
+fn bytes(count: u64, element_type: &str) -> Option<u64> {
+    let each = match element_type.trim_start_matches("c10::").to_ascii_lowercase().as_str() {
+        "bool" | "byte" | "char" | "signed char" | "unsigned char" | "int8" | "uint8" => 1,
+        "half" | "bfloat16" | "short" | "short int" | "fp16" | "bfp16" | "int16" => 2,
+        "float" | "int" | "fp32" | "int32" | "uint32" => 4,
+        "double" | "long" | "long int" | "complexfloat" | "fp64" | "int64" | "uint64" => 8,
+        other if other.starts_with("float8") => 1,
+        _ => return None,
+    };
+    count.checked_mul(each)
 }
 
 /// The size of input `at`, or of its first tensor if it is a list. `[]` is a scalar or no record.

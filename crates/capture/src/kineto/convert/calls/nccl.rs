@@ -4,13 +4,15 @@
 //! launch. Only the kernel's interval is evidence: the CPU side ends when the work is queued.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use swimlane_clock::Ticks;
+use swimlane_model::{Capture, CommCall, Group, Peers, RankList, Runner, SequenceKey, Shares};
 
-use super::args::{CallArgs, PARAM_COMMS, Splits, operation_of_kernel};
-use super::call::{Call, Group, Library, Peer, RankCalls, Route};
-use crate::collective::{Operation, is_collective_kernel};
-use crate::kineto::convert::Analysed;
+use super::shared::{NO_PEER, call, group};
+use crate::collective_kernels::is_collective_kernel;
+use crate::kineto::call_args::{CallArgs, PARAM_COMMS, operation_of_kernel};
+use crate::kineto::convert::analysed::Analysed;
 use crate::kineto::trace::{Class, Layer, RecordId};
 
 /// The `nccl:<op>` annotations on the CPU. Those on a stream only repeat them.
@@ -22,8 +24,8 @@ fn is_annotation(of: &Analysed<'_>, record: RecordId) -> bool {
     of.trace.name(record).starts_with("nccl:") && of.trace.row(record).layer == Layer::Host
 }
 
-pub(super) fn add_calls(of: &Analysed<'_>, calls: &mut RankCalls) {
-    let groups = Groups::new(of);
+pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
+    let mut groups = Groups::new(of);
     let stream = |kernels: &[RecordId]| kernels.first().map(|&kernel| of.trace.row(kernel).thread);
     let found = kernels_by_origin(of).into_iter().map(|(origin, kernels)| {
         (origin.issued, gather_args(of, origin.record, kernels.first().copied()), kernels)
@@ -37,24 +39,33 @@ pub(super) fn add_calls(of: &Analysed<'_>, calls: &mut RankCalls) {
     for (issued, mut args, kernels) in found {
         args.group_size = args.group_size.or_else(|| sizes.get(&stream(&kernels)?).copied());
         let tasks = kernels.iter().filter_map(|&kernel| of.tasks.task(kernel));
-        calls.waits.extend(tasks.clone());
-        let task = tasks.clone().next().filter(|_| kernels.len() == 1);
+        let unlinked = |why, task| CommCall {
+            waits: Some(task),
+            issued: Some(issued),
+            unlinkable: why,
+            ..CommCall::default()
+        };
         let Some((operation, group)) = args.operation.zip(groups.of(&args)) else {
-            tasks.for_each(|_| calls.give_up("the trace does not give their operation or group"));
+            let why = Some("the trace does not give their operation or group");
+            capture.calls.extend(tasks.map(|task| unlinked(why, task)));
             continue;
         };
-        let CallArgs { seq: number, elements, splits, root, .. } = args;
-        let call = Call { operation, task, issued, number, elements, splits, root };
-        if !matches!(operation, Operation::Send | Operation::Receive) {
-            calls.collectives.entry(group).or_default().push(call);
-        } else if let Some(peer) = args.global_peer.or_else(|| group.member(root?)) {
-            let label = if group.name.is_some() { group.title() } else { "NCCL".to_owned() };
-            let route =
-                Route { sends: operation == Operation::Send, label, peer: Peer::Rank(peer) };
-            calls.transfers.entry(route).or_default().push(call);
+        let mut call = call(operation, tasks.clone().next(), issued, &mut capture.strings);
+        (call.elements, call.bytes, call.shares) = (args.elements, args.bytes, args.shares);
+        if !operation.is_transfer() {
+            call.turn = args.seq.map_or(SequenceKey::InOrder, SequenceKey::Recorded);
+            (call.peers, call.root) = (Peers::Group(group), args.root);
+        } else if let Some(peer) = args.global_peer.or_else(|| group.rank(args.root?)) {
+            // A send's and a receive's own numbers need not agree, so they go by order.
+            call.peers = Peers::Rank(group, peer);
         } else {
-            calls.give_up(super::NO_PEER);
+            call.unlinkable = Some(NO_PEER);
         }
+        // A call of several kernels begins with the first and ends with the last.
+        let mut tasks = tasks;
+        call.waits = tasks.next_back();
+        capture.calls.push(call);
+        capture.calls.extend(tasks.map(|task| unlinked(None, task)));
     }
 }
 
@@ -110,13 +121,14 @@ fn gather_args(of: &Analysed<'_>, origin: RecordId, kernel: Option<RecordId>) ->
     let annotation = annotation.cloned().unwrap_or_default();
     args.operation = args.operation.or(annotation.operation).or(by_name);
     args.elements = args.elements.or(annotation.elements);
+    args.bytes = args.bytes.or(annotation.bytes);
     args.root = annotation.root;
     // An operator can be carried out by others, as an uneven all-gather is by broadcasts.
     if let Some(c10d) = c10d.filter(|c10d| c10d.operation == args.operation) {
         args.root = args.root.or(c10d.root);
         args.group_size = args.group_size.or(c10d.group_size);
-        if args.splits == Splits::Unknown {
-            args.splits = c10d.splits;
+        if args.shares == Shares::Unknown {
+            args.shares = c10d.shares.clone();
         }
     }
     args
@@ -124,7 +136,10 @@ fn gather_args(of: &Analysed<'_>, origin: RecordId, kernel: Option<RecordId>) ->
 
 /// This rank's process groups.
 struct Groups {
-    by_name: HashMap<String, Group>,
+    /// The members of those that `pg_config` lists, by name.
+    configured: HashMap<String, Option<RankList>>,
+    /// Those in use, by name and members.
+    interned: BTreeMap<(Option<String>, Option<RankList>), Arc<Group>>,
     world_size: u64,
     /// Whether the trace lists an NCCL group that holds only a part of the job.
     has_subgroups: bool,
@@ -137,11 +152,10 @@ impl Groups {
         let configured = info.groups.iter().filter(|config| config.may_use_nccl);
         let used = of.trace.call_args.values().filter_map(|args| args.group_ranks.as_ref());
         let mut sizes = (configured.filter_map(|config| config.size).map(u64::from))
-            .chain(used.map(|ranks| ranks.len() as u64));
+            .chain(used.map(|ranks| ranks.count().into()));
         Self {
-            by_name: (info.groups.iter())
-                .map(|config| (config.name.clone(), Group::named(Library::Nccl, config)))
-                .collect(),
+            configured: info.groups.iter().map(|it| (it.name.clone(), it.ranks.clone())).collect(),
+            interned: BTreeMap::new(),
             world_size,
             // A group of one runs no kernel.
             has_subgroups: sizes.any(|size| (2..world_size).contains(&size)),
@@ -149,19 +163,23 @@ impl Groups {
     }
 
     /// Each era of PyTorch records more: nothing, the size, the ranks, the name.
-    fn of(&self, args: &CallArgs) -> Option<Group> {
-        let listed = args.group_ranks.clone();
-        let (name, ranks) = match (&args.group, listed) {
+    fn of(&mut self, args: &CallArgs) -> Option<Arc<Group>> {
+        let key = match (&args.group, args.group_ranks.clone()) {
             (Some(name), listed) => {
-                (name.clone(), listed.or_else(|| self.by_name.get(name)?.ranks.clone()))
+                (Some(name.clone()), listed.or_else(|| self.configured.get(name)?.clone()))
             }
-            (None, Some(ranks)) => (format!("{ranks:?}"), Some(ranks)),
+            (None, Some(ranks)) => {
+                (Some(format!("{:?}", Vec::from_iter(ranks.iter()))), Some(ranks))
+            }
             (None, None) => {
                 let is_whole =
                     args.group_size.map_or(!self.has_subgroups, |size| size >= self.world_size);
-                return is_whole.then(|| Group::whole_job(Library::Nccl));
+                is_whole.then_some((None, None))?
             }
         };
-        Some(Group { library: Library::Nccl, name: Some(name), ranks })
+        let new = |(name, ranks): &(Option<String>, Option<RankList>)| {
+            group("NCCL", Runner::Stream, name.as_deref(), ranks.clone())
+        };
+        Some(Arc::clone(self.interned.entry(key).or_insert_with_key(new)))
     }
 }

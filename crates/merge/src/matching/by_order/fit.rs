@@ -2,13 +2,17 @@
 //!
 //! The members of a barrier leave it together, so under the right pairing the difference between
 //! their ends hardly changes from one call to the next, whatever their clocks' offset. Under a
-//! wrong one it changes as much as the steps' lengths do.
+//! wrong one it changes as much as the steps' lengths do. That change is the pairing's *jitter*.
+//!
+//! For example, rank 0's barriers end at 10, 21, 29 and 41 ms, and rank 1's at 26, 34 and 46 ms.
+//! First with first gives the offsets 16, 13 and 17 ms. Rank 0's second with rank 1's first gives
+//! 5, 5 and 5 ms, so rank 1 began one call late and its clock is 5 ms ahead.
 
 use swimlane_clock::{Span, Ticks, lower_median};
-use swimlane_model::Capture;
+use swimlane_model::{Capture, CommCall};
 
-use crate::kineto::links::call::Call;
-use crate::kineto::links::sides::{Side, can_be_one};
+use super::overlap::is_barrier;
+use crate::matching::channel::{MemberCalls, can_be_one};
 
 /// The members of a barrier leave it within this fraction of the shortest stay, as a rule.
 const EXIT_SPREAD_DIVISOR: i64 = 4;
@@ -18,18 +22,19 @@ const LEAST_TOGETHER: usize = 3;
 const LEAST_CHANGE_NS: i64 = 250;
 /// The variance of the [`level`] of normal noise of any size: (π² / 8) × (4 / ln 2)².
 const LEVEL_VARIANCE: f64 = 41.1;
-/// A factor of two, as a [`level`]. Among very many calls less would be significant, and idle.
+/// A factor of two, as a [`level`]. Among very many calls a smaller lead would be statistically
+/// significant, but would mean nothing.
 const LEAST_LEAD: f64 = 4.0;
 
-/// The calls of a side by which it is lined up: its barriers, or all if it has none.
-pub(super) struct Exits<'a> {
-    pub(super) all: Vec<Exit<'a>>,
+/// The calls by which a member is lined up with another: its barriers, or all if it has none.
+pub(super) struct CallTimes<'a> {
+    pub(super) all: Vec<TimedCall<'a>>,
     imprecision: i64,
 }
 
-pub(super) struct Exit<'a> {
-    call: &'a Call,
-    /// Its place among all the side's calls.
+pub(super) struct TimedCall<'a> {
+    call: &'a CommCall,
+    /// Its place among all the member's calls.
     nth: isize,
     /// When it ran, if it guarantees anything.
     span: Option<Span>,
@@ -37,30 +42,33 @@ pub(super) struct Exit<'a> {
     waits: bool,
 }
 
-impl<'a> Exits<'a> {
-    /// The times are those of the side's clock, less `ahead`.
-    pub(super) fn new(side: &Side<'a>, capture: &Capture, ahead: i64) -> Self {
-        let has_barriers = side.calls.iter().any(|call| call.is_barrier());
+impl<'a> CallTimes<'a> {
+    /// The times are those of the member's clock, less `ahead`.
+    pub(super) fn new(member: &MemberCalls<'a>, capture: &Capture, ahead: i64) -> Self {
+        let has_barriers = member.calls.iter().any(|call| is_barrier(call));
         let correct = |time: Ticks| time.plus(ahead.saturating_neg());
-        let exit = |(&call, nth): (&&'a Call, isize)| {
-            let acting = call.part(side.place).zip(call.task);
-            let span = acting.and_then(|(_, task)| capture.tasks[task].span);
-            Exit {
+        let timed = |(&call, nth): (&&'a CommCall, isize)| {
+            let role = call.role(member.position).filter(|_| call.unlinkable.is_none());
+            let span = role.and_then(|_| {
+                let last = call.waits.or(call.sends.filter(|_| !is_barrier(call)))?;
+                Some(capture.tasks[call.sends?].span?.hull(capture.tasks[last].span?))
+            });
+            TimedCall {
                 call,
                 nth,
                 span: span.map(|span| Span::new(correct(span.start), correct(span.end))),
-                sends: acting.is_some_and(|(part, task)| part.sends(task).is_some()),
-                waits: acting.is_some_and(|(part, task)| part.waits(task).is_some()),
+                sends: role.is_some_and(|role| role.sends),
+                waits: role.is_some_and(|role| role.waits),
             }
         };
-        let calls = side.calls.iter().zip(0..);
-        let all = calls.filter(|(call, _)| call.is_barrier() == has_barriers).map(exit).collect();
+        let calls = member.calls.iter().zip(0..);
+        let all = calls.filter(|(call, _)| is_barrier(call) == has_barriers).map(timed).collect();
         Self { all, imprecision: capture.clock.imprecision }
     }
 
     /// The usual time from one end to the next.
     pub(super) fn spacing(&self) -> Option<i64> {
-        let ends: Vec<_> = self.all.iter().filter_map(|exit| Some(exit.span?.end)).collect();
+        let ends: Vec<_> = self.all.iter().filter_map(|timed| Some(timed.span?.end)).collect();
         lower_median(ends.windows(2).map(|two| (two[1] - two[0]).saturating_abs()))
     }
 }
@@ -68,29 +76,30 @@ impl<'a> Exits<'a> {
 /// What the times say of one pairing.
 #[derive(Clone, Copy)]
 pub(super) struct Fit {
-    /// The first side's call n is the other's call n + this.
+    /// The first member's call n is the other's call n + this.
     pub(super) shift: isize,
-    /// How much later the other side's calls end, as a rule.
+    /// How much later the other member's calls end, as a rule.
     pub(super) offset: i64,
     /// The most by which a call ends before one that it needs has started.
-    pub(super) breach: i64,
+    pub(super) max_violation: i64,
     /// How many pairs have times.
     pairs: usize,
     /// How many of them end together.
     together: usize,
     /// The sum of the [`level`]s of the changes in offset from each pair to the next.
-    unrest: u64,
+    offset_jitter: u64,
 }
 
 impl Fit {
     /// Pairs up to `most` calls of the two, from the places `from` on. None if they cannot be the
     /// same calls, or have no times.
-    pub(super) fn new(sides: [&Exits<'_>; 2], from: [usize; 2], most: usize) -> Option<Self> {
-        let (first, other) = (sides[0].all.get(from[0]..)?, sides[1].all.get(from[1]..)?);
-        let slack = sides[0].imprecision + sides[1].imprecision;
+    pub(super) fn new(members: [&CallTimes<'_>; 2], from: [usize; 2], most: usize) -> Option<Self> {
+        let (first, other) = (members[0].all.get(from[0]..)?, members[1].all.get(from[1]..)?);
+        let slack = members[0].imprecision + members[1].imprecision;
         let floor = (slack / 4).max(LEAST_CHANGE_NS);
         let shift = other.first()?.nth - first.first()?.nth;
-        let mut fit = Self { shift, offset: 0, breach: 0, pairs: 0, together: 0, unrest: 0 };
+        let mut fit =
+            Self { shift, offset: 0, max_violation: 0, pairs: 0, together: 0, offset_jitter: 0 };
         let mut offsets: Vec<i64> = Vec::new();
         for (a, b) in first.iter().zip(other).take(most) {
             if !can_be_one([a.call, b.call].into_iter()) {
@@ -102,21 +111,21 @@ impl Fit {
                 (b.waits && a.sends, at_a.start - at_b.end),
             ] {
                 if needs {
-                    fit.breach = fit.breach.max(early_by.saturating_sub(slack));
+                    fit.max_violation = fit.max_violation.max(early_by.saturating_sub(slack));
                 }
             }
             let offset = at_b.end - at_a.end;
             let spread = at_a.length().min(at_b.length()) / EXIT_SPREAD_DIVISOR;
             fit.together += usize::from(offset.saturating_abs() <= spread);
             if let Some(last) = offsets.last() {
-                fit.unrest += level(offset.abs_diff(*last), floor);
+                fit.offset_jitter += level(offset.abs_diff(*last), floor);
             }
             offsets.push(offset);
         }
         Some(Self { pairs: offsets.len(), offset: lower_median(offsets)?, ..fit })
     }
 
-    /// The same pairing, for sides that are parts of longer ones.
+    /// The same pairing, for members that are parts of longer ones.
     pub(super) fn with_shift(self, shift: isize) -> Self {
         Self { shift, ..self }
     }
@@ -128,23 +137,23 @@ impl Fit {
 
     /// Whether the clocks let every link hold.
     pub(super) fn holds(&self) -> bool {
-        self.breach == 0
+        self.max_violation == 0
     }
 
-    /// Whether the clocks alone bear it out. Overlap would be weak evidence: a long wait overlaps
-    /// the wrong call too, if a clock is off by about a step.
+    /// Whether most calls end together by the clocks as they are. That two calls merely run at the
+    /// same time is weak evidence: a long wait is also under way during the wrong call.
     pub(super) fn is_simultaneous(&self) -> bool {
         self.holds() && self.together >= LEAST_TOGETHER && 2 * self.together > self.pairs
     }
 
     /// The mean level of the changes in offset. One change alone says too little.
-    pub(super) fn unsteadiness(&self) -> Option<f64> {
-        (self.pairs > 2).then(|| self.unrest as f64 / (self.pairs - 1) as f64)
+    pub(super) fn mean_jitter(&self) -> Option<f64> {
+        (self.pairs > 2).then(|| self.offset_jitter as f64 / (self.pairs - 1) as f64)
     }
 
     /// How surely it is steadier than `other`, as the square of a number of standard errors.
     pub(super) fn lead_over(&self, other: &Self) -> f64 {
-        let lead = self.unsteadiness().zip(other.unsteadiness()).map(|(own, other)| other - own);
+        let lead = self.mean_jitter().zip(other.mean_jitter()).map(|(own, other)| other - own);
         lead.filter(|&lead| lead >= LEAST_LEAD).map_or(0.0, |lead| {
             let variance = |fit: &Self| LEVEL_VARIANCE / (fit.pairs - 1) as f64;
             lead * lead / (variance(self) + variance(other))

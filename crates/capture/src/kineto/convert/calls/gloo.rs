@@ -1,0 +1,179 @@
+//! gloo calls.
+//!
+//! `c10d::<op>` only queues a collective. One of its group's two threads then runs it as
+//! `gloo:<op>`, and no id joins the two. Sends and receives stay on the caller's thread.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings};
+
+use super::nccl;
+use super::shared::{IN_DOUBT, NO_PEER, call, group};
+use crate::kineto::call_args::CallArgs;
+use crate::kineto::convert::analysed::Analysed;
+use crate::kineto::trace::{Layer, RecordId, Row, Thread};
+
+/// A `c10d::` operator or a `gloo:` annotation.
+#[derive(Clone, Copy)]
+struct Event<'t> {
+    record: RecordId,
+    thread: Thread,
+    span: Span,
+    operation: Operation,
+    args: &'t CallArgs,
+}
+
+/// A collective on one of gloo's threads.
+struct Work<'t> {
+    event: Event<'t>,
+    /// When its thread had finished the one before.
+    thread_free: Option<Ticks>,
+}
+
+pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
+    let run = events(of, "gloo:");
+    if run.is_empty() {
+        return;
+    }
+    let configured = of.trace.distributed.groups.iter().filter(|config| config.uses_gloo);
+    let group = |name, ranks| group("gloo", Runner::HostThreads, name, ranks);
+    capture.worker_groups = configured.map(|it| group(Some(&it.name), it.ranks.clone())).collect();
+    if capture.worker_groups.is_empty() {
+        capture.worker_groups.push(group(None, None));
+    }
+    let for_nccl: HashSet<_> =
+        nccl::annotations(of).flat_map(|it| of.nesting.outward(it)).collect();
+    let mut queued = events(of, "c10d::");
+    queued.retain(|event| !for_nccl.contains(&event.record));
+
+    let (transfers, collectives): (Vec<_>, Vec<_>) =
+        run.into_iter().partition(|event| event.operation.is_transfer());
+    add_transfers(of, &transfers, capture);
+    let mut calls = collective_calls(of, &collectives, &queued, &mut capture.strings);
+    calls.sort_by_key(|call| call.issued);
+    capture.calls.extend(calls);
+}
+
+/// The records on the CPU whose names start with `prefix`, in time order.
+fn events<'t>(of: &Analysed<'t>, prefix: &str) -> Vec<Event<'t>> {
+    let trace = of.trace;
+    let event = |(&record, args): (&RecordId, &'t CallArgs)| {
+        let (Row { thread, layer }, span) = (trace.row(record), trace.records[record].span);
+        let wanted = layer != Layer::DeviceAnnotations && trace.name(record).starts_with(prefix);
+        Some(Event { record, thread, span, operation: args.operation.filter(|_| wanted)?, args })
+    };
+    let mut events: Vec<_> = trace.call_args.iter().filter_map(event).collect();
+    events.sort_by_key(|event| (event.span.start, event.record));
+    events
+}
+
+fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Capture) {
+    let on_host = of.trace.rows.entries().filter(|(_, row)| row.layer == Layer::Host);
+    let rows: BTreeMap<_, _> = on_host.map(|(id, row)| (row.thread, id)).collect();
+    for event in transfers {
+        let inner =
+            rows.get(&event.thread).and_then(|&row| of.nesting.at(row, event.span.start, None));
+        let operator = inner.into_iter().flat_map(|it| of.nesting.outward(it)).find_map(|record| {
+            let args = of.trace.call_args.get(&record)?;
+            Some((record, args, args.root.filter(|_| args.operation == Some(event.operation))?))
+        });
+        let sends = event.operation == Operation::Send;
+        let task = of.tasks.task(event.record);
+        let mut call = call(event.operation, task, event.span.start, &mut capture.strings);
+        (call.elements, call.bytes) = (event.args.elements, event.args.bytes);
+        call.unlinkable = Some(NO_PEER);
+        if let Some((operator, args, position)) = operator {
+            call.peers = Peers::Position { position, tag: args.tag.unwrap_or(0) };
+            call.issued = Some(of.trace.records[operator].span.start);
+            call.unlinkable = event.args.unfinished.then_some(IN_DOUBT);
+            // `gloo:send` begins after the data has left, and so can begin after the receive ends.
+            call.sends = if sends { of.tasks.task(operator) } else { task };
+        }
+        call.waits = task.filter(|_| !sends);
+        capture.calls.push(call);
+    }
+}
+
+/// The calls that gloo's threads carried out, each joined to the operator that queued it.
+fn collective_calls(
+    of: &Analysed<'_>,
+    collectives: &[Event<'_>],
+    queued: &[Event<'_>],
+    strings: &mut Strings,
+) -> Vec<CommCall> {
+    let mut by_operation: BTreeMap<_, (Vec<_>, Vec<_>)> = BTreeMap::new();
+    let mut last_end = BTreeMap::new();
+    for &event in collectives {
+        let thread_free = last_end.insert(event.thread, event.span.end);
+        by_operation.entry(event.operation).or_default().0.push(Work { event, thread_free });
+    }
+    for event in queued {
+        // gloo runs a reduce-scatter as an all-reduce.
+        let scatters = event.operation == Operation::ReduceScatter
+            && !by_operation.contains_key(&Operation::ReduceScatter);
+        let operation = if scatters { Operation::AllReduce } else { event.operation };
+        by_operation.entry(operation).or_default().1.push(event);
+    }
+    // A thread that was started later has a higher id.
+    let threads = Vec::from_iter(BTreeSet::from_iter(collectives.iter().map(|event| event.thread)));
+    let mut calls = Vec::new();
+    for (works, queued) in by_operation.values().flat_map(|(works, queued)| alike(works, queued)) {
+        for (nth, work) in works.iter().enumerate() {
+            let Event { record, thread, span, operation, args } = work.event;
+            let operator = queued.get(nth).copied().unwrap_or(&work.event);
+            let swapped = |first| may_have_swapped(&works, &queued, first);
+            let in_doubt =
+                args.unfinished || swapped(nth) || nth.checked_sub(1).is_some_and(swapped);
+            calls.push(CommCall {
+                peers: Peers::OfWorkerThread(threads.partition_point(|&other| other < thread)),
+                root: operator.args.root,
+                elements: args.elements.or(operator.args.elements),
+                bytes: args.bytes.max(operator.args.bytes),
+                shares: operator.args.shares.clone(),
+                unlinkable: in_doubt.then_some(IN_DOUBT),
+                ..call(
+                    operation,
+                    of.tasks.task(record),
+                    operator.span.start.min(span.start),
+                    strings,
+                )
+            });
+        }
+    }
+    calls
+}
+
+type Alike<'a, 't> = (Vec<&'a Work<'t>>, Vec<&'a Event<'t>>);
+
+/// Splits one operation's work, and the operators that queued it, into lists that nothing tells
+/// apart but their order. The operators are left out unless they go one to one with the work.
+fn alike<'a, 't>(works: &'a [Work<'t>], queued: &[&'a Event<'t>]) -> Vec<Alike<'a, 't>> {
+    let fits = |(works, queued): &Alike<'_, '_>| {
+        works.len() == queued.len()
+            && works.iter().zip(queued).all(|(work, call)| call.span.start <= work.event.span.start)
+    };
+    let mut by_size: BTreeMap<_, Alike<'_, '_>> = BTreeMap::new();
+    works.iter().for_each(|work| by_size.entry(work.event.args.elements).or_default().0.push(work));
+    queued.iter().for_each(|call| by_size.entry(call.args.elements).or_default().1.push(call));
+    let all = (works.iter().collect(), queued.to_vec());
+    if by_size.values().all(fits) {
+        by_size.into_values().collect()
+    } else if fits(&all) {
+        vec![all]
+    } else {
+        by_size.into_values().map(|(works, _)| (works, Vec::new())).collect()
+    }
+}
+
+/// Whether works `first` and `first + 1` may have been queued the other way round. Two threads that
+/// take work from one queue at once can begin it in either order.
+fn may_have_swapped(works: &[&Work<'_>], queued: &[&Event<'_>], first: usize) -> bool {
+    let (Some(a), Some(b)) = (works.get(first), works.get(first + 1)) else { return false };
+    let both_queued = match queued.get(first + 1) {
+        Some(second) => second.span.start <= a.event.span.start,
+        None => b.event.span.start < a.event.span.end,
+    };
+    let both_free = b.thread_free.is_none_or(|free| free <= a.event.span.start);
+    a.event.thread != b.event.thread && both_queued && both_free
+}

@@ -1,0 +1,38 @@
+//! HCCL collectives, from Ascend's profiler.
+
+use rustc_hash::FxHashMap;
+use swimlane_model::{Capture, CommCall, Peers, Runner, SequenceKey, Shares};
+
+use super::shared::{call, group};
+use crate::kineto::call_args::operation;
+use crate::kineto::communication::hccl_name;
+use crate::kineto::convert::analysed::Analysed;
+
+pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
+    let mut groups = FxHashMap::default();
+    for &record in of.tasks.records() {
+        let Some(name) = hccl_name(of.trace, record) else { continue };
+        let task = of.tasks.task(record);
+        let issued = of.trace.records[of.arrows.launch(record).unwrap_or(record)].span.start;
+        let function = name.kernel.split('_').nth(1).unwrap_or_default();
+        // Neither roots, nor peers, nor the shares of an `alltoallv` are recorded.
+        let known =
+            operation(function).filter(|it| it.is_barrier() && !function.ends_with(['v', 'V']));
+        let Some(operation) = known else {
+            let (issued, unlinkable) =
+                (Some(issued), Some("the trace does not say who sent data to whom"));
+            capture.calls.push(CommCall { waits: task, issued, unlinkable, ..CommCall::default() });
+            continue;
+        };
+        let new_group = || group("HCCL", Runner::Stream, Some(name.group), None);
+        let args = of.trace.call_args.get(&record);
+        capture.calls.push(CommCall {
+            peers: Peers::Group(groups.entry(name.group).or_insert_with(new_group).clone()),
+            turn: SequenceKey::SinceRecordingBegan(name.number),
+            elements: args.and_then(|args| args.elements),
+            bytes: args.and_then(|args| args.bytes),
+            shares: Shares::Even,
+            ..call(operation, task, issued, &mut capture.strings)
+        });
+    }
+}

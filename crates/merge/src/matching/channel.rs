@@ -1,0 +1,90 @@
+//! The calls that can only be matched with each other.
+
+use std::sync::Arc;
+
+use swimlane_model::{CommCall, Group, Operation, SequenceKey};
+
+/// All members' calls in one group, or the sends from one rank to another and their receives.
+pub(super) struct Channel<'a> {
+    /// Its name in messages.
+    pub(super) title: String,
+    pub(super) group: Arc<Group>,
+    /// Those that were captured and made a call. A transfer's sender comes first.
+    pub(super) members: Vec<MemberCalls<'a>>,
+    /// Whether the members are already known to have begun recording at different calls.
+    pub(super) began_apart: bool,
+}
+
+/// One member's calls on a channel, in program order.
+#[derive(Clone)]
+pub(super) struct MemberCalls<'a> {
+    /// The index of its rank among the captures.
+    pub(super) capture: usize,
+    /// Which of that rank's devices it is.
+    pub(super) device: u32,
+    /// Its position in the group.
+    pub(super) position: Option<u32>,
+    pub(super) calls: Vec<&'a CommCall>,
+}
+
+/// One call of each member, taken to be the same operation.
+pub(super) type MatchedCall<'a> = Vec<(&'a MemberCalls<'a>, &'a CommCall)>;
+
+/// What equal numbers on the calls of a [`Channel`] mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Numbering {
+    /// They are the same call.
+    Shared,
+    /// They are the same call only if the ranks began recording together.
+    SinceRecordingBegan,
+    /// They mean nothing, or some call has no number.
+    None,
+}
+
+impl<'a> Channel<'a> {
+    pub(super) fn new(group: &Arc<Group>, members: Vec<MemberCalls<'a>>) -> Self {
+        Self { title: group.name.clone(), group: Arc::clone(group), members, began_apart: false }
+    }
+
+    /// Every call, with the index of its capture.
+    pub(super) fn calls(&self) -> impl Iterator<Item = (usize, &'a CommCall)> {
+        self.members.iter().flat_map(|it| it.calls.iter().map(|&call| (it.capture, call)))
+    }
+
+    pub(super) fn numbering(&self) -> Numbering {
+        let mut each = self.calls().map(|(_, call)| match call.turn {
+            SequenceKey::Recorded(_) | SequenceKey::Inferred(_) => Numbering::Shared,
+            SequenceKey::SinceRecordingBegan(_) => Numbering::SinceRecordingBegan,
+            SequenceKey::InOrder | SequenceKey::OwnCount(_) => Numbering::None,
+        });
+        each.next().filter(|&first| each.all(|it| it == first)).unwrap_or(Numbering::None)
+    }
+}
+
+/// Each member's n-th call with the others' n-th, as far as all have calls.
+pub(super) fn in_order<'a>(
+    members: &'a [MemberCalls<'a>],
+) -> impl Iterator<Item = MatchedCall<'a>> {
+    let count = members.iter().map(|member| member.calls.len()).min().unwrap_or(0);
+    (0..count).map(|nth| members.iter().map(|member| (member, member.calls[nth])).collect())
+}
+
+/// Whether the calls that were matched can be one operation.
+pub(super) fn agrees(matched: &MatchedCall<'_>) -> bool {
+    can_be_one(matched.iter().map(|&(_, call)| call))
+}
+
+/// Whether `calls` can be one operation. The members of some operations pass different sizes.
+pub(super) fn can_be_one<'a>(calls: impl Iterator<Item = &'a CommCall> + Clone) -> bool {
+    use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
+    let has_one_size = |call: &&CommCall| {
+        matches!(call.operation, Some(AllReduce | Broadcast | Reduce | Send | Receive))
+    };
+    all_equal(calls.clone().map(|call| call.operation.map(Operation::name)))
+        && all_equal(calls.clone().filter(has_one_size).filter_map(|call| call.elements))
+        && all_equal(calls.filter_map(|call| call.root))
+}
+
+pub(super) fn all_equal<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
+    values.next().is_none_or(|first| values.all(|value| value == first))
+}

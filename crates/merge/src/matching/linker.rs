@@ -1,0 +1,185 @@
+//! From the calls of one channel that belong together to their links.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use swimlane_model::{
+    Capture, CommCall, LinkKind, Members, Operation, Runner, SequenceKey, Shares, WaitEnd,
+};
+
+use super::by_order::{Method, Pairing};
+use super::by_sequence;
+use super::channel::{Channel, MatchedCall, agrees, in_order};
+use super::family::{Assumption, Family, link};
+use super::unlinked::{Cause, Unlinked};
+use crate::{Basis, Link, Member, wording};
+
+pub(super) struct Linker<'a> {
+    channel: &'a Channel<'a>,
+    pairing: &'a Pairing<'a>,
+    ranks: &'a [Capture],
+    pub(super) basis: Basis,
+}
+
+impl<'a> Linker<'a> {
+    pub(super) fn new(
+        channel: &'a Channel<'a>,
+        pairing: &'a Pairing<'a>,
+        ranks: &'a [Capture],
+    ) -> Self {
+        let is_recorded = pairing.method == Method::Number
+            && channel.calls().all(|(_, call)| !matches!(call.turn, SequenceKey::Inferred(_)));
+        let basis = if is_recorded { Basis::Recorded } else { Basis::Inferred };
+        Self { channel, pairing, ranks, basis }
+    }
+
+    /// The channel's links, or how the ranks' records of it differ. Calls that are in no link are
+    /// added to `unlinked`.
+    pub(super) fn family(&self, unlinked: &mut Unlinked) -> Result<Family, String> {
+        let Self { channel, ranks, basis, .. } = *self;
+        let mut family = Family {
+            title: channel.title.clone(),
+            basis,
+            assumes_all_peers: false,
+            may_defer: channel.calls().any(|(_, call)| call.wait_end == WaitEnd::FirstSuccessor),
+            assumptions: BTreeSet::new(),
+            links: Vec::new(),
+        };
+        let (matched, cause_for_rest) = self.matched_calls()?;
+        let taken: FxHashSet<_> =
+            matched.iter().flatten().map(|&(_, call)| &raw const *call).collect();
+        let rest = channel.calls().filter(|&(_, call)| !taken.contains(&&raw const *call));
+        unlinked.add_all(cause_for_rest, (channel, ranks), rest);
+        // An empty call guarantees nothing, so nothing is lost with it.
+        for calls in matched.iter().filter(|calls| !calls.iter().any(|(_, it)| it.is_empty())) {
+            if let Some(cause) = self.obstacle(calls) {
+                unlinked.add_all(
+                    cause,
+                    (channel, ranks),
+                    calls.iter().map(|&(it, call)| (it.capture, call)),
+                );
+            } else {
+                family.assumptions.extend(self.assumptions(calls));
+                family.links.extend(self.link(calls));
+            }
+        }
+        Ok(family)
+    }
+
+    /// The calls that are the same on all members, and why the others are not.
+    fn matched_calls(&self) -> Result<(Vec<MatchedCall<'a>>, Cause), String> {
+        let (matched, if_they_differ) = match self.pairing.method {
+            Method::None => return Ok((Vec::new(), Cause::BeganApart)),
+            Method::Number => {
+                (by_sequence::matched_calls(&self.channel.members), Cause::NumbersDisagree)
+            }
+            Method::Order | Method::Time => {
+                self.check_names()?;
+                (in_order(&self.pairing.overlap).collect(), Cause::SizesDisagree)
+            }
+        };
+        let all_agree = matched.iter().all(agrees);
+        Ok(if all_agree {
+            (matched, Cause::NotOnEveryMember)
+        } else {
+            (Vec::new(), if_they_differ)
+        })
+    }
+
+    /// Matching by order needs the same names in the same order on every member.
+    fn check_names(&self) -> Result<(), String> {
+        let mut orders = self.pairing.overlap.iter().map(|member| {
+            let capture = &self.ranks[member.capture];
+            let names = member.calls.iter().map(|call| &capture.strings[call.name]);
+            (capture.rank.unwrap_or_default(), Vec::from_iter(names))
+        });
+        let Some((first, expected)) = orders.next() else { return Ok(()) };
+        let Some((other, found)) = orders.find(|(_, names)| *names != expected) else {
+            return Ok(());
+        };
+        Err(match expected.iter().zip(&found).zip(1..).find(|((a, b), _)| a != b) {
+            Some(((a, b), nth)) => format!("number {nth} is {a} on {first} but {b} on {other}"),
+            None => format!(
+                "{first} has {} ({}) but {other} has {}",
+                expected.len(),
+                wording::list(BTreeSet::from_iter(&expected).iter().map(ToString::to_string), ", "),
+                found.len()
+            ),
+        })
+    }
+
+    /// Why `calls` make no link. What holds back one member's call holds back all.
+    fn obstacle(&self, calls: &MatchedCall<'_>) -> Option<Cause> {
+        if let Some(why) = calls.iter().find_map(|(_, call)| call.unlinkable) {
+            Some(Cause::Stated(why))
+        } else if calls.iter().any(|(member, call)| call.role(member.position).is_none()) {
+            Some(Cause::NoGuarantee)
+        } else {
+            let assumes_dense = calls.iter().any(|(_, call)| lacks_shares(call));
+            (assumes_dense && self.basis == Basis::Recorded).then_some(Cause::UnknownShares)
+        }
+    }
+
+    fn assumptions(&self, calls: &MatchedCall<'_>) -> impl Iterator<Item = Assumption> + use<> {
+        let (group, method) = (&self.channel.group, self.pairing.method);
+        let any = |test: fn(&CommCall) -> bool| calls.iter().any(|(_, call)| test(call));
+        let (on_stream, on_host) =
+            (group.runner == Runner::Stream, group.runner == Runner::HostThreads);
+        let in_program = matches!(group.runner, Runner::Program { .. });
+        let is_collective = !any(|call| call.operation.is_some_and(Operation::is_transfer));
+        let lacks_size =
+            any(|it| it.elements.is_none() && it.operation != Some(Operation::Barrier));
+        let each = [
+            (Assumption::SameOrder, method == Method::Order && (on_stream || on_host)),
+            (Assumption::SameSteps, method == Method::Order && in_program),
+            (Assumption::SameTime, method == Method::Time),
+            (Assumption::DeviceClock, on_stream),
+            (Assumption::OneGroup, is_collective && group.members == Members::PresumablyEveryone),
+            (Assumption::DenseAllToAll, any(lacks_shares)),
+            // A device runs no kernel for an empty call, but a host thread records one.
+            (Assumption::NotEmpty, lacks_size && on_host),
+            (Assumption::NoOtherPairing, self.pairing.is_contested()),
+        ];
+        each.into_iter().filter_map(|(assumption, is_needed)| is_needed.then_some(assumption))
+    }
+
+    fn link(&self, calls: &MatchedCall<'_>) -> Option<Link> {
+        let mut members = Vec::<Member>::new();
+        for &(member, call) in calls {
+            let role = call.role(member.position)?;
+            let (sends, waits) =
+                (call.sends.filter(|_| role.sends), call.waits.filter(|_| role.waits));
+            let new = Member { capture: member.capture, sends, waits };
+            match members.last_mut().filter(|known| known.capture == new.capture) {
+                Some(known) => *known = tighter(*known, new, &self.ranks[new.capture]),
+                None => members.push(new),
+            }
+        }
+        let &(first, call) = calls.first()?;
+        let name = &self.ranks[first.capture].strings[call.name];
+        let is_barrier = calls.iter().all(|(_, call)| call.kind() == LinkKind::Barrier);
+        let kind = if is_barrier { LinkKind::Barrier } else { LinkKind::Signal };
+        Some(Link {
+            operation: call.operation.map(|it| if it.is_transfer() { Operation::Send } else { it }),
+            bytes: calls.iter().filter_map(|(_, call)| call.bytes).max(),
+            group: Some(Arc::clone(&self.channel.group)),
+            ..link((name, kind, self.basis), members, self.ranks)?
+        })
+    }
+}
+
+fn lacks_shares(call: &CommCall) -> bool {
+    call.operation == Some(Operation::AllToAll) && call.shares == Shares::Unknown
+}
+
+/// One member for two devices of a rank: the later send and the earlier release.
+fn tighter(a: Member, b: Member, capture: &Capture) -> Member {
+    let start = |member: &Member| member.sending(capture).map(|span| span.start);
+    let end = |member: &Member| member.waiting(capture).map_or(i64::MAX, |span| span.end.0);
+    Member {
+        capture: a.capture,
+        sends: std::cmp::max_by_key(a, b, start).sends,
+        waits: std::cmp::min_by_key(a, b, end).waits,
+    }
+}
