@@ -25,13 +25,13 @@ pub(crate) fn in_order(found: &[Vec<PathBuf>]) -> Vec<PathBuf> {
 
 /// A report is told by its `dispatches`, since sidecars have a `schema_version` too.
 fn is_report(path: &Path) -> bool {
-    text_head(path)
-        .is_ok_and(|head| head.trim_start().starts_with('{') && head.contains("\"dispatches\""))
+    let head = text_head(path);
+    head.trim_start().starts_with('{') && head.contains("\"dispatches\"")
 }
 
 pub(crate) fn read(path: &Path) -> Result<Report, ReadError> {
     let remedy = "Save it again with `swimlane-merge report --format json`";
-    let report: Report = serde_json::from_slice(&read_text(path)?)
+    let report: Report = serde_json::from_str(&read_text(path)?)
         .map_err(|error| ReadError::new(path, format!("not a whole report: {error}"), remedy))?;
     if report.schema_version > SCHEMA_VERSION {
         let cause = format!("the report has schema version {}", report.schema_version);

@@ -18,6 +18,7 @@ from swimlane_merge.plugin._files import is_capture, is_in_rank_folder, run_fold
         ("rank0/d0/swimlane-1/records_e2.json.gz", True),
         ("rank0/d0/rank0/d1/chip_swimlane_records.json", True),
         ("node1/rank0/d0/chip_swimlane_records.json", True),
+        ("network10/node1/rank0/d0/chip_swimlane_records.json", True),
         ("rank_local/d0/chip_swimlane_records.json", True),
         ("worker0.123.pt.trace.json.gz", False),
         ("host_1_ascend_pt/ASCEND_PROFILER_OUTPUT/trace_view.json", False),

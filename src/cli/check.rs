@@ -68,8 +68,7 @@ pub(super) fn run(args: CheckArgs) -> Result<Exit, Failure> {
 
 pub(super) fn read_gate(path: &Path) -> Result<Gate, ReadError> {
     let text = read_text(path)?;
-    Gate::parse(&String::from_utf8_lossy(&text))
-        .map_err(|cause| ReadError::new(path, cause, NEW_GATE))
+    Gate::parse(&text).map_err(|cause| ReadError::new(path, cause, NEW_GATE))
 }
 
 fn read_gate_with_baselines(path: &Path) -> Result<Gate, ReadError> {
@@ -85,8 +84,7 @@ fn write_baseline(path: &Path, metrics: &Metrics) -> Result<(), Failure> {
         cause: cause.to_owned(),
         remedy,
     };
-    let is_gate =
-        |text: Vec<u8>| text.is_empty() || String::from_utf8_lossy(&text).contains("[[metric");
+    let is_gate = |text: String| text.is_empty() || text.contains("[[metric");
     if path.is_file() && !read_text(path).is_ok_and(is_gate) {
         return Err(refuse("it exists and is not a gate file", "Name another file"));
     }

@@ -86,7 +86,7 @@ enum ExistingFile {
 
 impl ExistingFile {
     fn of(path: &Path) -> Self {
-        let text = text_head(path).unwrap_or_default();
+        let text = text_head(path);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
 
         let is_events = text.contains("\"traceEvents\"");

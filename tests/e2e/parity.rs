@@ -36,7 +36,7 @@ impl Case {
 
     fn theirs(&self) -> Value {
         let text = swimlane_capture::read_text(&self.reference.join("merged_swimlane.json.gz"));
-        serde_json::from_slice(&text.unwrap()).unwrap()
+        serde_json::from_str(&text.unwrap()).unwrap()
     }
 
     fn convert(&self, trace: &Path) -> Value {

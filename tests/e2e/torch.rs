@@ -208,8 +208,8 @@ fn count_events(path: &Path) -> (usize, usize) {
         events: Vec<Event>,
     }
     let text = swimlane_capture::read_text(path).unwrap();
-    let bare = serde_json::from_slice::<Vec<Event>>(&text);
-    let events = bare.unwrap_or_else(|_| serde_json::from_slice::<File>(&text).unwrap().events);
+    let bare = serde_json::from_str::<Vec<Event>>(&text);
+    let events = bare.unwrap_or_else(|_| serde_json::from_str::<File>(&text).unwrap().events);
     let is_slice = |event: &&Event| match event.ph.as_str() {
         "X" => event.cat.as_deref() != Some("Trace"),
         phase => phase == "i" && event.cat.is_some(),

@@ -1,28 +1,29 @@
 //! Internal to `swimlane-merge`: finding and reading inputs.
 //!
-//! [`discover`] turns paths into [`Run`]s, whose [`Source`]s say cheaply what each capture is.
-//! [`Run::read`] then turns one dispatch's sources into [`Capture`]s. Every quirk of a format ends
-//! in that format's folder: a new one is a folder and a line in [`FORMATS`].
+//! [`discover`] turns paths into [`Run`]s, whose sources say cheaply what each capture is.
+//! [`Run::read`] then parses the sources of one dispatch. Every quirk of a format ends in that
+//! format's folder: a new one is a folder that implements `Format`, and a line in `inventory.rs`.
 
 mod collective_kernels;
 mod discover;
 mod error;
-mod file;
+mod format;
+mod input;
+mod inventory;
+mod json;
 mod kineto;
 mod options;
-mod order;
+mod parallel;
 mod run;
 mod simpler;
 mod xplane;
 
-pub use discover::{Inventory, Unused, discover};
+pub use discover::order::natural_order;
 pub use error::ReadError;
-pub use file::{read_text, text_head};
+pub use input::{read_text, text_head};
+pub use inventory::discover;
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
-pub use order::natural_order;
-pub use run::Run;
+pub use run::{Inventory, Run, Unused};
 pub use swimlane_model::{
     Coverage, CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef, Source, Submission,
 };
-
-const FORMATS: &[discover::Find] = &[simpler::find, kineto::find, xplane::find];

@@ -1,6 +1,6 @@
-//! One run's captures, and the way to read them.
+//! What discovery finds: runs, each with the way to read its captures.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use swimlane_model::{Coverage, DispatchCaptures, Rank, Source};
 
@@ -8,6 +8,30 @@ use crate::ReadError;
 
 /// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.
 const MAX_STRING_MIB: usize = 16;
+
+/// What was found below the user's paths.
+#[derive(Default)]
+pub struct Inventory {
+    /// The runs, in the natural order of their folders.
+    pub runs: Vec<Run>,
+    /// What looked like an input and was passed over.
+    pub unused: Vec<Unused>,
+}
+
+/// A file or folder that was not used.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unused {
+    /// The file or folder.
+    pub path: PathBuf,
+    /// Why not: a clause with no full stop.
+    pub reason: String,
+}
+
+impl Unused {
+    pub(crate) fn new(path: &Path, reason: impl Into<String>) -> Self {
+        Self { path: path.to_owned(), reason: reason.into() }
+    }
+}
 
 /// One run's captures, all from one producer.
 pub struct Run {
@@ -19,25 +43,25 @@ pub struct Run {
     pub empty_ranks: Vec<(Rank, PathBuf)>,
     /// Whether a dispatch needs every rank.
     pub coverage: Coverage,
-    pub(crate) reader: Box<dyn Reader>,
+    pub(crate) reader: Reader,
 }
+
+/// A format's way to read one dispatch, given the run's sources and the indexes of its members.
+pub(crate) type Reader =
+    Box<dyn Fn(&[Source], &[usize]) -> Result<DispatchCaptures, ReadError> + Send + Sync>;
 
 impl Run {
     /// Reads the captures of one dispatch. `members` index [`Run::sources`], and each has records.
     pub fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
-        let loaded = self.reader.read(members)?;
-        match loaded.captures.iter().find(|it| it.strings.longest() > MAX_STRING_MIB << 20) {
-            Some(capture) => Err(ReadError::new(
+        let dispatch = (self.reader)(&self.sources, members)?;
+        let mut captures = dispatch.captures.iter();
+        if let Some(capture) = captures.find(|it| it.strings.longest() > MAX_STRING_MIB << 20) {
+            return Err(ReadError::new(
                 &capture.path,
                 format!("a name or an argument of its events is longer than {MAX_STRING_MIB} MiB"),
                 "Check that the capture's files are as they were written",
-            )),
-            None => Ok(loaded),
+            ));
         }
+        Ok(dispatch)
     }
-}
-
-/// A format's way to read one dispatch. It keeps what dispatches share, such as parsed host logs.
-pub(crate) trait Reader: Send + Sync {
-    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError>;
 }

@@ -1,5 +1,8 @@
 //! Phrases that messages share.
 
+use std::borrow::Cow;
+use std::path::Path;
+
 use swimlane_model::Rank;
 use swimlane_model::text::first_few;
 
@@ -22,10 +25,22 @@ pub fn ranks(ranks: &[Rank]) -> String {
     list(nodes, " and ")
 }
 
-/// What to give to merge `ranks` alone. `--ranks` would take their numbers on every node.
-pub(crate) fn choosing(ranks: &[Rank]) -> String {
-    let folder = |rank: &Rank| Some(format!("node{}/rank{}", rank.node?, rank.number));
-    match ranks.iter().map(folder).collect::<Option<Vec<_>>>() {
+/// What to give to merge these ranks alone, each with the path of its capture. `--ranks` would take
+/// their numbers on every node, so a run with nodes needs their folders.
+pub(crate) fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> String {
+    let (ranks, paths): (Vec<_>, Vec<_>) = captures.into_iter().unzip();
+    let folder = |(rank, path): (&Rank, &Path)| {
+        rank.node?;
+        let upward = path.iter().rev().map(|name| name.to_string_lossy());
+        let from_node = upward.skip_while(|name| !name.starts_with("node"));
+        let is_level = |(at, name): &(usize, Cow<'_, str>)| *at == 0 || name.starts_with("network");
+        let levels = from_node.enumerate().take_while(is_level);
+        Some(
+            levels
+                .fold(format!("rank{}", rank.number), |below, (_, name)| format!("{name}/{below}")),
+        )
+    };
+    match ranks.iter().zip(paths).map(folder).collect::<Option<Vec<_>>>() {
         Some(folders) => format!("`{}` in place of the run's folder", list(folders, " ")),
         None => format!("`--ranks {}`", RankSet::from_iter(ranks.iter().map(|rank| rank.number))),
     }
@@ -61,6 +76,13 @@ mod tests {
         assert_eq!(ranks(&[0, 1, 2, 3, 7, 8].map(Rank::new)), "ranks 0-3, 7, 8");
         let on = |node, number| Rank { node: Some(node), number };
         assert_eq!(ranks(&[on(1, 0), on(1, 1), on(2, 0)]), "node 1 ranks 0, 1 and node 2 rank 0");
+    }
+
+    #[test]
+    fn a_rank_on_a_node_is_chosen_by_its_folders() {
+        let path = Path::new("run/network11/node0/rank3/d0/records.json");
+        let advice = choosing([(Rank { node: Some(2), number: 3 }, path)]);
+        assert_eq!(advice, "`network11/node0/rank3` in place of the run's folder");
     }
 
     #[test]

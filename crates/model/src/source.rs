@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Rank;
+use crate::{Note, Rank};
 
 /// What it means when a rank has no capture of a dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,12 @@ pub struct Source {
     pub program: Option<String>,
     /// How many ranks the job had, where the capture or the folders around it say.
     pub world_size: Option<u32>,
+    /// The name of its host, where the start of the file or its path gives one.
+    pub host: Option<String>,
+    /// What the rank rests on, in a format that records none.
+    pub rank_from: Option<&'static str>,
+    /// What the user should know about how it was grouped with the other captures.
+    pub notes: Vec<Note>,
 }
 
 /// The parent's identity of one submitted task.

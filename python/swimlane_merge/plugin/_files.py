@@ -1,4 +1,8 @@
-"""As much of the producers' layouts as it takes to notice a capture. The binary knows the rest."""
+"""As much of the producers' layouts as it takes to notice a capture. The binary knows the rest.
+
+The binary cannot be asked instead. These questions are put under a lock, whenever any test starts
+or ends, about files that may be half written or already deleted.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ _CAPTURE = re.compile(
 _PYTORCH_KEYS = (b'"deviceProperties"', b'"distributedInfo"')
 _BELOW_RUN = re.compile(
     r"""(?x)
-    ( (?P<rank> (/node\d+)? /rank(\d+|_local) (/d\d+)? )* (/swimlane-\d+)?
+    ( (?P<rank> ((/network[1-3]\d+)* /node\d+)? /rank(\d+|_local) (/d\d+)? )* (/swimlane-\d+)?
     | (/(rank|proc|process|worker|w|task|host|node)[-_]?\d+)? /plugins/profile/[^/]+
     | /[^/]*_ascend_pt/ASCEND_PROFILER_OUTPUT )
     /[^/]+ $"""

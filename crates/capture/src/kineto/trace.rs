@@ -10,6 +10,16 @@ use super::distributed::Distributed;
 pub(super) type RecordId = Id<Record>;
 pub(super) type RowId = Id<Row>;
 
+/// Who wrote a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Kineto,
+    /// `trace_view.json`: a bare array, whose device events have no category.
+    Ascend,
+    /// The JSON that JAX writes beside an XSpace file. Its times count from the profiler's start.
+    Jax,
+}
+
 /// A process, thread or flow id. Most are numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Ident {

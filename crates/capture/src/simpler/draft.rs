@@ -1,8 +1,5 @@
 //! All that can be done for one capture without looking at the other ranks.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use rayon::prelude::*;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, Rank, Uncalibrated};
 
@@ -13,11 +10,8 @@ use super::log::HostLog;
 use super::pairing::Shortlist;
 use super::reader::Member;
 use super::stale;
-use crate::file::parse_json;
-use crate::{ReadError, ReadOptions};
-
-/// How many bytes of records files are read at one time, however many cores there are.
-const BYTES_AT_ONCE: u64 = 1 << 30;
+use crate::json::parse_json;
+use crate::{ReadError, ReadOptions, parallel};
 
 /// A capture whose raw records are gone, with what is still needed to pair and place it.
 pub(super) struct Draft {
@@ -33,21 +27,8 @@ impl Draft {
         members: &[(&Member, &HostLog)],
         options: &ReadOptions,
     ) -> Result<Vec<Self>, ReadError> {
-        let sizes = members.iter().filter_map(|(member, _)| member.path.metadata().ok());
-        let largest = sizes.map(|file| file.len()).max().unwrap_or_default().max(1);
-        let fit = usize::try_from(BYTES_AT_ONCE / largest).unwrap_or(usize::MAX);
-        // A fixed number of workers, because a thread that waits would begin yet another rank.
-        let next = AtomicUsize::new(0);
-        let work = |_worker| {
-            std::iter::from_fn(|| {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                members.get(index).map(|(member, log)| (index, Self::read(member, log, options)))
-            })
-        };
-        let workers = 0..fit.clamp(1, rayon::current_num_threads());
-        let mut drafts: Vec<_> = workers.into_par_iter().flat_map_iter(work).collect();
-        drafts.sort_by_key(|&(index, _)| index);
-        drafts.into_iter().map(|(_, draft)| draft).collect()
+        let read = |&(member, log): &(&Member, &HostLog)| Self::read(member, log, options);
+        parallel::read_all(members, |(member, _)| &member.path, read)
     }
 
     fn read(member: &Member, log: &HostLog, options: &ReadOptions) -> Result<Self, ReadError> {
@@ -101,7 +82,7 @@ fn anchored_start(evidence: &Evidence, records: &Footprint) -> Option<Ticks> {
 /// The file's `collection`, checked against the sidecar.
 fn collection(member: &Member, records: &Records) -> Result<Collection, ReadError> {
     let Some(raw) = &records.metadata.collection else { return Ok(Collection::default()) };
-    let collection: Collection = parse_json(&member.path, raw.get().as_bytes(), "a retained run")?;
+    let collection: Collection = parse_json(&member.path, raw.get(), "a retained run")?;
     match member.identity().map(|sidecar| collection.belongs_to(sidecar)) {
         Some(belongs) if !belongs.unwrap_or(!member.retained) => Err(ReadError::new(
             &member.path,

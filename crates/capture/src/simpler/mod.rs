@@ -20,4 +20,4 @@ mod stale;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use layout::find;
+pub(crate) use layout::{probe, runs};

@@ -15,7 +15,6 @@ use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
 use super::pairing::{self, Claim, Pairing};
 use super::sidecar::Sidecar;
-use crate::run::Reader;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// One run's captures, and the logs that its dispatches share.
@@ -56,8 +55,9 @@ impl Member {
     }
 }
 
-impl Reader for RunReader {
-    fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
+impl RunReader {
+    /// Reads one dispatch. Its ranks are paired with their logs host by host.
+    pub(super) fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
         if let Some(first) = members.first() {
             pairing::check_pins(&self.options.pins, &self.members, self.hosts.len(), &first.path)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::content::Number;
-use crate::file::parse_json;
+use crate::json::parse_json;
 use crate::{ReadError, Submission, read_text};
 
 const REMEDY: &str = "Restore the file as it was written, or capture again";

@@ -11,26 +11,18 @@ pub(super) const ENVIRONMENT_PLANE: &str = "Task Environment";
 const LEAST_UNIX_NS: i64 = 100_000_000_000_000_000;
 const PS_PER_NS: i128 = 1000;
 
-/// When the profiler was on, in Unix ns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Window {
-    pub(super) start: u64,
-    pub(super) stop: u64,
-}
-
-impl Window {
-    pub(super) fn of(environment: &Plane) -> Option<Self> {
-        let time = |name| environment.stat(name)?.id();
-        let start = time("profile_start_time").filter(|&start| start > 0)?;
-        Some(Self { start, stop: time("profile_stop_time").unwrap_or(start).max(start) })
-    }
+/// When the profiler was on, in Unix ns, by the file's `environment` plane.
+pub(super) fn profiling_window(environment: &Plane) -> Option<Span> {
+    let time = |name| Some(Ticks(i64::try_from(environment.stat(name)?.id()?).unwrap_or(i64::MAX)));
+    let start = time("profile_start_time").filter(|&start| start > Ticks(0))?;
+    Some(Span::new(start, time("profile_stop_time").unwrap_or(start).max(start)))
 }
 
 /// What a file's times count from.
 #[derive(Clone, Copy)]
 pub(super) enum TimeBase {
     /// The start of the capture, which is at this Unix time.
-    Start(u64),
+    Start(i64),
     /// The Unix epoch, on the lines that can be placed at all.
     Epoch,
     /// An instant that was not recorded.
@@ -41,8 +33,8 @@ impl TimeBase {
     pub(super) fn of(space: &Space) -> Self {
         let environment = space.planes.iter().find(|plane| plane.name == ENVIRONMENT_PLANE);
         let mut lines = space.planes.iter().flat_map(|plane| &plane.lines);
-        match environment.and_then(Window::of) {
-            Some(window) => Self::Start(window.start),
+        match environment.and_then(profiling_window) {
+            Some(window) => Self::Start(window.start.0),
             None if lines.any(|line| is_absolute(line) && !line.events.is_empty()) => Self::Epoch,
             None => Self::Unknown,
         }

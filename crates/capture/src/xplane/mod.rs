@@ -1,25 +1,49 @@
 //! XSpace files (`*.xplane.pb`) from JAX, TensorFlow and XProf.
 //!
 //! A file is one process, and so one rank. It has a plane for the host and one for each device; a
-//! plane has a line for each thread or stream. `find` sorts files into profiling windows, and
-//! `convert` turns one file into a capture.
+//! plane has a line for each thread or stream. `probe` finds a file's host and profiling window,
+//! and `convert` turns it into a capture.
 
 mod calls;
 mod catalog;
 mod clock;
 mod convert;
 mod counters;
-mod find;
 mod flows;
 mod hlo;
-mod layout;
 mod lines;
 mod ops;
-mod peek;
 mod places;
-mod reader;
+mod probe;
 #[cfg(test)]
 mod tests;
 mod wire;
 
-pub(crate) use find::find;
+use std::path::Path;
+
+use swimlane_model::{Capture, Source};
+
+use crate::discover::identity::{Identity, Probe};
+use crate::discover::walk::Search;
+use crate::format::Format;
+use crate::{ReadError, ReadOptions};
+
+pub(crate) struct Xplane;
+
+impl Format for Xplane {
+    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+        probe::probe(path, search)
+    }
+
+    fn rank_from_records(file: &Identity) -> Option<u32> {
+        probe::cpu_process(&file.path)
+    }
+
+    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+        let mut capture = convert::convert(&source.path, options)?;
+        capture.rank = Some(source.rank.unwrap_or_default());
+        capture.host = source.host.clone();
+        capture.facts.extend(source.rank_from.map(|basis| ("rank from", basis.to_owned())));
+        Ok(capture)
+    }
+}

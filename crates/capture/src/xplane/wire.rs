@@ -9,7 +9,7 @@ use prost::bytes::Bytes;
 use prost::{DecodeError, Message, Oneof};
 
 use crate::ReadError;
-use crate::file::read_bytes;
+use crate::input::read_bytes;
 
 /// What a text conversion leaves in place of each byte that is not UTF-8.
 const REPLACEMENT_CHARACTER: &[u8] = b"\xef\xbf\xbd";

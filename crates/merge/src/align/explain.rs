@@ -95,7 +95,7 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
     if !problems.iter().any(|(_, problem)| problem.alone_only) && !remedy.contains("--align") {
         remedy.push_str(".\nOr add `--align causal` to place the ranks by their communication");
     }
-    let alone = wording::choosing(&[rank(first)]);
+    let alone = wording::choosing([(rank(first), &*first.path)]);
     remedy.push_str(&format!(".\nOne rank alone always converts: {alone}"));
     let unplaced: Vec<_> = problems.iter().map(|(capture, _)| rank(capture)).collect();
     let message = explain(

@@ -136,11 +136,11 @@ impl<'a> Checker<'a> {
         }
         cases.sort();
         let whole = chosen.iter().filter(|source| source.missing.is_none());
-        let whole: Vec<_> = whole.map(|source| rank(source)).collect();
+        let whole: Vec<_> = whole.map(|source| (rank(source), &*source.path)).collect();
         let remedy = if whole.is_empty() {
             "Capture again with the swimlane on, and check that the run finished".to_owned()
         } else {
-            let subset = wording::choosing(&whole);
+            let subset = wording::choosing(whole);
             format!("Copy or capture what is missing, or merge the rest with {subset}")
         };
         let (ranks, cases): (Vec<_>, Vec<_>) = cases.into_iter().unzip();

@@ -53,7 +53,7 @@ pub(super) fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
     if odd.is_empty() {
         return None;
     }
-    let subset = choosing(&Vec::from_iter(most.iter().copied().map(rank)));
+    let subset = choosing(most.iter().map(|source| (rank(source), &*source.path)));
     let message = explain(
         "the ranks ran different programs, so these captures are not one step",
         programs.iter().map(|(program, sources)| at(sources[0], &format!("program {program:.24}"))),

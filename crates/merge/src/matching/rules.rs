@@ -148,7 +148,7 @@ impl Rules {
     /// Reads a rules file.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
         let text = read_text(path)?;
-        Self::parse(&String::from_utf8_lossy(&text), path).map_err(|cause| {
+        Self::parse(&text, path).map_err(|cause| {
             let remedy = "Write each rule as [[barrier]] with `kernel`, or as [[signal]] with \
                           `sender` and `wait`";
             ReadError::new(path, cause, remedy)

@@ -11,26 +11,31 @@ use analysed::Analysed;
 use arrows::Arrows;
 use nesting::Nesting;
 use swimlane_clock::Span;
-use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts};
+use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts, Source};
 use tasks::Tasks;
 
-use super::trace::{Ident, Trace};
-use super::{Dialect, Input, paths};
+use super::names;
+use super::trace::{Dialect, Ident, Trace};
 use crate::{FlowDetail, ReadOptions};
 
-pub(super) fn capture(mut trace: Trace, input: &Input, options: &ReadOptions) -> Capture {
+pub(super) fn capture(
+    mut trace: Trace,
+    source: &Source,
+    dialect: Dialect,
+    options: &ReadOptions,
+) -> Capture {
     trace.flow_ends.sort_unstable();
-    let rank = input.rank.unwrap_or(0);
+    let rank = source.rank.unwrap_or_default().number;
     let mut capture = Capture {
         rank: Some(Rank::new(rank)),
-        path: input.path.clone(),
-        host: trace.host.take().or_else(|| host_from_path(&trace, input)),
-        clock: clock(&trace, input.dialect),
+        path: source.path.clone(),
+        host: trace.host.take().or_else(|| host_from_path(&trace, source)),
+        clock: clock(&trace, dialect),
         // The trace's symbols stay valid, and new ones can be added while it is borrowed.
         strings: trace.strings.clone(),
         args: std::mem::take(&mut trace.args),
         records: std::mem::take(&mut trace.ledger),
-        facts: facts(&trace, input.dialect),
+        facts: facts(&trace, dialect),
         notes: std::mem::take(&mut trace.notes),
         ..Capture::default()
     };
@@ -52,9 +57,9 @@ pub(super) fn capture(mut trace: Trace, input: &Input, options: &ReadOptions) ->
     capture
 }
 
-fn host_from_path(trace: &Trace, input: &Input) -> Option<String> {
+fn host_from_path(trace: &Trace, source: &Source) -> Option<String> {
     let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == Ident::Number(pid));
-    paths::host(&input.path, has_pid)
+    names::host(&source.path, has_pid)
 }
 
 fn clock(trace: &Trace, dialect: Dialect) -> OwnClock {

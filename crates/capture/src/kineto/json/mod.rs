@@ -16,18 +16,13 @@ use serde_json::error::Category;
 use swimlane_model::{Code, Note};
 
 use super::trace::Trace;
-use crate::{ReadError, read_text};
+use crate::ReadError;
+use crate::input::Text;
 
-/// Parses the trace at `path`. Arguments are kept only if they will be drawn.
-pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
-    let (text, bad_bytes) = match String::from_utf8(read_text(path)?) {
-        Ok(text) => (text, 0),
-        Err(error) => {
-            let bytes = error.as_bytes();
-            let bad = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-            (String::from_utf8_lossy(bytes).into_owned(), bad)
-        }
-    };
+/// Parses `text`, the trace at `path`. Arguments are kept only if they will be drawn.
+pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, ReadError> {
+    let Text { content: text, had_errors } = text;
+    let bad_bytes = if had_errors { text.matches(char::REPLACEMENT_CHARACTER).count() } else { 0 };
     let (Collector { mut trace, base, .. }, mended) = parse_or_repair(path, text, keep_args)?;
     times::settle(&mut trace, base).ok_or_else(|| {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";

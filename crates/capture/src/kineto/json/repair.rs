@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use serde::de::IgnoredAny;
 use serde_json::error::Category;
 
 use crate::ReadError;
-use crate::file::{is_too_deep, json_error};
+use crate::json::{is_too_deep, json_error, split_at_error};
 
 /// `text` with its missing values, raw control characters and bad escapes mended, and how many
 /// there were. Lines keep their numbers unless a string held a line break.
@@ -62,19 +63,18 @@ fn starts_escape(rest: &str) -> bool {
 
 /// Names the likely cause of `error`, which arose in `text`.
 pub(super) fn explain(path: &Path, text: &str, error: &serde_json::Error) -> ReadError {
-    if error.classify() != Category::Syntax || is_too_deep(error) {
-        return json_error(path, error, "a profiler trace");
+    if error.classify() != Category::Syntax || is_too_deep(text, error) {
+        return json_error(path, text, error, "a profiler trace");
     }
-    let line = text.as_bytes().split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1));
-    let line = line.unwrap_or_default();
-    let (before, after) = line.split_at(error.column().saturating_sub(1).min(line.len()));
-    let near = &line[before.len().saturating_sub(30)..before.len() + after.len().min(30)];
+    let (before, rest) = split_at_error(text, error);
+    let near = &text.as_bytes()[before.len().saturating_sub(30)..before.len() + rest.len().min(30)];
     let near = String::from_utf8_lossy(near).replace(char::is_control, " ");
-    let (cause, remedy) = if error.to_string().starts_with("trailing characters") {
+    let last = before.trim_ascii_end().last();
+    let (cause, remedy) = if serde_json::from_slice::<IgnoredAny>(before).is_ok() {
         ("more follows the end of the trace", "Give each rank a file of its own, and capture again")
-    } else if error.to_string().starts_with("trailing comma") {
+    } else if last == Some(&b',') && matches!(rest.first(), Some(b']' | b'}')) {
         ("a list or an object ends with a comma", "Remove that comma")
-    } else if before.trim_ascii_end().ends_with(b"\"") {
+    } else if last == Some(&b'"') {
         (
             "a string seems to hold a quote that is not escaped",
             "Put a backslash before it, or capture again with with_stack=False",

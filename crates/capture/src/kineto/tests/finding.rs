@@ -100,14 +100,25 @@ fn the_rank_comes_from_the_end_of_the_file_or_else_from_its_name() {
     let ranks = load(&dir).unwrap().captures.into_iter().map(|it| it.rank.unwrap().number);
     assert_eq!(ranks.collect::<Vec<_>>(), [6, 1]);
 
-    let error = find(&folder([("a.json", &none), ("b.json", &none)])).err().unwrap();
+    let error = find(&folder([("a.json", none.clone()), ("b.json", none.replace("add", "mul"))]))
+        .err()
+        .unwrap();
     assert!(error.remedy.contains("rank0.json"), "{error}");
 }
 
 #[test]
 fn two_files_of_one_rank_and_time_are_an_error() {
-    let dir = folder([("a.json", window(0, 10, None)), ("b.json", window(0, 10, None))]);
+    let dir = folder([("a.json", window(0, 10, None)), ("b.json", window(0, 10, Some(1)))]);
     assert!(find(&dir).err().unwrap().cause.contains("both rank 0"));
+}
+
+#[test]
+fn a_copy_is_listed_and_left_out() {
+    let dir = folder([("a.json", window(0, 10, None)), ("b.json", window(0, 10, None))]);
+    let inventory = find(&dir).unwrap();
+    assert_eq!(layout(&inventory), ["a"]);
+    let [copy] = &inventory.unused[..] else { panic!() };
+    assert!(copy.path.ends_with("b.json") && copy.reason.starts_with("it is a copy of"));
 }
 
 #[test]

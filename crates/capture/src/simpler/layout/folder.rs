@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::listing::{Disk, Listing};
-use super::names::{self, name};
+use super::names;
 use super::place::Place;
-use crate::file::{read_head, to_utf8};
+use crate::discover::path_hints::name;
 use crate::simpler::collection::Collection;
 use crate::simpler::sidecar::Sidecar;
-use crate::{Form, ReadError, Unused, read_text};
+use crate::{Form, ReadError, Unused, read_text, text_head};
 
 /// How many file names a message lists.
 const LISTED: usize = 8;
@@ -62,9 +62,7 @@ impl Folder {
 
     /// The records in the `form` asked for, or else the fixed form if there is one.
     pub(super) fn choose(&self, form: Option<Form>, unused: &mut Vec<Unused>) -> Choice {
-        let mut pass_over = |path: &PathBuf, reason: String| {
-            unused.push(Unused { path: path.clone(), reason });
-        };
+        let mut pass_over = |path: &PathBuf, reason: String| unused.push(Unused::new(path, reason));
         let fixed = if self.fixed.is_empty() { Form::Retained } else { Form::Fixed };
         match (form.unwrap_or(fixed), self.fixed.first()) {
             _ if !self.has_records() => Err(format!("it is missing, and {}", self.contents())),
@@ -144,6 +142,6 @@ impl Folder {
 
 /// What a retained file says of itself. That comes first, unless its keys have been reordered.
 fn collection(path: &Path) -> Option<Collection> {
-    let head = to_utf8(read_head(path, names::HEAD_BYTES).ok()?);
-    Collection::peek(&head).or_else(|| Collection::peek(&read_text(path).ok()?))
+    let peek = |text: String| Collection::peek(text.as_bytes());
+    peek(text_head(path)).or_else(|| peek(read_text(path).ok()?))
 }

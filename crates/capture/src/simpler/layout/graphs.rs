@@ -6,25 +6,25 @@ use std::collections::{BTreeMap, HashMap};
 use super::folder::Folder;
 
 /// For each of one rank's folders, the other folder that holds its graph.
-pub(super) fn lenders(folders: &[Folder]) -> Vec<Option<usize>> {
-    let mut lenders = vec![None; folders.len()];
+pub(super) fn graph_folders(folders: &[Folder]) -> Vec<Option<usize>> {
+    let mut graph_folders = vec![None; folders.len()];
     let mut runs = BTreeMap::<_, Vec<_>>::new();
-    let mut nameless = Vec::new();
+    let mut without_sidecar = Vec::new();
     for (index, folder) in folders.iter().enumerate() {
         match folder.identity().map(|sidecar| &sidecar.submission) {
             Some(it) => {
                 runs.entry((it.run_id, &it.owner)).or_default().push((it.capture_index, index))
             }
-            None if folder.has_records() || folder.graph().is_some() => nameless.push(index),
+            None if folder.has_records() || folder.graph().is_some() => without_sidecar.push(index),
             None => {}
         }
     }
 
     // Without sidecars, only one graph and one timing capture are known to belong together.
-    if let [first, second] = nameless[..] {
+    if let [first, second] = without_sidecar[..] {
         for (graph, timing) in [(first, second), (second, first)] {
             if is_graph_pass(&folders[graph]) && lacks_graph(&folders[timing]) {
-                lenders[timing] = Some(graph);
+                graph_folders[timing] = Some(graph);
             }
         }
     }
@@ -47,11 +47,11 @@ pub(super) fn lenders(folders: &[Folder]) -> Vec<Option<usize>> {
         let nearest = alike[alike.partition_point(|&other| other < order).saturating_sub(1)];
         for (&(_, timing), &(_, graph)) in run.iter().zip(&runs[nearest]) {
             if lacks_graph(&folders[timing]) {
-                lenders[timing] = Some(graph);
+                graph_folders[timing] = Some(graph);
             }
         }
     }
-    lenders
+    graph_folders
 }
 
 fn is_graph_pass(folder: &Folder) -> bool {

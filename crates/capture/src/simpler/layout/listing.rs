@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::names::{self, name};
+use super::names;
+use crate::discover::path_hints::name;
+use crate::discover::walk::entries;
 
 /// What one folder holds, sorted, without hidden entries.
 #[derive(Debug, Default)]
@@ -40,20 +42,13 @@ impl Disk {
 
 fn read(dir: &Path) -> Listing {
     let mut listing = Listing::default();
-    for entry in dir.read_dir().into_iter().flatten().flatten() {
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        }
-        let path = entry.path();
-        let kind = entry.file_type().ok().filter(|kind| !kind.is_symlink());
-        match kind.or_else(|| Some(path.metadata().ok()?.file_type())) {
-            Some(kind) if kind.is_dir() => listing.folders.push(path),
-            Some(kind) if kind.is_file() => listing.files.push(path),
-            _ => {}
+    for entry in entries(dir, 1).flatten().filter(|entry| entry.depth() == 1) {
+        if entry.file_type().is_dir() {
+            listing.folders.push(entry.into_path());
+        } else if entry.file_type().is_file() {
+            listing.files.push(entry.into_path());
         }
     }
-    listing.files.sort();
-    listing.folders.sort();
     listing.name_maps = listing.files.iter().filter(|f| names::is_name_map(f)).cloned().collect();
     listing.name_maps.dedup_by(|copy, plain| name(copy) == name(plain));
     listing

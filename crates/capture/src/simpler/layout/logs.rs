@@ -5,27 +5,27 @@ use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use super::listing::Disk;
-use super::names::{self, name};
-use super::place::{parent, stays_inside};
+use super::names;
+use super::place::stays_inside;
 use crate::Unused;
-use crate::discover::Search;
+use crate::discover::path_hints::{name, parent};
+use crate::discover::walk::Search;
 use crate::simpler::log::LogFiles;
 
 /// The logs among the user's paths, wherever they lie.
-pub(super) struct Elsewhere<'a> {
+pub(super) struct LogIndex<'a> {
     /// Those that the user named.
     named: Vec<&'a PathBuf>,
     by_name: HashMap<&'a str, Vec<&'a PathBuf>>,
     by_folder: HashMap<PathBuf, Vec<&'a PathBuf>>,
 }
 
-impl<'a> Elsewhere<'a> {
+impl<'a> LogIndex<'a> {
     pub(super) fn new(search: &'a Search<'_>) -> Self {
-        let given: HashSet<_> = search.paths.iter().collect();
         let mut all =
             Self { named: Vec::new(), by_name: HashMap::new(), by_folder: HashMap::new() };
         for log in search.files.iter().filter(|file| names::may_be_log(file)) {
-            if given.contains(log) {
+            if search.is_given(log) {
                 all.named.push(log);
             }
             all.by_name.entry(name(log)).or_default().push(log);
@@ -36,23 +36,23 @@ impl<'a> Elsewhere<'a> {
 }
 
 /// Gathers the logs of one host, capture by capture.
-pub(super) struct Gatherer<'a> {
+pub(super) struct HostLogFinder<'a> {
     root: &'a Path,
-    elsewhere: &'a Elsewhere<'a>,
+    index: &'a LogIndex<'a>,
     visited: HashSet<PathBuf>,
     pids: HashSet<u64>,
     files: LogFiles,
 }
 
-impl<'a> Gatherer<'a> {
-    pub(super) fn new(root: &'a Path, elsewhere: &'a Elsewhere<'a>, disk: &mut Disk) -> Self {
+impl<'a> HostLogFinder<'a> {
+    pub(super) fn new(root: &'a Path, index: &'a LogIndex<'a>, disk: &mut Disk) -> Self {
         let mut files = LogFiles::default();
-        files.own.extend(elsewhere.named.iter().map(|&log| log.clone()));
+        files.own.extend(index.named.iter().map(|&log| log.clone()));
         files.own.extend(disk.list(&root.join("logs")).logs());
         // A captured stderr usually lies where the job was started, above the run's folder.
-        let above = root.ancestors().skip(1).filter_map(|dir| elsewhere.by_folder.get(dir));
+        let above = root.ancestors().skip(1).filter_map(|dir| index.by_folder.get(dir));
         files.spare.extend(above.flatten().map(|&log| log.clone()));
-        Self { root, elsewhere, visited: HashSet::new(), pids: HashSet::new(), files }
+        Self { root, index, visited: HashSet::new(), pids: HashSet::new(), files }
     }
 
     pub(super) fn visit(&mut self, folder: &Folder, disk: &mut Disk, unused: &mut Vec<Unused>) {
@@ -69,7 +69,7 @@ impl<'a> Gatherer<'a> {
             if !stays_inside(&path, self.root) {
                 let reason = "a sidecar names it as a host log, but it is missing or lies \
                               outside the run's folder";
-                unused.push(Unused { path, reason: reason.to_owned() });
+                unused.push(Unused::new(&path, reason));
             } else if path.is_dir() {
                 let logs = disk.list(&path);
                 self.files.own.extend(logs.logs().filter(|log| stays_inside(log, self.root)));
@@ -85,7 +85,7 @@ impl<'a> Gatherer<'a> {
         let here: HashSet<_> = self.files.own.iter().map(|log| name(log).to_owned()).collect();
         let wanted = self.pids.iter().map(|pid| format!("host.{pid}.log"));
         for name in wanted.filter(|name| !nodes && !here.contains(name)) {
-            let logs = self.elsewhere.by_name.get(name.as_str()).into_iter().flatten();
+            let logs = self.index.by_name.get(name.as_str()).into_iter().flatten();
             self.files.spare.extend(logs.map(|&log| log.clone()));
         }
         self.files

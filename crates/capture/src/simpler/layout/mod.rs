@@ -5,46 +5,61 @@ mod graphs;
 mod listing;
 mod logs;
 mod names;
+mod nodes;
 mod place;
 mod program;
 mod scan;
 mod unreadable;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use folder::Folder;
 use listing::Disk;
-use logs::{Elsewhere, Gatherer};
-use place::{Place, parent, real};
-use program::Build;
+use logs::{HostLogFinder, LogIndex};
+use place::Place;
+use program::BuildFolder;
 use scan::{Found, Host};
-use swimlane_model::Rank;
+use swimlane_model::{Coverage, Rank, Source};
 
 use super::reader::{Member, RunReader};
-use crate::discover::Search;
-use crate::{Coverage, Inventory, ReadError, ReadOptions, Run, Source, Unused};
+use crate::discover::identity::{Identity, Probe};
+use crate::discover::path_hints::{numbered, parent, real};
+use crate::discover::walk::Search;
+use crate::{ReadError, ReadOptions, Run, Unused};
 
-/// The runs at or around the user's paths.
-pub(crate) fn find(search: &Search<'_>) -> Result<Inventory, ReadError> {
-    let mut inventory = Inventory::default();
-    let runs = scan::runs(search, &mut inventory.unused);
-    let elsewhere = Elsewhere::new(search);
-    let folder =
-        |path: &PathBuf| if path.is_dir() { path.clone() } else { scan::capture_dir(path) };
-    let captures = search.paths.iter().filter(|path| path.is_dir() || !names::may_be_log(path));
-    let given: HashSet<_> = captures.map(|path| real(&folder(path))).collect();
-    for (root, hosts) in runs {
-        let mut builder = Builder::new(search.options, &mut inventory.unused);
-        for host in hosts {
-            builder.add_host(host, &elsewhere);
-        }
-        inventory.runs.extend(builder.finish(root, &given));
-    }
-    Ok(inventory)
+/// A file that the user named must hold records. Any other counts if it marks a capture's folder,
+/// since a rank that crashed leaves only its sidecar.
+pub(crate) fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    let is_capture = if search.is_given(path) {
+        names::is_records(path) || names::holds_records(path)
+    } else {
+        names::marks_capture(path)
+    };
+    let identity = || Box::new(Identity { path: path.to_owned(), ..Identity::default() });
+    if is_capture { Probe::Capture(identity()) } else { Probe::Other }
 }
 
-/// A job under construction.
+/// The runs that `files` are part of. A run can reach beyond the user's paths.
+pub(crate) fn runs(
+    files: Vec<Identity>,
+    search: &Search<'_>,
+    unused: &mut Vec<Unused>,
+) -> Result<Vec<Run>, ReadError> {
+    let (found, logs) = (scan::runs(files, search, unused), LogIndex::new(search));
+    let folder =
+        |path: &Path| if path.is_dir() { path.to_owned() } else { scan::capture_dir(path) };
+    let captures = search.given.iter().filter(|path| path.is_dir() || !names::may_be_log(path));
+    let given: HashSet<_> = captures.map(|path| real(&folder(path))).collect();
+    let build = |(root, hosts): (PathBuf, Vec<Host>)| {
+        let mut builder = Builder::new(search.options, unused);
+        builder.add_hosts(hosts, &logs);
+        builder.finish(root, &given)
+    };
+    Ok(found.into_iter().filter_map(build).collect())
+}
+
+/// A run under construction.
 struct Builder<'a> {
     options: &'a ReadOptions,
     unused: &'a mut Vec<Unused>,
@@ -60,15 +75,27 @@ impl<'a> Builder<'a> {
         Self { options, unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
     }
 
-    fn add_host(&mut self, host: Host, elsewhere: &Elsewhere<'_>) {
-        let Host { root, node, ranks } = host;
+    /// Adds a run's hosts, and notes the rank folders of its other nodes. A node that is named alone
+    /// has no number, but is still part of the run.
+    fn add_hosts(&mut self, hosts: Vec<Host>, logs: &LogIndex<'_>) {
+        let nodes = nodes::around(&hosts[0].root, &mut self.disk);
+        let mut others: HashMap<_, _> = nodes.into_iter().map(|(node, dir)| (dir, node)).collect();
+        let are_several = hosts.len() > 1;
+        for host in hosts {
+            let node = others.remove(&real(&host.root)).or_else(|| numbered(&host.root, "node"));
+            self.add_host(host, node.filter(|_| are_several), logs);
+        }
+        others.into_iter().for_each(|(dir, node)| self.list_ranks(&dir, Some(node)));
+    }
+
+    fn add_host(&mut self, Host { root, ranks }: Host, node: Option<u32>, logs: &LogIndex<'_>) {
         self.list_ranks(&root, node);
-        let mut logs = Gatherer::new(&root, elsewhere, &mut self.disk);
-        let build = Build::above(&root);
+        let mut logs = HostLogFinder::new(&root, logs, &mut self.disk);
+        let build = BuildFolder::above(&root);
         for (rank_dir, found) in ranks {
             let (folders, named) = self.read_folders(rank_dir.as_deref(), found);
-            let lenders = graphs::lenders(&folders);
-            let lent: HashSet<_> = lenders.iter().flatten().collect();
+            let graph_folders = graphs::graph_folders(&folders);
+            let graph_passes: HashSet<_> = graph_folders.iter().flatten().collect();
             // A rank's folder, or the outer dK of a nested layout, only holds other captures.
             let holders: HashSet<_> =
                 folders.iter().flat_map(|f| f.place.around().skip(1)).collect();
@@ -77,10 +104,11 @@ impl<'a> Builder<'a> {
                 logs.visit(folder, &mut self.disk, self.unused);
                 let dir = folder.place.dir.as_path();
                 let bare_rank = folder.place.rank_dir.as_deref() == Some(dir);
-                let serves_others = bare_rank || lent.contains(&index) || holders.contains(dir);
+                let serves_others =
+                    bare_rank || graph_passes.contains(&index) || holders.contains(dir);
                 if folder.has_records() || !named.is_empty() || !serves_others {
-                    let lender = lenders[index].map(|lender| &folders[lender]);
-                    self.add_folder(folder, named, lender, node, &build);
+                    let graph_pass = graph_folders[index].map(|graph_pass| &folders[graph_pass]);
+                    self.add_folder(folder, named, graph_pass, node, &build);
                 }
             }
             let number = folders.first().and_then(|folder| folder.place.rank);
@@ -105,7 +133,7 @@ impl<'a> Builder<'a> {
         if let Some(rank_dir) = rank_dir.filter(|_| folders.iter().any(graphs::lacks_graph)) {
             let known: HashSet<_> = folders.iter().filter_map(|f| f.place.index).collect();
             for dir in &self.disk.list(rank_dir).folders {
-                if names::numbered(dir, "d").is_some_and(|index| !known.contains(&index)) {
+                if numbered(dir, "d").is_some_and(|index| !known.contains(&index)) {
                     folders.push(Folder::read(Place::of(dir), &mut self.disk));
                 }
             }
@@ -117,9 +145,9 @@ impl<'a> Builder<'a> {
         &mut self,
         folder: &Folder,
         named: Vec<PathBuf>,
-        lender: Option<&Folder>,
+        graph_pass: Option<&Folder>,
         node: Option<u32>,
-        build: &Build,
+        build: &BuildFolder,
     ) {
         let (place, sidecar) = (&folder.place, folder.identity());
         let choice = if named.is_empty() {
@@ -131,7 +159,7 @@ impl<'a> Builder<'a> {
             Ok(paths) => (paths, None),
             Err(missing) => (vec![place.dir.join(names::RECORDS[0])], Some(missing)),
         };
-        let (program, context) = program::describe(folder, lender, build, &mut self.disk);
+        let (program, context) = program::describe(folder, graph_pass, build, &mut self.disk);
         let moved_out = sidecar.filter(|_| place.rank_dir.is_none()).map(|sidecar| sidecar.rank);
         let rank = place.rank.or(moved_out).map(|number| Rank { node, number });
         let several = paths.len() > 1;
@@ -145,7 +173,7 @@ impl<'a> Builder<'a> {
                 index: place.index.or(several.then_some(own_index)),
                 submission: sidecar.map(|sidecar| sidecar.submission.clone()),
                 program: sidecar.and_then(|sidecar| sidecar.digest.clone()).or(program.clone()),
-                world_size: None,
+                ..Source::default()
             });
             self.run.members.push(Member {
                 path,
@@ -170,27 +198,15 @@ impl<'a> Builder<'a> {
         let mut parts = members.first()?.folders.iter().rev().filter(holds_all);
         let part = parts.find(|dir| given.contains(&real(dir)));
         let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
-        let (sources, empty_ranks, reader) = (self.sources, self.empty_ranks, Box::new(self.run));
+        let Self { sources, empty_ranks, run, .. } = self;
+        let reader = Box::new(move |_: &[Source], members: &[usize]| run.read(members));
         Some(Run { root, sources, empty_ranks, coverage, reader })
     }
 
-    /// Notes the rank folders of the host at `root`, and of the nodes beside it. A node that is
-    /// named alone has no number, but is still part of the run.
-    fn list_ranks(&mut self, root: &Path, node: Option<u32>) {
-        let mut hosts = vec![(node, root.to_owned())];
-        let real_root = real(root);
-        if let Some(own) = node.or_else(|| names::numbered(&real_root, "node")) {
-            let above = if node.is_some() { parent(root) } else { parent(&real_root) };
-            for dir in &self.disk.list(&above).folders {
-                let other = names::numbered(dir, "node").filter(|&other| other != own);
-                let new = other.filter(|&other| !self.run.folders.contains_key(&Some(other)));
-                hosts.extend(new.map(|other| (Some(other), dir.clone())));
-            }
-        }
-        for (node, dir) in hosts {
-            let listing = self.disk.list(&dir);
-            let ranks = listing.folders.iter().filter_map(|dir| names::numbered(dir, "rank"));
-            self.run.folders.insert(node, ranks.collect());
-        }
+    /// Notes the numbers of the rank folders in `host_folder`, whether or not the user named them.
+    fn list_ranks(&mut self, host_folder: &Path, node: Option<u32>) {
+        let listing = self.disk.list(host_folder);
+        let ranks = listing.folders.iter().filter_map(|dir| numbered(dir, "rank"));
+        self.run.folders.insert(node, ranks.collect());
     }
 }

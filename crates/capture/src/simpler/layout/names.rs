@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use memchr::memmem;
-
-use crate::file::{read_head, to_utf8};
+use crate::discover::path_hints::{name, number};
+use crate::input::text_head;
 
 pub(super) const SIDECAR: &str = "dispatch_identity.json";
 /// Where this exists, the plain sidecar describes pypto's graph pass and not the records.
@@ -33,22 +32,6 @@ const RECORDS_KEYS: [&str; 12] = [
     "\"scheduler_records\"",
     "\"start_time_us\"",
 ];
-pub(super) const HEAD_BYTES: u64 = 64 << 10;
-
-/// The last part of `path`, without any `.gz`; empty if it has none or it is not text.
-pub(super) fn name(path: &Path) -> &str {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    name.strip_suffix(".gz").unwrap_or(name)
-}
-
-/// The `N` of a file or folder called `<prefix>N`.
-pub(super) fn numbered(path: &Path, prefix: &str) -> Option<u32> {
-    number(path.file_name()?.to_str()?.strip_prefix(prefix)?)
-}
-
-fn number<T: std::str::FromStr>(digits: &str) -> Option<T> {
-    digits.bytes().all(|digit| digit.is_ascii_digit()).then(|| digits.parse().ok())?
-}
 
 /// The oldest records files carry their time in their name, so a folder can hold many.
 pub(super) fn is_dated_records(path: &Path) -> bool {
@@ -86,9 +69,8 @@ pub(super) fn may_be_log(path: &Path) -> bool {
 
 /// Whether a file under any name holds records. A converted trace never does.
 pub(super) fn holds_records(path: &Path) -> bool {
-    let Ok(head) = read_head(path, HEAD_BYTES).map(to_utf8) else { return false };
-    let has = |key: &str| memmem::find(&head, key.as_bytes()).is_some();
-    head.trim_ascii_start().starts_with(b"{")
-        && RECORDS_KEYS.into_iter().any(has)
-        && !has("\"traceEvents\"")
+    let head = text_head(path);
+    head.trim_ascii_start().starts_with('{')
+        && RECORDS_KEYS.into_iter().any(|key| head.contains(key))
+        && !head.contains("\"traceEvents\"")
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::names::{name, numbered};
+use crate::discover::path_hints::{name, numbered, parent, real};
 
 /// What the path of a capture's folder says.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,20 +63,6 @@ impl Place {
         let parts = |path: &Path| path.components().filter(|c| *c != Component::CurDir).count();
         parts(&self.dir).saturating_sub(parts(&self.root))
     }
-}
-
-/// The folder that holds `path`.
-pub(super) fn parent(path: &Path) -> PathBuf {
-    match (path.file_name(), path.parent()) {
-        (Some(_), Some(parent)) if parent.as_os_str().is_empty() => PathBuf::from("."),
-        (Some(_), Some(parent)) => parent.to_owned(),
-        _ => path.join(".."),
-    }
-}
-
-/// `path` with links resolved, for telling whether two paths are one.
-pub(super) fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// Whether `path` exists and, with links resolved, lies inside `folder`.

@@ -6,17 +6,18 @@ use serde::Deserialize;
 
 use super::folder::Folder;
 use super::listing::Disk;
-use super::names::{self, name};
-use super::place::{parent, real, stays_inside};
+use super::names;
+use super::place::stays_inside;
+use crate::discover::path_hints::{name, parent, real};
 use crate::read_text;
 use crate::simpler::content::Context;
 
 const KERNEL_CONFIG: &str = "kernel_config.py";
 
 /// pypto's build folder, which holds the run's folder and the programs' sources.
-pub(super) struct Build(Option<PathBuf>);
+pub(super) struct BuildFolder(Option<PathBuf>);
 
-impl Build {
+impl BuildFolder {
     pub(super) fn above(root: &Path) -> Self {
         let is_pypto = name(root) == "dfx_outputs" || name(&real(root)) == "dfx_outputs";
         let build = parent(root);
@@ -37,17 +38,18 @@ impl Build {
     }
 }
 
-/// The program's name and files, for the records in `folder` and the graph pass in `lender`.
+/// The program's name and files, for the records in `folder` and the graph pass in `graph_pass`.
 pub(super) fn describe(
     folder: &Folder,
-    lender: Option<&Folder>,
-    build: &Build,
+    graph_pass: Option<&Folder>,
+    build: &BuildFolder,
     disk: &mut Disk,
 ) -> (Option<String>, Context) {
     let place = &folder.place;
     // In a nested layout pypto writes into its own dK, two levels above the runtime's.
     let outer = place.around().nth(2).filter(|dir| *dir != place.root).map(|dir| disk.list(dir));
-    let beside = [Some(&folder.listing), lender.map(|lender| &lender.listing), outer.as_ref()];
+    let beside =
+        [Some(&folder.listing), graph_pass.map(|graph_pass| &graph_pass.listing), outer.as_ref()];
     let nearest = |wanted| beside.iter().flatten().find_map(|listing| listing.file(wanted));
 
     let marker = folder.listing.file(names::TIMING_PROGRAM).or_else(|| nearest(names::PROGRAM));
@@ -70,6 +72,6 @@ fn program_name(path: &Path) -> Option<String> {
     struct Marker {
         program: String,
     }
-    let marker: Marker = serde_json::from_slice(&read_text(path).ok()?).ok()?;
+    let marker: Marker = serde_json::from_str(&read_text(path).ok()?).ok()?;
     Some(marker.program)
 }

@@ -1,17 +1,19 @@
 //! From the listed files and folders to the runs that they belong to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::names::{self, name, numbered};
-use super::place::{Place, parent, real};
+use super::names;
+use super::nodes;
+use super::place::Place;
 use crate::Unused;
-use crate::discover::Search;
+use crate::discover::identity::Identity;
+use crate::discover::path_hints::{name, numbered, parent, real};
+use crate::discover::walk::Search;
 
 /// The captures of one host: a run, or one `nodeN` folder of it.
 pub(super) struct Host {
     pub(super) root: PathBuf,
-    pub(super) node: Option<u32>,
     /// The capture folders, by their rank folder.
     pub(super) ranks: BTreeMap<Option<PathBuf>, Vec<Found>>,
 }
@@ -23,26 +25,25 @@ pub(super) struct Found {
     pub(super) named: Vec<PathBuf>,
 }
 
-/// The hosts of each run, by the run's folder.
-pub(super) fn runs(search: &Search<'_>, unused: &mut Vec<Unused>) -> Vec<(PathBuf, Vec<Host>)> {
-    let given: HashSet<&Path> = search.paths.iter().map(PathBuf::as_path).collect();
+/// The hosts of each run, by the run's folder. Each of `files` marks a capture's folder.
+pub(super) fn runs(
+    files: Vec<Identity>,
+    search: &Search<'_>,
+    unused: &mut Vec<Unused>,
+) -> Vec<(PathBuf, Vec<Host>)> {
     let mut marked = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
-    for file in &search.files {
-        let is_given = given.contains(file.as_path());
-        if is_given && (names::is_records(file) || names::holds_records(file)) {
-            marked.entry(capture_dir(file)).or_default().push(file.clone());
-        } else if !is_given && names::marks_capture(file) {
-            marked.entry(capture_dir(file)).or_default();
-        }
+    for Identity { path, .. } in files {
+        let named = marked.entry(capture_dir(&path)).or_default();
+        named.extend(search.is_given(&path).then_some(path));
     }
 
     let mut hosts = Hosts::default();
-    let mut strays = Vec::new();
+    let mut outside_ranks = Vec::new();
     for (dir, named) in marked {
         let found = Found { place: Place::of(&dir), named };
-        let unasked = found.named.is_empty() && !given.contains(dir.as_path());
-        if unasked && found.place.rank_dir.is_none() {
-            strays.push(found)
+        let is_unnamed = found.named.is_empty() && !search.is_given(&dir);
+        if is_unnamed && found.place.rank_dir.is_none() {
+            outside_ranks.push(found)
         } else {
             hosts.add(found)
         }
@@ -56,11 +57,11 @@ pub(super) fn runs(search: &Search<'_>, unused: &mut Vec<Unused>) -> Vec<(PathBu
             }
         }
     }
-    for found in strays {
+    for found in outside_ranks {
         if hosts.is_misnamed_part(&found.place.dir) {
             let reason = "it lies in a run but is not named rank<N>/d<K>; give its path to \
                           convert it alone";
-            unused.push(Unused { path: found.place.dir, reason: reason.to_owned() });
+            unused.push(Unused::new(&found.place.dir, reason));
         } else {
             hosts.add(found);
         }
@@ -98,7 +99,7 @@ impl Hosts {
         let Place { root, dir, rank_dir, .. } = &found.place;
         let key = self.real(root);
         if self.added.insert((key.clone(), dir.strip_prefix(root).unwrap_or(dir).to_owned())) {
-            let new = || Host { root: root.clone(), node: None, ranks: BTreeMap::new() };
+            let new = || Host { root: root.clone(), ranks: BTreeMap::new() };
             let host = self.by_root.entry(key).or_insert_with(new);
             let rank_dir = rank_dir.as_ref().map(|dir| host.root.join(name(dir)));
             host.ranks.entry(rank_dir).or_default().push(found);
@@ -112,26 +113,23 @@ impl Hosts {
             || name(dir).starts_with("rank") && self.has(&above)
     }
 
-    /// Several `nodeN` folders side by side are one run. One alone is a run like any other.
+    /// The `nodeN` folders of one job are one run. One alone is a run like any other.
     fn into_runs(self) -> Vec<(PathBuf, Vec<Host>)> {
-        let mut runs = Vec::new();
-        let mut nodes = BTreeMap::<PathBuf, Vec<Host>>::new();
-        for mut host in self.by_root.into_values() {
-            let has_ranks = host.ranks.keys().any(Option::is_some);
-            host.node = numbered(&host.root, "node").filter(|_| has_ranks);
-            match host.node {
-                Some(_) => nodes.entry(real(&parent(&host.root))).or_default().push(host),
-                None => runs.push((host.root.clone(), vec![host])),
-            }
+        let mut runs = BTreeMap::<_, Vec<Host>>::new();
+        for (real_root, host) in self.by_root {
+            let is_node =
+                numbered(&host.root, "node").is_some() && host.ranks.keys().any(Option::is_some);
+            let folder = if is_node { real(&nodes::run_folder(&host.root)) } else { real_root };
+            runs.entry((is_node, folder)).or_default().push(host);
         }
-        for mut hosts in nodes.into_values() {
-            if let [only] = &mut hosts[..] {
-                only.node = None;
-                runs.push((only.root.clone(), hosts));
-            } else {
-                runs.push((parent(&hosts[0].root), hosts));
+        let root = |hosts: &[Host]| {
+            let (first, above) = (&hosts[0].root, |host: &Host| real(&parent(&host.root)));
+            match hosts {
+                [_] => first.clone(),
+                _ if hosts.iter().all(|host| above(host) == above(&hosts[0])) => parent(first),
+                _ => nodes::run_folder(first),
             }
-        }
-        runs
+        };
+        runs.into_values().map(|hosts| (root(&hosts), hosts)).collect()
     }
 }

@@ -146,7 +146,7 @@ impl Spans {
             return Ok(None);
         }
         self.files.push(path.to_owned());
-        read_text(path).map(Some)
+        Ok(Some(read_text(path)?.into_bytes()))
     }
 
     fn warn_of_loss(&mut self, path: &Path, count: u64, what: &str) {

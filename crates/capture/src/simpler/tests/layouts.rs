@@ -56,6 +56,25 @@ fn nodes_are_one_job_and_runs_are_several() {
 }
 
 #[test]
+fn the_nodes_of_all_networks_are_one_run() {
+    let nodes = |run: &Run| Vec::from_iter(run.sources.iter().map(|it| it.rank.unwrap().node));
+    // Numbers that restart in each network would make two hosts one, so the nodes are counted.
+    for (last, expected) in [("network11/node7", [1, 2, 7]), ("network11/node1", [0, 1, 2])] {
+        let tree = Tree::new();
+        for node in ["network10/node1", "network10/node2", last] {
+            tree.capture(&format!("{node}/rank0/d0"), 5);
+        }
+        let run = tree.job(".");
+        assert_eq!((nodes(&run), &run.root), (expected.map(Some).into(), &tree.path(".")));
+
+        let part = tree.job("network10");
+        assert_eq!(part.root, tree.path("network10"));
+        let absent = part.read(&[0, 1]).unwrap().census.unwrap().absent;
+        assert_eq!(absent, [Rank { node: Some(expected[2]), number: 0 }]);
+    }
+}
+
+#[test]
 fn a_part_of_a_run_finds_the_rest_and_keeps_its_trace() {
     let tree = Tree::new();
     for rank in 0..3 {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use crate::ReadError;
-use crate::file::{parse_json, read_text};
+use crate::input::read_text;
+use crate::json::parse_json;
 use crate::simpler::content::number::Number;
 
 #[derive(Deserialize)]

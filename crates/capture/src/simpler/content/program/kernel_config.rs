@@ -5,11 +5,11 @@ use std::path::Path;
 
 use super::Names;
 use crate::ReadError;
-use crate::file::read_text;
+use crate::input::read_text;
 
 /// Reads the entries of `KERNELS` whose `func_id` and `name` are written out.
 pub(super) fn read(path: &Path) -> Result<Names, ReadError> {
-    let kernels = kernels(&String::from_utf8_lossy(&read_text(path)?));
+    let kernels = kernels(&read_text(path)?);
     if kernels.is_empty() {
         return Err(ReadError::new(
             path,

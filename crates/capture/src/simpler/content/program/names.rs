@@ -7,7 +7,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::ReadError;
-use crate::file::{parse_json, read_text};
+use crate::input::read_text;
+use crate::json::parse_json;
 use crate::simpler::content::number::Number;
 
 /// The level of one chip. A higher level's map numbers whole chip programs, not kernels.

@@ -7,7 +7,7 @@ use swimlane_clock::{Span, Ticks};
 use super::read::INVALID_TIME;
 use super::{CoreRow, Engine, Records, SchedulerRow, wire};
 use crate::ReadError;
-use crate::file::{json_error, parse_json};
+use crate::json::{json_error, parse_json};
 use crate::simpler::content::number::Number;
 
 #[derive(Deserialize)]
@@ -29,10 +29,11 @@ struct Row {
 /// Adds the rows of `tasks`, each as a core row and a scheduler row that share a join key.
 pub(super) fn add_tasks(records: &mut Records, tasks: &RawValue) -> Result<(), ReadError> {
     const WHAT: &str = "a list of `tasks`";
-    let rows: Vec<Row> = parse_json(&records.path, tasks.get().as_bytes(), WHAT)?;
+    let rows: Vec<Row> = parse_json(&records.path, tasks.get(), WHAT)?;
     records.kernel_rows.read = rows.len() as u64;
     for (reg_task_id, row) in (0..).zip(rows) {
-        let core = wire::core(row.core_id).map_err(|e| json_error(&records.path, &e, WHAT))?;
+        let core = wire::core(row.core_id)
+            .map_err(|e| json_error(&records.path, tasks.get(), &e, WHAT))?;
         let Some(kernel) = span(row.start_time_us, row.end_time_us) else {
             records.kernel_rows.leave_out(INVALID_TIME, 1);
             continue;

@@ -10,7 +10,8 @@ use super::{
     Depths, Engine, Phase, Records, Scheduler, Submit, Upload, halves, lifecycle, microseconds,
 };
 use crate::ReadError;
-use crate::file::{parse_json, read_text};
+use crate::input::read_text;
+use crate::json::parse_json;
 use crate::simpler::content::number::Number;
 
 /// The reason given for a record with a time that is missing, out of range or out of order.
@@ -24,10 +25,12 @@ const LARGE_BYTES: usize = 1 << 20;
 impl Records {
     /// Reads the records file at `path`.
     pub(crate) fn read(path: &Path) -> Result<Self, ReadError> {
-        let mut text = read_text(path)?;
+        let mut text = read_text(path)?.into_bytes();
         let convert = |file: wire::File<'_>| Self::from_file(path, file);
         let halved = (text.len() >= LARGE_BYTES).then(|| halves::parse(&mut text, convert));
-        halved.flatten().unwrap_or_else(|| convert(parse_json(path, &text, "a records file")?))
+        let whole =
+            || convert(parse_json(path, &String::from_utf8_lossy(&text), "a records file")?);
+        halved.flatten().unwrap_or_else(whole)
     }
 
     fn from_file(path: &Path, mut file: wire::File<'_>) -> Result<Self, ReadError> {

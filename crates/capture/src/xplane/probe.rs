@@ -1,4 +1,7 @@
 //! What a file is and when it was recorded, found without reading its events.
+//!
+//! A process writes `<logdir>/plugins/profile/<time>/<host>.xplane.pb` for each profiling window.
+//! Processes that share a host need a logdir each, such as `run/proc0`.
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek, SeekFrom};
@@ -6,15 +9,19 @@ use std::path::Path;
 
 use prost::Message;
 use prost::bytes::Bytes;
+use swimlane_clock::Span;
 
-use super::clock::{ENVIRONMENT_PLANE, Window};
+use super::clock::{ENVIRONMENT_PLANE, profiling_window};
 use super::wire::{Event, Plane, Space, find_stat, is_converted_as_text, text};
-use crate::file::{read_bytes, read_head};
+use crate::discover::identity::{Identity, Probe, Process};
+use crate::discover::path_hints::{name, process_number};
+use crate::discover::walk::Search;
+use crate::input::{read_bytes, read_head};
 
 const PLANE_TAG: u8 = 0x0a;
 const HOSTNAME_TAG: u8 = 0x22;
 /// Enough for a plane's length, its id and the start of its name.
-const HEAD_BYTES: u64 = 64;
+const PLANE_HEAD_BYTES: u64 = 64;
 /// The fields that are read whole are a few dozen bytes long.
 const MAX_SMALL_FIELD: u64 = 1 << 20;
 /// JAX numbers the CPU devices of process `p` from `p` times this.
@@ -22,15 +29,39 @@ const CPU_DEVICES_PER_PROCESS: u64 = 2048;
 
 /// What the outline of a file says. A damaged file says little here, and fails when it is read.
 #[derive(Debug, Default)]
-pub(super) struct Outline {
-    pub(super) window: Option<Window>,
-    pub(super) host: Option<String>,
-    pub(super) has_devices: bool,
+struct Outline {
+    window: Option<Span>,
+    host: Option<String>,
+    has_devices: bool,
+}
+
+pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    let name = name(path);
+    // The usual name is enough, so that a damaged file is reported rather than passed over.
+    let may_be_renamed = search.is_given(path) || name.ends_with(".pb");
+    if !(name.ends_with(".xplane.pb") || may_be_renamed && is_xspace(path)) {
+        return Probe::Other;
+    }
+    let stem = name.split_once(".xplane").map_or(name, |(stem, _)| stem);
+    let folder = path.parent().unwrap_or(path);
+    let is_session = folder.parent().is_some_and(|above| above.ends_with("plugins/profile"));
+    let logdir = folder.ancestors().nth(3).filter(|_| is_session).unwrap_or(folder);
+    let Outline { window, host, .. } = Outline::of(path);
+    Probe::Capture(Box::new(Identity {
+        path: path.to_owned(),
+        run_folder: process_number(logdir).and(logdir.parent()).unwrap_or(logdir).to_owned(),
+        session: is_session.then(|| folder.to_owned()),
+        process: Process::Named(logdir.join(stem)),
+        host: host.or_else(|| is_session.then(|| stem.to_owned())),
+        times: window,
+        has_exact_times: true,
+        ..Identity::default()
+    }))
 }
 
 /// Whether `path` begins as an XSpace does: with a plane that has one of the usual names.
-pub(super) fn is_xspace(path: &Path) -> bool {
-    let head = read_head(path, HEAD_BYTES * 8).unwrap_or_default();
+fn is_xspace(path: &Path) -> bool {
+    let head = read_head(path);
     let Some((&PLANE_TAG, mut rest)) = head.split_first() else { return false };
     let names = ["/host:", "/device:", ENVIRONMENT_PLANE];
     if is_converted_as_text(&head) {
@@ -41,7 +72,7 @@ pub(super) fn is_xspace(path: &Path) -> bool {
 }
 
 impl Outline {
-    pub(super) fn of(path: &Path) -> Self {
+    fn of(path: &Path) -> Self {
         let mut outline = Self::default();
         if let Ok(file) = File::open(path)
             && outline.scan(BufReader::new(file)).is_none()
@@ -62,12 +93,12 @@ impl Outline {
             let mut read_up_to = |limit: u64, field: &mut Vec<u8>| {
                 file.by_ref().take(length.min(limit) - field.len() as u64).read_to_end(field).ok()
             };
-            read_up_to(HEAD_BYTES, &mut field)?;
+            read_up_to(PLANE_HEAD_BYTES, &mut field)?;
             let name = plane_name(&field).filter(|_| tag == PLANE_TAG).unwrap_or_default();
             self.has_devices |= name.starts_with(b"/device:");
             if name.starts_with(ENVIRONMENT_PLANE.as_bytes()) {
                 read_up_to(MAX_SMALL_FIELD, &mut field)?;
-                self.window = Window::of(&Plane::decode(Bytes::from(field)).ok()?);
+                self.window = profiling_window(&Plane::decode(Bytes::from(field)).ok()?);
             } else if tag == HOSTNAME_TAG && self.host.is_none() {
                 read_up_to(MAX_SMALL_FIELD, &mut field)?;
                 self.host = host_name(&text(&field));
@@ -82,6 +113,9 @@ impl Outline {
 
 /// The process that ran a file's first XLA op on the CPU backend. This reads the whole file.
 pub(super) fn cpu_process(path: &Path) -> Option<u32> {
+    if Outline::of(path).has_devices {
+        return None;
+    }
     let ordinal = Space::read(path).ok()?.planes.iter().find_map(|plane| {
         let (op, ordinal) = (plane.stat_id("hlo_op")?, plane.stat_id("device_ordinal")?);
         plane.lines.iter().flat_map(|line| &line.events).find_map(|event| {

@@ -1,0 +1,145 @@
+//! From the files of one run to its sources, each with a rank and the number of its window.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+use swimlane_model::{Capture, ClockKind, Code, Note, NoteKind, Rank, Source};
+
+use super::identity::Identity;
+use super::path_hints::name;
+use super::ranks::{self, RankFrom};
+use super::walk::Search;
+use super::windows::{self, Window};
+use crate::ReadError;
+use crate::input::read_bytes;
+use crate::run::Unused;
+
+/// What a format can find out about a file at the cost of reading all of it.
+pub(crate) struct Lookups {
+    pub(crate) scan: fn(&mut Identity),
+    pub(crate) rank_from_records: fn(&Identity) -> Option<u32>,
+}
+
+/// The sources of the run that `files` make up, window by window. Copies go to `unused`.
+pub(crate) fn sources(
+    mut files: Vec<Identity>,
+    search: &Search<'_>,
+    lookups: &Lookups,
+    unused: &mut Vec<Unused>,
+) -> Result<Vec<Source>, ReadError> {
+    leave_out_copies(&mut files, unused);
+    let rank_count = files.iter().filter_map(Identity::likely_rank).collect::<BTreeSet<_>>().len();
+    let windows = if windows::is_plainly_one(&files, search) {
+        vec![files]
+    } else {
+        files.par_iter_mut().filter(|file| file.is_partial).for_each(lookups.scan);
+        windows::split(files, search)?
+    };
+    let ranks = ranks::number(&windows, lookups.rank_from_records);
+    let mut sources = Vec::new();
+    for ((window, ranks), index) in windows.iter().zip(ranks).zip(0..) {
+        let notes = window_notes(window, &ranks, rank_count);
+        for (file, rank) in window.iter().zip(ranks) {
+            // Loose files that share a folder and nothing else are not windows of one run.
+            let is_loose =
+                file.process_name().is_some() && rank.is_none() && file.session.is_none();
+            sources.push(Source {
+                path: file.path.clone(),
+                rank: rank.map(|(number, _)| Rank::new(number)),
+                rank_from: rank.and_then(|(_, from)| from.describe()),
+                index: (windows.len() > 1 && !is_loose).then_some(index),
+                world_size: file.world_size,
+                host: file.host.clone(),
+                notes: notes.clone(),
+                ..Source::default()
+            });
+        }
+    }
+    Ok(sources)
+}
+
+/// A copy covers the same time as its original, and would pass for another rank or another run.
+fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
+    let mut originals = HashMap::<_, PathBuf>::new();
+    let uncompressed = |path: &PathBuf| path.with_file_name(name(path));
+    files.retain(|file| {
+        let key = (file.rank(), file.host.clone(), file.start());
+        let (path, original) =
+            (&file.path, originals.entry(key).or_insert_with(|| file.path.clone()));
+        let same_bytes =
+            || read_bytes(original).is_ok_and(|bytes| read_bytes(path).ok() == Some(bytes));
+        let is_copy = original != path
+            && (uncompressed(original) == uncompressed(path)
+                || file.times.is_some() && same_bytes());
+        if is_copy {
+            unused.push(Unused::new(path, format!("it is a copy of {}", original.display())));
+        }
+        !is_copy
+    });
+}
+
+/// What the user should know about how `window` was put together, in a run of `rank_count` ranks.
+fn window_notes(
+    window: &Window,
+    ranks: &[Option<(u32, RankFrom)>],
+    rank_count: usize,
+) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if window[0].likely_rank().is_some()
+        && window.len() < rank_count
+        && windows::lacks_ranks(window)
+    {
+        notes.push(Note::warning(
+            Code::SeparateWindows,
+            "the other ranks' traces differ in world size, step numbers or time, and were taken as \
+             other runs or windows; if they do belong together, pass just those files",
+        ));
+    }
+    if ranks.iter().flatten().any(|&(_, from)| from == RankFrom::Order) {
+        notes.push(Note::assumption(
+            Code::RankOrder,
+            "xplane files record no run or rank, so those recorded together are taken to be one \
+             run and numbered by host name and path; to choose the numbers, put them in folders \
+             rank0, rank1...",
+        ));
+    }
+    let profiled =
+        || window.iter().filter(|file| file.has_exact_times).filter_map(|file| file.times);
+    let (last_start, first_stop) =
+        (profiled().map(|it| it.start).max(), profiled().map(|it| it.end).min());
+    if let Some((start, stop)) = last_start.zip(first_stop).filter(|(start, stop)| start > stop) {
+        let message = format!(
+            "by the recorded clocks one profiler stopped {} ms before another started; the files \
+             are taken to be of one run all the same",
+            (start - stop) / 1_000_000
+        );
+        notes.push(Note::assumption(Code::SameWindow, message));
+    }
+    notes
+}
+
+/// The notes on reading `sources` as one dispatch, given their `captures`.
+pub(crate) fn dispatch_notes(sources: &[&Source], captures: &[Capture]) -> Vec<Note> {
+    let mut notes = sources.first().map(|source| source.notes.clone()).unwrap_or_default();
+    // What is assumed in putting files together says nothing about one that is read alone.
+    notes.retain(|note| sources.len() > 1 || note.kind == NoteKind::Warning);
+    if notes.iter().all(|note| note.code != Code::SameWindow) {
+        notes.extend(traces_apart(captures));
+    }
+    notes
+}
+
+/// Two runs of one program fit each other as well as two ranks of one run do.
+fn traces_apart(captures: &[Capture]) -> Option<Note> {
+    let on_wall_clock = || captures.iter().filter(|it| it.clock.kind == ClockKind::Wall);
+    let extents = || on_wall_clock().filter_map(|it| Some((it.clock.extent?, it.rank?)));
+    let (first, early) = extents().min_by_key(|(span, _)| span.end)?;
+    let (last, late) = extents().max_by_key(|(span, _)| span.start)?;
+    let gap_ms = Some(last.start - first.end).filter(|&gap| gap > 0)? / 1_000_000;
+    let message = format!(
+        "by their wall clocks, {early}'s trace ended {gap_ms} ms before {late}'s began; either a \
+         clock is that far off, or they are of different runs and must not be merged"
+    );
+    Some(Note::warning(Code::TracesApart, message))
+}

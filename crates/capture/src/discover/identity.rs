@@ -1,0 +1,75 @@
+//! What a format's probe can tell about a file without parsing its events.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use swimlane_clock::Span;
+
+use super::path_hints::process_number;
+
+/// What a file is to one format.
+pub(crate) enum Probe {
+    /// One of its captures. A damaged one counts, so that it is reported and not passed over.
+    Capture(Box<Identity>),
+    /// It looks like a capture, but cannot be used for this reason.
+    Unusable(&'static str),
+    /// None of its files.
+    Other,
+}
+
+/// Hints on where one file belongs. Any of them may be missing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Identity {
+    pub(crate) path: PathBuf,
+    /// The folder that the file shares with those of the other ranks.
+    pub(crate) run_folder: PathBuf,
+    /// The folder that the profiler made for one profiling window, if it makes such folders.
+    pub(crate) session: Option<PathBuf>,
+    pub(crate) process: Process,
+    pub(crate) world_size: Option<u32>,
+    pub(crate) host: Option<String>,
+    /// What it covers of its host's wall clock, in Unix nanoseconds.
+    pub(crate) times: Option<Span>,
+    /// Whether `times` is when the profiler was on, and not just the range of some events' starts.
+    pub(crate) has_exact_times: bool,
+    /// The least and the greatest number of a step in it.
+    pub(crate) steps: Option<RangeInclusive<i64>>,
+    /// Whether `times` and `steps` cover only the start of the file.
+    pub(crate) is_partial: bool,
+}
+
+/// Which process wrote a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Process {
+    /// The one with this rank, as the file or its path says.
+    Rank(u32),
+    /// The format records no ranks. All files of one process have this path in common: the folder
+    /// that it was told to write to, and the name that it gives its files.
+    Named(PathBuf),
+    /// A rank is expected, and nothing gives it.
+    #[default]
+    Unknown,
+    /// It does not matter, since the file cannot be merged with any other.
+    Alone,
+}
+
+impl Identity {
+    /// The rank, if it is known for certain.
+    pub(crate) fn rank(&self) -> Option<u32> {
+        if let Process::Rank(rank) = self.process { Some(rank) } else { None }
+    }
+
+    /// The name of its process, in a format that records no ranks.
+    pub(crate) fn process_name(&self) -> Option<&Path> {
+        if let Process::Named(name) = &self.process { Some(name) } else { None }
+    }
+
+    /// The rank, or else the number of its process's folder, such as `proc1`.
+    pub(crate) fn likely_rank(&self) -> Option<u32> {
+        self.rank().or_else(|| process_number(self.process_name()?.parent()?))
+    }
+
+    pub(crate) fn start(&self) -> Option<i64> {
+        self.times.map(|times| times.start.0)
+    }
+}

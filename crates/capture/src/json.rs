@@ -1,0 +1,79 @@
+//! Parsing JSON, with errors that say what is wrong with the file.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::error::Category;
+
+use crate::ReadError;
+
+/// serde_json's limit on how deep the values that it interprets may be nested.
+const MAX_DEPTH: usize = 128;
+
+/// Parses `text`, the content of `path`, which should be `what`, such as "a name map".
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
+    path: &Path,
+    text: &'a str,
+    what: &str,
+) -> Result<T, ReadError> {
+    serde_json::from_str(text).map_err(|error| json_error(path, text, &error, what))
+}
+
+/// Explains why `text`, the content of `path`, did not parse as `what`.
+pub(crate) fn json_error(
+    path: &Path,
+    text: &str,
+    error: &serde_json::Error,
+    what: &str,
+) -> ReadError {
+    let (line, restore) = (error.line(), "Restore the file as it was written, or capture again");
+    let (cause, remedy) = match error.classify() {
+        Category::Eof => (
+            format!("the file is cut short at line {line}, column {}", error.column()),
+            "If the job is still writing it, wait; if the job crashed, capture again",
+        ),
+        Category::Data => (
+            format!("not {what} that this version knows: {error}"),
+            "Check that it is the file as it was written, or upgrade swimlane-merge",
+        ),
+        _ if is_too_deep(text, error) => {
+            (format!("its values are nested more than {MAX_DEPTH} deep at line {line}"), restore)
+        }
+        _ => (format!("not valid JSON: {error}"), restore),
+    };
+    ReadError::new(path, cause, remedy)
+}
+
+/// The bytes of `text` before the one at which `error` arose, and the rest.
+pub(crate) fn split_at_error<'a>(text: &'a str, error: &serde_json::Error) -> (&'a [u8], &'a [u8]) {
+    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    text.as_bytes().split_at(offset.min(text.len()))
+}
+
+/// Whether the parser stopped at a bracket that opens one level too many.
+pub(crate) fn is_too_deep(text: &str, error: &serde_json::Error) -> bool {
+    let (before, rest) = split_at_error(text, error);
+    let count = |brackets: &[u8]| before.iter().filter(|byte| brackets.contains(byte)).count();
+    matches!(rest.first(), Some(b'[' | b'{')) && count(b"[{") + 1 >= count(b"]}") + MAX_DEPTH
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cause(text: &str) -> String {
+        parse_json::<serde_json::Value>(Path::new("x.json"), text, "a list").unwrap_err().cause
+    }
+
+    #[test]
+    fn cut_json_names_the_place() {
+        assert_eq!(cause("[1,\n 2,"), "the file is cut short at line 2, column 3");
+    }
+
+    #[test]
+    fn only_a_bracket_past_the_limit_is_too_deep() {
+        assert!(cause(&"[\n".repeat(200)).ends_with("more than 128 deep at line 128"));
+        assert!(cause("[1 [2]]").starts_with("not valid JSON"));
+    }
+}

@@ -1,0 +1,164 @@
+//! What a file says about itself, found by searching its text instead of parsing its events.
+
+use std::path::Path;
+
+use memchr::memmem;
+use swimlane_clock::{Span, Ticks};
+
+use super::distributed::Distributed;
+use super::json::{self, Raw};
+use super::names;
+use super::trace::Dialect;
+use crate::discover::identity::{Identity, Probe, Process};
+use crate::discover::path_hints::name;
+use crate::discover::walk::Search;
+use crate::input::{HEAD_BYTES, read_text, text_head};
+
+/// Top-level keys that only Kineto writes.
+const KINETO_KEYS: [&str; 3] = ["deviceProperties", "distributedInfo", "baseTimeNanoseconds"];
+/// Categories that only PyTorch's profilers write.
+const CATEGORIES: [&str; 8] = [
+    "cpu_op",
+    "cuda_runtime",
+    "enqueue",
+    "gpu_memcpy",
+    "kernel",
+    "Operator",
+    "python_function",
+    "user_annotation",
+];
+
+/// What the start of a file shows it to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Trace(Dialect),
+    /// Events with quoted times and no sign of PyTorch. Ascend's lower-level tool writes these too.
+    MaybeAscend,
+    /// The output of this tool or of simpler's converter.
+    Converted,
+    Other,
+}
+
+pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    let (is_given, is_named_as_trace) = (search.is_given(path), names::is_named_as_trace(path));
+    let folder = path.parent().unwrap_or(path);
+    let has_xplane =
+        |prefix: &str| search.files_in(folder, prefix).any(|it| name(it).ends_with(".xplane.pb"));
+    // JAX writes each capture a second time as JSON, with less in it.
+    if name(path)
+        .strip_suffix(".trace.json")
+        .is_some_and(|stem| has_xplane(&format!("{stem}.xplane.pb")))
+    {
+        return Probe::Other;
+    }
+    let head = text_head(path);
+    match kind(head.as_bytes()) {
+        Kind::Trace(Dialect::Jax) if has_xplane("") => {
+            return Probe::Unusable(
+                "it cannot be merged with the xplane files beside it, and has none",
+            );
+        }
+        Kind::Converted if is_given => {
+            return Probe::Unusable("it is a converted trace, not a capture");
+        }
+        Kind::Trace(_) => {}
+        Kind::MaybeAscend if is_given || is_named_as_trace => {}
+        // To pass over a damaged trace would silently leave out its rank.
+        Kind::Other if is_named_as_trace => {}
+        _ => return Probe::Other,
+    }
+    let mut file = Identity { path: path.to_owned(), is_partial: true, ..Identity::default() };
+    let (dialect, mut distributed) = (dialect(&head), describe(&mut file, head.as_bytes()));
+    // On-demand captures write `distributedInfo` after the events.
+    if dialect == Dialect::Kineto && distributed.is_none() {
+        distributed = scan(&mut file);
+    }
+    let rank = distributed.and_then(|info| info.rank).or_else(|| names::rank(path, search));
+    file.process = match dialect {
+        Dialect::Jax => Process::Alone,
+        _ => rank.map_or(Process::Unknown, Process::Rank),
+    };
+    let own = names::rank_folder(path, file.rank()).unwrap_or(path);
+    file.run_folder = own.parent().unwrap_or(own).to_owned();
+    Probe::Capture(Box::new(file))
+}
+
+/// Describes `file` from the whole of its text. One that cannot be read keeps what is known of it,
+/// and fails when its window is read.
+pub(super) fn scan(file: &mut Identity) -> Option<Distributed> {
+    file.is_partial = false;
+    describe(file, read_text(&file.path).ok()?.as_bytes())
+}
+
+/// Who wrote the trace that begins with `text`.
+pub(super) fn dialect(text: &str) -> Dialect {
+    match kind(&text.as_bytes()[..text.len().min(HEAD_BYTES)]) {
+        Kind::Trace(dialect) => dialect,
+        Kind::MaybeAscend => Dialect::Ascend,
+        Kind::Converted | Kind::Other => Dialect::Kineto,
+    }
+}
+
+fn kind(head: &[u8]) -> Kind {
+    let has = |key| values(head, key).next().is_some();
+    let has_torch_events = || scalars(head, "cat").any(|cat| CATEGORIES.contains(&cat.bare()));
+    match head.trim_ascii_start().first() {
+        Some(b'{') if KINETO_KEYS.into_iter().any(has) => Kind::Trace(Dialect::Kineto),
+        Some(b'{') if !has("traceEvents") => Kind::Other,
+        Some(b'{') if scalars(head, "name").any(|name| is_view(name.bare())) => Kind::Converted,
+        Some(b'{') if has("highres-ticks") => Kind::Trace(Dialect::Jax),
+        Some(b'{') if has("schemaVersion") || has_torch_events() => Kind::Trace(Dialect::Kineto),
+        Some(b'[') if !has("ph") => Kind::Other,
+        Some(b'[') if has_torch_events() => Kind::Trace(Dialect::Ascend),
+        Some(b'[') if values(head, "ts").any(|ts| ts.starts_with(b"\"")) => Kind::MaybeAscend,
+        _ => Kind::Other,
+    }
+}
+
+/// Whether `name` is that of a process in a converted trace, such as `rank0 / Host`.
+fn is_view(name: &str) -> bool {
+    let (owner, view) = name.rsplit_once(" / ").unwrap_or(("", name));
+    owner.contains("rank") || swimlane_model::View::ALL.iter().any(|known| known.name() == view)
+}
+
+/// Fills in what `text`, the start or the whole of `file`, shows.
+fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
+    let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
+    let host = scalars(text, "host_name").next().and_then(json::host_name);
+    file.host = host.or_else(|| names::host(&file.path, has_pid));
+
+    let base = scalars(text, "baseTimeNanoseconds").find_map(Raw::whole).unwrap_or(0).max(0);
+    let starts = scalars(text, "ts").filter_map(Raw::nanoseconds).filter(|&ts| ts > 0);
+    let starts = starts.map(|ts| Ticks(ts.saturating_add(base)));
+    file.times = starts.map(|at| Span::new(at, at)).reduce(Span::hull);
+
+    let step = |at| scalar(&text[at..])?.bare().split_once('#')?.1.parse::<i64>().ok();
+    let steps = || memmem::find_iter(text, b"\"ProfilerStep#").filter_map(step);
+    file.steps = steps().min().zip(steps().max()).map(|(first, last)| first..=last);
+
+    let distributed =
+        values(text, "distributedInfo").next().and_then(json::leading_value::<Distributed>);
+    file.world_size = distributed.as_ref().and_then(|info| info.world_size);
+    distributed
+}
+
+/// The rest of the text after each `"key":`, at any depth.
+fn values<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    let quoted = format!("\"{key}\"");
+    let length = quoted.len();
+    memmem::find_iter(text, &quoted).into_owned().filter_map(move |at| {
+        Some(text[at + length..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+    })
+}
+
+fn scalars<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = Raw<'a>> + use<'a> {
+    values(text, key).filter_map(scalar)
+}
+
+/// The short value at the start of `text`. One that ends with the text may have been cut.
+fn scalar(text: &[u8]) -> Option<Raw<'_>> {
+    const MAX_LENGTH: usize = 300;
+    let text = &text[..text.len().min(MAX_LENGTH)];
+    let mut stream = serde_json::Deserializer::from_slice(text).into_iter();
+    stream.next()?.ok().filter(|_| stream.byte_offset() < text.len())
+}
