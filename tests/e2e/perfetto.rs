@@ -111,6 +111,29 @@ fn the_example_loads_as_meant_and_gives_the_answer() {
 
 #[test]
 #[ignore = "needs Perfetto"]
+fn an_early_dispatched_kernel_is_drawn_apart_from_its_wait_on_the_core() {
+    let mut scene = Scene::new(Rank::new(0));
+    let lane = scene.lane(View::Worker, "core", 0);
+    for (name, received, start) in [("early", 1_000, 6_001_000), ("usual", 7_000_000, 7_000_700)] {
+        let (_, slices) = scene.task(name, &[(lane, start, start + 5_000)]);
+        scene.0.drawing.slices[slices[0]].span.start = Ticks(received);
+        scene.0.executions.last_mut().unwrap().received = Some(Ticks(received));
+    }
+    let timelines = [timeline("d0", [scene])];
+    let bars = |options: &Options, lane| {
+        let trace = Loaded::new(&timelines, options);
+        Vec::from_iter(
+            trace.on(lane).iter().map(|row| format!("{} {}+{}", row.name, row.ts, row.dur)),
+        )
+    };
+    let all = ["waiting to run 1000+6000000", "early 6001000+5000", "usual 7000000+5700"];
+    assert_eq!(bars(&Options::default(), "> core"), all);
+    assert_eq!(bars(&Options { to_ns: Some(2_000), ..Options::default() }, "> core"), all[..2]);
+    assert_eq!(bars(&Options { detail: Detail::Tasks, ..Options::default() }, "> Tasks"), all[1..]);
+}
+
+#[test]
+#[ignore = "needs Perfetto"]
 fn every_arrow_of_combined_dispatches_loads_as_meant() {
     let all = ReadOptions { flows: FlowDetail::All, overhead: true, ..ReadOptions::default() };
     let trace = Loaded::as_meant(&example(&all), &Options::default());

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::iter::zip;
 use std::ops::Range;
 
+use rayon::prelude::*;
 use swimlane_clock::Span;
-use swimlane_model::{Counter, Slice, SliceId, Subject, Sym, TaskId, View};
+use swimlane_model::{Counter, KernelExecution, Slice, SliceId, Subject, Sym, TaskId, View};
 use swimlane_timeline::AlignedCapture;
 
 use crate::options::ns;
 use crate::{Detail, Omitted, Options};
+
+/// A core takes up to this long to set a kernel up. One that it holds for longer was dispatched
+/// early, and is waiting for its inputs.
+const LONGEST_SETUP_NS: i64 = 10_000;
 
 /// Why something has no bar of its own.
 #[derive(Clone, Copy)]
@@ -73,6 +78,11 @@ impl<'a> Selection<'a> {
             let left_out: u64 = selection.omitted.slices.values().sum();
             selection.bars -= usize::try_from(left_out).unwrap_or(bars);
         }
+        let slices = &aligned.capture.drawing.slices;
+        let has_wait = |&id: &SliceId| {
+            selection.waits_on_core(&slices[id]).is_some() && selection.head(id).is_some()
+        };
+        selection.bars += slices.par_ids().filter(has_wait).count();
         selection
     }
 
@@ -89,8 +99,30 @@ impl<'a> Selection<'a> {
 
     /// Where the bar that shows `slice` is.
     pub(crate) fn span(&self, slice: &Slice) -> Span<i64> {
-        let span = self.fold(slice).map_or(slice.span, |fold| fold.span);
+        let span = self.fold(slice).map_or_else(|| self.own_span(slice), |fold| fold.span);
         ns(self.aligned.slice_span(&Slice { span, ..*slice }))
+    }
+
+    /// The execution that `slice` shows, if its wait on the core gets a bar of its own.
+    pub(crate) fn waits_on_core(&self, slice: &Slice) -> Option<&'a KernelExecution> {
+        self.early_dispatched(slice).filter(|_| self.fold(slice).is_none())
+    }
+
+    /// The execution that `slice` shows on its core, if it was dispatched early.
+    fn early_dispatched(&self, slice: &Slice) -> Option<&'a KernelExecution> {
+        let (Subject::Execution(id), capture) = (slice.subject, &self.aligned.capture) else {
+            return None;
+        };
+        let execution = &capture.executions[id];
+        let held = execution.span.start - execution.received?;
+        let early =
+            self.view(slice) == View::Worker && capture.clock.rate.ns(held) > LONGEST_SETUP_NS;
+        early.then_some(execution)
+    }
+
+    /// A kernel's bar includes its setup, but not a long wait on its core.
+    fn own_span(&self, slice: &Slice) -> Span {
+        self.early_dispatched(slice).map_or(slice.span, |execution| execution.span)
     }
 
     /// Whether the blocks of a task share a bar in `view`.
@@ -143,12 +175,19 @@ impl<'a> Selection<'a> {
             return;
         }
         self.folds = vec![[None; 2]; capture.tasks.len()];
-        for (head, slice @ &Slice { span, .. }) in capture.drawing.slices.entries() {
+        for (head, slice) in capture.drawing.slices.entries() {
             let Some((task, view)) = self.fold_key(slice) else { continue };
+            let span = self.own_span(slice);
             let fold = self.folds[task.index()][view].get_or_insert(Fold { head, blocks: 0, span });
             fold.blocks += 1;
             fold.span = fold.span.hull(span);
         }
+    }
+
+    /// The time covered by the bar that shows `slice`, and by the wait drawn before that.
+    fn reach(&self, slice: &Slice) -> Span<i64> {
+        let span = self.fold(slice).map_or(slice.span, |fold| fold.span);
+        ns(self.aligned.slice_span(&Slice { span, ..*slice }))
     }
 
     /// The slice whose bar shows slice `id`, or why there is none.
@@ -156,7 +195,8 @@ impl<'a> Selection<'a> {
         let (slice, options) = (&self.aligned.capture.drawing.slices[id], self.options);
         if !options.shows(self.view(slice)) {
             Err(Reason::View)
-        } else if options.from_ns.or(options.to_ns).is_some() && !options.overlaps(self.span(slice))
+        } else if options.from_ns.or(options.to_ns).is_some()
+            && !options.overlaps(self.reach(slice))
         {
             Err(Reason::Window)
         } else {

@@ -2,10 +2,12 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use swimlane_model::{Capture, Counter, Lane, Sym, View};
+use swimlane_clock::Span;
+use swimlane_model::{Capture, Counter, Lane, SliceId, Sym, View};
 
+use super::{SUMMARY, colours};
 use crate::selection::Selection;
-use crate::sheet::{Bar, BarId, Content, Sample, Sheet, TrackId, TrackKind};
+use crate::sheet::{Bar, BarId, Content, Fact, Sample, Sheet, TrackId, TrackKind};
 
 /// Draws what is selected under `root`. Returns the bar that shows each slice.
 pub(super) fn draw(
@@ -39,11 +41,32 @@ pub(super) fn draw(
             head.and_then(|head| if head == id { unclaimed.next() } else { bars[head.index()] }),
         );
     }
+    draw_early_dispatches(sheet, selection, &drawn, &lanes);
     for counter in &capture.drawing.counters {
         let track = tree.add_counter(sheet, counter);
         draw_samples(sheet, selection, counter, track);
     }
     bars
+}
+
+/// Draws the time for which each early-dispatched kernel sat on its core, just before its own bar.
+fn draw_early_dispatches(
+    sheet: &mut Sheet<'_>,
+    of: &Selection<'_>,
+    drawn: &[SliceId],
+    lanes: &[TrackId],
+) {
+    let capture = &of.aligned.capture;
+    for slice in drawn.iter().map(|&id| &capture.drawing.slices[id]) {
+        let Some(execution) = of.waits_on_core(slice) else { continue };
+        let facts = [
+            ("kernel", Fact::text(&capture.strings[slice.name])),
+            ("task", Fact::text(&capture.strings[capture.tasks[execution.task].label])),
+        ];
+        let content = sheet.mark("waiting to run", SUMMARY, Some(colours::PALE_BLUE), facts);
+        let span = Span::new(of.aligned.slice_span(slice).start.ns(), of.span(slice).start);
+        sheet.bar(lanes[slice.lane.index()], span, content);
+    }
 }
 
 fn draw_samples(sheet: &mut Sheet<'_>, of: &Selection<'_>, counter: &Counter, track: TrackId) {
