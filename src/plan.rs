@@ -1,5 +1,6 @@
 //! Turns what the user asked for into a list of dispatches, and each dispatch into a timeline.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::{
@@ -136,6 +137,9 @@ impl DispatchWork<'_> {
 
     fn in_run(self, mut dispatch_report: report::Dispatch) -> report::Dispatch {
         dispatch_report.run = Some(self.run.input.root.display().to_string());
+        let sources = self.dispatch.members.iter().map(|&member| &self.run.input.sources[member]);
+        let programs: BTreeSet<_> = sources.filter_map(|source| source.program.as_ref()).collect();
+        dispatch_report.program = programs.first().filter(|_| programs.len() == 1).copied().cloned();
         dispatch_report
     }
 }

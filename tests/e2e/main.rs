@@ -12,6 +12,7 @@ mod links;
 mod parity;
 mod perfetto;
 mod placement;
+mod programs;
 mod refusals;
 mod released;
 mod subsets;

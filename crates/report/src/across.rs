@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::programs::by_program;
 use crate::{Dispatch, RankId, Status};
 
 /// What several merged dispatches show together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Across {
+    /// The program that they ran, in an entry of `programs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     /// How many were merged.
     pub merged: u64,
     /// How many of them have links, and so can have a late rank.
@@ -19,6 +23,9 @@ pub struct Across {
     pub always_late: Option<RankId>,
     /// Every rank that was ever the late one, the costliest first.
     pub late_ranks: Vec<Offender>,
+    /// The same for each program on its own, if they ran several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<Self>,
 }
 
 /// A rank that was the late one in some dispatch.
@@ -38,9 +45,23 @@ pub struct Offender {
 
 impl Across {
     pub(crate) fn of(dispatches: &[Dispatch]) -> Option<Self> {
+        let merged: Vec<_> = dispatches.iter().filter(|it| it.status == Status::Merged).collect();
+        let mut across = Self::count(&merged);
+        let programs = by_program(&merged);
+        if programs.len() > 1 {
+            let one = |of_one: &Vec<&Dispatch>| Self {
+                program: of_one[0].program.clone(),
+                ..Self::count(of_one)
+            };
+            across.programs = programs.iter().map(one).collect();
+        }
+        (across.merged >= 2).then_some(across)
+    }
+
+    fn count(merged: &[&Dispatch]) -> Self {
         let mut across = Self::default();
         let mut offenders = BTreeMap::new();
-        for dispatch in dispatches.iter().filter(|dispatch| dispatch.status == Status::Merged) {
+        for dispatch in merged {
             across.merged += 1;
             across.linked += u64::from(!dispatch.links.is_empty());
             if let (Some(id), Some(verdict)) = (dispatch.late(), &dispatch.verdict) {
@@ -55,6 +76,6 @@ impl Across {
         across.late_ranks.sort_by_key(|offender| Reverse(offender.cost_ns));
         let always = across.late_ranks.first().filter(|worst| worst.times_late == across.linked);
         across.always_late = always.filter(|_| across.linked >= 2).map(|worst| worst.id);
-        (across.merged >= 2).then_some(across)
+        across
     }
 }

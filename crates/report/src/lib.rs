@@ -10,6 +10,7 @@ mod data;
 mod document;
 mod escape;
 mod printable;
+mod programs;
 mod render;
 mod words;
 

@@ -18,6 +18,7 @@ impl Dispatch {
         let span = analysis.ranks.iter().filter_map(|rank| rank.span).reduce(Span::hull);
         let start_ns = span.map(|span| span.start.ns());
         let late = analysis.late_rank.map(|late| ids[late]);
+        let ranks = rank::all(timeline);
         Self {
             name: timeline.name.clone(),
             status: Status::Merged,
@@ -36,7 +37,8 @@ impl Dispatch {
             late_node: late.and_then(|late| late.node),
             verdict: blame::verdict(timeline),
             start_skew: blame::start_skew(timeline, &ids),
-            ranks: rank::all(timeline),
+            fastest_rank_ns: Self::fastest_of(&ranks),
+            ranks,
             absent_ranks: timeline.absent_ranks,
             links: blame::links(timeline, &ids),
             critical_path: blame::critical_path(timeline, &ids),
@@ -53,6 +55,7 @@ impl Dispatch {
             start_ns: None,
             ..rank
         };
+        let ranks: Vec<_> = alone.iter().flat_map(rank::all).map(unplaced).collect();
         Self {
             name: name.into(),
             status: Status::Refused,
@@ -62,7 +65,8 @@ impl Dispatch {
                 nodes: refusal.ranks.iter().filter_map(|rank| rank.node).collect(),
                 message: refusal.message.clone(),
             }),
-            ranks: alone.iter().flat_map(rank::all).map(unplaced).collect(),
+            fastest_rank_ns: Self::fastest_of(&ranks),
+            ranks,
             ..Self::default()
         }
     }

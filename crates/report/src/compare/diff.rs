@@ -6,6 +6,7 @@ use serde::Serialize;
 use statrs::statistics::Statistics;
 
 use super::metrics::{Metrics, Name, Series};
+use super::pairs::{Pair, pairs};
 use super::stat::{adjust_for_many, welch};
 use super::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
@@ -25,16 +26,27 @@ pub struct Diff {
     schema_version: u32,
     before_dispatches: usize,
     after_dispatches: usize,
+    /// Whether some program ran at least twice on each side.
+    #[serde(skip)]
+    can_test: bool,
+    /// What was assumed in comparing the sides' programs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     metrics: Vec<Row>,
 }
 
 #[derive(Debug, Serialize)]
 struct Row {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<String>,
     unit: &'static str,
     before: Option<f64>,
     after: Option<f64>,
     change: Option<f64>,
+    /// For a kernel, the time that a rank gains or loses over all its executions in a dispatch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_change_us: Option<f64>,
     p_value: Option<f64>,
     verdict: Verdict,
     #[serde(skip)]
@@ -63,21 +75,28 @@ enum Verdict {
 impl Diff {
     /// Compares the means of each metric.
     pub fn new(before: &Metrics, after: &Metrics) -> Self {
-        let names: BTreeSet<_> = before.series.keys().chain(after.series.keys()).collect();
-        let row = |name: &Name| Row::new(name, before.series.get(name), after.series.get(name));
-        let mut rows: Vec<_> = names.into_iter().map(row).collect();
+        let (pairs, notes) = pairs(before, after);
+        let mut rows = Vec::new();
+        for &pair in &pairs {
+            let names: BTreeSet<_> =
+                pair.before.series.keys().chain(pair.after.series.keys()).collect();
+            rows.extend(names.into_iter().map(|name| Row::new(name, pair)));
+        }
         adjust_for_many(rows.iter_mut().filter_map(|row| row.p_value.as_mut()));
         for row in &mut rows {
             row.verdict = row.judge();
         }
+        let can_test = pairs.iter().any(|it| it.before.dispatches.min(it.after.dispatches) > 1);
         // A wait grows because some other kernel did, so it comes after that.
-        let key = |row: &Row| row.of_kernel.then_some((row.verdict, row.waits));
-        let size = |row: &Row| row.change.filter(|_| row.of_kernel).map_or(0.0, f64::abs);
+        let key = |row: &Row| row.of_kernel.then_some((can_test.then_some(row.verdict), row.waits));
+        let size = |row: &Row| row.total_change_us.map_or(0.0, f64::abs);
         rows.sort_by(|a, b| key(a).cmp(&key(b)).then(size(b).total_cmp(&size(a))));
         Self {
             schema_version: SCHEMA_VERSION,
             before_dispatches: before.dispatches,
             after_dispatches: after.dispatches,
+            can_test,
+            notes,
             metrics: rows,
         }
     }
@@ -89,9 +108,18 @@ impl Diff {
             count(self.before_dispatches, "dispatch"),
             self.after_dispatches
         );
-        if self.before_dispatches.min(self.after_dispatches) < 2 {
+        if !self.can_test {
+            let changed =
+                |row: &&Row| !row.waits && row.total_change_us.is_some_and(|us| us != 0.0);
+            let most = self.metrics.iter().find(changed).map(|row| {
+                format!(
+                    " The greatest change in time is in {} ({} µs in all).",
+                    row.label(70),
+                    row.total()
+                )
+            });
             let advice = "Telling a change from noise takes at least two a side.";
-            return [format!("{sides}."), advice.to_owned()];
+            return [format!("{sides}.{}", most.unwrap_or_default()), advice.to_owned()];
         }
         let (worse, better) = (with(Verdict::Worse).count(), with(Verdict::Better).count());
         let most = |verdict| with(verdict).min_by_key(|row| !row.of_kernel);
@@ -100,7 +128,7 @@ impl Diff {
             Some(row) => format!(
                 "{} worse and {better} better; look first at {} ({}).",
                 count(worse, "metric"),
-                label(&row.name, 70),
+                row.label(70),
                 percent(row.change)
             ),
         };
@@ -111,7 +139,7 @@ impl Diff {
 impl Printable for Diff {
     fn document(&self, length: Length) -> Document {
         let mut document = Document::default();
-        document.lines(self.answer());
+        document.lines(self.answer().into_iter().chain(self.notes.iter().cloned()));
         let (limit, width) =
             if length == Length::Short { (SHORT_ROWS, 70) } else { (usize::MAX, usize::MAX) };
         let notable =
@@ -122,6 +150,7 @@ impl Printable for Diff {
             Right("before"),
             Right("after"),
             Right("change"),
+            Right("in all, µs"),
             Right("p"),
             Left("verdict"),
         ];
@@ -135,11 +164,17 @@ impl Printable for Diff {
 }
 
 impl Row {
-    fn new(name: &Name, before: Option<&Series>, after: Option<&Series>) -> Self {
+    fn new(name: &Name, pair: Pair<'_>) -> Self {
+        let (before, after) = (pair.before.series.get(name), pair.after.series.get(name));
         let mean = |series: &Series| series.samples.iter().mean();
+        let total = |series: Option<&Series>| {
+            series.map_or(0.0, |it| mean(it) * it.executions / it.samples.len() as f64)
+        };
         let both = before.zip(after);
         Self {
             name: name.text.clone(),
+            program: pair.program.map(Into::into),
+            total_change_us: name.of_kernel.then(|| total(after) - total(before)),
             unit: name.unit(),
             before: before.map(mean),
             after: after.map(mean),
@@ -171,7 +206,15 @@ impl Row {
         }
     }
 
-    fn cells(&self, width: usize) -> [String; 6] {
+    fn label(&self, width: usize) -> String {
+        label(self.program.as_deref(), &self.name, width)
+    }
+
+    fn total(&self) -> String {
+        self.total_change_us.map_or_else(|| "-".into(), |us| format!("{us:+.2}"))
+    }
+
+    fn cells(&self, width: usize) -> [String; 7] {
         let p = match self.p_value {
             None => "-".to_owned(),
             Some(p) if p < 0.001 => "<0.001".to_owned(),
@@ -187,10 +230,11 @@ impl Row {
             Verdict::Noise => "noise",
         };
         [
-            label(&self.name, width),
+            self.label(width),
             number(self.before),
             number(self.after),
             percent(self.change),
+            self.total(),
             p,
             verdict.into(),
         ]

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use statrs::statistics::Statistics;
 
+use crate::programs::{by_program, short_name};
 use crate::{Dispatch, Kernel, Rank, Report, Status};
 
 pub(super) const MAKESPAN: &str = "makespan_us";
 pub(super) const START_SKEW: &str = "start_skew_us";
 pub(super) const WAIT_SHARE: &str = "wait_share_pct";
 const SPAN: &str = "span_us";
+const FASTEST_RANK: &str = "fastest_rank_us";
 const COMPUTE: &str = "compute_us";
 
 /// The metrics of a report.
@@ -18,6 +20,11 @@ pub struct Metrics {
     pub(super) series: BTreeMap<Name, Series>,
     /// How many dispatches gave samples.
     pub(super) dispatches: usize,
+    /// The program that they ran, if that is one and was recorded.
+    pub(super) program: Option<String>,
+    /// Each program's own metrics, if there are several. `series` then pools them, and serves only
+    /// for comparing with a gate or a saved report that does not tell programs apart.
+    pub(super) by_program: Vec<Self>,
 }
 
 /// A metric's name. Those of the whole dispatch sort before those of kernels.
@@ -48,15 +55,53 @@ pub(super) struct Series {
     pub(super) own_error: f64,
     /// Whether it is the time of a kernel that waits, and so depends on the other ranks.
     pub(super) waits: bool,
+    /// For a kernel, how often a rank ran it, summed over the dispatches.
+    pub(super) executions: f64,
 }
 
 impl Metrics {
+    /// Those of a program that did not run.
+    pub(super) const NONE: &'static Self =
+        &Self { series: BTreeMap::new(), dispatches: 0, program: None, by_program: Vec::new() };
+
     /// The metrics of `report`. A refused dispatch gives those that need neither alignment nor links.
     pub fn of(report: &Report) -> Self {
+        let read: Vec<_> = report.dispatches.iter().filter(|it| !it.ranks.is_empty()).collect();
+        let of_one = |of_one: &Vec<&Dispatch>| Self {
+            program: of_one[0].program.clone(),
+            ..Self::sampled(of_one)
+        };
+        match &by_program(&read)[..] {
+            [only] => of_one(only),
+            programs => {
+                Self { by_program: programs.iter().map(of_one).collect(), ..Self::sampled(&read) }
+            }
+        }
+    }
+
+    /// The metrics of each program.
+    pub(super) fn programs(&self) -> &[Self] {
+        if self.by_program.is_empty() { std::slice::from_ref(self) } else { &self.by_program }
+    }
+
+    /// What stands for its program in a gate and in results.
+    pub(super) fn identity(&self) -> &str {
+        self.program.as_deref().unwrap_or(short_name(None))
+    }
+
+    /// What identifies each of [`Self::programs`].
+    pub(super) fn identities(&self) -> Vec<Option<&str>> {
+        self.programs().iter().map(|one| one.program.as_deref()).collect()
+    }
+
+    fn sampled(dispatches: &[&Dispatch]) -> Self {
         let mut metrics = Self::default();
-        for dispatch in report.dispatches.iter().filter(|dispatch| !dispatch.ranks.is_empty()) {
+        for dispatch in dispatches {
             metrics.dispatches += 1;
             metrics.add_longest(SPAN, &dispatch.ranks, |rank| rank.span_ns);
+            if let Some(ns) = Dispatch::fastest_of(&dispatch.ranks) {
+                metrics.sample(FASTEST_RANK, us(ns));
+            }
             if tells_waiting_from_work(dispatch) {
                 metrics.add_longest(COMPUTE, &dispatch.ranks, |rank| rank.compute_ns);
                 metrics.add_wait_share(&dispatch.ranks);
@@ -128,6 +173,7 @@ impl Metrics {
             let mut add = |what: &str, value: f64, error: f64| {
                 let series = self.sample(&format!("kernel/{name}/{what}"), value);
                 series.own_error = series.own_error.max(error);
+                series.executions += runs / on_ranks.len() as f64;
                 series.waits |= on_ranks.iter().any(|kernel| kernel.waits);
             };
             add("mean_us", pooled, rank_error / (on_ranks.len() as f64).sqrt());

@@ -3,6 +3,7 @@
 mod diff;
 mod gate;
 mod metrics;
+mod pairs;
 mod stat;
 mod tensorboard;
 
@@ -10,15 +11,17 @@ pub use diff::Diff;
 pub use gate::{Gate, Judgement};
 pub use metrics::Metrics;
 
+use crate::programs::short_name;
 use crate::words::clip;
 
-/// A metric's name for a table. A long kernel name is cut, and not the ending that tells its
-/// metrics apart.
-fn label(name: &str, width: usize) -> String {
-    match name.rsplit_once('/').filter(|(_, ending)| ending.len() < width / 2) {
+/// A metric's name for a table, after its program if it has one. A long kernel name is cut, and not
+/// the ending that tells its metrics apart.
+fn label(program: Option<&str>, name: &str, width: usize) -> String {
+    let name = match name.rsplit_once('/').filter(|(_, ending)| ending.len() < width / 2) {
         Some((kernel, ending)) => format!("{}/{ending}", clip(kernel, width - ending.len() - 1)),
         None => clip(name, width),
-    }
+    };
+    if program.is_some() { format!("{}: {name}", clip(short_name(program), width)) } else { name }
 }
 
 /// A value for a table.

@@ -3,6 +3,7 @@
 use prost::Message;
 
 use super::Metrics;
+use crate::programs::short_name;
 
 #[derive(Message)]
 struct Event {
@@ -37,10 +38,15 @@ impl Metrics {
         let mut file = Vec::new();
         let version = Some("brain.Event:2".to_owned());
         append(&mut file, &Event { wall_time, step: 0, file_version: version, summary: None });
-        for (name, series) in &self.series {
+        let all = self.programs().iter().flat_map(|one| one.series.iter().map(move |it| (one, it)));
+        for (one, (name, series)) in all {
+            let tag = match self.by_program[..] {
+                [] => name.text.clone(),
+                _ => format!("{}/{}", short_name(one.program.as_deref()), name.text),
+            };
             for (step, &value) in (0..).zip(&series.samples) {
                 #[expect(clippy::cast_possible_truncation, reason = "the format has seven digits")]
-                let scalar = Scalar { tag: name.text.clone(), simple_value: Some(value as f32) };
+                let scalar = Scalar { tag: tag.clone(), simple_value: Some(value as f32) };
                 let summary = Some(Summary { values: vec![scalar] });
                 append(&mut file, &Event { wall_time, step, file_version: None, summary });
             }

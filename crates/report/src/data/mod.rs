@@ -69,6 +69,8 @@ pub struct Dispatch {
     pub run: Option<String>,
     /// `RUN_ID:TASK_SLOT`, for a dispatch that was submitted as a group.
     pub id: Option<String>,
+    /// The digest of the program that ran, or failing that its name, where either was recorded.
+    pub program: Option<String>,
     /// The trace that was written.
     pub output: Option<String>,
     /// How many slices that trace has.
@@ -93,6 +95,8 @@ pub struct Dispatch {
     pub started_at: Option<String>,
     /// From the first kernel's start to the last one's end, over all ranks.
     pub makespan_ns: Option<i64>,
+    /// The shortest span of any rank: the step without its launch skew. It needs no alignment.
+    pub fastest_rank_ns: Option<i64>,
     /// How far two ranks can be misplaced against each other.
     pub uncertainty_ns: Uncertainty,
     /// What was taken as true without proof.
@@ -120,6 +124,11 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
+    /// The shortest span of any of `ranks`.
+    pub(crate) fn fastest_of(ranks: &[Rank]) -> Option<i64> {
+        ranks.iter().filter_map(|rank| rank.span_ns).min()
+    }
+
     /// The late rank with its node.
     pub fn late(&self) -> Option<RankId> {
         self.late_rank.map(|rank| RankId { node: self.late_node, rank })

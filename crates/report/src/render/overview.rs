@@ -3,8 +3,9 @@
 use super::{Page, answer, heaviest, interest};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
-use crate::words::{at_most, count, duration};
-use crate::{Dispatch, Report, Status};
+use crate::programs::short_name;
+use crate::words::{at_most, capital, count, duration};
+use crate::{Across, Dispatch, Report, Status};
 
 impl Page {
     pub(super) fn dispatches(&mut self, report: &Report) {
@@ -42,9 +43,32 @@ fn worst(report: &Report) -> Option<&Dispatch> {
     merged.rev().max_by_key(|dispatch| interest(dispatch))
 }
 
+/// Whether one rank is always the late one: a line for each of the first few programs.
+fn by_program(across: &Across) -> Vec<String> {
+    const LISTED: usize = 8;
+    if across.programs.is_empty() {
+        return vec![answer::across(across)];
+    }
+    let line = |one: &Across| {
+        let answer = match one.late_ranks.first() {
+            Some(late) if one.merged == 1 && late.times_straggler > 0 => {
+                format!("{} held the others up in its one dispatch.", capital(&late.id))
+            }
+            Some(_) if one.merged == 1 => "No rank stands out in its one dispatch.".to_owned(),
+            _ => answer::across(one),
+        };
+        format!("Program {}: {answer}", short_name(one.program.as_deref()))
+    };
+    let mut lines: Vec<_> = across.programs.iter().take(LISTED).map(line).collect();
+    if across.programs.len() > LISTED {
+        lines.push(format!("The JSON has all {} programs.", across.programs.len()));
+    }
+    lines
+}
+
 /// The answer over all dispatches, then that of the worst if it has a straggler.
 pub(super) fn opening(report: &Report) -> Vec<String> {
-    let mut lines: Vec<_> = report.across.iter().map(answer::across).collect();
+    let mut lines: Vec<_> = report.across.iter().flat_map(by_program).collect();
     let has_straggler = |worst: &Dispatch| worst.verdict.as_ref().is_some_and(|v| !v.minor);
     if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_straggler(worst)) {
         lines.push(format!("In {}:", report.labeller()(worst)));

@@ -23,10 +23,16 @@ const SHARE_OF_DISPATCH: f64 = 0.10;
 impl Gate {
     /// The text of a gate that `good`, and runs like it, pass. None if it has nothing to judge.
     pub fn baseline(good: &Metrics) -> Option<String> {
-        let makespan = good.get(MAKESPAN).and_then(|series| Stat::Median.of(&series.samples));
-        let gated = good.series.iter().filter(|(_, series)| !series.waits);
-        let entries: String =
-            gated.filter_map(|(name, series)| entry(name, series, makespan)).collect();
+        let of_program = |one: &Metrics| -> String {
+            let makespan = one.get(MAKESPAN).and_then(|series| Stat::Median.of(&series.samples));
+            let program = match good.identities()[..] {
+                [None] => String::new(),
+                _ => format!("program = {}\n", toml::Value::from(one.identity())),
+            };
+            let gated = one.series.iter().filter(|(_, series)| !series.waits);
+            gated.filter_map(|(name, series)| entry(name, &program, series, makespan)).collect()
+        };
+        let entries: String = good.programs().iter().map(of_program).collect();
         let head = format!(
             "# Written by `swimlane-merge check --write-baseline` from {}. Edit it freely.\n\
              # A threshold is a fraction of the baseline: 0.1 lets a metric grow by 10%.\n\
@@ -37,7 +43,8 @@ impl Gate {
     }
 }
 
-fn entry(name: &Name, series: &Series, makespan: Option<f64>) -> Option<String> {
+/// `program` is the line that names the entry's program, if it has one.
+fn entry(name: &Name, program: &str, series: &Series, makespan: Option<f64>) -> Option<String> {
     // A threshold is a fraction, so a baseline of zero would leave no tolerance.
     let baseline = Stat::Median.of(&series.samples).filter(|&baseline| baseline > 0.0)?;
     let (least, noise) = match series.samples.as_slice() {
@@ -56,7 +63,7 @@ fn entry(name: &Name, series: &Series, makespan: Option<f64>) -> Option<String> 
         _ => String::new(),
     };
     Some(format!(
-        "\n[[metrics]]\nname = {}\nunit = \"{}\"\n[[metrics.stats]]\nstat = \"MEDIAN\"\n\
+        "\n[[metrics]]\nname = {}\n{program}unit = \"{}\"\n[[metrics.stats]]\nstat = \"MEDIAN\"\n\
          comparison = {{ baseline = {baseline:.2}, threshold = {threshold:.2}, \
          improvement_direction = \"LESS\"{clock_bound} }}\n",
         toml::Value::from(name.text.as_str()),

@@ -1,15 +1,17 @@
 //! Metrics against a gate.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::{Check, Comparison, Direction, Entry, Gate};
 use crate::compare::metrics::{Metrics, Name, Series};
+use crate::compare::pairs::{Pair, pairs, rebuilt};
 use crate::compare::stat::Stat;
 use crate::compare::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
 use crate::document::{Document, Table};
+use crate::programs::{counterparts, short_name};
 use crate::words::count;
 use crate::{Length, Printable, SCHEMA_VERSION};
 
@@ -24,12 +26,17 @@ const SHORT_ROWS: usize = 20;
 pub struct Judgement {
     schema_version: u32,
     passed: bool,
+    /// What was assumed in comparing programs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
     metrics: Vec<Row>,
 }
 
 #[derive(Debug, Serialize)]
 struct Row {
     name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<String>,
     stat: Stat,
     unit: &'static str,
     value: Option<f64>,
@@ -60,7 +67,36 @@ enum Status {
 impl Gate {
     /// Judges `run` against the gate's own baselines.
     pub fn check(&self, run: &Metrics) -> Judgement {
-        self.judge(&[run], |name, check| {
+        let (gated, ran) = (self.places_in(run), run.programs());
+        let mut notes = Vec::new();
+        if ran.len() > 1 && self.metrics.iter().any(|entry| entry.program.is_none()) {
+            notes.push(format!(
+                "Metrics with no `program` pool the run's {} programs, as their baselines must \
+                 have. A gate from --write-baseline judges each on its own.",
+                ran.len()
+            ));
+        }
+        for (place, one) in ran.iter().enumerate().filter(|_| !gated.is_empty()) {
+            notes.extend(match gated.iter().find(|&(_, &found)| found == Some(place)) {
+                Some((program, _)) => rebuilt(Some(program), one),
+                None => Some(format!(
+                    "The gate has nothing for program {}.",
+                    short_name(one.program.as_deref())
+                )),
+            });
+        }
+        let subjects = |entry: &Entry| {
+            let (program, after) =
+                match entry.program.as_deref().and_then(|it| gated.get_key_value(it)) {
+                    Some((&program, place)) => {
+                        (Some(program), place.map_or(Metrics::NONE, |it| &ran[it]))
+                    }
+                    None => (None, run),
+                };
+            let program = program.filter(|_| gated.len().max(ran.len()) > 1);
+            vec![Pair { program, before: Metrics::NONE, after }]
+        };
+        self.judge(notes, subjects, |name, check, Pair { after: run, .. }| {
             let comparison = check.comparison.unwrap_or_default();
             let threshold = comparison.baseline.map(|_| comparison.threshold.unwrap_or(0.0));
             Row::new(name, check.stat, run.series.get(name), Comparison { threshold, ..comparison })
@@ -69,7 +105,12 @@ impl Gate {
 
     /// Judges `after` against `before`, with the gate's thresholds.
     pub fn compare(&self, before: &Metrics, after: &Metrics) -> Judgement {
-        self.judge(&[before, after], |name, check| {
+        let (gated, (pairs, notes)) = (self.places_in(before), pairs(before, after));
+        let subjects = |entry: &Entry| {
+            let place = entry.program.as_deref().and_then(|program| gated[program]);
+            place.and_then(|it| pairs.get(it)).map_or_else(|| pairs.clone(), |&pair| vec![pair])
+        };
+        self.judge(notes, subjects, |name, check, Pair { before, after, .. }| {
             let (given, earlier) = (check.comparison.unwrap_or_default(), before.series.get(name));
             let comparison = Comparison {
                 baseline: earlier.and_then(|series| check.stat.of(&series.samples)),
@@ -93,32 +134,69 @@ impl Gate {
         checks.any(|check| check.comparison.is_some_and(|comparison| comparison.baseline.is_some()))
     }
 
-    fn judge(&self, runs: &[&Metrics], row: impl Fn(&Name, &Check) -> Row) -> Judgement {
+    /// For each program that the gate names, the place of its counterpart among those of `run`.
+    fn places_in(&self, run: &Metrics) -> BTreeMap<&str, Option<usize>> {
+        let mut seen = BTreeSet::new();
+        let named = self.metrics.iter().filter_map(|entry| entry.program.as_deref());
+        let named: Vec<_> = named.filter(|&program| seen.insert(program)).map(Some).collect();
+        let ran: Vec<_> = run.programs().iter().map(|one| Some(one.identity())).collect();
+        named.iter().flatten().copied().zip(counterparts(&named, &ran)).collect()
+    }
+
+    /// Judges each entry on each of its `subjects`. It is missing if none has what it stands for.
+    fn judge<'a>(
+        &self,
+        notes: Vec<String>,
+        subjects: impl Fn(&Entry) -> Vec<Pair<'a>>,
+        row: impl Fn(&Name, &Check, Pair<'a>) -> Row,
+    ) -> Judgement {
         let mut rows = Vec::new();
         for entry in &self.metrics {
-            for name in entry.names(runs) {
-                rows.extend(entry.stats.iter().map(|check| row(&name, check)));
+            let subjects = subjects(entry);
+            let mut found: Vec<_> = subjects
+                .iter()
+                .flat_map(|&pair| entry.names(pair).into_iter().map(move |name| (name, pair)))
+                .collect();
+            if found.is_empty() {
+                found.extend(subjects.first().map(|&pair| (entry.own_name(), pair)));
+            }
+            for (name, pair) in found {
+                let row = |check| Row {
+                    program: pair.program.map(Into::into),
+                    ..row(&name, check, pair)
+                };
+                rows.extend(entry.stats.iter().map(row));
             }
         }
         rows.sort_by_key(|row| row.status);
         Judgement {
             schema_version: SCHEMA_VERSION,
             passed: !rows.iter().any(Row::fails),
+            notes,
             metrics: rows,
         }
     }
 }
 
 impl Entry {
-    /// The metrics that it stands for. A pattern that matches none is itself a missing metric.
-    fn names(&self, runs: &[&Metrics]) -> BTreeSet<Name> {
+    /// The metrics of either side that it stands for.
+    fn names(&self, pair: Pair<'_>) -> BTreeSet<Name> {
+        let sides = [&pair.before.series, &pair.after.series];
         let Some(pattern) = &self.pattern else {
-            return self.name.iter().map(|name| Name::new(name)).collect();
+            let name =
+                Some(self.own_name()).filter(|name| sides.iter().any(|it| it.contains_key(name)));
+            return name.into_iter().collect();
         };
-        let all = runs.iter().flat_map(|run| run.series.keys());
-        let matches: BTreeSet<_> =
-            all.filter(|name| pattern.is_match(&name.text)).cloned().collect();
-        if matches.is_empty() { [Name::new(&format!("/{pattern}/"))].into() } else { matches }
+        let all = sides.into_iter().flat_map(BTreeMap::keys);
+        all.filter(|name| pattern.is_match(&name.text)).cloned().collect()
+    }
+
+    /// Its name, or its pattern between slashes.
+    fn own_name(&self) -> Name {
+        match &self.pattern {
+            Some(pattern) => Name::new(&format!("/{pattern}/")),
+            None => Name::new(self.name.as_deref().unwrap_or_default()),
+        }
     }
 }
 
@@ -149,7 +227,18 @@ impl Row {
         };
         let change = baseline.zip(value).and_then(|(baseline, value)| change(baseline, value));
         let (unit, name) = (name.unit(), name.text.clone());
-        Self { name, stat, unit, value, baseline, change, threshold, improvement_direction, status }
+        Self {
+            name,
+            program: None,
+            stat,
+            unit,
+            value,
+            baseline,
+            change,
+            threshold,
+            improvement_direction,
+            status,
+        }
     }
 
     fn fails(&self) -> bool {
@@ -172,7 +261,7 @@ impl Row {
             Status::Unchecked => "unchecked",
         };
         [
-            label(&self.name, width),
+            label(self.program.as_deref(), &self.name, width),
             self.stat.name().into(),
             number(self.baseline),
             number(self.value),
@@ -206,6 +295,7 @@ impl Printable for Judgement {
             counts.map(|(status, word)| format!(", {} {word}", with(*status))).collect();
         let all = count(self.metrics.len(), "metric");
         document.line(format!("{}: {all}{counts}.", if self.passed { "PASS" } else { "FAIL" }));
+        document.lines(self.notes.iter().cloned());
 
         // Every failure is shown, however many there are.
         let short = self.metrics.iter().filter(|row| row.fails()).count().max(SHORT_ROWS);

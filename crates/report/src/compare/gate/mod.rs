@@ -30,6 +30,8 @@ pub struct Gate {
 #[serde(deny_unknown_fields)]
 struct Entry {
     name: Option<String>,
+    /// The program that it is for.
+    program: Option<String>,
     #[serde(default, deserialize_with = "regex")]
     pattern: Option<Regex>,
     /// A metric's name fixes its unit, so this only tells the reader.

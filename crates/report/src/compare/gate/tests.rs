@@ -7,7 +7,7 @@ use crate::compare::metrics::{Metrics, Name, Series};
 /// A run with one sample of one metric.
 fn run(name: &str, value: f64, clock_bound: f64) -> Metrics {
     let series = Series { samples: vec![value], clock_bound, ..Series::default() };
-    Metrics { series: [(Name::new(name), series)].into(), dispatches: 1 }
+    Metrics { series: [(Name::new(name), series)].into(), dispatches: 1, ..Metrics::default() }
 }
 
 fn gate(selector: &str, comparison: &str) -> Gate {
