@@ -11,6 +11,8 @@ use crate::simpler::content::CoreRow;
 const MIN_GAP_NS: i64 = 100_000;
 /// With nothing else to go by, a gap must be this many times as long as the work after it.
 const LONG_GAP_FACTOR: i64 = 100;
+/// A chip that stands wholly idle for this long is unlikely to be between two blocks of one task.
+const VERY_LONG_GAP_NS: i64 = 1_000_000_000;
 
 /// An idle gap, and the signs that a new run begins after it.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +44,7 @@ impl Cut {
 pub(super) struct History {
     cuts: Vec<Cut>,
     end: Ticks,
+    rate: Rate,
 }
 
 impl History {
@@ -56,12 +59,25 @@ impl History {
             }
             end = end.max(row.span.end);
         }
-        Self { cuts: if gaps.is_empty() { Vec::new() } else { count_signs(&gaps, &order) }, end }
+        Self {
+            cuts: if gaps.is_empty() { Vec::new() } else { count_signs(&gaps, &order) },
+            end,
+            rate,
+        }
     }
 
     /// Whether the cores all count afresh after some gap.
     pub(super) fn has_restart(&self) -> bool {
         self.cuts.iter().any(Cut::restarts)
+    }
+
+    /// The very long gaps after which some earlier task runs again.
+    pub(super) fn distant_repeats(&self) -> impl Iterator<Item = &Cut> {
+        self.cuts.iter().filter(|cut| self.is_very_long(cut) && cut.repeated > 0)
+    }
+
+    fn is_very_long(&self, cut: &Cut) -> bool {
+        self.rate.ns(cut.gap.length()) >= VERY_LONG_GAP_NS
     }
 
     /// The gap that `reading` lies in.
@@ -84,10 +100,13 @@ impl History {
     pub(super) fn inferred(&self, surplus: impl Fn() -> Option<bool>) -> Option<Cut> {
         // No pause inside a run is taken for its start if a longer one follows.
         let mut longest = 0;
+        // One repeat of one task may be its late block. A task that keeps coming back is not.
+        let recurs = self.distant_repeats().count() > 1;
         self.cuts.iter().copied().rfind(|cut| {
             longest = longest.max(cut.gap.length());
-            let long = cut.gap.length() / LONG_GAP_FACTOR >= self.end - cut.gap.end;
-            let repeats = || surplus().unwrap_or(long && cut.repeated > 1);
+            let very_long = self.is_very_long(cut);
+            let long = very_long || cut.gap.length() / LONG_GAP_FACTOR >= self.end - cut.gap.end;
+            let repeats = || surplus().unwrap_or(long && cut.repeated > 1 || very_long && recurs);
             (cut.finished, cut.continuations, cut.gap.length()) == (0, 0, longest)
                 && (cut.restarts > 0 || repeats())
         })

@@ -13,7 +13,7 @@ use std::cell::LazyCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use swimlane_clock::words::precisely;
-use swimlane_clock::{Span, Ticks};
+use swimlane_clock::{Rate, Span, Ticks};
 use swimlane_model::{Code, Note};
 
 use self::gaps::History;
@@ -70,6 +70,8 @@ pub(super) fn leave_out_earlier_runs(
             let message = "the cores' task counters restart after a pause, so the file may hold \
                            rows of another run; nothing shows which, so all are drawn";
             notes.push(Note::warning(Code::MixedRuns, message));
+        } else {
+            notes.extend(warn_of_repeats(&history, Ticks(0), records.rate));
         }
         let gap = too_early?.gap;
         let early = records.rows.iter().filter(|row| row.span.start < gap.end).count();
@@ -86,7 +88,20 @@ pub(super) fn leave_out_earlier_runs(
     let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
     notes.push(Note::warning(Code::StaleRows, message));
+    notes.extend(warn_of_repeats(&history, cut.gap.end, records.rate));
     None
+}
+
+/// Warns if the rows that stay, which begin at `from`, repeat a task a second or more apart.
+fn warn_of_repeats(history: &History, from: Ticks, rate: Rate) -> Option<Note> {
+    let gaps = history.distant_repeats().map(|cut| cut.gap).filter(|gap| gap.start >= from);
+    let message = format!(
+        "a task runs again after the whole chip stood idle for {}, so the file may hold rows of \
+         an earlier run; all are drawn, and its times may be far too long. The run's host log \
+         would tell them apart",
+        precisely(rate.ns(gaps.map(Span::length).max()?))
+    );
+    Some(Note::warning(Code::MixedRuns, message))
 }
 
 fn rows(count: usize) -> String {

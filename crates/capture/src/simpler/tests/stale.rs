@@ -84,6 +84,27 @@ fn a_restart_that_cannot_be_explained_is_told() {
 }
 
 #[test]
+fn one_task_that_keeps_coming_back_seconds_apart_is_stale() {
+    let rows = Vec::from_iter((0..4).map(|n| row(n, 0, 1, 9 + u64::from(n) * LATER_US, 170)));
+    let capture = tree(&rows).read_one();
+    assert_eq!((stale_rows(&capture), capture.executions.len()), (3, 1));
+    assert_eq!(note(&capture, "mixed_runs"), None);
+}
+
+#[test]
+fn a_repeat_seconds_apart_that_stays_is_warned_of() {
+    let once = [row(0, 0, 1, 9, 100), row(1, 0, 1, LATER_US, 100)];
+    let with_another_task = [row(0, 0, 1, 9, 100), row(2, 1, 1, 9, 9), row(1, 0, 1, LATER_US, 100)];
+    for rows in [&once[..], &with_another_task] {
+        let capture = tree(rows).read_one();
+        assert_eq!(stale_rows(&capture), 0);
+        assert!(note(&capture, "mixed_runs").unwrap().contains("idle for 14.0"));
+    }
+    let near = tree(&[row(0, 0, 1, 9, 100), row(1, 0, 1, 50_000, 100)]).read_one();
+    assert_eq!((stale_rows(&near), note(&near, "mixed_runs")), (0, None));
+}
+
+#[test]
 fn an_older_epoch_is_stale_however_near() {
     let rows = [json!([0, 5, 1, 1000, 1100, 0, 3]), json!([1, 6, 1, 1101, 1200, 0, 4])];
     let capture = tree(&rows).read_one();
