@@ -139,7 +139,8 @@ impl DispatchWork<'_> {
         dispatch_report.run = Some(self.run.input.root.display().to_string());
         let sources = self.dispatch.members.iter().map(|&member| &self.run.input.sources[member]);
         let programs: BTreeSet<_> = sources.filter_map(|source| source.program.as_ref()).collect();
-        dispatch_report.program = programs.first().filter(|_| programs.len() == 1).copied().cloned();
+        dispatch_report.program =
+            programs.first().filter(|_| programs.len() == 1).copied().cloned();
         dispatch_report
     }
 }

@@ -1,9 +1,10 @@
 //! The terminal. Results go to stdout; everything else goes to stderr.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use swimlane_model::Rank;
 use swimlane_report::{Dispatch, Report, Rows, plain};
 use swimlane_timeline::wording;
 
@@ -51,9 +52,8 @@ pub(super) fn diagnose(report: &Report, verbose: bool) {
         if verbose {
             describe(&name, dispatch);
         }
-        let hints = dispatch.ranks.iter().filter_map(|rank| rank.hint.as_ref());
-        for hint in hints.collect::<BTreeSet<_>>() {
-            messages.add("note", "", hint.clone(), Some(&name));
+        for hint in hints(dispatch) {
+            messages.add("note", "", hint, Some(&name));
         }
         for warning in &dispatch.warnings {
             messages.add("warning", &warning.code, warning.message.clone(), Some(&name));
@@ -66,6 +66,20 @@ pub(super) fn diagnose(report: &Report, verbose: bool) {
         }
     }
     messages.print(if verbose { usize::MAX } else { SHOWN_OF_A_KIND });
+}
+
+/// Each hint once, after the ranks that it is for.
+fn hints(dispatch: &Dispatch) -> impl Iterator<Item = String> {
+    let mut ranks = BTreeMap::<_, Vec<_>>::new();
+    for rank in &dispatch.ranks {
+        if let Some(hint) = &rank.hint {
+            ranks.entry(hint).or_default().push(Rank { node: rank.id.node, number: rank.id.rank });
+        }
+    }
+    ranks.into_iter().map(|(hint, ranks)| match dispatch.ranks.len() {
+        1 => hint.clone(),
+        _ => format!("{}: {hint}", wording::ranks(&ranks)),
+    })
 }
 
 /// Prints what placed each rank, and what became of its records.

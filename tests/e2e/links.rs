@@ -91,14 +91,49 @@ fn some_folders_of_a_run_are_not_taken_for_a_whole_job() {
     assert_eq!(each(&dispatch["warnings"], "code"), ["partial_ranks", "unknown_peers"]);
 }
 
+/// The example run without one file of rank 2's `d3`. With `unlike`, that rank cannot borrow
+/// another's: it lost its last row, and rank 3 calls its kernels otherwise.
+fn without(lost: &str, unlike: bool) -> tempfile::TempDir {
+    let run = copy_of(fixture());
+    fs::remove_file(run.path().join("rank2/d3").join(lost)).unwrap();
+    if unlike && lost == "deps.json" {
+        edit_json(run.path().join("rank2/d3/chip_swimlane_records.json"), |records| {
+            let rows = records["aicore_tasks"].as_array_mut().unwrap();
+            rows.sort_by_key(|row| int(&row[4]));
+            rows.pop();
+        });
+    } else if unlike {
+        edit_json(run.path().join("rank3/d3/name_map.json"), |map| {
+            map["callable_id_to_name"]["0"] = json!("another_name");
+        });
+    }
+    run
+}
+
+#[test]
+fn a_rank_without_a_graph_or_names_borrows_them_from_its_like() {
+    let rule =
+        ["--dispatch", "d3", "--no-infer", "--signal", "mlp_allreduce_push=mlp_allreduce_wait"];
+    for lost in ["deps.json", "name_map.json"] {
+        for flags in [&rule[..2], &rule] {
+            let ran = report(without(lost, false), flags).exits(0);
+            assert_eq!(ran.stderr.contains("rank 2: with no task graph"), lost == "deps.json");
+            let (borrowed, whole) = (ran.dispatch(), report(fixture(), flags).dispatch());
+            assert!(each(&borrowed["assumptions"], "code").contains(&"borrowed_program"));
+            assert_eq!((&borrowed["late_rank"], &borrowed["links"]), (&json!(2), &whole["links"]));
+        }
+    }
+}
+
 #[test]
 fn a_straggler_without_a_graph_or_names_is_not_cleared() {
     for lost in ["deps.json", "name_map.json"] {
-        let run = copy_of(fixture());
-        fs::remove_file(run.path().join("rank2/d3").join(lost)).unwrap();
+        let run = without(lost, true);
         let ran = report(&run, &["--dispatch", "d3"]).exits(0);
         assert_eq!(ran.stderr.contains("--enable-dep-gen"), lost == "deps.json");
-        let dispatch = ran.says(&["missing_member", "_wait on rank 2"]).dispatch();
+        assert_eq!(ran.stderr.contains("rank 2: with no task graph"), lost == "deps.json");
+        let lack = format!("({lost}) for rank 2");
+        let dispatch = ran.says(&["missing_member", "_wait on rank 2", &lack]).dispatch();
         assert_eq!((&dispatch["links"], &dispatch["late_rank"]), (&json!([]), &Value::Null));
 
         let whole = fixture().join("rank0/d3").join(lost);
@@ -110,10 +145,27 @@ fn a_straggler_without_a_graph_or_names_is_not_cleared() {
 
 #[test]
 fn a_rank_that_a_rule_misses_is_told() {
-    let run = copy_of(fixture());
     let flags = ["--dispatch", "d3", "--no-infer", "--barrier", "down_proj"];
-    fs::remove_file(run.path().join("rank2/d3/name_map.json")).unwrap();
-    report(&run, &flags).says(&["missing_member", "nothing that ran on rank 2"]);
+    let phrases = ["missing_member", "nothing that ran on rank 2", "(name_map.json) for rank 2"];
+    report(without("name_map.json", true), &flags).says(&phrases);
+}
+
+#[test]
+fn a_refusal_says_which_ranks_lack_the_names_that_a_rule_needs() {
+    let (run, _) = simulate(&Job { evidence: Evidence::None, ..straggling(Comm::AllPeers) });
+    for rank in 0..4 {
+        let lost = if rank == 1 { "deps.json" } else { "name_map.json" };
+        fs::remove_file(run.path().join(format!("rank{rank}/d0/{lost}"))).unwrap();
+    }
+    edit_json(run.path().join("rank1/d0/chip_swimlane_records.json"), |records| {
+        records["aicore_tasks"].as_array_mut().unwrap().pop();
+    });
+    let ran = report(&run, &["--align", "causal", "--no-infer", "--barrier", "down_proj"]);
+    let dispatch = ran.exits(3).dispatch();
+    let message = dispatch["refusal"]["message"].as_str().unwrap();
+    for phrase in ["(deps.json) for rank 1,", "(name_map.json) for ranks 0, 2, 3,"] {
+        assert!(message.contains(phrase), "{message}");
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Phrases that messages share.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use swimlane_model::Rank;
 use swimlane_model::text::first_few;
+use swimlane_model::{Capture, MissingNames, Rank};
 
 use crate::RankSet;
 
@@ -23,6 +24,30 @@ pub fn ranks(ranks: &[Rank]) -> String {
         format!("{node}{} {}", if ranks.len() == 1 { "rank" } else { "ranks" }, list(runs, ", "))
     });
     list(nodes, " and ")
+}
+
+/// Which of `captures` lack real kernel names, and for want of what: a sentence for each kind,
+/// with a full stop and a space before it.
+pub(crate) fn missing_names<'a>(captures: impl IntoIterator<Item = &'a Capture>) -> String {
+    let mut lacking = BTreeMap::<_, Vec<_>>::new();
+    for (missing, rank) in captures.into_iter().filter_map(|it| it.missing_names.zip(it.rank)) {
+        lacking.entry(missing).or_default().push(rank);
+    }
+    let sentence = |(missing, lacking): (MissingNames, Vec<Rank>)| {
+        let (what, remedy) = match missing {
+            MissingNames::Graph => {
+                ("task graph (deps.json)", "capture with `--enable-dep-gen`, or pass `--deps-json`")
+            }
+            MissingNames::NameMap => {
+                ("name map (name_map.json)", "pass `--func-names` or `--kernel-config`")
+            }
+        };
+        format!(
+            ". There is no {what} for {}, so no kernel has its name there: {remedy}",
+            ranks(&lacking)
+        )
+    };
+    lacking.into_iter().map(sentence).collect()
 }
 
 /// What to give to merge these ranks alone, each with the path of its capture. `--ranks` would take

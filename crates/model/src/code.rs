@@ -25,6 +25,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 pub enum Code {
     AllPeers,
     AmbiguousOrder,
+    BorrowedProgram,
     DenseAllToAll,
     DeviceClock,
     DevicesNotCaptured,
@@ -83,6 +84,7 @@ pub enum Code {
     UnpairedLog,
     UnreadableGraph,
     UnusableNames,
+    UnusablePmu,
     WallClockOnly,
 }
 

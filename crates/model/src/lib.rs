@@ -38,7 +38,7 @@ pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
 pub use table::PARALLEL_ROWS;
 pub use table::{Id, Table};
-pub use tasks::{ExecutionId, Kernel, KernelExecution, KernelId, Task, TaskId};
+pub use tasks::{ExecutionId, Kernel, KernelExecution, KernelId, MissingNames, Task, TaskId};
 
 /// One process of a job. Numbers restart on each node of a job that spans hosts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,6 +92,8 @@ pub struct Capture {
     pub kernels: Table<Kernel>,
     /// The logical tasks, in the order in which they were submitted.
     pub tasks: Table<Task>,
+    /// Why its kernels have no real names, if they have none.
+    pub missing_names: Option<MissingNames>,
     /// Each distinct dependency, as (before, after).
     pub edges: Vec<(TaskId, TaskId)>,
     /// Each execution of a kernel on a core.

@@ -20,6 +20,15 @@ pub struct Kernel {
     pub func_id: Option<u32>,
 }
 
+/// The file for lack of which a capture's kernels have only stand-in names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum MissingNames {
+    /// The task graph, which gives each task its kernels' ids.
+    Graph,
+    /// The map from those ids to names.
+    NameMap,
+}
+
 /// One node of the task graph, however many cores it ran on.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Task {

@@ -1,13 +1,13 @@
 //! All that can be done for one capture without looking at the other ranks.
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, Rank, Uncalibrated};
+use swimlane_model::{Capture, Note, Rank, Uncalibrated};
 
 use super::clock::{self, Evidence, Footprint, Saved, anchors};
 use super::collection::Collection;
-use super::content::{self, CoreRow, Records};
+use super::content::{self, Context, CoreRow, Graph, Records};
 use super::log::HostLog;
-use super::pairing::Shortlist;
+use super::pairing::{Neighbour, Shortlist};
 use super::reader::Member;
 use super::stale;
 use crate::json::parse_json;
@@ -27,49 +27,84 @@ impl Draft {
         members: &[(&Member, &HostLog)],
         options: &ReadOptions,
     ) -> Result<Vec<Self>, ReadError> {
-        let read = |&(member, log): &(&Member, &HostLog)| Self::read(member, log, options);
+        let read = |&(member, log): &(&Member, &HostLog)| {
+            Self::read(member, &member.context, log, options)
+        };
         parallel::read_all(members, |(member, _)| &member.path, read)
     }
 
-    fn read(member: &Member, log: &HostLog, options: &ReadOptions) -> Result<Self, ReadError> {
-        let number = member.number();
-        let pin = options.pins.iter().find(|pin| pin.rank == number);
-        let shortlist = Shortlist::new(member, pin, log)?;
-        let (mut records, program) = content::read(&member.path, &member.context, options)?;
-        let collection = collection(member, &records)?;
-        let mut notes = Vec::from_iter(collection.loss());
-
-        let mut evidence = Evidence {
-            anchors: anchors::read(&records.metadata, records.rate),
-            saved: Saved::read(&records.metadata),
-            host_records: records.host_extent(),
-            unplaceable: unplaceable(&records, &collection),
-            ..Evidence::default()
-        };
-        if evidence.unplaceable.is_none() {
-            let epoch = stale::leave_out_old_epochs(&mut records, collection.epoch(), &mut notes);
-            evidence.epoch = epoch.filter(|&epoch| epoch > 0);
-            // An epoch is stamped on a whole buffer, so it does not rule out old rows in one.
-            let earliest = footprint(&records).and_then(|it| {
-                anchored_start(&evidence, &it)
-                    .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
-            });
-            let (rate, graph) = (records.rate, program.graph.as_ref());
-            let fills = |kernels: Span| shortlist.is_filled_by(rate.ns(kernels.length()), log);
-            evidence.maybe_stale =
-                stale::leave_out_earlier_runs(&mut records, earliest, fills, graph, &mut notes);
-        }
-        evidence.footprint = footprint(&records);
-        notes.extend(evidence.check_coverage());
+    /// Reads one member, with the graph and names that `context` gives.
+    pub(super) fn read(
+        member: &Member,
+        context: &Context,
+        log: &HostLog,
+        options: &ReadOptions,
+    ) -> Result<Self, ReadError> {
+        let shortlist = Shortlist::new(member, &options.pins, log)?;
+        let (mut records, program) = content::read(&member.path, context, options)?;
+        let graph = program.graph.as_ref();
+        let (evidence, notes) = examine(member, &mut records, graph, &shortlist, log, options)?;
 
         let host = records.metadata.host_clock_domain_id.clone().filter(|id| !id.is_empty());
         let runtime = records.metadata.runtime.clone();
         let mut capture = content::build(records, program, options);
-        capture.rank = Some(Rank { node: member.node, number });
+        capture.rank = Some(Rank { node: member.node, number: member.number() });
         (capture.node, capture.host, capture.path) = (member.node, host, member.path.clone());
         capture.notes.extend(notes);
         Ok(Self { capture, shortlist, evidence, runtime })
     }
+}
+
+/// Reads just enough of a member to tell which processes can have run it. Its faults are told when
+/// its own dispatch is read.
+pub(super) fn read_neighbour(
+    member: &Member,
+    log: &HostLog,
+    options: &ReadOptions,
+) -> Option<Neighbour> {
+    let read = |shortlist: &Shortlist| {
+        let (mut records, program) = content::read(&member.path, &member.context, options).ok()?;
+        let graph = program.graph.as_ref();
+        Some(examine(member, &mut records, graph, shortlist, log, options).ok()?.0)
+    };
+    let shortlist = Shortlist::new(member, &options.pins, log).ok()?;
+    Neighbour::new(shortlist, read, log, options.max_drift_ppm)
+}
+
+/// Takes the stale rows out of `records`, and gathers what the rest say of their place in time.
+fn examine(
+    member: &Member,
+    records: &mut Records,
+    graph: Option<&Graph>,
+    shortlist: &Shortlist,
+    log: &HostLog,
+    options: &ReadOptions,
+) -> Result<(Evidence, Vec<Note>), ReadError> {
+    let collection = collection(member, records)?;
+    let mut notes = Vec::from_iter(collection.loss());
+    let mut evidence = Evidence {
+        anchors: anchors::read(&records.metadata, records.rate),
+        saved: Saved::read(&records.metadata),
+        host_records: records.host_extent(),
+        unplaceable: unplaceable(records, &collection),
+        ..Evidence::default()
+    };
+    if evidence.unplaceable.is_none() {
+        let epoch = stale::leave_out_old_epochs(records, collection.epoch(), &mut notes);
+        evidence.epoch = epoch.filter(|&epoch| epoch > 0);
+        // An epoch is stamped on a whole buffer, so it does not rule out old rows in one.
+        let earliest = footprint(records).and_then(|it| {
+            anchored_start(&evidence, &it)
+                .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
+        });
+        let rate = records.rate;
+        let fills = |kernels: Span| shortlist.is_filled_by(rate.ns(kernels.length()), log);
+        evidence.maybe_stale =
+            stale::leave_out_earlier_runs(records, earliest, fills, graph, &mut notes);
+    }
+    evidence.footprint = footprint(records);
+    notes.extend(evidence.check_coverage());
+    Ok((evidence, notes))
 }
 
 /// The reading of the first anchor, if the anchors are those of the newest records.

@@ -5,6 +5,7 @@
 //! `pairing`, turns that and the anchors into `clock` evidence, and adds the `host` spans.
 //! `headcount` tells whether more ranks ran than were captured.
 
+mod borrow;
 mod clock;
 mod collection;
 mod content;

@@ -7,15 +7,19 @@ use std::sync::OnceLock;
 use swimlane_clock::Span;
 use swimlane_model::{Capture, Code, Note, Rank};
 
+use super::borrow;
 use super::clock::{Evidence, anchors};
 use super::content::Context;
-use super::draft::Draft;
+use super::draft::{Draft, read_neighbour};
 use super::headcount::{self, OnHost, RankFolders};
 use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
-use super::pairing::{self, Claim, Pairing};
+use super::pairing::{self, Claim, Neighbour, Pairing};
 use super::sidecar::Sidecar;
 use crate::{DispatchCaptures, ReadError, ReadOptions};
+
+/// How many of a rank's dispatches, on each side of one in doubt, are read to settle its process.
+const NEIGHBOURS_A_SIDE: usize = 8;
 
 /// One run's captures, and the logs that its dispatches share.
 pub(super) struct RunReader {
@@ -23,6 +27,8 @@ pub(super) struct RunReader {
     pub(super) members: Vec<Member>,
     pub(super) folders: RankFolders,
     hosts: BTreeMap<Option<u32>, Host>,
+    /// What each member says of its process, once another dispatch has asked.
+    neighbours: OnceLock<Vec<OnceLock<Option<Neighbour>>>>,
     options: ReadOptions,
 }
 
@@ -41,6 +47,8 @@ pub(super) struct Member {
     /// Its folder and those above that, below the run's. A log in one is this rank's own.
     pub(super) folders: Vec<PathBuf>,
     pub(super) sidecar: Result<Option<Sidecar>, ReadError>,
+    /// The digest of its program, or failing that the name.
+    pub(super) program: Option<String>,
     pub(super) context: Context,
 }
 
@@ -57,8 +65,8 @@ impl Member {
 
 impl RunReader {
     /// Reads one dispatch. Its ranks are paired with their logs host by host.
-    pub(super) fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
-        let members: Vec<_> = members.iter().map(|&index| &self.members[index]).collect();
+    pub(super) fn read(&self, indexes: &[usize]) -> Result<DispatchCaptures, ReadError> {
+        let members: Vec<_> = indexes.iter().map(|&index| &self.members[index]).collect();
         if let Some(first) = members.first() {
             pairing::check_pins(&self.options.pins, &self.members, self.hosts.len(), &first.path)?;
         }
@@ -72,7 +80,8 @@ impl RunReader {
             logs.insert(member.node, log);
             work.push((member, log));
         }
-        let drafts = Draft::read_all(&work, &self.options)?;
+        let mut drafts = Draft::read_all(&work, &self.options)?;
+        borrow::fill_gaps(&work, &mut drafts, &self.options)?;
 
         let mut loaded = DispatchCaptures {
             notes: differences(&members, &drafts),
@@ -93,7 +102,8 @@ impl RunReader {
                 evidence: &clues[it].1,
             };
             let claims: Vec<_> = here.iter().map(claim).collect();
-            let pairings = pairing::pair(&claims, log, self.options.max_drift_ppm);
+            let neighbours = |claim: usize| self.neighbours(indexes[here[claim]], log);
+            let pairings = pairing::pair(&claims, neighbours, log, self.options.max_drift_ppm);
 
             let windows = pairings.iter().filter_map(|(pairing, _)| match pairing {
                 Pairing::Paired { invocation, .. } => {
@@ -128,11 +138,30 @@ impl RunReader {
 
 impl RunReader {
     pub(super) fn new(options: ReadOptions) -> Self {
-        Self { members: Vec::new(), folders: RankFolders::new(), hosts: BTreeMap::new(), options }
+        Self {
+            members: Vec::new(),
+            folders: RankFolders::new(),
+            hosts: BTreeMap::new(),
+            neighbours: OnceLock::new(),
+            options,
+        }
     }
 
     pub(super) fn add_host(&mut self, node: Option<u32>, files: LogFiles) {
         self.hosts.insert(node, Host { files, log: OnceLock::new() });
+    }
+
+    /// The same rank's other dispatches, the nearest to member `index` first.
+    fn neighbours(&self, index: usize, log: &HostLog) -> impl Iterator<Item = &Neighbour> {
+        let near =
+            (1..=NEIGHBOURS_A_SIDE).flat_map(move |n| [index.checked_sub(n), Some(index + n)]);
+        let rank = self.members[index].rank;
+        near.flatten().filter_map(move |other| {
+            let member = self.members.get(other).filter(|it| rank.is_some() && it.rank == rank)?;
+            let cells = || self.members.iter().map(|_| OnceLock::new()).collect();
+            let cell = &self.neighbours.get_or_init(cells)[other];
+            cell.get_or_init(|| read_neighbour(member, log, &self.options)).as_ref()
+        })
     }
 
     /// Calibrates a capture and adds its Host view. Gives its tie to the parent, if it has one.

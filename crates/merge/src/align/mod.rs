@@ -73,7 +73,7 @@ pub(crate) fn align(
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
     let on_calls = matching::notes_on_calls(&families, &unlinked, ranks);
-    let so_far = [&*loaded.notes, &on_calls].concat();
+    let so_far = [&*loaded.notes, &on_calls, &on_matching].concat();
     notes.splice(..0, on_calls);
     notes.extend(ties.require(&disproved, with_links.is_some(), &so_far)?);
     notes.extend(on_matching);

@@ -61,7 +61,11 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         matched.notes.push(Note::warning(Code::RuleUneven, message));
     } else if series.is_empty() || (links.is_empty() && ranks.len() > 1) {
         let cause = if series.is_empty() { "matches no task" } else { "links no two ranks" };
-        let message = format!("{title} {cause}; the tasks here are {}", sample_names(ranks));
+        let message = format!(
+            "{title} {cause}; the tasks here are {}{}",
+            sample_names(ranks),
+            wording::missing_names(ranks)
+        );
         matched.notes.push(Note::warning(Code::RuleUnmatched, message));
     } else if !links.is_empty() {
         matched.notes.extend(note_on_absent(title, &groups, &links, ranks));
@@ -88,12 +92,13 @@ fn note_on_absent(
         links.iter().flat_map(|it| &it.members).map(|it| it.capture).collect();
     let with_peers = groups.iter().filter(|group| group.iter().flatten().count() > 1);
     let absent = with_peers.flatten().flatten().filter(|at| !linked.contains(at));
-    let absent: Vec<_> = absent.filter_map(|&at| ranks[at].rank).collect();
+    let absent: Vec<_> = absent.map(|&at| &ranks[at]).collect();
     (!absent.is_empty()).then(|| {
         let message = format!(
-            "{title} matches nothing that ran on {}, so the late rank may be missed. Give every \
-             rank its graph and names, or give the rule its rank groups",
-            wording::ranks(&absent)
+            "{title} matches nothing that ran on {}, so the late rank may be missed. If that is \
+             meant, give the rule its rank groups{}",
+            wording::ranks(&Vec::from_iter(absent.iter().filter_map(|capture| capture.rank))),
+            wording::missing_names(absent.iter().copied()),
         );
         Note::warning(Code::MissingMember, message)
     })

@@ -20,10 +20,11 @@ pub(super) fn partial_note(unlinked: &[&Channel<'_>], ranks: &[Capture]) -> Opti
     let lacking = ranks.iter().enumerate().filter(|(at, _)| is_absent(at));
     let lacking: Vec<_> = lacking.filter_map(|(_, capture)| capture.rank).collect();
     let message = format!(
-        "not linked: {}. Each is among all ranks, but there is no {example} on {}. Give every rank \
-         its graph and names, if need be with `--deps-json` and `--func-names`, or write a rule",
+        "not linked: {}. Each is among all ranks, but there is no {example} on {}. If its \
+         kernels go by other names, write a rule{}",
         wording::list(unlinked.iter().map(|channel| channel.title.clone()), ", "),
         wording::ranks(&lacking),
+        wording::missing_names(ranks),
     );
     Some(Note::warning(Code::MissingMember, message))
 }

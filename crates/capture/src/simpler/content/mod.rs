@@ -8,6 +8,7 @@ mod ids;
 mod join;
 mod loss;
 mod number;
+mod pmu;
 mod program;
 mod records;
 mod tasks;
@@ -21,8 +22,9 @@ pub(crate) use number::Number;
 pub(crate) use program::Graph;
 pub(crate) use records::{CoreRow, Metadata, Records};
 
-use swimlane_model::Capture;
+use swimlane_model::{Capture, MissingNames};
 
+use self::pmu::Pmu;
 use self::program::Program;
 use self::tasks::Work;
 use crate::{ReadError, ReadOptions};
@@ -51,7 +53,9 @@ pub(crate) fn read(
 ) -> Result<(Records, Program), ReadError> {
     let (records, program) =
         rayon::join(|| Records::read(path), || Program::read(context, options));
-    Ok((records?, program?))
+    let mut records = records?;
+    records.pmu = Pmu::beside(path);
+    Ok((records, program?))
 }
 
 /// Fills everything but the capture's rank, node, path, host, calibration and Host view.
@@ -60,6 +64,7 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
     capture.clock.rate = records.rate;
     capture.clock.extent = records.extent();
 
+    let epoch = records.rows.iter().find_map(|row| row.epoch);
     let rows = join::join(&mut records);
     capture.strings = take(&mut records.strings);
     let work = Work::fill(&mut capture, &records, rows, &program);
@@ -69,13 +74,22 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
     capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
     capture.facts.append(&mut program.facts);
     capture.notes.append(&mut program.notes);
-    let unnamed =
-        !capture.executions.is_empty() && program.graph.is_none() && records.func_ids.is_empty();
-    capture.hint = unnamed.then_some(NO_GRAPH);
+    capture.missing_names = match program.graph {
+        _ if capture.executions.is_empty() => None,
+        None if records.func_ids.is_empty() => Some(MissingNames::Graph),
+        _ => program.names.has_no_kernels().then_some(MissingNames::NameMap),
+    };
+    capture.hint = (capture.missing_names == Some(MissingNames::Graph)).then_some(NO_GRAPH);
+    let counters = take(&mut records.pmu).assign(
+        &mut capture,
+        &work.cores,
+        |task| work.tasks[task.index()].id,
+        epoch,
+    );
     loss::account(&mut capture, &mut records, &work, &program);
     drop(program);
     if options.draw {
-        draw::draw(&mut capture, &records, &work, options);
+        draw::draw(&mut capture, &records, &work, &counters, options);
     }
     capture
 }

@@ -162,6 +162,7 @@ impl<'a> Builder<'a> {
         let (program, context) = program::describe(folder, graph_pass, build, &mut self.disk);
         let moved_out = sidecar.filter(|_| place.rank_dir.is_none()).map(|sidecar| sidecar.rank);
         let rank = place.rank.or(moved_out).map(|number| Rank { node, number });
+        let program = sidecar.and_then(|sidecar| sidecar.digest.clone()).or(program);
         let several = paths.len() > 1;
         for (ordinal, path) in (0..).zip(paths) {
             let epoch = names::retained_epoch(&path);
@@ -172,7 +173,7 @@ impl<'a> Builder<'a> {
                 rank,
                 index: place.index.or(several.then_some(own_index)),
                 submission: sidecar.map(|sidecar| sidecar.submission.clone()),
-                program: sidecar.and_then(|sidecar| sidecar.digest.clone()).or(program.clone()),
+                program: program.clone(),
                 ..Source::default()
             });
             self.run.members.push(Member {
@@ -182,6 +183,7 @@ impl<'a> Builder<'a> {
                 node,
                 folders: place.around().filter(|dir| *dir != place.root).map(Into::into).collect(),
                 sidecar: folder.sidecar.clone(),
+                program: program.clone(),
                 context: context.clone(),
             });
         }

@@ -2,15 +2,18 @@
 //!
 //! A capture's shortlist is what agrees with its identity. Of those, its candidates can hold its
 //! records. The ranks must then get one candidate each, from different processes, in only one way.
+//! Where that leaves a choice, the same rank's `neighbours` in time may settle it.
 
 mod candidates;
 mod matching;
+mod neighbours;
 mod pin;
 mod shortlist;
 
 use rustc_hash::FxHashSet;
 
 use candidates::{Candidate, Clues};
+pub(super) use neighbours::Neighbour;
 pub(super) use pin::check_pins;
 pub(super) use shortlist::Shortlist;
 
@@ -46,7 +49,13 @@ pub(super) struct Claim<'a> {
 }
 
 /// Pairs the captures that one host made of one dispatch. A guess comes with a note.
-pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairing, Option<Note>)> {
+/// `neighbours` gives those of the n-th claim. They are read on demand, so it is asked sparingly.
+pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
+    claims: &[Claim<'_>],
+    neighbours: impl Fn(usize) -> N,
+    log: &HostLog,
+    ppm: u32,
+) -> Vec<(Pairing, Option<Note>)> {
     let (settled, mut lists): (Vec<_>, Vec<_>) = claims.iter().map(|it| it.open(log, ppm)).unzip();
     let certain = lists.iter().zip(&settled).filter(|(_, settled)| settled.is_some());
     let mut certain: Vec<_> = certain.map(|(list, _)| list.clone()).collect();
@@ -56,8 +65,14 @@ pub(super) fn pair(claims: &[Claim<'_>], log: &HostLog, ppm: u32) -> Vec<(Pairin
         claim.member.identity().is_none() && !list.iter().any(|it| it.crowded)
     });
     let mut unnumbered: Vec<_> = unnumbered.map(|(_, list)| list).collect();
-    let possible =
+    let mut possible =
         matching::share_a_run(&mut unnumbered, log) && matching::eliminate(&mut lists, log);
+    if possible && lists.iter().any(|list| list.len() > 1) {
+        for (index, (claim, list)) in claims.iter().zip(&mut lists).enumerate() {
+            claim.consult(neighbours(index), list, log, ppm);
+        }
+        possible = matching::eliminate(&mut lists, log);
+    }
     let guesses = if possible { guess(&lists, log) } else { None };
 
     // With as many processes as ranks, none can be mistaken for one whose log is missing.
@@ -132,6 +147,22 @@ impl Claim<'_> {
         let (candidates, misfit) = clues.candidates(shortlist, log);
         let none = candidates.is_empty().then(|| Pairing::Unpaired(self.absence(misfit, log)));
         (none, candidates)
+    }
+
+    /// Narrows its candidates by one neighbour after another, until one candidate is left.
+    fn consult<'a>(
+        &self,
+        mut neighbours: impl Iterator<Item = &'a Neighbour>,
+        list: &mut Vec<Candidate>,
+        log: &HostLog,
+        ppm: u32,
+    ) {
+        while list.len() > 1
+            && !list.iter().any(|it| it.crowded)
+            && let Some((neighbour, records)) = neighbours.next().zip(self.evidence.footprint)
+        {
+            neighbour.narrow(list, &records, log, ppm);
+        }
     }
 
     fn absence(&self, misfit: Option<(usize, Misfit)>, log: &HostLog) -> Uncalibrated {

@@ -25,9 +25,10 @@ pub(in crate::simpler) struct Shortlist {
 impl Shortlist {
     pub(in crate::simpler) fn new(
         member: &Member,
-        pin: Option<&Pin>,
+        pins: &[Pin],
         log: &HostLog,
     ) -> Result<Self, ReadError> {
+        let pin = pins.iter().find(|pin| pin.rank == member.number());
         let sidecar = member.identity();
         let beside = member.folders.iter().map(|dir| log.in_folder(dir)).find(|it| !it.is_empty());
         let only_process = beside.filter(|pools| pools.len() == 1).map(|pools| pools[0].pid);

@@ -45,6 +45,39 @@ fn equal_workloads_are_ambiguous_until_one_is_pinned() {
     );
 }
 
+/// Two ranks whose `d0` fits either process. In `d1`, `later_us` on by their counters, rank 0's
+/// 2000 µs fit only pid 8. The logs put `d1` a second after `d0`.
+fn with_a_neighbour(later_us: u64) -> Tree {
+    let tree = ranks(&[10, 10]);
+    for (rank, us) in [(0, 2000), (1, 1900)] {
+        let (dir, rows) = (format!("rank{rank}/d1"), [row(0, 0, 1, 1_000_000 + later_us, us)]);
+        tree.write(&format!("{dir}/{RECORDS}"), records(&rows, json!({})));
+        tree.sidecar(&dir, sidecar(rank, 2));
+    }
+    tree.write("a.log", logs(&[(7, 13), (8, 13)]) + &invocation(8, 2, 2003, true));
+    tree.write("b.log", invocation(7, 2, 1903, true));
+    tree
+}
+
+fn first_dispatch(tree: &Tree) -> DispatchCaptures {
+    let job = tree.job(".");
+    job.read(&dispatch(&job, 0)).unwrap()
+}
+
+#[test]
+fn another_dispatch_of_the_same_rank_settles_its_process() {
+    let loaded = first_dispatch(&with_a_neighbour(1_000_000));
+    assert_eq!(pairs(&loaded), [Some("8:1"), Some("7:1")]);
+    assert!(loaded.captures.iter().all(|it| note(it, "log_pairing").is_none()));
+}
+
+#[test]
+fn a_neighbour_of_another_job_or_with_a_lost_log_settles_nothing() {
+    assert_eq!(pairs(&first_dispatch(&with_a_neighbour(60_000_000))), [None, None]);
+    let lost = with_a_neighbour(1_000_000);
+    assert_eq!(pairs(&first_dispatch(lost.write("b.log", ""))), [None, None]);
+}
+
 #[test]
 fn one_tight_fit_does_not_settle_another_rank() {
     let loaded = ranks(&[1000, 700]).write("a.log", logs(&[(7, 1002), (8, 1600)])).read();

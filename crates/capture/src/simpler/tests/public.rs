@@ -73,6 +73,21 @@ fn the_all_to_all_ranks_find_their_logs_under_any_pids() {
 
 #[test]
 #[ignore = "needs the public captures"]
+fn one_dispatch_settles_the_other_and_without_logs_their_stale_rows_still_go() {
+    let source = captures().join("hw-alltoallv-2rank-host");
+    let job = only_job(&source, &ReadOptions::default());
+    let loaded = job.read(&dispatch(&job, 64)).unwrap();
+    assert_eq!(pairs(&loaded), [Some("2054662:86"), Some("2054677:86")]);
+
+    for (dir, stale) in [("rank0/d64", 5), ("rank0/d65", 5), ("rank1/d64", 6), ("rank1/d65", 6)] {
+        let records = fs::read_to_string(source.join(dir).join(RECORDS)).unwrap();
+        let capture = Tree::new().write(RECORDS, records).read_one();
+        assert_eq!((capture.executions.len(), stale_rows(&capture)), (1, stale), "{dir}");
+    }
+}
+
+#[test]
+#[ignore = "needs the public captures"]
 fn the_deepseek_rows_belong_to_the_timing_pass() {
     let job = only_job(&captures().join("hw-dsv4-csa-2rank-excerpt"), &ReadOptions::default());
     let right = [Some("2263908:2"), Some("2263922:2")];

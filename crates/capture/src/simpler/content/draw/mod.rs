@@ -12,7 +12,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 use swimlane_model::{
-    ArgsId, Capture, Domain, Lane, LaneId, Slice, SliceId, Subject, Sym, Value, View,
+    ArgsId, Capture, Domain, ExecutionId, Lane, LaneId, Slice, SliceId, Subject, Sym, Value, View,
 };
 
 use super::records::Records;
@@ -22,7 +22,13 @@ use crate::{FlowDetail, ReadOptions};
 /// Lanes that are not cores are ordered from here, so that they follow the cores of their view.
 const AFTER_CORES: u32 = 4096;
 
-pub(super) fn draw(capture: &mut Capture, records: &Records, work: &Work, options: &ReadOptions) {
+pub(super) fn draw(
+    capture: &mut Capture,
+    records: &Records,
+    work: &Work,
+    pmu: &FxHashMap<ExecutionId, ArgsId>,
+    options: &ReadOptions,
+) {
     let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
     let scheduled = capture.executions.iter().filter(|run| run.scheduled.is_some()).count();
     let submits = records.submits.len() + records.host_submits.len();
@@ -33,6 +39,9 @@ pub(super) fn draw(capture: &mut Capture, records: &Records, work: &Work, option
 
     let mut canvas = Canvas { capture, lanes: FxHashMap::default(), text: String::new() };
     let bars = workers::draw(&mut canvas, records, work);
+    for (execution, &args) in pmu {
+        canvas.capture.drawing.slices[bars[execution.index()].worker].args = args;
+    }
     let threads = scheduler::draw(&mut canvas, records, work);
     let submits = orchestrator::draw(&mut canvas, records, work);
     graphs::draw(&mut canvas, records, work);

@@ -45,6 +45,10 @@ impl Names {
         self.kernels.is_empty() && self.orchestrator.is_none()
     }
 
+    pub(crate) fn has_no_kernels(&self) -> bool {
+        self.kernels.is_empty()
+    }
+
     /// The kernel's name, or the stand-in that simpler's tools use: `func_3_d`, or `task`.
     pub(crate) fn of(&self, func_id: Option<u32>) -> Cow<'_, str> {
         let Some(id) = func_id else { return "task".into() };

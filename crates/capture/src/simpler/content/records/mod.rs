@@ -54,6 +54,8 @@ pub(crate) struct Records {
     /// The account of everything but the kernel rows.
     pub(super) others: RecordCounts,
     pub(super) notes: Vec<Note>,
+    /// The hardware counters that were recorded beside them.
+    pub(super) pmu: super::pmu::Pmu,
 }
 
 /// One execution of a kernel, as its core recorded it.

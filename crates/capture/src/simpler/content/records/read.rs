@@ -106,6 +106,7 @@ impl Records {
             kernel_rows: RecordCounts::default(),
             others: RecordCounts::default(),
             notes: Vec::new(),
+            pmu: Default::default(),
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod communication;
 mod names;
+mod pmu;
 mod rows;
 mod views;
 
