@@ -52,13 +52,13 @@ pub(crate) struct TraceFilter {
 
 impl TraceFilter {
     /// The writer's options for `timelines`.
-    pub(crate) fn emit_options(&self, timelines: &[Timeline]) -> swimlane_emit::Options {
+    pub(crate) fn emit_options(&self, timelines: &[Timeline]) -> swimlane_emit::TraceOptions {
         let origin = kernels_span(timelines).map_or(0, |span| span.start.ns());
         let ns = |instant| match instant {
             TimeArg::Absolute(ns) => ns,
             TimeArg::Offset(ns) => origin.saturating_add(ns),
         };
-        swimlane_emit::Options {
+        swimlane_emit::TraceOptions {
             from_ns: self.from.map(ns),
             to_ns: self.to.map(ns),
             views: self.views.clone(),

@@ -6,7 +6,7 @@ mod scene;
 
 use swimlane_capture::{FlowDetail, ReadOptions, discover};
 use swimlane_clock::Ticks;
-use swimlane_emit::{Detail, Options, write_perfetto};
+use swimlane_emit::{Detail, TraceOptions, write_perfetto};
 use swimlane_model::{
     CommCall, Counter, Domain, Group, Members, Peers, Rank, Runner, SequenceKey, Value, View,
 };
@@ -59,7 +59,7 @@ fn the_bytes_do_not_depend_on_the_thread_count() {
     let [one, five] = [1, 5].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let mut bytes = Vec::new();
-        pool.install(|| write_perfetto(&timelines, &Options::default(), &mut bytes)).unwrap();
+        pool.install(|| write_perfetto(&timelines, &TraceOptions::default(), &mut bytes)).unwrap();
         bytes
     });
     assert!(one.len() > 1_000_000 && one == five);
@@ -68,7 +68,7 @@ fn the_bytes_do_not_depend_on_the_thread_count() {
 #[test]
 fn an_output_that_fills_up_is_an_error() {
     let timelines = [timeline("d0", [small_rank(Rank::new(0))])];
-    let result = write_perfetto(&timelines, &Options::default(), &mut [0; 200].as_mut_slice());
+    let result = write_perfetto(&timelines, &TraceOptions::default(), &mut [0; 200].as_mut_slice());
     assert_eq!(result.unwrap_err().kind(), std::io::ErrorKind::WriteZero);
 }
 
@@ -76,14 +76,14 @@ fn an_output_that_fills_up_is_an_error() {
 fn timelines_on_different_clocks_do_not_share_a_trace() {
     let mut timelines = d3();
     timelines.push(timeline("step", [small_rank(Rank::new(0))]));
-    let error = write_perfetto(&timelines, &Options::default(), &mut Vec::new()).unwrap_err();
+    let error = write_perfetto(&timelines, &TraceOptions::default(), &mut Vec::new()).unwrap_err();
     assert!(error.to_string().contains("cannot share a trace"), "{error}");
 }
 
 #[test]
 #[ignore = "needs Perfetto"]
 fn the_example_loads_as_meant_and_gives_the_answer() {
-    let trace = Loaded::as_meant(&d3(), &Options::default());
+    let trace = Loaded::as_meant(&d3(), &TraceOptions::default());
     let of_one_rank = |path: &&String| {
         !["rank 1 >", "rank 2 >", "rank 3 >"].iter().any(|rank| path.contains(rank))
     };
@@ -136,7 +136,7 @@ fn an_early_dispatched_kernel_is_drawn_apart_from_its_wait_on_the_core() {
 #[ignore = "needs Perfetto"]
 fn every_arrow_of_combined_dispatches_loads_as_meant() {
     let all = ReadOptions { flows: FlowDetail::All, overhead: true, ..ReadOptions::default() };
-    let trace = Loaded::as_meant(&example(&all), &Options::default());
+    let trace = Loaded::as_meant(&example(&all), &TraceOptions::default());
     assert!(trace.flows.len() > 1000 && !trace.samples.is_empty());
 }
 
@@ -155,7 +155,7 @@ fn dispatches_nodes_ranks_and_lanes_are_in_numeric_order() {
         timeline("d2", (0..12).map(|number| rank(None, number))),
         timeline("d10", [2, 10].map(|node| rank(Some(node), 0))),
     ];
-    let trace = Loaded::as_meant(&timelines, &Options::default());
+    let trace = Loaded::as_meant(&timelines, &TraceOptions::default());
     let ranks = (0..12).map(|number| format!("d2 > rank {number}"));
     let ranks = ranks.chain([2, 10].map(|node| format!("d10 > node {node} > rank 0")));
     let lanes = ranks.flat_map(|rank| {
@@ -171,7 +171,7 @@ fn a_thousand_ranks_and_many_sequences_load_as_meant() {
     let ranks = (1..1024).map(|number| small_rank(Rank::new(number)));
     Loaded::as_meant(
         &[timeline("d0", [large_rank()].into_iter().chain(ranks))],
-        &Options::default(),
+        &TraceOptions::default(),
     );
 }
 
@@ -186,7 +186,7 @@ fn crossing_tied_and_deep_slices_keep_their_ends() {
         scene.slice(lanes[2], "step", n, n + 30);
     }
     scene.slice(lanes[0], "", 1, 2);
-    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &Options::default());
+    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &TraceOptions::default());
     assert_eq!(trace.on("deep").len(), 1101);
 }
 
@@ -209,7 +209,7 @@ fn no_arrow_is_lost_or_reversed_however_its_ends_lie() {
     for (&from, &to) in slices.iter().flat_map(|from| slices.iter().map(move |to| (from, to))) {
         scene.flow(from, to);
     }
-    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &Options::default());
+    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &TraceOptions::default());
     assert_eq!(trace.flows.len(), 900);
 }
 
@@ -234,7 +234,7 @@ fn a_barrier_has_one_labelled_arrow_to_each_rank_that_it_released() {
         });
         scene
     });
-    let trace = Loaded::as_meant(&[timeline("d0", ranks)], &Options::default());
+    let trace = Loaded::as_meant(&[timeline("d0", ranks)], &TraceOptions::default());
     assert_eq!(trace.flows.len(), 2);
     for (from, to) in &trace.flows {
         assert!(from.path.contains("rank 1 > Worker View") && to.path.ends_with(" > Links"));
@@ -255,7 +255,7 @@ fn negative_times_are_shifted_and_arguments_keep_their_values() {
     let names = ["a", "b", "c", "d", "e"].map(|name| scene.0.strings.intern(name));
     scene.0.drawing.slices[slice].args = scene.0.args.add(names.into_iter().zip(values));
 
-    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &Options::default());
+    let trace = Loaded::as_meant(&[timeline("d0", [scene])], &TraceOptions::default());
     assert_eq!(trace.named("Trace info").args["times_shifted_by_ns"], "500");
     let found: Vec<_> = trace.named("early").args.values().collect();
     assert_eq!(found, ["-3", "18446744073709551615", "0.25", "0", &long]);
@@ -291,8 +291,10 @@ fn pipeline() -> Timeline {
 #[test]
 #[ignore = "needs Perfetto"]
 fn whole_tasks_are_one_bar_each_and_their_arrows_follow() {
-    let trace =
-        Loaded::new(&[pipeline()], &Options { detail: Detail::Tasks, ..Options::default() });
+    let trace = Loaded::new(
+        &[pipeline()],
+        &TraceOptions { detail: Detail::Tasks, ..TraceOptions::default() },
+    );
     let bars = trace.on("Worker View > Tasks").into_iter();
     let bars: Vec<_> =
         bars.map(|row| (&*row.name, row.ts, row.dur, &*row.args["blocks"])).collect();
@@ -306,7 +308,7 @@ fn whole_tasks_are_one_bar_each_and_their_arrows_follow() {
 #[test]
 #[ignore = "needs Perfetto"]
 fn a_window_keeps_slices_whole_and_counts_the_rest() {
-    let window = Options { from_ns: Some(160), to_ns: Some(300), ..Options::default() };
+    let window = TraceOptions { from_ns: Some(160), to_ns: Some(300), ..TraceOptions::default() };
     let trace = Loaded::as_meant(&[pipeline()], &window);
     assert_eq!((trace.named("a").ts, trace.named("a").dur), (120, 60));
     assert_eq!(trace.samples, [("queue".to_owned(), 160, 0.0), ("queue".to_owned(), 200, 2.0)]);
@@ -325,7 +327,10 @@ fn a_window_keeps_slices_whole_and_counts_the_rest() {
 #[test]
 #[ignore = "needs Perfetto"]
 fn a_window_with_nothing_in_it_says_so() {
-    let trace = Loaded::as_meant(&[pipeline()], &Options { to_ns: Some(-5), ..Options::default() });
+    let trace = Loaded::as_meant(
+        &[pipeline()],
+        &TraceOptions { to_ns: Some(-5), ..TraceOptions::default() },
+    );
     assert_eq!(trace.slices.len(), 1);
     assert_eq!(trace.named("Trace info").args["kernel_rows_drawn"], "0");
 }
@@ -334,14 +339,15 @@ fn a_window_with_nothing_in_it_says_so() {
 #[ignore = "needs Perfetto"]
 fn views_that_are_left_out_take_their_arrows_with_them() {
     let timelines = d3();
-    let views = |views: &[View]| Options { views: Some(views.to_vec()), ..Options::default() };
+    let views =
+        |views: &[View]| TraceOptions { views: Some(views.to_vec()), ..TraceOptions::default() };
     let trace = Loaded::as_meant(&timelines, &views(&[View::Host, View::Scheduler]));
     let rows = timelines[0].captures[0].capture.executions.len() as u64;
     assert_eq!(trace.written.captures[0][0].kernel_rows, [("view_not_selected", rows)].into());
     assert_eq!(trace.named("Trace info").args["cross_rank_arrows_left_out"], "6");
 
     let trace =
-        Loaded::new(&timelines, &Options { detail: Detail::Tasks, ..views(&[View::Worker]) });
+        Loaded::new(&timelines, &TraceOptions { detail: Detail::Tasks, ..views(&[View::Worker]) });
     let rank = |row: &Row| row.path.split(" > ").nth(1).map(str::to_owned);
     assert_eq!(trace.flows.iter().filter(|(from, to)| rank(from) != rank(to)).count(), 6);
 }
@@ -353,7 +359,7 @@ fn the_queries_in_the_manual_give_rows() {
     let blocks = manual.split("```sql").skip(1);
     let queries: Vec<_> = blocks.map(|block| block.split("```").next().unwrap()).collect();
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    write_perfetto(&d3(), &Options::default(), &mut file).unwrap();
+    write_perfetto(&d3(), &TraceOptions::default(), &mut file).unwrap();
     let [kernels, waits, links] = &perfetto(file.path(), &queries)[..] else {
         panic!("the manual has {} queries", queries.len())
     };

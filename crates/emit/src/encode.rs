@@ -1,4 +1,4 @@
-//! A laid-out sheet as packets.
+//! A laid-out section as packets.
 
 use std::io;
 
@@ -6,12 +6,12 @@ use swimlane_model::{
     Args, ArgsId, Capture, KernelExecution, Slice, Strings, Subject, Sym, Value, View,
 };
 
-use crate::layout::{Event, Stretch};
+use crate::layout::{Event, EventChunk};
 use crate::proto::event::Type;
-use crate::proto::{Annotation, EventFields, Message, Sequence, Source, Text};
+use crate::proto::{Annotation, EventFields, KeyedText, Message, Sequence, TextSource};
 use crate::proto::{MONOTONIC, PACKET, attribute, packet, snapshot, track};
+use crate::section::{ArgValue, Attachment, Bar, Content, Sample, Section, Track, TrackKind};
 use crate::selection::Selection;
-use crate::sheet::{Attachment, Bar, Content, Fact, Sample, Sheet, Track, TrackKind};
 
 /// The sequence of the packets that need no state.
 pub(crate) const PLAIN_SEQUENCE: u64 = 1;
@@ -19,11 +19,11 @@ pub(crate) const PLAIN_SEQUENCE: u64 = 1;
 const BYTES_PER_EVENT: usize = 56;
 
 // The arguments that follow from a slice's subject.
-const TASK: Text<'_> = Text { key: 0, source: Source::Fixed("task") };
-const FUNC_ID: Text<'_> = Text { key: 1, source: Source::Fixed("func_id") };
-const KERNEL_NS: Text<'_> = Text { key: 2, source: Source::Fixed("kernel_ns") };
-const SETUP_NS: Text<'_> = Text { key: 3, source: Source::Fixed("setup_ns") };
-const BLOCKS: Text<'_> = Text { key: 4, source: Source::Fixed("blocks") };
+const TASK: KeyedText<'_> = KeyedText { key: 0, source: TextSource::Fixed("task") };
+const FUNC_ID: KeyedText<'_> = KeyedText { key: 1, source: TextSource::Fixed("func_id") };
+const KERNEL_NS: KeyedText<'_> = KeyedText { key: 2, source: TextSource::Fixed("kernel_ns") };
+const SETUP_NS: KeyedText<'_> = KeyedText { key: 3, source: TextSource::Fixed("setup_ns") };
+const BLOCKS: KeyedText<'_> = KeyedText { key: 4, source: TextSource::Fixed("blocks") };
 const FIRST_FREE_KEY: usize = 5;
 
 /// The first packet of a trace. Without it Perfetto would run on another clock than the events.
@@ -39,13 +39,13 @@ pub(crate) fn preamble() -> Vec<u8> {
     out.0
 }
 
-/// The facts that a sheet gives Perfetto's `metadata` table.
-pub(crate) fn attributes(sheet: &Sheet<'_>) -> Vec<u8> {
+/// The rows that a section gives Perfetto's `metadata` table.
+pub(crate) fn attributes(section: &Section<'_>) -> Vec<u8> {
     let mut out = Message::default();
-    if !sheet.attributes.is_empty() {
+    if !section.attributes.is_empty() {
         plain_packet(&mut out, packet::TRACE_ATTRIBUTES, |out| {
-            for (key, fact) in &sheet.attributes {
-                out.nested(attribute::ATTRIBUTE, |out| attribute(out, key, fact));
+            for (key, value) in &section.attributes {
+                out.nested(attribute::ATTRIBUTE, |out| attribute(out, key, value));
             }
         });
     }
@@ -86,36 +86,36 @@ fn describe(out: &mut Message, track: &Track, uuid: u64) {
     }
 }
 
-fn attribute(out: &mut Message, key: &str, fact: &Fact) {
+fn attribute(out: &mut Message, key: &str, value: &ArgValue) {
     out.string(attribute::KEY, key);
-    match fact {
-        Fact::Int(value) => out.uint(attribute::LONG, value.cast_unsigned()),
-        Fact::Uint(value) => out.uint(attribute::LONG, (*value).min(i64::MAX.cast_unsigned())),
-        Fact::Text(text) => out.string(attribute::STRING, text),
+    match value {
+        ArgValue::Int(value) => out.uint(attribute::LONG, value.cast_unsigned()),
+        ArgValue::Uint(value) => out.uint(attribute::LONG, (*value).min(i64::MAX.cast_unsigned())),
+        ArgValue::Text(text) => out.string(attribute::STRING, text),
     }
 }
 
-/// Encodes any stretch of one sheet's events or samples as a sequence of its own.
+/// Encodes any chunk of one section's events or samples as a sequence of its own.
 #[derive(Clone, Copy)]
 pub(crate) struct Encoder<'a> {
-    pub(crate) sheet: &'a Sheet<'a>,
+    pub(crate) section: &'a Section<'a>,
     pub(crate) shift_ns: i64,
 }
 
 impl<'a> Encoder<'a> {
-    pub(crate) fn events(self, id: u64, stretch: &Stretch) -> io::Result<Vec<u8>> {
-        let Stretch { new_levels, events } = stretch;
+    pub(crate) fn events(self, id: u64, chunk: &EventChunk) -> io::Result<Vec<u8>> {
+        let EventChunk { new_levels, events } = chunk;
         let mut out = Message(Vec::with_capacity(events.len() * BYTES_PER_EVENT));
         for &(track, uuid) in new_levels {
-            let track = &self.sheet.tracks[track];
+            let track = &self.section.tracks[track];
             plain_packet(&mut out, packet::TRACK_DESCRIPTOR, |out| describe(out, track, uuid));
         }
         let time = |event: &Event| {
-            let span = self.sheet.bars[event.bar].span;
+            let span = self.section.bars[event.bar].span;
             self.timestamp(if event.ends { span.end } else { span.start })
         };
         let Some(start) = events.first().map(time).transpose()? else { return Ok(out.0) };
-        let strings = self.sheet.selection.map_or(0, |of| of.aligned.capture.strings.count());
+        let strings = self.section.selection.map_or(0, |of| of.aligned.capture.strings.count());
         let keys = self.first_capture_key() + strings;
         let mut sequence = Sequence::new(out, id, start, keys);
         for event in events {
@@ -123,7 +123,7 @@ impl<'a> Encoder<'a> {
             if event.ends {
                 sequence.event(at, Type::End, track, |_| {});
             } else {
-                let bar = &self.sheet.bars[event.bar];
+                let bar = &self.section.bars[event.bar];
                 let kind = if bar.span.start < bar.span.end { Type::Begin } else { Type::Instant };
                 sequence.event(at, kind, track, |out| self.bar(out, bar));
             }
@@ -135,7 +135,7 @@ impl<'a> Encoder<'a> {
         let start = samples.first().map_or(Ok(0), |sample| self.timestamp(sample.at))?;
         let mut sequence = Sequence::new(Message::default(), id, start, 0);
         for sample in samples {
-            let (at, track) = (self.timestamp(sample.at)?, self.sheet.tracks[sample.track].uuid);
+            let (at, track) = (self.timestamp(sample.at)?, self.section.tracks[sample.track].uuid);
             sequence.event(at, Type::Counter, track, |out| out.counter_value(sample.value));
         }
         Ok(sequence.finish())
@@ -149,27 +149,31 @@ impl<'a> Encoder<'a> {
     }
 
     fn first_capture_key(self) -> usize {
-        FIRST_FREE_KEY + self.sheet.strings.count()
+        FIRST_FREE_KEY + self.section.strings.count()
     }
 
     fn bar(self, out: &mut EventFields<'_>, bar: &Bar) {
-        let sheet = self.sheet;
-        let own = Pool { strings: &sheet.strings, args: &sheet.args, first_key: FIRST_FREE_KEY };
-        match (bar.content, sheet.selection) {
+        let section = self.section;
+        let own = StringPool {
+            strings: &section.strings,
+            args: &section.args,
+            first_key: FIRST_FREE_KEY,
+        };
+        match (bar.content, section.selection) {
             (Content::Slice(id), Some(selection)) => {
                 self.slice(out, selection, &selection.aligned.capture.drawing.slices[id]);
             }
             (Content::Slice(_), None) => {}
-            (Content::Mark(id), _) => {
-                let mark = &sheet.marks[id];
-                out.title(own.text(mark.name), own.text(mark.category));
-                own.write(out, mark.args);
-                if let Some(colour) = mark.colour {
+            (Content::Synthetic(id), _) => {
+                let synthetic = &section.synthetics[id];
+                out.title(own.text(synthetic.name), own.text(synthetic.category));
+                own.write(out, synthetic.args);
+                if let Some(colour) = synthetic.colour {
                     out.colour(colour);
                 }
             }
         }
-        for attachment in sheet.attachments(bar) {
+        for attachment in section.attachments(bar) {
             match attachment {
                 Attachment::Source(id) => out.flow_source(id),
                 Attachment::Target(id) => out.flow_target(id),
@@ -182,13 +186,13 @@ impl<'a> Encoder<'a> {
     fn slice(self, out: &mut EventFields<'_>, selection: &'a Selection<'a>, slice: &Slice) {
         let capture = &selection.aligned.capture;
         let first_key = self.first_capture_key();
-        let pool = Pool { strings: &capture.strings, args: &capture.args, first_key };
-        let (task, run) = match slice.subject {
+        let pool = StringPool { strings: &capture.strings, args: &capture.args, first_key };
+        let (task, execution) = match slice.subject {
             Subject::None => (None, None),
             Subject::Task(task) => (Some(&capture.tasks[task]), None),
-            Subject::Execution(run) => {
-                let run = &capture.executions[run];
-                (Some(&capture.tasks[run.task]), Some(run))
+            Subject::Execution(execution) => {
+                let execution = &capture.executions[execution];
+                (Some(&capture.tasks[execution.task]), Some(execution))
             }
         };
         out.title(pool.text(selection.name(slice)), pool.text(slice.category));
@@ -199,7 +203,7 @@ impl<'a> Encoder<'a> {
         if let Some(fold) = selection.fold(slice).filter(|fold| fold.blocks > 1) {
             out.argument(BLOCKS, Annotation::Uint(fold.blocks));
         } else {
-            run.into_iter().for_each(|run| describe_run(out, capture, run));
+            execution.into_iter().for_each(|execution| describe_execution(out, capture, execution));
             pool.write(out, slice.args);
         }
         if let Some(task) = task.filter(|_| capture.drawing.lanes[slice.lane].view == View::Worker)
@@ -210,28 +214,31 @@ impl<'a> Encoder<'a> {
 }
 
 /// Lengths are the device's own, whatever the alignment did to the bar.
-fn describe_run(out: &mut EventFields<'_>, capture: &Capture, run: &KernelExecution) {
+fn describe_execution(out: &mut EventFields<'_>, capture: &Capture, execution: &KernelExecution) {
     let rate = capture.clock.rate;
-    if let Some(func_id) = capture.kernels[run.kernel].func_id {
+    if let Some(func_id) = capture.kernels[execution.kernel].func_id {
         out.argument(FUNC_ID, Annotation::Uint(func_id.into()));
     }
-    out.argument(KERNEL_NS, Annotation::Int(rate.ns(run.span.length())));
-    if let Some(received) = run.received {
-        out.argument(SETUP_NS, Annotation::Int(rate.ns(run.span.start - received)));
+    out.argument(KERNEL_NS, Annotation::Int(rate.ns(execution.span.length())));
+    if let Some(received) = execution.received {
+        out.argument(SETUP_NS, Annotation::Int(rate.ns(execution.span.start - received)));
     }
 }
 
-/// The strings and arguments of a sheet, or those of its capture.
+/// The strings and arguments of a section, or those of its capture.
 #[derive(Clone, Copy)]
-struct Pool<'a> {
+struct StringPool<'a> {
     strings: &'a Strings,
     args: &'a Args,
     first_key: usize,
 }
 
-impl<'a> Pool<'a> {
-    fn text(self, sym: Sym) -> Text<'a> {
-        Text { key: self.first_key + sym.index(), source: Source::Interned(self.strings, sym) }
+impl<'a> StringPool<'a> {
+    fn text(self, sym: Sym) -> KeyedText<'a> {
+        KeyedText {
+            key: self.first_key + sym.index(),
+            source: TextSource::Interned(self.strings, sym),
+        }
     }
 
     fn write(self, out: &mut EventFields<'_>, args: ArgsId) {

@@ -1,8 +1,16 @@
 //! Internal to `swimlane-merge`: the Perfetto writer.
 //!
-//! A [`Selection`](selection::Selection) says what the options keep of a capture. `draw` turns that
-//! into a [`Sheet`](sheet::Sheet) of tracks, bars and arrows, `layout` orders a sheet's events so
-//! that Perfetto reads them as they were meant, and `stream` encodes them, piece by piece.
+//! A trace is written in *sections*: one for each dispatch's summary, and one for each capture.
+//! Sections share nothing but ids, so they are built in parallel and few are in memory at once.
+//!
+//! 1. `selection` works out what the user's options keep of each capture.
+//! 2. `plan` settles what sections must agree on: ids, shared tracks, and arrows between captures.
+//! 3. `draw` fills a `Section` with tracks and *bars*. A bar is one of the trace's slices. It shows
+//!    a slice of the capture, or a *synthetic* one that the writer adds, such as the verdict.
+//! 4. `layout` turns bars into begin and end events that Perfetto cannot misread.
+//! 5. `encode` turns events into protobuf packets.
+//!
+//! `stream` runs the last three steps and writes the file.
 
 mod draw;
 mod encode;
@@ -10,8 +18,8 @@ mod layout;
 mod options;
 mod plan;
 mod proto;
+mod section;
 mod selection;
-mod sheet;
 mod stream;
 
 use std::collections::BTreeMap;
@@ -19,9 +27,9 @@ use std::io::{self, Write};
 
 use swimlane_timeline::Timeline;
 
-pub use options::{Detail, Options};
+pub use options::{Detail, TraceOptions};
 
-use plan::Plan;
+use plan::TracePlan;
 
 /// What a trace holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,7 +42,7 @@ pub struct Written {
     pub captures: Vec<Vec<Omitted>>,
 }
 
-/// What the [`Options`] left out of one capture. The reasons are `view_not_selected`,
+/// What the [`TraceOptions`] left out of one capture. The reasons are `view_not_selected`,
 /// `outside_window`, and `folded_into_task` for all but one of the blocks that share a task's bar.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Omitted {
@@ -56,7 +64,7 @@ pub struct Omitted {
 /// a trace.
 pub fn write_perfetto(
     timelines: &[Timeline],
-    options: &Options,
+    options: &TraceOptions,
     out: &mut (dyn Write + Send),
 ) -> io::Result<Written> {
     if let Some([a, b]) = timelines.array_windows().find(|[a, b]| a.base != b.base) {
@@ -67,14 +75,14 @@ pub fn write_perfetto(
         );
         return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
     }
-    let plan = Plan::new(timelines, options);
+    let plan = TracePlan::new(timelines, options);
     let (slices, flows) = stream::write(&plan, out)?;
     Ok(Written { slices, flows, captures: plan.into_omitted() })
 }
 
 /// How many slices [`write_perfetto`] would write, apart from the instants on which some arrows
 /// end. It sorts and encodes nothing.
-pub fn count_slices(timelines: &[Timeline], options: &Options) -> u64 {
-    let plan = Plan::new(timelines, options);
-    plan.pages().map(|page| draw::count(&plan, page) as u64).sum()
+pub fn count_slices(timelines: &[Timeline], options: &TraceOptions) -> u64 {
+    let plan = TracePlan::new(timelines, options);
+    plan.sections().map(|id| draw::count(&plan, id) as u64).sum()
 }

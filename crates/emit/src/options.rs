@@ -5,7 +5,7 @@ use swimlane_model::View;
 
 /// What to draw. The default is everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
+pub struct TraceOptions {
     /// The start of the window, in timeline nanoseconds. Slices that touch it are kept whole.
     pub from_ns: Option<i64>,
     /// The end of the window.
@@ -26,7 +26,7 @@ pub enum Detail {
     Tasks,
 }
 
-impl Options {
+impl TraceOptions {
     pub(crate) fn shows(&self, view: View) -> bool {
         self.views.as_ref().is_none_or(|views| views.contains(&view))
     }

@@ -1,4 +1,8 @@
 //! What the options keep of one capture.
+//!
+//! With `--detail tasks`, all the blocks of a task are *folded* into one bar. The first block is
+//! the *head* of the fold and stands for the rest: blocks at 0-10, 2-15 and 4-12 give one bar at
+//! 0-15.
 
 use std::collections::BTreeMap;
 use std::iter::zip;
@@ -10,7 +14,7 @@ use swimlane_model::{Counter, KernelExecution, Slice, SliceId, Subject, Sym, Tas
 use swimlane_timeline::AlignedCapture;
 
 use crate::options::ns;
-use crate::{Detail, Omitted, Options};
+use crate::{Detail, Omitted, TraceOptions};
 
 /// A core takes up to this long to set a kernel up. One that it holds for longer was dispatched
 /// early, and is waiting for its inputs.
@@ -18,18 +22,18 @@ const LONGEST_SETUP_NS: i64 = 10_000;
 
 /// Why something has no bar of its own.
 #[derive(Clone, Copy)]
-enum Reason {
+enum OmitReason {
     View,
     Window,
     Folded,
 }
 
-/// A count for each [`Reason`].
+/// A count for each [`OmitReason`].
 #[derive(Clone, Copy, Default)]
-struct Tally([usize; 3]);
+struct CountsByReason([usize; 3]);
 
-impl Tally {
-    fn add(&mut self, reason: Reason, count: usize) {
+impl CountsByReason {
+    fn add(&mut self, reason: OmitReason, count: usize) {
         self.0[reason as usize] += count;
     }
 
@@ -41,7 +45,7 @@ impl Tally {
 
 /// All the blocks of one task in one view, as one bar.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fold {
+pub(crate) struct FoldedTask {
     /// The block that stands for them all.
     head: SliceId,
     pub(crate) blocks: u64,
@@ -50,31 +54,31 @@ pub(crate) struct Fold {
 
 /// The bar that shows a slice.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shown {
+pub(crate) struct ShownSlice {
     /// The slice itself, or the head of its fold.
     pub(crate) slice: SliceId,
     pub(crate) span: Span<i64>,
 }
 
-/// The part of a capture that is drawn, and the account of the rest.
+/// The part of a capture that is drawn, and the counts of the rest.
 pub(crate) struct Selection<'a> {
     pub(crate) aligned: &'a AlignedCapture,
-    pub(crate) options: &'a Options,
+    pub(crate) options: &'a TraceOptions,
     /// How many bars its slices make.
     pub(crate) bars: usize,
     pub(crate) omitted: Omitted,
     /// For each task, in Scheduler View and in Worker View. Empty unless tasks are drawn whole.
-    folds: Vec<[Option<Fold>; 2]>,
+    folds: Vec<[Option<FoldedTask>; 2]>,
 }
 
 impl<'a> Selection<'a> {
-    pub(crate) fn new(aligned: &'a AlignedCapture, options: &'a Options) -> Self {
+    pub(crate) fn new(aligned: &'a AlignedCapture, options: &'a TraceOptions) -> Self {
         let bars = aligned.capture.drawing.slices.len();
         let (omitted, folds) = Default::default();
         let mut selection = Self { aligned, options, bars, omitted, folds };
-        if *options != Options::default() {
+        if *options != TraceOptions::default() {
             selection.find_folds();
-            selection.omitted = selection.account();
+            selection.omitted = selection.count_omitted();
             let left_out: u64 = selection.omitted.slices.values().sum();
             selection.bars -= usize::try_from(left_out).unwrap_or(bars);
         }
@@ -87,14 +91,14 @@ impl<'a> Selection<'a> {
     }
 
     /// The bar that shows slice `id`, unless it is left out.
-    pub(crate) fn shown(&self, id: SliceId) -> Option<Shown> {
+    pub(crate) fn shown(&self, id: SliceId) -> Option<ShownSlice> {
         let span = self.span(&self.aligned.capture.drawing.slices[id]);
-        self.head(id).map(|slice| Shown { slice, span })
+        self.head(id).map(|slice| ShownSlice { slice, span })
     }
 
     /// The slice whose bar shows slice `id`: itself, or the head of its fold.
     pub(crate) fn head(&self, id: SliceId) -> Option<SliceId> {
-        self.judge(id).ok()
+        self.head_or_reason(id).ok()
     }
 
     /// Where the bar that shows `slice` is.
@@ -131,7 +135,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The fold that `slice` is part of, if it is a block and tasks are drawn whole.
-    pub(crate) fn fold(&self, slice: &Slice) -> Option<&Fold> {
+    pub(crate) fn fold(&self, slice: &Slice) -> Option<&FoldedTask> {
         let (task, view) = self.fold_key(slice)?;
         self.folds[task.index()][view].as_ref()
     }
@@ -162,10 +166,11 @@ impl<'a> Selection<'a> {
 
     /// Where in [`Self::folds`] the fold of `slice` is.
     fn fold_key(&self, slice: &Slice) -> Option<(TaskId, usize)> {
-        let (Subject::Execution(run), view) = (slice.subject, self.view(slice)) else {
+        let (Subject::Execution(execution), view) = (slice.subject, self.view(slice)) else {
             return None;
         };
-        let key = || (self.aligned.capture.executions[run].task, usize::from(view == View::Worker));
+        let key =
+            || (self.aligned.capture.executions[execution].task, usize::from(view == View::Worker));
         self.folds_blocks(view).then(key)
     }
 
@@ -178,7 +183,8 @@ impl<'a> Selection<'a> {
         for (head, slice) in capture.drawing.slices.entries() {
             let Some((task, view)) = self.fold_key(slice) else { continue };
             let span = self.own_span(slice);
-            let fold = self.folds[task.index()][view].get_or_insert(Fold { head, blocks: 0, span });
+            let fold =
+                self.folds[task.index()][view].get_or_insert(FoldedTask { head, blocks: 0, span });
             fold.blocks += 1;
             fold.span = fold.span.hull(span);
         }
@@ -191,29 +197,29 @@ impl<'a> Selection<'a> {
     }
 
     /// The slice whose bar shows slice `id`, or why there is none.
-    fn judge(&self, id: SliceId) -> Result<SliceId, Reason> {
+    fn head_or_reason(&self, id: SliceId) -> Result<SliceId, OmitReason> {
         let (slice, options) = (&self.aligned.capture.drawing.slices[id], self.options);
         if !options.shows(self.view(slice)) {
-            Err(Reason::View)
+            Err(OmitReason::View)
         } else if options.from_ns.or(options.to_ns).is_some()
             && !options.overlaps(self.reach(slice))
         {
-            Err(Reason::Window)
+            Err(OmitReason::Window)
         } else {
             Ok(self.fold(slice).map_or(id, |fold| fold.head))
         }
     }
 
-    fn account(&self) -> Omitted {
+    fn count_omitted(&self) -> Omitted {
         let capture = &self.aligned.capture;
-        let [mut slices, mut kernel_rows, mut samples] = [Tally::default(); 3];
+        let [mut slices, mut kernel_rows, mut samples] = [CountsByReason::default(); 3];
         let mut is_shown = Vec::with_capacity(capture.drawing.slices.len());
         for (id, slice) in capture.drawing.slices.entries() {
-            let verdict = self.judge(id);
-            is_shown.push(verdict.is_ok());
-            let reason = match verdict {
+            let head = self.head_or_reason(id);
+            is_shown.push(head.is_ok());
+            let reason = match head {
                 Ok(head) if head == id => continue,
-                Ok(_) => Reason::Folded,
+                Ok(_) => OmitReason::Folded,
                 Err(reason) => reason,
             };
             slices.add(reason, 1);
@@ -222,14 +228,18 @@ impl<'a> Selection<'a> {
             }
         }
         for counter in &capture.drawing.counters {
-            let reason =
-                if self.options.shows(counter.view) { Reason::Window } else { Reason::View };
+            let reason = if self.options.shows(counter.view) {
+                OmitReason::Window
+            } else {
+                OmitReason::View
+            };
             samples.add(reason, counter.samples.len() - self.samples(counter).len());
         }
         let ends = capture.drawing.flows.iter().map(|flow| [flow.from, flow.to]);
         let flows =
             ends.filter(|ends| ends.iter().any(|end| !is_shown[end.index()])).count() as u64;
-        let [slices, kernel_rows, samples] = [slices, kernel_rows, samples].map(Tally::by_name);
+        let [slices, kernel_rows, samples] =
+            [slices, kernel_rows, samples].map(CountsByReason::by_name);
         Omitted { kernel_rows, slices, samples, flows }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use serde_json::Value;
-use swimlane_emit::{Options, Written, count_slices, write_perfetto};
+use swimlane_emit::{TraceOptions, Written, count_slices, write_perfetto};
 use swimlane_model::{SliceId, View};
 use swimlane_timeline::Timeline;
 use tempfile::NamedTempFile;
@@ -58,7 +58,7 @@ pub(super) struct Loaded {
 
 impl Loaded {
     /// Writes and loads a trace, and checks that Perfetto finds no fault and as many rows as we claim.
-    pub(super) fn new(timelines: &[Timeline], options: &Options) -> Self {
+    pub(super) fn new(timelines: &[Timeline], options: &TraceOptions) -> Self {
         let mut file = NamedTempFile::new().unwrap();
         let written = write_perfetto(timelines, options, &mut file).unwrap();
         let queries = QUERIES.map(|query| format!("{PATHS} {query}"));
@@ -87,7 +87,7 @@ impl Loaded {
     }
 
     /// Loads a trace of single blocks, and checks each of its captures' slices and each arrow.
-    pub(super) fn as_meant(timelines: &[Timeline], options: &Options) -> Self {
+    pub(super) fn as_meant(timelines: &[Timeline], options: &TraceOptions) -> Self {
         let loaded = Self::new(timelines, options);
         let shift = loaded.named("Trace info").args.get("times_shifted_by_ns");
         let shift = shift.map_or(0, |ns| ns.parse().unwrap());
@@ -148,7 +148,7 @@ fn assert_same<T: Ord + Debug>(mut found: Vec<T>, mut meant: Vec<T>) {
 #[derive(Clone, Copy)]
 struct Meant<'a> {
     timeline: &'a Timeline,
-    options: &'a Options,
+    options: &'a TraceOptions,
     shift: i64,
 }
 

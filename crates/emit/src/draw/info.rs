@@ -11,35 +11,36 @@ use swimlane_timeline::{TimeBase, Timeline};
 use super::SUMMARY;
 use super::colours::PALE_BLUE;
 use crate::options::ns;
-use crate::plan::{Dispatch, Plan};
+use crate::plan::{DispatchPlan, TracePlan};
+use crate::section::{ArgValue, Section, TrackId, TrackKind};
 use crate::selection::Selection;
-use crate::sheet::{Fact, Sheet, TrackId, TrackKind};
-use crate::{Detail, Omitted, Options};
+use crate::{Detail, Omitted, TraceOptions};
 
 /// Arguments in order. Perfetto keeps only the last of a name, so a repeat gets a number.
 #[derive(Default)]
-struct Facts {
-    list: Vec<(String, Fact)>,
+struct NamedArgs {
+    list: Vec<(String, ArgValue)>,
     uses: BTreeMap<String, usize>,
 }
 
-impl Facts {
-    fn add(&mut self, name: &str, fact: impl Into<Option<Fact>>) {
-        let Some(fact) = fact.into() else { return };
+impl NamedArgs {
+    fn add(&mut self, name: &str, value: impl Into<Option<ArgValue>>) {
+        let Some(value) = value.into() else { return };
         let uses = self.uses.entry(name.to_owned()).or_default();
         *uses += 1;
-        self.list.push((if *uses == 1 { name.to_owned() } else { format!("{name}_{uses}") }, fact));
+        self.list
+            .push((if *uses == 1 { name.to_owned() } else { format!("{name}_{uses}") }, value));
     }
 
     /// Adds counts by reason, as `WHAT_left_out_REASON`.
     fn left_out(&mut self, what: &str, counts: &BTreeMap<&'static str, u64>) {
         for (reason, &count) in counts {
-            self.add(&format!("{what}_left_out_{reason}"), Fact::Uint(count));
+            self.add(&format!("{what}_left_out_{reason}"), ArgValue::Uint(count));
         }
     }
 
-    /// Adds the account of some captures' records: the readers' part, and the options'.
-    fn account(&mut self, selections: &[Selection<'_>]) {
+    /// Adds the counts of some captures' records: the readers' part, and the options'.
+    fn record_counts(&mut self, selections: &[Selection<'_>]) {
         let (mut rows, mut records) = (RecordCounts::default(), RecordCounts::default());
         let mut omitted = Omitted::default();
         for selection in selections {
@@ -54,24 +55,24 @@ impl Facts {
             add_up(&mut omitted.samples, &selection.omitted.samples);
             omitted.flows += selection.omitted.flows;
         }
-        self.add("kernel_rows_read", Fact::Uint(rows.read));
-        self.add("kernel_rows_drawn", Fact::Uint(rows.drawn()));
+        self.add("kernel_rows_read", ArgValue::Uint(rows.read));
+        self.add("kernel_rows_drawn", ArgValue::Uint(rows.drawn()));
         self.left_out("kernel_rows", &rows.left_out);
-        self.add("records_read", Fact::Uint(records.read));
+        self.add("records_read", ArgValue::Uint(records.read));
         self.left_out("records", &records.left_out);
         self.left_out("slices", &omitted.slices);
         self.left_out("counter_samples", &omitted.samples);
         self.add("local_arrows_left_out", positive(omitted.flows));
     }
 
-    fn options(&mut self, options: &Options) {
-        self.add("window_from_ns", options.from_ns.map(Fact::Int));
-        self.add("window_to_ns", options.to_ns.map(Fact::Int));
+    fn options(&mut self, options: &TraceOptions) {
+        self.add("window_from_ns", options.from_ns.map(ArgValue::Int));
+        self.add("window_to_ns", options.to_ns.map(ArgValue::Int));
         if let Some(views) = &options.views {
             let names: Vec<_> = views.iter().map(|view| view.name()).collect();
-            self.add("views", Fact::Text(names.join(", ")));
+            self.add("views", ArgValue::Text(names.join(", ")));
         }
-        self.add("detail", (options.detail == Detail::Tasks).then(|| Fact::text("tasks")));
+        self.add("detail", (options.detail == Detail::Tasks).then(|| ArgValue::text("tasks")));
     }
 }
 
@@ -81,23 +82,23 @@ fn add_up(sums: &mut BTreeMap<&'static str, u64>, counts: &BTreeMap<&'static str
     }
 }
 
-fn positive(count: u64) -> Option<Fact> {
-    (count > 0).then_some(Fact::Uint(count))
+fn positive(count: u64) -> Option<ArgValue> {
+    (count > 0).then_some(ArgValue::Uint(count))
 }
 
-/// Draws one bar across the dispatch, with its facts as arguments.
+/// Draws one bar across the dispatch, with the bounds, notes and counts as arguments.
 pub(super) fn draw_trace_info(
-    sheet: &mut Sheet<'_>,
+    section: &mut Section<'_>,
     parent: TrackId,
-    plan: &Plan<'_>,
-    dispatch: &Dispatch<'_>,
+    plan: &TracePlan<'_>,
+    dispatch: &DispatchPlan<'_>,
 ) {
     let timeline = dispatch.timeline;
-    let facts = trace_facts(plan, dispatch).list;
+    let args = trace_info_args(plan, dispatch).list;
     let key = |name| format!("swimlane_merge.{}.{name}", timeline.name);
-    sheet.attributes.extend(facts.iter().map(|(name, fact)| (key(name), fact.clone())));
-    let track = sheet.track(parent, "Trace info", TrackKind::Lane);
-    let content = sheet.mark("Trace info", SUMMARY, Some(PALE_BLUE), facts);
+    section.attributes.extend(args.iter().map(|(name, value)| (key(name), value.clone())));
+    let track = section.track(parent, "Trace info", TrackKind::Lane);
+    let content = section.synthetic("Trace info", SUMMARY, Some(PALE_BLUE), args);
     let extent = timeline.extent().map_or(Span::new(0, 0), ns);
     // A dispatch that lies outside the window must still say why it is empty.
     let span = if plan.options.overlaps(extent) {
@@ -105,43 +106,46 @@ pub(super) fn draw_trace_info(
     } else {
         Span::new(extent.start, extent.start)
     };
-    sheet.bar(track, span, content);
+    section.bar(track, span, content);
 }
 
-fn trace_facts(plan: &Plan<'_>, dispatch: &Dispatch<'_>) -> Facts {
+fn trace_info_args(plan: &TracePlan<'_>, dispatch: &DispatchPlan<'_>) -> NamedArgs {
     let timeline = dispatch.timeline;
     let ranks = timeline.ranks().count();
-    let mut facts = Facts::default();
-    facts.add("dispatch", Fact::text(&timeline.name));
-    facts.add("dispatch_id", timeline.id.map(|(run, slot)| Fact::Text(format!("{run}:{slot}"))));
-    facts.add("ranks", Fact::Uint(ranks as u64));
-    facts.add("links", Fact::Uint(timeline.links.len() as u64));
-    facts.add("clock", Fact::text(timeline.base.name()));
-    facts.add("times_shifted_by_ns", (plan.shift_ns != 0).then_some(Fact::Int(plan.shift_ns)));
+    let mut args = NamedArgs::default();
+    args.add("dispatch", ArgValue::text(&timeline.name));
+    args.add("dispatch_id", timeline.id.map(|(run, slot)| ArgValue::Text(format!("{run}:{slot}"))));
+    args.add("ranks", ArgValue::Uint(ranks as u64));
+    args.add("links", ArgValue::Uint(timeline.links.len() as u64));
+    args.add("clock", ArgValue::text(timeline.base.name()));
+    args.add("times_shifted_by_ns", (plan.shift_ns != 0).then_some(ArgValue::Int(plan.shift_ns)));
     if let Some(extent) = timeline.extent().filter(|_| timeline.base == TimeBase::Wall) {
         let start = DateTime::from_timestamp_nanos(extent.start.ns());
-        facts.add("start", Fact::Text(start.to_rfc3339_opts(SecondsFormat::Micros, true)));
+        args.add("start", ArgValue::Text(start.to_rfc3339_opts(SecondsFormat::Micros, true)));
     }
     if ranks > 1 {
         let proven = timeline.uncertainty.proven_ns;
-        facts.add("uncertainty_proven_ns", proven.map_or(Fact::text("unbounded"), Fact::Uint));
+        args.add(
+            "uncertainty_proven_ns",
+            proven.map_or(ArgValue::text("unbounded"), ArgValue::Uint),
+        );
     }
-    facts.add("uncertainty_with_links_ns", timeline.uncertainty.with_links_ns.map(Fact::Uint));
+    args.add("uncertainty_with_links_ns", timeline.uncertainty.with_links_ns.map(ArgValue::Uint));
     for (kind, word) in [(NoteKind::Assumption, "assumption"), (NoteKind::Warning, "warning")] {
         for note in timeline.notes(kind) {
-            facts.add(&format!("{word}_{}", note.code), Fact::text(&note.message));
+            args.add(&format!("{word}_{}", note.code), ArgValue::text(&note.message));
         }
     }
-    facts.options(plan.options);
-    facts.account(&dispatch.selections);
-    facts.add("cross_rank_arrows_left_out", positive(dispatch.crossings.left_out));
-    facts.add("written_by", Fact::text(concat!("swimlane-merge ", env!("CARGO_PKG_VERSION"))));
-    facts
+    args.options(plan.options);
+    args.record_counts(&dispatch.selections);
+    args.add("cross_rank_arrows_left_out", positive(dispatch.cross_arrows.left_out));
+    args.add("written_by", ArgValue::text(concat!("swimlane-merge ", env!("CARGO_PKG_VERSION"))));
+    args
 }
 
 /// Draws one bar across a rank, named by its bound, with the evidence as arguments.
 pub(super) fn draw_clock(
-    sheet: &mut Sheet<'_>,
+    section: &mut Section<'_>,
     parent: TrackId,
     timeline: &Timeline,
     selection: &Selection<'_>,
@@ -151,24 +155,24 @@ pub(super) fn draw_clock(
         return;
     };
     let (capture, evidence) = (&aligned.capture, aligned.evidence.join(", "));
-    let mut facts = Facts::default();
-    facts.add("earlier_ns", aligned.bound.map(|bound| Fact::Uint(bound.earlier_ns)));
-    facts.add("later_ns", aligned.bound.map(|bound| Fact::Uint(bound.later_ns)));
-    facts.add("evidence", (!evidence.is_empty()).then_some(Fact::Text(evidence)));
-    facts.add("correction_ns", aligned.correction_ns.map(Fact::Int));
-    facts.add("frequency_hz", Fact::Uint(capture.clock.rate.hz()));
-    facts.add("file", Fact::text(capture.path.display()));
-    facts.add("host", capture.host.as_ref().map(Fact::text));
-    facts.add("level", capture.level.map(|level| Fact::Uint(level.into())));
+    let mut args = NamedArgs::default();
+    args.add("earlier_ns", aligned.bound.map(|bound| ArgValue::Uint(bound.earlier_ns)));
+    args.add("later_ns", aligned.bound.map(|bound| ArgValue::Uint(bound.later_ns)));
+    args.add("evidence", (!evidence.is_empty()).then_some(ArgValue::Text(evidence)));
+    args.add("correction_ns", aligned.correction_ns.map(ArgValue::Int));
+    args.add("frequency_hz", ArgValue::Uint(capture.clock.rate.hz()));
+    args.add("file", ArgValue::text(capture.path.display()));
+    args.add("host", capture.host.as_ref().map(ArgValue::text));
+    args.add("level", capture.level.map(|level| ArgValue::Uint(level.into())));
     for (name, value) in &capture.facts {
-        facts.add(name, Fact::text(value));
+        args.add(name, ArgValue::text(value));
     }
-    facts.account(std::slice::from_ref(selection));
+    args.record_counts(std::slice::from_ref(selection));
 
-    let track = sheet.track(parent, "Clock", TrackKind::Lane);
+    let track = section.track(parent, "Clock", TrackKind::Lane);
     let content =
-        sheet.mark(&clock_title(timeline, selection), SUMMARY, Some(PALE_BLUE), facts.list);
-    sheet.bar(track, options.clip(extent), content);
+        section.synthetic(&clock_title(timeline, selection), SUMMARY, Some(PALE_BLUE), args.list);
+    section.bar(track, options.clip(extent), content);
 }
 
 fn clock_title(timeline: &Timeline, selection: &Selection<'_>) -> String {

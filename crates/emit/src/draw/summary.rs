@@ -1,4 +1,4 @@
-//! A dispatch's own page: the verdict, the facts, the critical path and the links.
+//! A dispatch's own section: the verdict, `Trace info`, the critical path and the links.
 
 use swimlane_clock::Span;
 use swimlane_clock::words::duration;
@@ -8,94 +8,99 @@ use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
 use super::colours::{self, AMBER, PALE_BLUE};
 use super::rank_name;
 use super::{SUMMARY, info};
-use crate::Options;
+use crate::TraceOptions;
 use crate::options::ns;
-use crate::plan::{Page, Plan};
-use crate::sheet::{Content, Fact, Sheet, Track, TrackId, TrackKind};
+use crate::plan::{SectionId, TracePlan};
+use crate::section::{ArgValue, Content, Section, Track, TrackId, TrackKind};
 
-pub(super) fn draw<'a>(plan: &Plan<'_>, page: Page) -> Sheet<'a> {
-    let timeline = plan.dispatches[page.dispatch].timeline;
-    let (mut sheet, summary) = heading(plan, page);
+pub(super) fn draw<'a>(plan: &TracePlan<'_>, id: SectionId) -> Section<'a> {
+    let timeline = plan.dispatches[id.dispatch].timeline;
+    let (mut section, summary) = heading(plan, id);
     let about = "The chain of tasks that decided when the dispatch ended, coloured by rank";
-    let track = lane(&mut sheet, summary, "Critical path", about);
+    let track = lane(&mut section, summary, "Critical path", about);
     for step in steps(timeline, plan.options) {
-        let content = path_step(&mut sheet, timeline, step);
-        sheet.bar(track, ns(step.span), content);
+        let content = path_step(&mut section, timeline, step);
+        section.bar(track, ns(step.span), content);
     }
     let about = "Each communication between ranks, from the first arrival to the release";
-    let track = lane(&mut sheet, summary, "Links", about);
+    let track = lane(&mut section, summary, "Links", about);
     for (link, outcome) in links(timeline, plan.options) {
-        let content = link_bar(&mut sheet, timeline, link, outcome);
-        sheet.bar(track, ns(outcome.span), content);
+        let content = link_bar(&mut section, timeline, link, outcome);
+        section.bar(track, ns(outcome.span), content);
     }
-    sheet
+    section
 }
 
 /// How many bars [`draw`] makes.
-pub(super) fn count(plan: &Plan<'_>, page: Page) -> usize {
-    let (timeline, options) = (plan.dispatches[page.dispatch].timeline, plan.options);
-    heading(plan, page).0.bars.len()
+pub(super) fn count(plan: &TracePlan<'_>, id: SectionId) -> usize {
+    let (timeline, options) = (plan.dispatches[id.dispatch].timeline, plan.options);
+    heading(plan, id).0.bars.len()
         + steps(timeline, options).count()
         + links(timeline, options).count()
 }
 
-fn steps<'a>(timeline: &'a Timeline, options: &Options) -> impl Iterator<Item = &'a Step> {
+fn steps<'a>(timeline: &'a Timeline, options: &TraceOptions) -> impl Iterator<Item = &'a Step> {
     timeline.analysis.critical_path.iter().filter(|step| options.overlaps(ns(step.span)))
 }
 
 fn links<'a>(
     timeline: &'a Timeline,
-    options: &Options,
+    options: &TraceOptions,
 ) -> impl Iterator<Item = (&'a Link, &'a Outcome)> {
     let all = timeline.links.iter().zip(&timeline.analysis.outcomes);
     all.filter(|(_, outcome)| options.overlaps(ns(outcome.span)))
 }
 
-/// The dispatch's group with its header row, and the Summary group with the facts.
-fn heading<'a>(plan: &Plan<'_>, page: Page) -> (Sheet<'a>, TrackId) {
-    let dispatch = &plan.dispatches[page.dispatch];
+/// The dispatch's group with its header row, and the Summary group with `Trace info`.
+fn heading<'a>(plan: &TracePlan<'_>, id: SectionId) -> (Section<'a>, TrackId) {
+    let dispatch = &plan.dispatches[id.dispatch];
     let (timeline, count) = (dispatch.timeline, plan.dispatches.len());
-    let mut sheet = Sheet::new(plan.ids(page), None);
+    let mut section = Section::new(plan.ids(id), None);
     let (group, summary) =
-        dispatch.frame.add_dispatch(&mut sheet, &timeline.name, page.dispatch, count);
-    if count > 1 && page.dispatch == 0 {
-        let root = sheet.track_at(None, 0, &format!("{count} dispatches"), TrackKind::Group);
-        sheet.tracks[root].uuid = Track::ROOT;
+        dispatch.shared_tracks.add_dispatch(&mut section, &timeline.name, id.dispatch, count);
+    if count > 1 && id.dispatch == 0 {
+        let root = section.track_at(None, 0, &format!("{count} dispatches"), TrackKind::Group);
+        section.tracks[root].uuid = Track::ROOT;
     }
-    draw_header(&mut sheet, group, timeline, plan.options);
-    info::draw_trace_info(&mut sheet, summary, plan, dispatch);
-    (sheet, summary)
+    draw_header(&mut section, group, timeline, plan.options);
+    info::draw_trace_info(&mut section, summary, plan, dispatch);
+    (section, summary)
 }
 
-fn lane(sheet: &mut Sheet<'_>, parent: TrackId, name: &str, description: &str) -> TrackId {
-    let track = sheet.track(parent, name, TrackKind::Packed);
-    description.clone_into(&mut sheet.tracks[track].description);
+fn lane(section: &mut Section<'_>, parent: TrackId, name: &str, description: &str) -> TrackId {
+    let track = section.track(parent, name, TrackKind::Packed);
+    description.clone_into(&mut section.tracks[track].description);
     track
 }
 
 /// Draws the dispatch's header row, which is all that shows when a trace is opened. Host spans can
 /// dwarf the device's work, so the verdict spans everything, and the work gets a bar to zoom to.
-fn draw_header(sheet: &mut Sheet<'_>, group: TrackId, timeline: &Timeline, options: &Options) {
+fn draw_header(
+    section: &mut Section<'_>,
+    group: TrackId,
+    timeline: &Timeline,
+    options: &TraceOptions,
+) {
     let visible = |span: Option<_>| span.map(ns).filter(|&span| options.overlaps(span));
     if let Some(extent) = visible(timeline.extent()).filter(|_| timeline.ranks().count() > 1) {
-        let content = verdict(sheet, timeline);
-        sheet.bar(group, options.clip(extent), content);
+        let content = verdict(section, timeline);
+        section.bar(group, options.clip(extent), content);
     }
     let kernels = timeline.analysis.ranks.iter().filter_map(|rank| rank.span);
     if let Some(work) = visible(kernels.reduce(Span::hull)) {
-        let content = plain(sheet, "device work");
-        sheet.bar(group, options.clip(work), content);
+        let content = label(section, "device work");
+        section.bar(group, options.clip(work), content);
     }
 }
 
-fn plain(sheet: &mut Sheet<'_>, name: &str) -> Content {
-    sheet.mark(name, SUMMARY, Some(PALE_BLUE), None::<(&str, Fact)>)
+fn label(section: &mut Section<'_>, name: &str) -> Content {
+    section.synthetic(name, SUMMARY, Some(PALE_BLUE), None::<(&str, ArgValue)>)
 }
 
-fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
+fn verdict(section: &mut Section<'_>, timeline: &Timeline) -> Content {
     let analysis = &timeline.analysis;
     let Some((late, verdict)) = analysis.late_rank.zip(analysis.verdict.as_ref()) else {
-        return plain(sheet, "late rank undecided");
+        return label(section, "late rank undecided");
     };
     let (link, grade) = (&timeline.links[verdict.link].name, analysis.outcomes[verdict.link].grade);
     let cost_ns = analysis.ranks[late].cost_ns;
@@ -103,17 +108,17 @@ fn verdict(sheet: &mut Sheet<'_>, timeline: &Timeline) -> Content {
         "no rank stands out".to_owned()
     } else {
         let (rank, cost) = (rank_name(timeline, late), duration(cost_ns.unsigned_abs()));
-        format!("{rank} {}held the others up by {cost}, most at {link}", hedge(grade))
+        format!("{rank} {}held the others up by {cost}, most at {link}", qualifier(grade))
     };
-    let facts = rank_facts(timeline, late, LATE).chain([
-        ("cost_ns", Fact::Int(cost_ns)),
-        ("grade", Fact::text(grade.name())),
-        ("link", Fact::text(link)),
+    let args = rank_args(timeline, late, LATE).chain([
+        ("cost_ns", ArgValue::Int(cost_ns)),
+        ("grade", ArgValue::text(grade.name())),
+        ("link", ArgValue::text(link)),
     ]);
-    sheet.mark(&name, SUMMARY, Some(if verdict.minor { PALE_BLUE } else { AMBER }), facts)
+    section.synthetic(&name, SUMMARY, Some(if verdict.minor { PALE_BLUE } else { AMBER }), args)
 }
 
-fn hedge(grade: Grade) -> &'static str {
+fn qualifier(grade: Grade) -> &'static str {
     if grade == Grade::Certain { "" } else { "likely " }
 }
 
@@ -123,47 +128,55 @@ const RANK: RankKeys = ("rank", "node");
 const LATE: RankKeys = ("late_rank", "late_node");
 const DRAWN_LAST: RankKeys = ("drawn_last_rank", "drawn_last_node");
 
-fn rank_facts(
+fn rank_args(
     timeline: &Timeline,
     capture: usize,
     keys: RankKeys,
-) -> impl Iterator<Item = (&'static str, Fact)> + use<> {
+) -> impl Iterator<Item = (&'static str, ArgValue)> + use<> {
     let rank = timeline.captures[capture].capture.rank;
     let numbers =
         [(keys.0, rank.map(|rank| rank.number)), (keys.1, rank.and_then(|rank| rank.node))];
-    numbers.into_iter().filter_map(|(key, number)| Some((key, Fact::Uint(number?.into()))))
+    numbers.into_iter().filter_map(|(key, number)| Some((key, ArgValue::Uint(number?.into()))))
 }
 
-fn path_step(sheet: &mut Sheet<'_>, timeline: &Timeline, step: &Step) -> Content {
+fn path_step(section: &mut Section<'_>, timeline: &Timeline, step: &Step) -> Content {
     let capture = &timeline.captures[step.capture].capture;
     let task = &capture.tasks[step.task];
     let kernel = &capture.strings[task.name];
     let label = (task.label != Sym::default()).then(|| &capture.strings[task.label]);
-    let facts = rank_facts(timeline, step.capture, RANK)
-        .chain(label.map(|label| ("task", Fact::text(label))));
+    let args = rank_args(timeline, step.capture, RANK)
+        .chain(label.map(|label| ("task", ArgValue::text(label))));
     let name = format!("{kernel} on {}", rank_name(timeline, step.capture));
-    sheet.mark(&name, SUMMARY, Some(colours::of_rank(step.capture)), facts)
+    section.synthetic(&name, SUMMARY, Some(colours::of_rank(step.capture)), args)
 }
 
-fn link_bar(sheet: &mut Sheet<'_>, timeline: &Timeline, link: &Link, outcome: &Outcome) -> Content {
+fn link_bar(
+    section: &mut Section<'_>,
+    timeline: &Timeline,
+    link: &Link,
+    outcome: &Outcome,
+) -> Content {
     let (last, lead) = (rank_name(timeline, outcome.last), outcome.lead);
     let by = duration(lead.estimate_ns.unsigned_abs());
     let (name, keys, colour) = match outcome.grade {
         Grade::Undecided => (link.name.clone(), DRAWN_LAST, PALE_BLUE),
-        grade => (format!("{}: {last} {}last by about {by}", link.name, hedge(grade)), LATE, AMBER),
+        grade => {
+            (format!("{}: {last} {}last by about {by}", link.name, qualifier(grade)), LATE, AMBER)
+        }
     };
-    let mut facts = vec![
-        ("link", Fact::text(&link.name)),
-        ("kind", Fact::text(link.kind.name())),
-        ("basis", Fact::text(link.basis.name())),
-        ("members", Fact::Uint(link.members.len() as u64)),
-        ("grade", Fact::text(outcome.grade.name())),
-        ("lead_ns", Fact::Int(lead.estimate_ns)),
-        ("cost_ns", Fact::Int(outcome.cost_ns)),
+    let mut args = vec![
+        ("link", ArgValue::text(&link.name)),
+        ("kind", ArgValue::text(link.kind.name())),
+        ("basis", ArgValue::text(link.basis.name())),
+        ("members", ArgValue::Uint(link.members.len() as u64)),
+        ("grade", ArgValue::text(outcome.grade.name())),
+        ("lead_ns", ArgValue::Int(lead.estimate_ns)),
+        ("cost_ns", ArgValue::Int(outcome.cost_ns)),
     ];
-    facts.extend(rank_facts(timeline, outcome.last, keys));
+    args.extend(rank_args(timeline, outcome.last, keys));
     let bounds = [("lead_min_ns", lead.bounds.min_ns), ("lead_max_ns", lead.bounds.max_ns)];
-    facts
-        .extend(bounds.map(|(key, bound)| (key, bound.map_or(Fact::text("unbounded"), Fact::Int))));
-    sheet.mark(&name, SUMMARY, Some(colour), facts)
+    args.extend(
+        bounds.map(|(key, bound)| (key, bound.map_or(ArgValue::text("unbounded"), ArgValue::Int))),
+    );
+    section.synthetic(&name, SUMMARY, Some(colour), args)
 }

@@ -1,8 +1,11 @@
-//! Turns a sheet's bars into begin and end events that Perfetto cannot misread.
+//! Turns a section's bars into begin and end events that Perfetto cannot misread.
 //!
 //! An end closes the innermost open slice of its track, so bars that cross would silently swap
 //! their ends. Each track is therefore a stack of *levels*: Perfetto tracks that the UI shows as
-//! one row. A bar goes to a level where it nests.
+//! one row. A bar goes to the first level where it nests.
+//!
+//! For example, 100-300 and 200-400 cross, so the second opens a new level. A bar at 150-250 would
+//! nest in the first, and stays on its level.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,7 +15,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_model::{Id, Table};
 
-use crate::sheet::{Attachment, Bar, BarId, Content, Sheet, TrackId, TrackKind};
+use crate::section::{Attachment, Bar, BarId, Content, Section, TrackId, TrackKind};
 
 /// Perfetto garbles slices that lie more than 512 deep.
 const MAX_DEPTH: usize = 500;
@@ -45,26 +48,30 @@ pub(crate) struct Event {
     pub(crate) level: u64,
 }
 
-/// Some of a sheet's events, in time order.
+/// Some of a section's events, in time order.
 #[derive(Debug, Default)]
-pub(crate) struct Stretch {
-    /// The track and uuid of each level that no earlier stretch had. The first has one for each track.
+pub(crate) struct EventChunk {
+    /// The track and uuid of each level that no earlier chunk had. The first has one for each
+    /// track.
     pub(crate) new_levels: Vec<(TrackId, u64)>,
     pub(crate) events: Vec<Event>,
 }
 
-/// Sorts the bars and samples of `sheet`, which voids its earlier [`BarId`]s.
-pub(crate) fn sort(sheet: &mut Sheet<'_>) {
-    sheet.bars.par_sort_unstable_by_key(Bar::order);
-    sheet.samples.par_sort_by_key(|sample| sample.at);
+/// Sorts the bars and samples of `section`, which voids its earlier [`BarId`]s.
+pub(crate) fn sort(section: &mut Section<'_>) {
+    section.bars.par_sort_unstable_by_key(Bar::order);
+    section.samples.par_sort_by_key(|sample| sample.at);
 }
 
-/// Lays out a sorted sheet, `bars` bars at a time. There is at least one stretch.
-pub(crate) fn lay_out<'a>(sheet: &'a Sheet<'a>, bars: usize) -> impl Iterator<Item = Stretch> {
-    let mut sweep = Sweep::new(sheet);
-    let mut rest = sheet.bars.entries();
-    (0..sheet.bars.len().div_ceil(bars).max(1)).map(move |_| {
-        sweep.stretch.events.reserve(2 * bars.min(rest.len()));
+/// Lays out a sorted section, `bars` bars at a time. There is at least one chunk.
+pub(crate) fn lay_out<'a>(
+    section: &'a Section<'a>,
+    bars: usize,
+) -> impl Iterator<Item = EventChunk> {
+    let mut sweep = Sweep::new(section);
+    let mut rest = section.bars.entries();
+    (0..section.bars.len().div_ceil(bars).max(1)).map(move |_| {
+        sweep.chunk.events.reserve(2 * bars.min(rest.len()));
         for (id, bar) in rest.by_ref().take(bars) {
             sweep.close_until(bar.span.start);
             sweep.open(id, bar);
@@ -72,42 +79,42 @@ pub(crate) fn lay_out<'a>(sheet: &'a Sheet<'a>, bars: usize) -> impl Iterator<It
         if rest.len() == 0 {
             sweep.close_until(i64::MAX);
         }
-        take(&mut sweep.stretch)
+        take(&mut sweep.chunk)
     })
 }
 
 /// The levels of one track.
 #[derive(Default)]
-struct Row {
+struct TrackLevels {
     nesting: Vec<LevelId>,
     /// Those that take one bar at a time, and have none now.
     free: BinaryHeap<Reverse<LevelId>>,
 }
 
 struct Sweep<'a> {
-    sheet: &'a Sheet<'a>,
+    section: &'a Section<'a>,
     levels: Table<Level>,
     /// What is not yet handed out.
-    stretch: Stretch,
-    rows: Vec<Row>,
+    chunk: EventChunk,
+    tracks: Vec<TrackLevels>,
     /// The open bars, by when they are over.
     open: BinaryHeap<Reverse<(i64, LevelId, BarId)>>,
     /// The level of each bar that has an instant inside it, once it is known.
-    holders: FxHashMap<Content, Option<LevelId>>,
+    containers: FxHashMap<Content, Option<LevelId>>,
 }
 
 impl<'a> Sweep<'a> {
-    fn new(sheet: &'a Sheet<'a>) -> Self {
-        let held = sheet.holders();
+    fn new(section: &'a Section<'a>) -> Self {
+        let held = section.containers();
         let mut sweep = Self {
-            sheet,
+            section,
             levels: Table::default(),
-            stretch: Stretch::default(),
-            rows: sheet.tracks.iter().map(|_| Row::default()).collect(),
+            chunk: EventChunk::default(),
+            tracks: section.tracks.iter().map(|_| TrackLevels::default()).collect(),
             open: BinaryHeap::new(),
-            holders: held.map(|holder| (holder, None)).collect(),
+            containers: held.map(|container| (container, None)).collect(),
         };
-        for (id, track) in sheet.tracks.entries() {
+        for (id, track) in section.tracks.entries() {
             let level = sweep.add_level(id, track.uuid);
             sweep.release(level);
         }
@@ -115,13 +122,13 @@ impl<'a> Sweep<'a> {
     }
 
     fn add_level(&mut self, track: TrackId, uuid: u64) -> LevelId {
-        let row = &mut self.rows[track.index()];
-        let packed = matches!(self.sheet.tracks[track].kind, TrackKind::Packed);
-        let nests = !packed && row.nesting.len() < NESTING_LEVELS;
+        let own_levels = &mut self.tracks[track.index()];
+        let packed = matches!(self.section.tracks[track].kind, TrackKind::Packed);
+        let nests = !packed && own_levels.nesting.len() < NESTING_LEVELS;
         let level = self.levels.push(Level { track, uuid, open: Vec::new(), nests });
-        self.stretch.new_levels.push((track, uuid));
+        self.chunk.new_levels.push((track, uuid));
         if nests {
-            row.nesting.push(level);
+            own_levels.nesting.push(level);
         }
         level
     }
@@ -129,7 +136,7 @@ impl<'a> Sweep<'a> {
     fn release(&mut self, id: LevelId) {
         let level = &self.levels[id];
         if !level.nests && level.open.is_empty() {
-            self.rows[level.track.index()].free.push(Reverse(id));
+            self.tracks[level.track.index()].free.push(Reverse(id));
         }
     }
 
@@ -137,28 +144,28 @@ impl<'a> Sweep<'a> {
         // Perfetto nests the instants of one nanosecond in each other, so they count as open.
         let until = bar.span.end.max(bar.span.start.saturating_add(1));
         let level = self.find_level(bar, until);
-        if let Some(known) = self.holders.get_mut(&bar.content) {
+        if let Some(known) = self.containers.get_mut(&bar.content) {
             *known = Some(level);
         }
         self.levels[level].open.push(until);
         self.open.push(Reverse((until, level, id)));
-        self.stretch.events.push(Event { bar: id, ends: false, level: self.levels[level].uuid });
+        self.chunk.events.push(Event { bar: id, ends: false, level: self.levels[level].uuid });
     }
 
     fn find_level(&mut self, bar: &Bar, until: i64) -> LevelId {
         let levels = &self.levels;
-        let row = &mut self.rows[bar.track.index()];
-        let of_holder = self
-            .sheet
+        let own_levels = &mut self.tracks[bar.track.index()];
+        let of_container = self
+            .section
             .attachments(bar)
-            .find_map(Attachment::holder)
-            .and_then(|holder| *self.holders.get(&holder)?)
+            .find_map(Attachment::container)
+            .and_then(|container| *self.containers.get(&container)?)
             .filter(|&level| !levels[level].open.is_empty());
-        let mut candidates = of_holder.into_iter().chain(row.nesting.iter().copied());
+        let mut candidates = of_container.into_iter().chain(own_levels.nesting.iter().copied());
         candidates
             .find(|&level| levels[level].takes(until))
-            .or_else(|| row.free.pop().map(|Reverse(level)| level))
-            .unwrap_or_else(|| self.add_level(bar.track, self.sheet.ids.nth(self.levels.len())))
+            .or_else(|| own_levels.free.pop().map(|Reverse(level)| level))
+            .unwrap_or_else(|| self.add_level(bar.track, self.section.ids.nth(self.levels.len())))
     }
 
     fn close_until(&mut self, now: i64) {
@@ -168,9 +175,9 @@ impl<'a> Sweep<'a> {
             self.open.pop();
             self.levels[level].open.pop();
             self.release(level);
-            let span = self.sheet.bars[bar].span;
+            let span = self.section.bars[bar].span;
             if span.start < span.end {
-                self.stretch.events.push(Event { bar, ends: true, level: self.levels[level].uuid });
+                self.chunk.events.push(Event { bar, ends: true, level: self.levels[level].uuid });
             }
         }
     }

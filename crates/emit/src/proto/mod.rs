@@ -6,7 +6,7 @@
 mod sequence;
 mod wire;
 
-pub(crate) use sequence::{Annotation, EventFields, Sequence, Source, Text};
+pub(crate) use sequence::{Annotation, EventFields, KeyedText, Sequence, TextSource};
 pub(crate) use wire::Message;
 
 /// `Trace.packet`.

@@ -16,7 +16,7 @@ const TABLES: [u32; 4] = [
 
 /// An index into [`TABLES`].
 #[derive(Clone, Copy)]
-enum Role {
+enum InternTable {
     Category,
     EventName,
     AnnotationName,
@@ -25,28 +25,28 @@ enum Role {
 
 /// A string, with a small number that no other string of the sequence has.
 #[derive(Clone, Copy)]
-pub(crate) struct Text<'a> {
+pub(crate) struct KeyedText<'a> {
     pub(crate) key: usize,
-    pub(crate) source: Source<'a>,
+    pub(crate) source: TextSource<'a>,
 }
 
 /// Where a string is. It is looked up only on its first use in a sequence.
 #[derive(Clone, Copy)]
-pub(crate) enum Source<'a> {
+pub(crate) enum TextSource<'a> {
     Fixed(&'static str),
     Interned(&'a Strings, Sym),
 }
 
-impl Text<'_> {
+impl KeyedText<'_> {
     fn as_str(&self) -> &str {
         match self.source {
-            Source::Fixed(text) => text,
-            Source::Interned(strings, sym) => &strings[sym],
+            TextSource::Fixed(text) => text,
+            TextSource::Interned(strings, sym) => &strings[sym],
         }
     }
 
     fn is_empty(&self) -> bool {
-        matches!(self.source, Source::Interned(_, sym) if sym == Sym::default())
+        matches!(self.source, TextSource::Interned(_, sym) if sym == Sym::default())
     }
 }
 
@@ -57,7 +57,7 @@ pub(crate) enum Annotation<'a> {
     Int(i64),
     Uint(u64),
     Real(f64),
-    Text(Text<'a>),
+    Text(KeyedText<'a>),
 }
 
 /// Events in time order. A sequence needs nothing from another, so each can be encoded alone.
@@ -69,8 +69,8 @@ pub(crate) struct Sequence {
 }
 
 impl Sequence {
-    /// Begins a sequence after `packets`, for events from time `start` on whose [`Text::key`]s are
-    /// below `keys`.
+    /// Begins a sequence after `packets`, for events from time `start` on whose [`KeyedText::key`]s
+    /// are below `keys`.
     pub(crate) fn new(mut packets: Message, id: u64, start: u64, keys: usize) -> Self {
         packets.nested(PACKET, |first| {
             first.uint(packet::SEQUENCE_ID, id);
@@ -86,8 +86,8 @@ impl Sequence {
                 }
             });
         });
-        let pages = vec![None; keys.div_ceil(PAGE_KEYS)];
-        let interner = Interner { pages, used: [0; 4], new: Message::default() };
+        let blocks = vec![None; keys.div_ceil(BLOCK_KEYS)];
+        let interner = Interner { blocks, used: [0; 4], new: Message::default() };
         Self { id, now: start, packets, interner }
     }
 
@@ -123,14 +123,14 @@ impl Sequence {
     }
 }
 
-const PAGE_KEYS: usize = 256;
+const BLOCK_KEYS: usize = 256;
 
-/// For each of some keys and each role, the id on the wire; 0 until it is used.
-type Page = [[u32; 4]; PAGE_KEYS];
+/// For each of some keys and each table, the id on the wire; 0 until it is used.
+type IidBlock = [[u32; 4]; BLOCK_KEYS];
 
 struct Interner {
     /// Made on first use: a sequence needs few of a large capture's strings.
-    pages: Vec<Option<Box<Page>>>,
+    blocks: Vec<Option<Box<IidBlock>>>,
     used: [u32; 4],
     /// The entries that the current packet must define.
     new: Message,
@@ -138,20 +138,20 @@ struct Interner {
 
 impl Interner {
     #[inline]
-    fn iid(&mut self, role: Role, text: Text<'_>) -> u64 {
-        let page = self.pages[text.key / PAGE_KEYS].as_ref();
-        match page.map_or(0, |page| page[text.key % PAGE_KEYS][role as usize]) {
-            0 => self.define(role as usize, text),
+    fn iid(&mut self, table: InternTable, text: KeyedText<'_>) -> u64 {
+        let block = self.blocks[text.key / BLOCK_KEYS].as_ref();
+        match block.map_or(0, |block| block[text.key % BLOCK_KEYS][table as usize]) {
+            0 => self.define(table as usize, text),
             iid => iid.into(),
         }
     }
 
     #[cold]
-    fn define(&mut self, table: usize, text: Text<'_>) -> u64 {
+    fn define(&mut self, table: usize, text: KeyedText<'_>) -> u64 {
         self.used[table] += 1;
         let iid = self.used[table];
-        let page = &mut self.pages[text.key / PAGE_KEYS];
-        page.get_or_insert_with(|| Box::new([[0; 4]; PAGE_KEYS]))[text.key % PAGE_KEYS][table] =
+        let block = &mut self.blocks[text.key / BLOCK_KEYS];
+        block.get_or_insert_with(|| Box::new([[0; 4]; BLOCK_KEYS]))[text.key % BLOCK_KEYS][table] =
             iid;
         self.new.nested(TABLES[table], |entry| {
             entry.uint(interned::IID, iid.into());
@@ -169,17 +169,17 @@ pub(crate) struct EventFields<'a> {
 
 impl EventFields<'_> {
     #[inline]
-    pub(crate) fn title(&mut self, name: Text<'_>, category: Text<'_>) {
-        self.out.uint(event::NAME_IID, self.interner.iid(Role::EventName, name));
+    pub(crate) fn title(&mut self, name: KeyedText<'_>, category: KeyedText<'_>) {
+        self.out.uint(event::NAME_IID, self.interner.iid(InternTable::EventName, name));
         if !category.is_empty() {
-            self.out.uint(event::CATEGORY_IIDS, self.interner.iid(Role::Category, category));
+            self.out.uint(event::CATEGORY_IIDS, self.interner.iid(InternTable::Category, category));
         }
     }
 
     // Inlined, most callers' match on the kind of value folds away.
     #[inline(always)]
-    pub(crate) fn argument(&mut self, name: Text<'_>, value: Annotation<'_>) {
-        let name = (annotation::NAME_IID, self.interner.iid(Role::AnnotationName, name));
+    pub(crate) fn argument(&mut self, name: KeyedText<'_>, value: Annotation<'_>) {
+        let name = (annotation::NAME_IID, self.interner.iid(InternTable::AnnotationName, name));
         let number = match value {
             Annotation::Bool(value) => (annotation::BOOL, value.into()),
             Annotation::Int(value) => (annotation::INT, value.cast_unsigned()),
@@ -192,7 +192,7 @@ impl EventFields<'_> {
                 return self.other(name, |out| out.fixed64(annotation::DOUBLE, value.to_bits()));
             }
             Annotation::Text(text) => {
-                (annotation::STRING_IID, self.interner.iid(Role::StringValue, text))
+                (annotation::STRING_IID, self.interner.iid(InternTable::StringValue, text))
             }
         };
         self.out.pair(event::ANNOTATIONS, name, number);

@@ -1,44 +1,47 @@
-//! The arrows between captures, cut into ends that each page can draw alone.
+//! The arrows between captures.
+//!
+//! The two ends of such an arrow lie in different sections. So each end gets the arrow's id here,
+//! and a target also gets the span of its source, which decides where Perfetto lets it end.
 
 use swimlane_capture::SliceRef;
 use swimlane_clock::Span;
 use swimlane_model::{SliceId, TaskId};
 use swimlane_timeline::{Link, Outcome, Timeline};
 
+use crate::section::IdSpace;
 use crate::selection::Selection;
-use crate::sheet::Ids;
 
 /// One end of an arrow between captures.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tip {
-    pub(super) id: u64,
-    pub(super) slice: SliceId,
-    pub(super) role: Role,
+pub(crate) struct ArrowEnd {
+    pub(crate) id: u64,
+    pub(crate) slice: SliceId,
+    pub(crate) kind: EndKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Role {
+pub(crate) enum EndKind {
     Source,
-    /// The end of a recorded handoff, whose source is drawn at `source`.
-    CrossCaptureFlow {
+    /// The target of a recorded arrow, whose source is drawn at `source`.
+    FlowTarget {
         source: Span<i64>,
     },
     /// A wait of the timeline's link number `link`, whose last sender is drawn at `source`.
-    Wait {
+    LinkTarget {
         source: Span<i64>,
         link: usize,
     },
 }
 
 /// The arrows between the captures of one dispatch.
-pub(crate) struct Crossings {
-    tips: Vec<Vec<Tip>>,
+pub(crate) struct CrossArrows {
+    ends: Vec<Vec<ArrowEnd>>,
     /// How many are not drawn, because one of their ends is not.
-    pub(super) left_out: u64,
+    pub(crate) left_out: u64,
 }
 
-impl Crossings {
-    pub(crate) fn new(timeline: &Timeline, selections: &[Selection<'_>], ids: Ids) -> Self {
+impl CrossArrows {
+    pub(crate) fn new(timeline: &Timeline, selections: &[Selection<'_>], ids: IdSpace) -> Self {
         let cross_flows =
             timeline.cross_flows.iter().map(|arrow| (Some(arrow.from), Some(arrow.to), None));
         let links = timeline.links.iter().zip(&timeline.analysis.outcomes).enumerate();
@@ -48,23 +51,29 @@ impl Crossings {
         let shown = |end: Option<SliceRef>| {
             end.and_then(|end| Some((end.capture, selections[end.capture].shown(end.slice)?)))
         };
-        let mut crossings = Self { tips: vec![Vec::new(); selections.len()], left_out: 0 };
+        let mut cross_arrows = Self { ends: vec![Vec::new(); selections.len()], left_out: 0 };
         for (number, (from, to, link)) in cross_flows.chain(releases).enumerate() {
             let (Some((sender, from)), Some((receiver, to))) = (shown(from), shown(to)) else {
-                crossings.left_out += 1;
+                cross_arrows.left_out += 1;
                 continue;
             };
             let (id, source) = (ids.nth(number), from.span);
-            let role =
-                link.map_or(Role::CrossCaptureFlow { source }, |link| Role::Wait { source, link });
-            crossings.tips[sender].push(Tip { id, slice: from.slice, role: Role::Source });
-            crossings.tips[receiver].push(Tip { id, slice: to.slice, role });
+            let kind = link.map_or(EndKind::FlowTarget { source }, |link| EndKind::LinkTarget {
+                source,
+                link,
+            });
+            cross_arrows.ends[sender].push(ArrowEnd {
+                id,
+                slice: from.slice,
+                kind: EndKind::Source,
+            });
+            cross_arrows.ends[receiver].push(ArrowEnd { id, slice: to.slice, kind });
         }
-        crossings
+        cross_arrows
     }
 
-    pub(super) fn tips(&self, capture: usize) -> &[Tip] {
-        &self.tips[capture]
+    pub(crate) fn ends(&self, capture: usize) -> &[ArrowEnd] {
+        &self.ends[capture]
     }
 }
 

@@ -1,4 +1,4 @@
-//! The tracks, bars and arrows of one page of the trace, before they are ordered and encoded.
+//! The tracks, bars and arrows of one section of the trace, before they are ordered and encoded.
 
 use std::cmp::Reverse;
 use std::iter;
@@ -11,22 +11,23 @@ use crate::selection::Selection;
 pub(crate) type TrackId = Id<Track>;
 pub(crate) type BarId = Id<Bar>;
 
-/// One page's share of the ids that are global to a trace.
+/// One section's share of the ids that are global to a trace.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Ids {
-    page: u64,
-    pages: u64,
+pub(crate) struct IdSpace {
+    section: u64,
+    sections: u64,
 }
 
-impl Ids {
-    pub(crate) fn new(page: usize, pages: usize) -> Self {
-        Self { page: page as u64, pages: pages as u64 }
+impl IdSpace {
+    pub(crate) fn new(section: usize, sections: usize) -> Self {
+        Self { section: section as u64, sections: sections as u64 }
     }
 
-    /// The page's `n`-th id. Pages take turns, which keeps ids short: every event repeats one.
+    /// The section's `n`-th id. Ids are interleaved, so the first of three sections has 2, 5, 8 and
+    /// so on. That keeps them small, which matters because every event repeats one.
     /// 0 is reserved by Perfetto, and 1 for [`Track::ROOT`].
     pub(crate) fn nth(self, n: usize) -> u64 {
-        2 + n as u64 * self.pages + self.page
+        2 + n as u64 * self.sections + self.section
     }
 }
 
@@ -66,7 +67,7 @@ pub(crate) struct Bar {
     pub(crate) span: Span<i64>,
     pub(crate) track: TrackId,
     pub(crate) content: Content,
-    /// Its newest entry in [`Sheet::attachments`], counted from 1.
+    /// Its newest entry in [`Section::attachments`], counted from 1.
     attached: u32,
 }
 
@@ -81,41 +82,41 @@ impl Bar {
     }
 }
 
-/// Where a bar's name and arguments are. No two bars of a sheet have the same.
+/// Where a bar's name and arguments are. No two bars of a section have the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Content {
     /// In the capture.
     Slice(SliceId),
-    /// In the sheet.
-    Mark(Id<Mark>),
+    /// In the section.
+    Synthetic(Id<SyntheticSlice>),
 }
 
 /// The content of a bar that the writer adds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Mark {
+pub(crate) struct SyntheticSlice {
     pub(crate) name: Sym,
     pub(crate) category: Sym,
     pub(crate) args: ArgsId,
-    /// Marks that share this share a colour, whatever their names.
+    /// Slices with the same value here get the same colour, whatever their names.
     pub(crate) colour: Option<u64>,
 }
 
-/// What few bars have.
+/// Something extra on a bar. Few bars have any, so these are stored apart from them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Attachment {
     /// The start of the arrow with this id.
     Source(u64),
     /// The end of the arrow with this id.
     Target(u64),
-    /// More arguments, in the sheet.
+    /// More arguments, in the section.
     Args(ArgsId),
     /// This instant belongs in that bar, wherever layout puts it.
     Inside(Content),
 }
 
 impl Attachment {
-    pub(crate) fn holder(self) -> Option<Content> {
-        if let Self::Inside(holder) = self { Some(holder) } else { None }
+    pub(crate) fn container(self) -> Option<Content> {
+        if let Self::Inside(container) = self { Some(container) } else { None }
     }
 }
 
@@ -128,47 +129,47 @@ pub(crate) struct Sample {
 
 /// The value of an argument that the writer adds.
 #[derive(Clone, Debug)]
-pub(crate) enum Fact {
+pub(crate) enum ArgValue {
     Int(i64),
     Uint(u64),
     Text(String),
 }
 
-impl Fact {
+impl ArgValue {
     pub(crate) fn text(text: impl ToString) -> Self {
         Self::Text(text.to_string())
     }
 }
 
-/// One page of the trace.
-pub(crate) struct Sheet<'a> {
+/// One section of the trace.
+pub(crate) struct Section<'a> {
     /// The capture that [`Content::Slice`] points into.
     pub(crate) selection: Option<&'a Selection<'a>>,
-    pub(crate) ids: Ids,
+    pub(crate) ids: IdSpace,
     /// Parents come before their children.
     pub(crate) tracks: Table<Track>,
     pub(crate) bars: Table<Bar>,
     pub(crate) samples: Vec<Sample>,
-    pub(crate) marks: Table<Mark>,
+    pub(crate) synthetics: Table<SyntheticSlice>,
     pub(crate) strings: Strings,
     pub(crate) args: Args,
-    /// Facts for Perfetto's `metadata` table.
-    pub(crate) attributes: Vec<(String, Fact)>,
+    /// Rows for Perfetto's `metadata` table.
+    pub(crate) attributes: Vec<(String, ArgValue)>,
     /// How many arrows end here.
     pub(crate) flows: u64,
-    /// Each with the bar's previous one, as in [`Bar::attached`].
+    /// A linked list for each bar: every entry has the number of the same bar's previous one.
     attachments: Vec<(Attachment, u32)>,
 }
 
-impl<'a> Sheet<'a> {
-    pub(crate) fn new(ids: Ids, selection: Option<&'a Selection<'a>>) -> Self {
+impl<'a> Section<'a> {
+    pub(crate) fn new(ids: IdSpace, selection: Option<&'a Selection<'a>>) -> Self {
         Self {
             selection,
             ids,
             tracks: Table::default(),
             bars: Table::default(),
             samples: Vec::new(),
-            marks: Table::default(),
+            synthetics: Table::default(),
             strings: Strings::default(),
             args: Args::default(),
             attributes: Vec::new(),
@@ -177,7 +178,7 @@ impl<'a> Sheet<'a> {
         }
     }
 
-    /// Adds a track to a group that may be on another page.
+    /// Adds a track to a group that may be in another section.
     pub(crate) fn track_at(
         &mut self,
         parent: Option<u64>,
@@ -199,28 +200,28 @@ impl<'a> Sheet<'a> {
     }
 
     /// Stores the content of a bar that is not in the capture.
-    pub(crate) fn mark<K: AsRef<str>>(
+    pub(crate) fn synthetic<K: AsRef<str>>(
         &mut self,
         name: &str,
         category: &str,
         colour: Option<u64>,
-        facts: impl IntoIterator<Item = (K, Fact)>,
+        args: impl IntoIterator<Item = (K, ArgValue)>,
     ) -> Content {
         let (name, category) = (self.strings.intern(name), self.strings.intern(category));
-        let args = self.facts(facts);
-        Content::Mark(self.marks.push(Mark { name, category, args, colour }))
+        let args = self.add_args(args);
+        Content::Synthetic(self.synthetics.push(SyntheticSlice { name, category, args, colour }))
     }
 
     /// Stores a list of arguments.
-    pub(crate) fn facts<K: AsRef<str>>(
+    pub(crate) fn add_args<K: AsRef<str>>(
         &mut self,
-        facts: impl IntoIterator<Item = (K, Fact)>,
+        args: impl IntoIterator<Item = (K, ArgValue)>,
     ) -> ArgsId {
-        self.args.add(facts.into_iter().map(|(name, fact)| {
-            let value = match fact {
-                Fact::Int(value) => Value::Int(value),
-                Fact::Uint(value) => Value::Uint(value),
-                Fact::Text(text) => Value::Text(self.strings.intern(&text)),
+        self.args.add(args.into_iter().map(|(name, value)| {
+            let value = match value {
+                ArgValue::Int(value) => Value::Int(value),
+                ArgValue::Uint(value) => Value::Uint(value),
+                ArgValue::Text(text) => Value::Text(self.strings.intern(&text)),
             };
             (self.strings.intern(name.as_ref()), value)
         }))
@@ -239,8 +240,8 @@ impl<'a> Sheet<'a> {
     }
 
     /// The bars that have an instant inside them.
-    pub(crate) fn holders(&self) -> impl Iterator<Item = Content> {
-        self.attachments.iter().filter_map(|(attachment, _)| attachment.holder())
+    pub(crate) fn containers(&self) -> impl Iterator<Item = Content> {
+        self.attachments.iter().filter_map(|(attachment, _)| attachment.container())
     }
 
     /// What is attached to `bar`, newest first.
