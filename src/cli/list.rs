@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use swimlane_report::{Status, plain, plain_json};
+use swimlane_report::{Column, Status, Table, plain, plain_json};
 use swimlane_timeline::{RefusalCode, wording};
 
 use super::console;
@@ -121,7 +121,7 @@ fn to_json(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
         })
     };
     let dispatches = Vec::from_iter(rows.iter().map(entry));
-    plain_json(format!("{:#}", json!({ "schema_version": 1, "dispatches": dispatches })))
+    plain_json(&format!("{:#}", json!({ "schema_version": 1, "dispatches": dispatches }))).into()
 }
 
 fn table(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
@@ -137,17 +137,10 @@ fn table(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
     };
     let mut text = String::new();
     for rows in rows.chunk_by(|(a, _), (b, _)| a.run.input.root == b.run.input.root) {
-        let head = ["dispatch", "id", "in", "members", "can merge"].map(str::to_owned);
-        let lines: Vec<_> = [head].into_iter().chain(rows.iter().map(cells)).collect();
-        let width = |column: usize| {
-            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
-        };
-        let [a, b, c, d] = [0, 1, 2, 3].map(width);
+        let columns = ["dispatch", "id", "in", "members", "can merge"].map(Column::Left);
         text += &format!("{}\n", plain(&rows[0].0.run.input.root.display().to_string()));
-        for [name, id, folders, ranks, mergeability] in &lines {
-            text +=
-                &plain(&format!("  {name:a$}  {id:b$}  {folders:c$}  {ranks:d$}  {mergeability}"));
-            text.push('\n');
+        for line in Table::new(columns, rows.iter().map(cells)).text() {
+            text += &format!("  {line}\n");
         }
     }
     text

@@ -49,6 +49,6 @@ fn classic(request: &Request, verbose: bool) -> Result<Exit, Failure> {
     };
     let report = plan.report(vec![dispatch_report]);
     console::diagnose(&report, verbose);
-    console::print(&console::plain_lines(&table))?;
+    console::print(&table)?;
     Ok(Exit::of(&report))
 }

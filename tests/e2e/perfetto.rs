@@ -120,16 +120,22 @@ fn an_early_dispatched_kernel_is_drawn_apart_from_its_wait_on_the_core() {
         scene.0.executions.last_mut().unwrap().received = Some(Ticks(received));
     }
     let timelines = [timeline("d0", [scene])];
-    let bars = |options: &Options, lane| {
+    let bars = |options: &TraceOptions, lane| {
         let trace = Loaded::new(&timelines, options);
         Vec::from_iter(
             trace.on(lane).iter().map(|row| format!("{} {}+{}", row.name, row.ts, row.dur)),
         )
     };
     let all = ["waiting to run 1000+6000000", "early 6001000+5000", "usual 7000000+5700"];
-    assert_eq!(bars(&Options::default(), "> core"), all);
-    assert_eq!(bars(&Options { to_ns: Some(2_000), ..Options::default() }, "> core"), all[..2]);
-    assert_eq!(bars(&Options { detail: Detail::Tasks, ..Options::default() }, "> Tasks"), all[1..]);
+    assert_eq!(bars(&TraceOptions::default(), "> core"), all);
+    assert_eq!(
+        bars(&TraceOptions { to_ns: Some(2_000), ..TraceOptions::default() }, "> core"),
+        all[..2]
+    );
+    assert_eq!(
+        bars(&TraceOptions { detail: Detail::Tasks, ..TraceOptions::default() }, "> Tasks"),
+        all[1..]
+    );
 }
 
 #[test]

@@ -1,5 +1,5 @@
 //! Internal to `swimlane-merge`: the Chrome JSON and the table of simpler's converter, for the
-//! tools that were built on them. "Upstream" in this crate is that converter.
+//! tools that were built on them. "The converter" in this crate is always that one.
 
 mod chrome;
 mod table;

@@ -1,10 +1,11 @@
-//! Upstream's statistics table. Scripts parse its `TOTAL` and `Total Test Time:` lines, so the
+//! The converter's statistics table. Scripts parse its `TOTAL` and `Total Test Time:` lines, so the
 //! layout is fixed. All lengths are the device's own.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use swimlane_clock::{Rate, Span};
+use swimlane_model::text::plain;
 use swimlane_model::{Capture, KernelExecution};
 use swimlane_timeline::Timeline;
 
@@ -15,20 +16,20 @@ const CLOSING_WIDTH: usize = 110;
 pub fn classic_table(timeline: &Timeline) -> String {
     let several = timeline.ranks().count() > 1;
     let tables = timeline.ranks().map(|(rank, aligned)| {
-        let table = Table::new(&aligned.capture);
+        let table = KernelTable::new(&aligned.capture);
         if several { format!("{rank}\n{table}") } else { table.to_string() }
     });
     tables.collect::<Vec<_>>().join("\n")
 }
 
-/// A sum of lengths in ticks, over the runs that have that length.
+/// A sum of lengths in ticks, over the executions that have that length.
 #[derive(Clone, Copy, Default)]
-struct Sum {
+struct TickSum {
     ticks: i128,
     count: u64,
 }
 
-impl Sum {
+impl TickSum {
     fn add(&mut self, ticks: Option<i64>) {
         self.ticks += i128::from(ticks.unwrap_or(0));
         self.count += u64::from(ticks.is_some());
@@ -48,20 +49,20 @@ fn microseconds(ticks: i128, rate: Rate) -> f64 {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Row {
-    exec: Sum,
-    /// The exec time of just the runs that have a latency.
-    scheduled_exec: Sum,
-    latency: Sum,
-    head: Sum,
-    tail: Sum,
-    propagation: Sum,
-    setup: Sum,
+struct KernelRow {
+    exec: TickSum,
+    /// The exec time of just the executions that have a latency.
+    scheduled_exec: TickSum,
+    latency: TickSum,
+    head: TickSum,
+    tail: TickSum,
+    propagation: TickSum,
+    setup: TickSum,
 }
 
-impl Row {
-    fn add(&mut self, run: &KernelExecution) {
-        let KernelExecution { span, received, scheduled, .. } = *run;
+impl KernelRow {
+    fn add(&mut self, execution: &KernelExecution) {
+        let KernelExecution { span, received, scheduled, .. } = *execution;
         self.exec.add(Some(span.length()));
         self.scheduled_exec.add(scheduled.map(|_| span.length()));
         self.latency.add(scheduled.map(Span::length));
@@ -77,20 +78,24 @@ impl Row {
     }
 }
 
-struct Table<'a> {
+struct KernelTable<'a> {
     capture: &'a Capture,
     /// By func id and name.
-    rows: BTreeMap<(Option<u32>, &'a str), Row>,
-    total: Row,
+    rows: BTreeMap<(Option<u32>, &'a str), KernelRow>,
+    total: KernelRow,
 }
 
-impl<'a> Table<'a> {
+impl<'a> KernelTable<'a> {
     fn new(capture: &'a Capture) -> Self {
-        let mut table = Self { capture, rows: BTreeMap::new(), total: Row::default() };
-        for run in capture.executions.iter() {
-            let kernel = capture.kernels[run.kernel];
-            table.rows.entry((kernel.func_id, &capture.strings[kernel.name])).or_default().add(run);
-            table.total.add(run);
+        let mut table = Self { capture, rows: BTreeMap::new(), total: KernelRow::default() };
+        for execution in capture.executions.iter() {
+            let kernel = capture.kernels[execution.kernel];
+            table
+                .rows
+                .entry((kernel.func_id, &capture.strings[kernel.name]))
+                .or_default()
+                .add(execution);
+            table.total.add(execution);
         }
         table
     }
@@ -120,15 +125,19 @@ impl<'a> Table<'a> {
     }
 
     fn write_summary(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rate, total, runs) = (self.capture.clock.rate, &self.total, &self.capture.executions);
+        let (rate, total, executions) =
+            (self.capture.clock.rate, &self.total, &self.capture.executions);
         let [exec, latency] = [total.exec, total.latency].map(|sum| cell(sum.total_us(rate)));
         writeln!(f, "{:<21} {:>5}   {exec:>12}  {latency:>15}", "TOTAL", total.exec.count)?;
 
         let length = |span: Span| microseconds(span.length().into(), rate);
-        if let Some(span) = runs.iter().filter_map(|run| run.scheduled).reduce(Span::hull) {
+        if let Some(span) =
+            executions.iter().filter_map(|execution| execution.scheduled).reduce(Span::hull)
+        {
             let us = length(span);
             writeln!(f, "\nTotal Test Time: {us:.2} us (from earliest dispatch to latest finish)")?;
-        } else if let Some(span) = runs.iter().map(KernelExecution::extent).reduce(Span::hull) {
+        } else if let Some(span) = executions.iter().map(KernelExecution::extent).reduce(Span::hull)
+        {
             let ends = "from earliest AICore receive to latest AICore end";
             writeln!(f, "\nAICore Observed Span: {:.2} us ({ends})", length(span))?;
         }
@@ -146,12 +155,13 @@ impl<'a> Table<'a> {
     }
 }
 
-impl fmt::Display for Table<'_> {
+impl fmt::Display for KernelTable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.write_heading(f)?;
         writeln!(f, "{:-<WIDTH$}", "")?;
         for (&(func_id, name), row) in &self.rows {
             let (func_id, count) = (func_id.map_or(-1, i64::from), row.exec.count);
+            let name = plain(name);
             let [exec, latency, head, tail, propagation, setup] =
                 [row.exec, row.latency, row.head, row.tail, row.propagation, row.setup]
                     .map(|sum| cell(sum.mean_us(self.capture.clock.rate)));

@@ -20,6 +20,9 @@ pub struct Drawing {
     pub counters: Vec<Counter>,
     /// The arrows inside this capture.
     pub flows: Vec<Flow>,
+    /// Whether these are the lanes and slices that simpler's converter draws. Scripts rely on that
+    /// converter's labels and thread ids, so Chrome JSON then keeps them.
+    pub has_converter_layout: bool,
 }
 
 /// The clock that a reading was taken on. One file can mix the two.

@@ -9,6 +9,7 @@ mod drawing;
 mod group;
 mod notes;
 mod operation;
+mod packing;
 mod source;
 mod strings;
 mod table;
@@ -34,6 +35,7 @@ pub use drawing::{
 pub use group::{Group, Members, RankList, Runner};
 pub use notes::{Note, NoteKind, RecordCounts};
 pub use operation::{Operation, Role};
+pub use packing::RowPacker;
 pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
 pub use table::PARALLEL_ROWS;

@@ -17,13 +17,15 @@ enum Block {
 
 /// A column's title and alignment.
 #[derive(Clone, Copy)]
-pub(crate) enum Column {
+pub enum Column {
+    /// For words.
     Left(&'static str),
+    /// For numbers.
     Right(&'static str),
 }
 
 /// Rows of cells under titles.
-pub(crate) struct Table {
+pub struct Table {
     columns: Vec<Column>,
     rows: Vec<Vec<String>>,
 }
@@ -86,7 +88,8 @@ impl Document {
 }
 
 impl Table {
-    pub(crate) fn new<const N: usize>(
+    /// A table of `rows` under the titles of `columns`.
+    pub fn new<const N: usize>(
         columns: [Column; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> Self {
@@ -112,7 +115,8 @@ impl Table {
         std::iter::once(titles.map(|title| escape(title)).collect()).chain(rows).collect()
     }
 
-    pub(crate) fn text(&self) -> Vec<String> {
+    /// Its lines for a terminal, with the columns aligned.
+    pub fn text(&self) -> Vec<String> {
         /// One long name should not pad every other row to its length.
         const WIDEST: usize = 120;
         let cells = self.cells(|cell| plain(cell).into_owned());

@@ -1,39 +1,6 @@
-//! Keeping names from inputs as text, in a terminal, in JSON and in Markdown.
+//! Keeping names from inputs as text, in Markdown.
 
-use std::borrow::Cow;
-
-/// `text` with every control code spelled out, line breaks included, so that it is safe to print.
-pub fn plain(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_control) {
-        return Cow::Borrowed(text);
-    }
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_control(c) {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    Cow::Owned(safe)
-}
-
-/// The same JSON, safe to print. JSON itself lets strings hold the control codes above U+001F.
-pub fn plain_json(json: String) -> String {
-    let is_unsafe = |c| c > '~' && is_control(c);
-    if !json.contains(is_unsafe) {
-        return json;
-    }
-    let spell = |c| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    json.chars().map(spell).collect()
-}
-
-/// Unicode's line separators and direction marks rearrange a line just as control codes do.
-fn is_control(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2066}'..='\u{2069}')
-}
+pub use swimlane_model::text::{plain, plain_json};
 
 /// `text` as one line of Markdown that shows exactly that text.
 pub(crate) fn markdown(text: &str) -> String {
@@ -66,12 +33,6 @@ pub(crate) fn markdown(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn control_codes_are_spelled_out() {
-        assert_eq!(plain("a\x1b[2J\r\n\u{9b}\u{202e}µ"), r"a\u{1b}[2J\r\n\u{9b}\u{202e}µ");
-        assert!(matches!(plain("gemm<float, 128>"), Cow::Borrowed(_)));
-    }
 
     #[test]
     fn markup_in_a_name_stays_text() {

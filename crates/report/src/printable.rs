@@ -23,7 +23,8 @@ pub trait Printable: Serialize {
     /// Indented, whole, and ending in a newline.
     #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
     fn to_json(&self) -> String {
-        plain_json(serde_json::to_string_pretty(self).expect("a result is valid JSON")) + "\n"
+        let json = serde_json::to_string_pretty(self).expect("a result is valid JSON");
+        format!("{}\n", plain_json(&json))
     }
 }
 

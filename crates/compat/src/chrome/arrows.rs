@@ -8,26 +8,27 @@ use swimlane_timeline::{Link, Timeline};
 
 use super::json::{Events, Object};
 use super::labels::{blocks, task_of};
-use super::sheet::Sheet;
+use super::threads::Threads;
 
 /// An arrow that leaves the end of a slice does so this much earlier, to be inside it.
 const INSET_NS: i64 = 10;
 
 /// One end of an arrow.
 #[derive(Clone, Copy)]
-struct End<'a> {
-    sheet: &'a Sheet<'a>,
+struct ArrowEnd<'a> {
+    threads: &'a Threads<'a>,
     slice: SliceId,
     ns: i64,
 }
 
-impl<'a> End<'a> {
-    fn start_of(sheet: &'a Sheet<'a>, slice: SliceId) -> Self {
-        Self { sheet, slice, ns: sheet.span(&sheet.capture.drawing.slices[slice]).start }
+impl<'a> ArrowEnd<'a> {
+    fn start_of(threads: &'a Threads<'a>, slice: SliceId) -> Self {
+        let chrome = &threads.chrome;
+        Self { threads, slice, ns: chrome.span(&chrome.capture.drawing.slices[slice]).start }
     }
 
     fn span(self) -> Span<i64> {
-        self.sheet.span(&self.sheet.capture.drawing.slices[self.slice])
+        self.threads.chrome.span(&self.threads.chrome.capture.drawing.slices[self.slice])
     }
 
     /// The place in the same slice that is nearest to `ns`.
@@ -44,16 +45,16 @@ impl<'a> End<'a> {
 fn write_arrow(
     events: &mut Events<'_>,
     name: &str,
-    [from, to]: [End<'_>; 2],
+    [from, to]: [ArrowEnd<'_>; 2],
     more: impl Fn(&mut Object<'_, '_>) -> io::Result<()>,
 ) -> io::Result<()> {
-    let thread = |end: End<'_>| end.sheet.threads.of(end.slice);
+    let thread = |end: ArrowEnd<'_>| end.threads.of(end.slice);
     let (Some(source), Some(target)) = (thread(from), thread(to)) else { return Ok(()) };
     let id = events.arrow_id();
     for (phase, thread, end) in [('s', source, from), ('f', target, to)] {
         events.event(phase, thread, |event| {
             event.field("name", name)?.field("cat", "flow")?.field("id", id)?.time("ts", end.ns)?;
-            event.field("bind_id", end.sheet.id(end.slice))?;
+            event.field("bind_id", end.threads.chrome.id(end.slice))?;
             if phase == 'f' {
                 event.field("bp", "e")?;
             }
@@ -64,13 +65,13 @@ fn write_arrow(
 }
 
 /// Writes the arrows inside one capture.
-pub(super) fn write_local(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
-    let capture = sheet.capture;
+pub(super) fn write_local(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Result<()> {
+    let capture = threads.chrome.capture;
     for &flow in &capture.drawing.flows {
         let is_edge = matches!(flow.kind, FlowKind::Dependency | FlowKind::OverlappedDependency);
         let count =
             |slice| blocks(capture, task_of(capture, &capture.drawing.slices[slice])).unwrap_or(1);
-        write_arrow(events, name(flow.kind), ends(sheet, flow), |event| {
+        write_arrow(events, name(flow.kind), ends(threads, flow), |event| {
             if is_edge {
                 event.field("input_task_count", count(flow.to))?;
                 event.field("output_task_count", count(flow.from))?;
@@ -93,13 +94,13 @@ fn name(kind: FlowKind) -> &'static str {
     }
 }
 
-fn ends<'a>(sheet: &'a Sheet<'a>, flow: Flow) -> [End<'a>; 2] {
-    let (from, to) = (End::start_of(sheet, flow.from), End::start_of(sheet, flow.to));
-    let capture = sheet.capture;
-    let ns = |at| sheet.ns(Domain::Own, at);
+fn ends<'a>(threads: &'a Threads<'a>, flow: Flow) -> [ArrowEnd<'a>; 2] {
+    let (from, to) = (ArrowEnd::start_of(threads, flow.from), ArrowEnd::start_of(threads, flow.to));
+    let capture = threads.chrome.capture;
+    let ns = |at| threads.chrome.ns(Domain::Own, at);
     let scheduled = |slice| match capture.drawing.slices[slice].subject {
-        Subject::Execution(run) => {
-            Some(capture.executions[run].span).zip(capture.executions[run].scheduled)
+        Subject::Execution(execution) => {
+            Some(capture.executions[execution].span).zip(capture.executions[execution].scheduled)
         }
         _ => None,
     };
@@ -122,21 +123,21 @@ fn ends<'a>(sheet: &'a Sheet<'a>, flow: Flow) -> [End<'a>; 2] {
 pub(super) fn write_between(
     events: &mut Events<'_>,
     timeline: &Timeline,
-    sheets: &[Sheet<'_>],
+    captures: &[Threads<'_>],
 ) -> io::Result<()> {
     for flow in &timeline.cross_flows {
         let [from, to] =
-            [flow.from, flow.to].map(|at| End::start_of(&sheets[at.capture], at.slice));
+            [flow.from, flow.to].map(|at| ArrowEnd::start_of(&captures[at.capture], at.slice));
         write_arrow(events, "task dispatch", [from, to.near(from.ns)], |_| Ok(()))?;
     }
-    timeline.links.iter().try_for_each(|link| write_link(events, link, sheets))
+    timeline.links.iter().try_for_each(|link| write_link(events, link, captures))
 }
 
 /// From the last sender to the end of each other rank's wait.
-fn write_link(events: &mut Events<'_>, link: &Link, sheets: &[Sheet<'_>]) -> io::Result<()> {
+fn write_link(events: &mut Events<'_>, link: &Link, captures: &[Threads<'_>]) -> io::Result<()> {
     let start = |capture: usize, task: Option<TaskId>| {
-        let sheet = &sheets[capture];
-        Some((capture, End::start_of(sheet, sheet.capture.tasks[task?].slice?)))
+        let threads = &captures[capture];
+        Some((capture, ArrowEnd::start_of(threads, threads.chrome.capture.tasks[task?].slice?)))
     };
     let senders = link.members.iter().filter_map(|member| start(member.capture, member.sends));
     let Some((sender, from)) = senders.max_by_key(|(_, end)| end.ns) else { return Ok(()) };

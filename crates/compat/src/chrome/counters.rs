@@ -4,26 +4,26 @@ use std::io;
 
 use swimlane_model::Counter;
 
+use super::capture::ChromeCapture;
 use super::json::{Events, Thread};
-use super::sheet::Sheet;
 use super::threads::pid;
 
-pub(super) fn write(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
-    let strings = &sheet.capture.strings;
-    for series in sheet.capture.drawing.counters.chunk_by(are_in_step) {
+pub(super) fn write(events: &mut Events<'_>, chrome: &ChromeCapture<'_>) -> io::Result<()> {
+    let strings = &chrome.capture.strings;
+    for series in chrome.capture.drawing.counters.chunk_by(are_in_step) {
         let counter = &series[0];
-        if !sheet.shows(counter.view) {
+        if !chrome.shows(counter.view) {
             continue;
         }
         let own_name = &strings[counter.name];
         let (category, tid) = category_and_tid(own_name);
-        let thread = Thread { pid: pid(sheet, counter.view), tid };
+        let thread = Thread { pid: pid(chrome, counter.view), tid };
         let group =
             counter.group.map(|group| format!("{} / ", &strings[group])).unwrap_or_default();
         for (sample, &(at, _)) in counter.samples.iter().enumerate() {
             events.event('C', thread, |event| {
                 event.field("name", format_args!("{group}{own_name}"))?.field("cat", category)?;
-                event.time("ts", sheet.ns(counter.domain, at))?.args(|args| {
+                event.time("ts", chrome.ns(counter.domain, at))?.args(|args| {
                     for one in series {
                         let (key, value) = (one.series.unwrap_or(one.name), one.samples[sample].1);
                         // Unlike JSON's writer, `Display` gives a whole number no fraction.

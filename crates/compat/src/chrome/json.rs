@@ -4,6 +4,8 @@ use std::fmt;
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+use swimlane_model::text::plain_json;
 
 type Out<'a> = BufWriter<&'a mut dyn Write>;
 
@@ -41,7 +43,9 @@ impl<'a> Events<'a> {
     }
 
     pub(super) fn end(mut self, metadata: &serde_json::Value) -> io::Result<()> {
-        writeln!(self.out, "\n],\n\"metadata\":{metadata}}}")?;
+        self.out.write_all(b"\n],\n\"metadata\":")?;
+        write_value(&mut self.out, metadata)?;
+        self.out.write_all(b"}\n")?;
         self.out.flush()
     }
 }
@@ -73,13 +77,13 @@ impl<'a> Object<'_, 'a> {
         if !std::mem::take(&mut self.is_empty) {
             self.out.write_all(b",")?;
         }
-        serde_json::to_writer(&mut *self.out, key)?;
+        write_value(self.out, key)?;
         self.out.write_all(b":")
     }
 
     pub(super) fn field(&mut self, key: &str, value: impl Serialize) -> io::Result<&mut Self> {
         self.key(key)?;
-        serde_json::to_writer(&mut *self.out, &value)?;
+        write_value(self.out, value)?;
         Ok(self)
     }
 
@@ -102,5 +106,22 @@ impl<'a> Object<'_, 'a> {
     ) -> io::Result<()> {
         self.key("args")?;
         Self::write(self.out, fields)
+    }
+}
+
+fn write_value(out: &mut Out<'_>, value: impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut Serializer::with_formatter(out, PlainStrings))?)
+}
+
+/// Compact JSON in which a name cannot rearrange the line that it is printed on.
+struct PlainStrings;
+
+impl Formatter for PlainStrings {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        out.write_all(plain_json(text).as_bytes())
     }
 }

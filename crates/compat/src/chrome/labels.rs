@@ -1,14 +1,15 @@
-//! Upstream's names and colours for a simpler capture's slices. Its names carry ids; ours do not.
+//! The converter's names and colours for a simpler capture's slices. Its names carry ids; ours do
+//! not.
 
 use swimlane_model::{ArgsId, Capture, Slice, Subject, Task, Value, View};
 
-use super::sheet::Sheet;
+use super::capture::ChromeCapture;
 
 pub(super) fn task_of<'a>(capture: &'a Capture, slice: &Slice) -> Option<&'a Task> {
     match slice.subject {
         Subject::None => None,
         Subject::Task(task) => Some(&capture.tasks[task]),
-        Subject::Execution(run) => Some(&capture.tasks[capture.executions[run].task]),
+        Subject::Execution(execution) => Some(&capture.tasks[capture.executions[execution].task]),
     }
 }
 
@@ -35,15 +36,15 @@ pub(super) fn is_skipped(capture: &Capture, slice: &Slice) -> bool {
     argument(capture, slice.args, "predicated_pass").is_some()
 }
 
-pub(super) fn label(sheet: &Sheet<'_>, slice: &Slice) -> String {
-    let capture = sheet.capture;
+pub(super) fn label(chrome: &ChromeCapture<'_>, slice: &Slice) -> String {
+    let capture = chrome.capture;
     let (name, task) = (&capture.strings[slice.name], task_of(capture, slice));
     let id = task.map(|task| &capture.strings[task.label]);
     let count = |name| number(capture, slice.args, name).unwrap_or(0);
-    match (sheet.view(slice), id) {
-        _ if !sheet.is_simpler => name.to_owned(),
+    match (chrome.view(slice), id) {
+        _ if !chrome.has_converter_layout => name.to_owned(),
         (View::Worker | View::SchedulerView, id) => {
-            let is_kernel = !sheet.is_marker(slice) || is_skipped(capture, slice);
+            let is_kernel = !chrome.is_marker(slice) || is_skipped(capture, slice);
             let is_spmd = is_kernel && blocks(capture, task).is_some();
             let suffix =
                 if is_spmd && !name.to_lowercase().contains("spmd") { "_spmd" } else { "" };
@@ -84,10 +85,10 @@ fn capitalised(word: &str) -> String {
 }
 
 /// The slice's colour, by its name in the Chrome trace viewer's palette.
-pub(super) fn colour(sheet: &Sheet<'_>, slice: &Slice) -> Option<&'static str> {
-    let strings = &sheet.capture.strings;
+pub(super) fn colour(chrome: &ChromeCapture<'_>, slice: &Slice) -> Option<&'static str> {
+    let strings = &chrome.capture.strings;
     Some(match (&strings[slice.category], phase(&strings[slice.name])) {
-        _ if !sheet.is_simpler => return None,
+        _ if !chrome.has_converter_layout => return None,
         ("scheduler", "complete") => "good",
         ("scheduler", "dispatch") => "terrible",
         ("scheduler", "async_poll") => "yellow",
@@ -101,7 +102,7 @@ pub(super) fn colour(sheet: &Sheet<'_>, slice: &Slice) -> Option<&'static str> {
         | ("orchestrator" | "graph_execution", _) => "rail_animation",
         ("scheduler", _) => "generic_work",
         ("host_h2d", _) => "thread_state_iowait",
-        ("event", "alloc") if sheet.is_marker(slice) => "olive",
+        ("event", "alloc") if chrome.is_marker(slice) => "olive",
         _ => return None,
     })
 }

@@ -1,32 +1,33 @@
-//! Slices, with the arguments that upstream gives them.
+//! Slices, with the arguments that the converter gives them.
 
 use std::io;
 
 use swimlane_model::{ArgsId, Capture, Domain, KernelExecution, Slice, Subject, Sym, Value, View};
 
+use super::capture::ChromeCapture;
 use super::json::{Events, Object};
 use super::labels::{self, argument, number, task_of};
-use super::sheet::Sheet;
+use super::threads::Threads;
 
-pub(super) fn write(events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
-    let capture = sheet.capture;
-    for &id in &sheet.threads.shown {
-        let Some(thread) = sheet.threads.of(id) else { continue };
+pub(super) fn write(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Result<()> {
+    let (chrome, capture) = (&threads.chrome, threads.chrome.capture);
+    for &id in &threads.shown {
+        let Some(thread) = threads.of(id) else { continue };
         let slice = &capture.drawing.slices[id];
-        let (span, label) = (sheet.span(slice), labels::label(sheet, slice));
+        let (span, label) = (chrome.span(slice), labels::label(chrome, slice));
         events.event('X', thread, |event| {
             event.field("name", &label)?.field("cat", &capture.strings[slice.category])?;
-            event.time("ts", span.start)?.time("dur", span.length())?.field("id", sheet.id(id))?;
-            optional(event, "cname", labels::colour(sheet, slice))?;
+            event.time("ts", span.start)?.time("dur", span.length())?.field("id", chrome.id(id))?;
+            optional(event, "cname", labels::colour(chrome, slice))?;
             event.args(|args| {
-                if sheet.is_simpler {
-                    write_implied(args, sheet, slice, &label)?;
+                if chrome.has_converter_layout {
+                    write_implied(args, chrome, slice, &label)?;
                 } else {
                     write_task(args, capture, slice)?;
                 }
-                write_stored(args, sheet, slice.args)?;
+                write_stored(args, chrome, slice.args)?;
                 let has_rank = argument(capture, slice.args, "rank").is_some();
-                optional(args, "rank", sheet.rank().filter(|_| !has_rank))
+                optional(args, "rank", chrome.rank().filter(|_| !has_rank))
             })
         })?;
     }
@@ -41,9 +42,13 @@ fn optional(
     value.map_or(Ok(()), |value| object.field(key, value).map(drop))
 }
 
-fn write_stored(args: &mut Object<'_, '_>, sheet: &Sheet<'_>, list: ArgsId) -> io::Result<()> {
-    let strings = &sheet.capture.strings;
-    for (key, value) in sheet.capture.args.get(list) {
+fn write_stored(
+    args: &mut Object<'_, '_>,
+    chrome: &ChromeCapture<'_>,
+    list: ArgsId,
+) -> io::Result<()> {
+    let strings = &chrome.capture.strings;
+    for (key, value) in chrome.capture.args.get(list) {
         let key = &strings[key];
         match value {
             Value::Bool(value) => args.field(key, value),
@@ -51,7 +56,7 @@ fn write_stored(args: &mut Object<'_, '_>, sheet: &Sheet<'_>, list: ArgsId) -> i
             Value::Uint(value) => args.field(key, value),
             Value::Real(value) => args.field(key, value),
             // The reader keeps these lists as JSON that it wrote itself.
-            Value::Text(list) if sheet.is_simpler && key.ends_with(" (aic,aiv,mix)") => {
+            Value::Text(list) if chrome.has_converter_layout && key.ends_with(" (aic,aiv,mix)") => {
                 args.raw(key, &strings[list])
             }
             Value::Text(text) => args.field(key, &strings[text]),
@@ -68,16 +73,16 @@ fn write_task(args: &mut Object<'_, '_>, capture: &Capture, slice: &Slice) -> io
 /// The arguments that follow from what the slice is.
 fn write_implied(
     args: &mut Object<'_, '_>,
-    sheet: &Sheet<'_>,
+    chrome: &ChromeCapture<'_>,
     slice: &Slice,
     label: &str,
 ) -> io::Result<()> {
-    let capture = sheet.capture;
+    let capture = chrome.capture;
     let name = &capture.strings[slice.name];
     let task_id = task_of(capture, slice).and_then(|task| number(capture, task.args, "task_id"));
-    match (sheet.view(slice), slice.subject) {
-        (_, Subject::Execution(run)) => {
-            write_run(args, sheet, slice, &capture.executions[run])?;
+    match (chrome.view(slice), slice.subject) {
+        (_, Subject::Execution(execution)) => {
+            write_execution(args, chrome, slice, &capture.executions[execution])?;
             return optional(args, "taskId", task_id);
         }
         (View::Worker, _) => {
@@ -95,7 +100,7 @@ fn write_implied(
         }
         (View::GraphExecution, _) => {
             if let Some(Value::Real(us)) = argument(capture, slice.args, "execution_duration_us") {
-                args.field("execution_start_us", sheet.span(slice).end as f64 / 1000.0 - us)?;
+                args.field("execution_start_us", chrome.span(slice).end as f64 / 1000.0 - us)?;
             }
             return optional(args, "outer_task_id", task_id);
         }
@@ -105,20 +110,20 @@ fn write_implied(
 }
 
 /// Lengths are the device's own, whatever the alignment did to the bar.
-fn write_run(
+fn write_execution(
     args: &mut Object<'_, '_>,
-    sheet: &Sheet<'_>,
+    chrome: &ChromeCapture<'_>,
     slice: &Slice,
-    run: &KernelExecution,
+    execution: &KernelExecution,
 ) -> io::Result<()> {
-    let capture = sheet.capture;
-    let (rate, task) = (capture.clock.rate, &capture.tasks[run.task]);
+    let capture = chrome.capture;
+    let (rate, task) = (capture.clock.rate, &capture.tasks[execution.task]);
     let (id, core) = (&capture.strings[task.label], capture.drawing.lanes[slice.lane].order);
-    let func_id = capture.kernels[run.kernel].func_id.map_or(-1, i64::from);
+    let func_id = capture.kernels[execution.kernel].func_id.map_or(-1, i64::from);
     args.field("event-hint", format_args!("Task:{id}, FuncId:{func_id}, CoreId:{core}"))?;
-    if sheet.view(slice) == View::SchedulerView {
-        args.time("dispatch-time-us", sheet.ns(Domain::Own, slice.span.start))?;
-        args.time("finish-time-us", sheet.ns(Domain::Own, slice.span.end))?;
+    if chrome.view(slice) == View::SchedulerView {
+        args.time("dispatch-time-us", chrome.ns(Domain::Own, slice.span.start))?;
+        args.time("finish-time-us", chrome.ns(Domain::Own, slice.span.end))?;
         return args.time("aicpu-duration-us", rate.ns(slice.span.length())).map(drop);
     }
     for (key, stored) in [("fanout-hint", "fan_out"), ("fanin-hint", "fan_in")] {
@@ -128,9 +133,9 @@ fn write_run(
         }?;
     }
     args.time("duration-us", rate.ns(slice.span.length()))?;
-    args.time("kernel-duration-us", rate.ns(run.span.length()))?;
-    if let Some(received) = run.received {
-        args.time("local_setup_us", rate.ns(run.span.start - received))?;
+    args.time("kernel-duration-us", rate.ns(execution.span.length()))?;
+    if let Some(received) = execution.received {
+        args.time("local_setup_us", rate.ns(execution.span.start - received))?;
     }
     Ok(())
 }

@@ -1,22 +1,25 @@
 //! Processes and threads: a process for each view, and one thread or more for each lane.
+//!
+//! Viewers drop slices that cross on one thread, so a lane gets a thread for each row that it
+//! needs.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 
-use swimlane_model::{Domain, Lane, LaneId, SliceId, View};
+use swimlane_model::{Domain, Lane, LaneId, RowPacker, SliceId, View};
 
+use super::capture::{ChromeCapture, Numbering};
 use super::json::{Events, Thread};
-use super::packing::Packing;
-use super::sheet::{Seat, Sheet, fact};
 
-/// Threads that have no id in upstream's scheme are numbered from here.
+/// Threads that have no id in the converter's scheme are numbered from here.
 const FIRST_SPARE_TID: u64 = 1_000_000;
-/// Upstream leaves room for this many threads a core or scheduler.
-const TIDS_A_LANE: u64 = 10;
+/// The converter leaves room for this many threads a core or scheduler.
+const TIDS_PER_LANE: u64 = 10;
 
-#[derive(Default)]
-pub(super) struct Threads {
+/// The thread on which each slice of one capture is drawn.
+pub(super) struct Threads<'a> {
+    pub(super) chrome: ChromeCapture<'a>,
     /// The slices that are shown, lane by lane, and each before those inside it.
     pub(super) shown: Vec<SliceId>,
     /// Runs parallel to the capture's slices.
@@ -25,32 +28,33 @@ pub(super) struct Threads {
     taken: HashSet<Thread>,
 }
 
-impl Threads {
-    pub(super) fn new(sheet: &Sheet<'_>) -> Self {
-        let capture = sheet.capture;
+impl<'a> Threads<'a> {
+    pub(super) fn new(chrome: ChromeCapture<'a>) -> Self {
+        let capture = chrome.capture;
         let slices =
-            capture.drawing.slices.entries().filter(|(_, slice)| sheet.shows(sheet.view(slice)));
+            capture.drawing.slices.entries().filter(|(_, slice)| chrome.shows(chrome.view(slice)));
         let keyed = slices.map(|(id, slice)| {
-            let (lane, span) = (&capture.drawing.lanes[slice.lane], sheet.span(slice));
+            let (lane, span) = (&capture.drawing.lanes[slice.lane], chrome.span(slice));
             ((lane.view, lane.group, lane.order, slice.lane), span.start, Reverse(span.end), id)
         });
         let mut sorted: Vec<_> = keyed.collect();
         sorted.sort_unstable();
 
-        let mut threads =
-            Self { of_slice: vec![None; capture.drawing.slices.len()], ..Self::default() };
+        let of_slice = vec![None; capture.drawing.slices.len()];
+        let (shown, lanes, taken) = Default::default();
+        let mut threads = Self { chrome, shown, of_slice, lanes, taken };
         for on_lane in sorted.chunk_by(|a, b| a.0 == b.0) {
-            let (mut packing, mut rows) = (Packing::default(), Vec::new());
+            let (mut packer, mut rows) = (RowPacker::default(), Vec::new());
             for &((view, .., lane), .., id) in on_lane {
                 let slice = &capture.drawing.slices[id];
                 let name = &capture.strings[slice.name];
+                // The converter draws a `resolve` phase on the row below the phase that it lies in.
                 let is_inner = name == "resolve"
                     && capture.strings[capture.drawing.lanes[lane].name].starts_with("Sched_");
-                let row =
-                    packing.place(sheet.span(slice), is_inner.into(), view != View::SchedulerView);
+                let (span, may_nest) = (threads.chrome.span(slice), view != View::SchedulerView);
+                let row = packer.place(span, is_inner.into(), may_nest);
                 rows.resize(rows.len().max(row + 1), None);
-                let thread =
-                    *rows[row].get_or_insert_with(|| threads.open(sheet, lane, row as u64));
+                let thread = *rows[row].get_or_insert_with(|| threads.open(lane, row as u64));
                 threads.of_slice[id.index()] = Some(thread);
                 threads.shown.push(id);
             }
@@ -63,22 +67,23 @@ impl Threads {
         self.of_slice[slice.index()]
     }
 
-    fn open(&mut self, sheet: &Sheet<'_>, id: LaneId, row: u64) -> Thread {
-        let lane = &sheet.capture.drawing.lanes[id];
-        let pid = pid(sheet, lane.view);
-        let usual = usual_tid(lane, &sheet.capture.strings[lane.name], row);
-        let usual = usual.filter(|&tid| sheet.is_simpler && tid < FIRST_SPARE_TID);
-        let usual =
-            usual.map(|tid| Thread { pid, tid }).filter(|&thread| self.taken.insert(thread));
+    fn open(&mut self, id: LaneId, row: u64) -> Thread {
+        let chrome = &self.chrome;
+        let lane = &chrome.capture.drawing.lanes[id];
+        let pid = pid(chrome, lane.view);
+        let wanted = converter_tid(lane, &chrome.capture.strings[lane.name], row);
+        let wanted = wanted.filter(|&tid| chrome.has_converter_layout && tid < FIRST_SPARE_TID);
+        let wanted =
+            wanted.map(|tid| Thread { pid, tid }).filter(|&thread| self.taken.insert(thread));
         let thread =
-            usual.unwrap_or(Thread { pid, tid: FIRST_SPARE_TID + self.lanes.len() as u64 });
+            wanted.unwrap_or(Thread { pid, tid: FIRST_SPARE_TID + self.lanes.len() as u64 });
         self.lanes.push((thread, id));
         thread
     }
 
     /// Writes the names and the order of the processes and threads.
-    pub(super) fn write(&self, events: &mut Events<'_>, sheet: &Sheet<'_>) -> io::Result<()> {
-        let capture = sheet.capture;
+    pub(super) fn write(&self, events: &mut Events<'_>) -> io::Result<()> {
+        let (chrome, capture) = (&self.chrome, self.chrome.capture);
         let mut describe = |thread, what: &str, key: &str, value: serde_json::Value| {
             events.event('M', thread, |event| {
                 event.field("cat", "__metadata")?.field("name", what)?;
@@ -87,13 +92,13 @@ impl Threads {
         };
         let views = (self.lanes.iter().map(|&(_, lane)| capture.drawing.lanes[lane].view))
             .chain(capture.drawing.counters.iter().map(|counter| counter.view));
-        for view in views.filter(|&view| sheet.shows(view)).collect::<BTreeSet<_>>() {
-            let process = Thread { pid: pid(sheet, view), tid: 0 };
-            let (first_pid, prefix) = match &sheet.seat {
-                Seat::Alone => (0, ""),
-                Seat::Among { first_pid, prefix } => (*first_pid, prefix.as_str()),
+        for view in views.filter(|&view| chrome.shows(view)).collect::<BTreeSet<_>>() {
+            let process = Thread { pid: pid(chrome, view), tid: 0 };
+            let (first_pid, prefix) = match &chrome.numbering {
+                Numbering::SingleRank => (0, ""),
+                Numbering::MultiRank { first_pid, prefix } => (*first_pid, prefix.as_str()),
             };
-            let name = format!("{prefix}{}", process_name(sheet, view));
+            let name = format!("{prefix}{}", process_name(chrome, view));
             describe(process, "process_name", "name", name.into())?;
             describe(
                 process,
@@ -114,7 +119,7 @@ impl Threads {
     }
 }
 
-pub(super) fn pid(sheet: &Sheet<'_>, view: View) -> u64 {
+pub(super) fn pid(chrome: &ChromeCapture<'_>, view: View) -> u64 {
     let of_view = match view {
         View::Orchestrator => 1,
         View::Scheduler => 2,
@@ -124,16 +129,16 @@ pub(super) fn pid(sheet: &Sheet<'_>, view: View) -> u64 {
         View::Lifecycle => 6,
         View::Host => 7,
     };
-    match sheet.seat {
-        Seat::Alone => of_view,
-        Seat::Among { first_pid, .. } => first_pid + of_view,
+    match chrome.numbering {
+        Numbering::SingleRank => of_view,
+        Numbering::MultiRank { first_pid, .. } => first_pid + of_view,
     }
 }
 
-/// The id that upstream gives this row of the lane, if it has such a row.
-fn usual_tid(lane: &Lane, name: &str, row: u64) -> Option<u64> {
+/// The id that the converter gives this row of the lane, if it has such a row.
+fn converter_tid(lane: &Lane, name: &str, row: u64) -> Option<u64> {
     let order = u64::from(lane.order);
-    let spaced = |first| (row < TIDS_A_LANE).then_some(first + order * TIDS_A_LANE + row);
+    let spaced = |first| (row < TIDS_PER_LANE).then_some(first + order * TIDS_PER_LANE + row);
     let single = |tid| (row == 0).then_some(tid);
     match (lane.view, name.strip_prefix("AICPU_")) {
         (View::Worker, Some(thread)) => single(19_000 + u64::from(thread.parse::<u32>().ok()?)),
@@ -146,14 +151,15 @@ fn usual_tid(lane: &Lane, name: &str, row: u64) -> Option<u64> {
     }
 }
 
-fn process_name(sheet: &Sheet<'_>, view: View) -> String {
-    let capture = sheet.capture;
+fn process_name(chrome: &ChromeCapture<'_>, view: View) -> String {
+    let capture = chrome.capture;
     let lanes = || capture.drawing.lanes.iter().filter(|lane| lane.view == view);
     let has = |prefix| lanes().any(|lane| capture.strings[lane.name].starts_with(prefix));
     match view {
-        _ if !sheet.is_simpler => view.name(),
+        _ if !chrome.has_converter_layout => view.name(),
         View::Orchestrator if lanes().any(|lane| lane.domain == Domain::Own) => {
-            return format!("AICPU {}", fact(capture, "orchestrator").unwrap_or("Orchestrator"));
+            let title = capture.facts.iter().find(|(key, _)| *key == "orchestrator");
+            return format!("AICPU {}", title.map_or("Orchestrator", |(_, title)| title));
         }
         View::Orchestrator if has("Host_") => "Host Orchestrator",
         View::Orchestrator => "Host Prepare",

@@ -5,6 +5,7 @@ use statrs::statistics::Statistics;
 use super::{Gate, VERSION};
 use crate::compare::metrics::{MAKESPAN, Metrics, Name, START_SKEW, Series, WAIT_SHARE};
 use crate::compare::stat::Stat;
+use crate::plain_json;
 use crate::words::count;
 
 /// One run does not show how the next will differ, so nothing is held tighter than this.
@@ -66,7 +67,8 @@ fn entry(name: &Name, program: &str, series: &Series, makespan: Option<f64>) -> 
         "\n[[metrics]]\nname = {}\n{program}unit = \"{}\"\n[[metrics.stats]]\nstat = \"MEDIAN\"\n\
          comparison = {{ baseline = {baseline:.2}, threshold = {threshold:.2}, \
          improvement_direction = \"LESS\"{clock_bound} }}\n",
-        toml::Value::from(name.text.as_str()),
+        // A JSON string is a TOML string too, and always takes one line.
+        plain_json(&serde_json::Value::from(name.text.as_str()).to_string()),
         name.unit(),
     ))
 }

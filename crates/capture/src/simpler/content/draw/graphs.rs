@@ -1,10 +1,9 @@
 //! Graph Execution: a bar for each nested graph, from its preparation to its last node.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, Domain, Value, View};
+use swimlane_model::{Capture, Domain, RowPacker, Value, View};
 
 use super::{Canvas, subject, uint};
 use crate::simpler::content::records::Records;
@@ -23,11 +22,12 @@ struct Execution {
 
 pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) {
     let us = |ticks| Some(Value::Real(records.rate.ns(ticks) as f64 / 1000.0));
-    let mut lanes = Packing::default();
+    let mut lanes = RowPacker::default();
     for graph in executions(canvas.capture, records, work) {
         let Some(nodes) = graph.span else { continue };
         let span = Span::new(graph.prepare_start, nodes.end.max(graph.prepare_start));
-        let order = lanes.place(span);
+        let row = lanes.place(Span::new(span.start.0, span.end.0), 0, false);
+        let order = u32::try_from(row).unwrap_or(u32::MAX);
         let lane =
             canvas.lane(View::GraphExecution, Domain::Own, order, format_args!("Graph_{order}"));
         let args = canvas.args([
@@ -79,27 +79,4 @@ fn executions(capture: &Capture, records: &Records, work: &Work) -> Vec<Executio
     let mut graphs: Vec<_> = graphs.into_values().collect();
     graphs.sort_by_key(|graph| graph.prepare_start);
     graphs
-}
-
-/// Gives each of a series of spans, in order of their start, the lowest lane that is free.
-#[derive(Default)]
-struct Packing {
-    busy: BinaryHeap<Reverse<(Ticks, u32)>>,
-    free: BTreeSet<u32>,
-    lanes: u32,
-}
-
-impl Packing {
-    fn place(&mut self, span: Span) -> u32 {
-        while let Some(&Reverse((end, lane))) = self.busy.peek()
-            && end <= span.start
-        {
-            self.busy.pop();
-            self.free.insert(lane);
-        }
-        let lane = self.free.pop_first().unwrap_or(self.lanes);
-        self.lanes = self.lanes.max(lane + 1);
-        self.busy.push(Reverse((span.end, lane)));
-        lane
-    }
 }

@@ -37,6 +37,7 @@ pub(super) fn draw(
         .slices
         .reserve(capture.executions.len() + scheduled + phases + 2 * submits + SPARE_SLICES);
 
+    capture.drawing.has_converter_layout = true;
     let mut canvas = Canvas { capture, lanes: FxHashMap::default(), text: String::new() };
     let bars = workers::draw(&mut canvas, records, work);
     for (execution, &args) in pmu {

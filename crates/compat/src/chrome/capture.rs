@@ -1,33 +1,31 @@
-//! One capture as the JSON shows it: which slices, when, and on which threads.
+//! One capture as the JSON shows it: which of its slices, and at what times.
 
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, Domain, Slice, SliceId, Subject, View};
 use swimlane_timeline::AlignedCapture;
 
-use super::threads::Threads;
-
-/// Upstream draws a task that ran no kernel this wide at least, so that it can be clicked.
+/// The converter draws a task that ran no kernel this wide at least, so that it can be clicked.
 const MARKER_NS: i64 = 20;
 
-/// A capture's place in the trace.
-pub(super) enum Seat {
-    /// The trace is of one rank, and has upstream's pids and names as they are.
-    Alone,
-    /// The trace is of several.
-    Among { first_pid: u64, prefix: String },
+/// How a capture's processes are numbered and named.
+pub(super) enum Numbering {
+    /// The trace is of one rank, and has the converter's pids and names as they are.
+    SingleRank,
+    /// The trace is of several ranks, so each gets a block of pids and a prefix to its names.
+    MultiRank { first_pid: u64, prefix: String },
 }
 
-impl Seat {
-    /// Upstream's trace of one chip has no host log, which would begin before its time zero.
+impl Numbering {
+    /// The converter's trace of one chip has no host log, which would begin before its time zero.
     fn shows(&self, capture: &Capture, view: View) -> bool {
-        let of_one_chip =
-            matches!(self, Self::Alone) && (is_simpler(capture) || capture.rank.is_none());
+        let of_one_chip = matches!(self, Self::SingleRank)
+            && (capture.drawing.has_converter_layout || capture.rank.is_none());
         !(of_one_chip && view == View::Host)
     }
 
     /// The earliest time that the trace shows of `aligned`.
     pub(super) fn first_ns(&self, aligned: &AlignedCapture) -> Option<i64> {
-        let (capture, clock) = (&aligned.capture, Clock::new(aligned, self));
+        let (capture, clock) = (&aligned.capture, TimeConverter::new(aligned, self));
         let slices = capture
             .drawing
             .slices
@@ -42,73 +40,66 @@ impl Seat {
     }
 }
 
-fn is_simpler(capture: &Capture) -> bool {
-    fact(capture, "format") == Some("simpler")
-}
-
-pub(super) fn fact<'a>(capture: &'a Capture, name: &str) -> Option<&'a str> {
-    capture.facts.iter().find(|(key, _)| *key == name).map(|(_, value)| value.as_str())
-}
-
 /// Takes a capture's readings to the timeline.
 #[derive(Clone, Copy)]
-struct Clock<'a> {
+struct TimeConverter<'a> {
     aligned: &'a AlignedCapture,
     /// A reading and its time, if the rest follow from it at the nominal rate.
-    pivot: Option<(Ticks, i64)>,
+    origin: Option<(Ticks, i64)>,
 }
 
-impl<'a> Clock<'a> {
-    /// Scripts take `dur` for the kernel's time, so a lone rank is drawn at its nominal rate, unless
-    /// its measured drift is more than the uncertainty of its place.
-    fn new(aligned: &'a AlignedCapture, seat: &Seat) -> Self {
+impl<'a> TimeConverter<'a> {
+    /// Scripts take `dur` for the kernel's time, so a lone rank is drawn at its nominal rate,
+    /// unless its measured drift is more than the uncertainty of its place.
+    fn new(aligned: &'a AlignedCapture, numbering: &Numbering) -> Self {
         let (own, rate) = (aligned.mapping(Domain::Own), aligned.capture.clock.rate);
         let fits = |extent: &Span| {
             let stretch = own.span(*extent).length().abs_diff(rate.ns(extent.length()));
             aligned.bound.is_none_or(|b| stretch <= b.earlier_ns.saturating_add(b.later_ns))
         };
-        let extent = aligned.capture.clock.extent.filter(|_| matches!(seat, Seat::Alone));
+        let extent =
+            aligned.capture.clock.extent.filter(|_| matches!(numbering, Numbering::SingleRank));
         Self {
             aligned,
-            pivot: extent.filter(fits).map(|span| (span.start, own.time(span.start).ns())),
+            origin: extent.filter(fits).map(|span| (span.start, own.time(span.start).ns())),
         }
     }
 
     fn ns(self, domain: Domain, at: Ticks) -> i64 {
-        match self.pivot.filter(|_| domain == Domain::Own) {
-            Some((pivot, ns)) => ns.saturating_add(self.aligned.capture.clock.rate.ns(at - pivot)),
+        match self.origin.filter(|_| domain == Domain::Own) {
+            Some((origin, ns)) => {
+                ns.saturating_add(self.aligned.capture.clock.rate.ns(at - origin))
+            }
             None => self.aligned.mapping(domain).time(at).ns(),
         }
     }
 }
 
-pub(super) struct Sheet<'a> {
+/// One capture with its place and its times in the trace.
+pub(super) struct ChromeCapture<'a> {
     pub(super) capture: &'a Capture,
-    pub(super) seat: Seat,
-    /// Whether simpler wrote it, so that upstream's labels and thread ids apply.
-    pub(super) is_simpler: bool,
-    pub(super) threads: Threads,
-    clock: Clock<'a>,
+    pub(super) numbering: Numbering,
+    /// Whether the converter's labels and thread ids apply.
+    pub(super) has_converter_layout: bool,
+    clock: TimeConverter<'a>,
     zero_ns: i64,
     first_id: usize,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> ChromeCapture<'a> {
     pub(super) fn new(
         aligned: &'a AlignedCapture,
-        seat: Seat,
+        numbering: Numbering,
         zero_ns: i64,
         first_id: usize,
     ) -> Self {
-        let (capture, clock) = (&aligned.capture, Clock::new(aligned, &seat));
-        let (is_simpler, threads) = (is_simpler(capture), Threads::default());
-        let mut sheet = Self { capture, seat, is_simpler, threads, clock, zero_ns, first_id };
-        sheet.threads = Threads::new(&sheet);
-        sheet
+        let (capture, clock) = (&aligned.capture, TimeConverter::new(aligned, &numbering));
+        let has_converter_layout = capture.drawing.has_converter_layout;
+        Self { capture, numbering, has_converter_layout, clock, zero_ns, first_id }
     }
 
     pub(super) fn shows(&self, view: View) -> bool {
-        self.seat.shows(self.capture, view)
+        self.numbering.shows(self.capture, view)
     }
 
     pub(super) fn view(&self, slice: &Slice) -> View {
@@ -130,7 +121,7 @@ impl<'a> Sheet<'a> {
 
     /// Whether `slice` stands for a task that ran no kernel.
     pub(super) fn is_marker(&self, slice: &Slice) -> bool {
-        self.is_simpler
+        self.has_converter_layout
             && self.view(slice) == View::Worker
             && !matches!(slice.subject, Subject::Execution(_))
     }
@@ -142,6 +133,9 @@ impl<'a> Sheet<'a> {
 
     /// The rank's number, in a trace of several.
     pub(super) fn rank(&self) -> Option<u32> {
-        self.capture.rank.filter(|_| !matches!(self.seat, Seat::Alone)).map(|rank| rank.number)
+        self.capture
+            .rank
+            .filter(|_| !matches!(self.numbering, Numbering::SingleRank))
+            .map(|rank| rank.number)
     }
 }
