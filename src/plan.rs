@@ -172,9 +172,10 @@ fn options_for(input: &Run, request: &Request) -> Result<swimlane_timeline::Opti
     };
     let mut options = request.merge.clone();
     if let Some(file) = request.rules_file.clone().or_else(nearest) {
-        let Rules { declared, no_infer } = Rules::read(&file)?;
+        let Rules { declared, no_infer, align } = Rules::read(&file)?;
         options.rules.declared.extend(declared);
         options.rules.no_infer |= no_infer;
+        options.rules.align = options.rules.align.or(align);
     }
     Ok(options)
 }

@@ -45,9 +45,9 @@ pub(super) struct InputArgs {
     /// Use only recorded and declared links
     #[arg(long, help_heading = LINKS)]
     no_infer: bool,
-    /// What may place a rank
-    #[arg(long, value_enum, default_value = "host", help_heading = LINKS)]
-    align: AlignArg,
+    /// What may place a rank [default: the rules file's `align`, or else host]
+    #[arg(long, value_enum, overrides_with = "align", help_heading = LINKS)]
+    align: Option<AlignArg>,
     /// How far each clock's rate may be from nominal
     #[arg(long, value_name = "PPM", default_value_t = 100, help_heading = LINKS)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=100_000))]
@@ -80,6 +80,8 @@ enum AlignArg {
     Host,
     /// Links alone: for several hosts, or ranks with no calibration
     Causal,
+    /// As host, and as causal where that would refuse
+    Auto,
 }
 
 /// A dispatch, and perhaps the form of its records.
@@ -111,6 +113,11 @@ impl InputArgs {
         let choice = self.dispatch.as_ref().or(self.dispatch_id.as_ref());
         let codes = self.allow.iter().filter_map(|name| name.parse().ok());
         let declared = self.barrier.iter().chain(&self.signal).cloned().collect();
+        let align = self.align.map(|align| match align {
+            AlignArg::Host => Align::Host,
+            AlignArg::Causal => Align::Causal,
+            AlignArg::Auto => Align::Auto,
+        });
         Request {
             paths,
             selector: choice.map(|choice| choice.selector.clone()),
@@ -127,12 +134,8 @@ impl InputArgs {
                 ..ReadOptions::default()
             },
             merge: Options {
-                align: match self.align {
-                    AlignArg::Host => Align::Host,
-                    AlignArg::Causal => Align::Causal,
-                },
                 max_drift_ppm,
-                rules: Rules { declared, no_infer: self.no_infer },
+                rules: Rules { declared, no_infer: self.no_infer, align },
                 strict: self.strict.then(|| codes.collect()),
             },
             rules_file: self.rules.clone(),

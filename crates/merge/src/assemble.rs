@@ -17,11 +17,9 @@ use crate::{
 /// How to merge.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// What may place a rank.
-    pub align: Align,
     /// How far each clock's rate may be from nominal.
     pub max_drift_ppm: u32,
-    /// Which tasks communicate.
+    /// Which tasks communicate, and what may place a rank.
     pub rules: Rules,
     /// If set, an assumption or warning is refused unless its code is in here.
     pub strict: Option<BTreeSet<Code>>,
@@ -29,17 +27,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { align: Align::Host, max_drift_ppm: 100, rules: Rules::default(), strict: None }
+        Self { max_drift_ppm: 100, rules: Rules::default(), strict: None }
     }
-}
-
-/// What may place a rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Align {
-    /// All ranks are on one host, and each is tied to its clock. Links then tighten that.
-    Host,
-    /// Links alone may do, so the ranks may be on several hosts or have no calibration.
-    Causal,
 }
 
 /// Puts `loaded`, the captures of `dispatch`, on one clock.
@@ -155,7 +144,8 @@ fn timeline(
         });
         arrivals.min()
     });
-    let Alignment { base, own, uncertainty, solution, links, waiting, notes, .. } = alignment;
+    let Alignment { base, own, uncertainty, solution, links, suspected, waiting, notes, .. } =
+        alignment;
     let ranks = &captures[..own.len()];
     let absent_ranks = roster.size.saturating_sub(ranks.len());
     let inputs = Inputs { ranks, clocks: &own, links: &links, absent_ranks, solution: &solution };
@@ -170,6 +160,7 @@ fn timeline(
         absent_ranks,
         cross_flows,
         links,
+        suspected,
         uncertainty,
         notes,
         analysis,

@@ -15,9 +15,11 @@ mod waiting;
 pub mod wording;
 
 pub use analysis::*;
-pub use assemble::{Align, Options, merge, strict};
+pub use assemble::{Options, merge, strict};
 pub use combine::combinable;
 pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
-pub use matching::{Rule, Rules, Unjudged};
+pub use matching::{Align, Rule, Rules, Unjudged};
 pub use refusal::{Refusal, RefusalCode, Refused};
-pub use timeline::{AlignedCapture, Basis, Lead, Link, Member, TimeBase, Timeline, Uncertainty};
+pub use timeline::{
+    AlignedCapture, Basis, Lead, Link, Member, SuspectedWait, TimeBase, Timeline, Uncertainty,
+};

@@ -28,6 +28,8 @@ pub struct Timeline {
     pub cross_flows: Vec<CrossCaptureFlow>,
     /// The communication between ranks, in the order of first arrival.
     pub links: Vec<Link>,
+    /// The kernels that may be waits, the likeliest first.
+    pub suspected: Vec<SuspectedWait>,
     /// How far two ranks can be misplaced against each other.
     pub uncertainty: Uncertainty,
     /// Assumptions and warnings, those of the captures included.
@@ -140,6 +142,19 @@ pub struct Link {
     pub group: Option<Arc<Group>>,
 }
 
+/// A kernel that may be a wait for other ranks, although the times do not confirm that.
+#[derive(Clone, Debug)]
+pub struct SuspectedWait {
+    /// What a rule would call it.
+    pub name: String,
+    /// The kernel that would notify the other ranks, if that is not the same one.
+    pub sender: Option<String>,
+    /// The sum over its places in the program of the longest task less the shortest.
+    pub unevenness_ns: i64,
+    /// Each of its tasks: the capture index, the task, and how much of it is work even so.
+    pub(crate) tasks: Vec<(usize, TaskId, i64)>,
+}
+
 /// Why a link is believed, from the strongest reason to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Basis {
@@ -147,7 +162,7 @@ pub enum Basis {
     Recorded,
     /// A rule of the user's says so.
     Declared,
-    /// It follows from the graph's structure, a built-in name, or the order of collectives.
+    /// It follows from the graph's structure, a built-in name, the order of collectives or the times.
     Inferred,
 }
 

@@ -73,6 +73,7 @@ pub enum Code {
     SeparateWindows,
     SeveralHosts,
     StaleRows,
+    SuspectedWait,
     TracesApart,
     UnidentifiedOps,
     UnknownPeers,
@@ -85,6 +86,7 @@ pub enum Code {
     UnreadableGraph,
     UnusableNames,
     UnusablePmu,
+    WaitFromTimes,
     WallClockOnly,
 }
 

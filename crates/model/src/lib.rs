@@ -3,6 +3,7 @@
 mod args;
 mod calibration;
 mod call;
+mod candidate;
 mod code;
 mod dispatch;
 mod drawing;
@@ -27,6 +28,7 @@ use swimlane_clock::Span;
 pub use args::{Args, ArgsId, Value};
 pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
 pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
+pub use candidate::WaitCandidate;
 pub use code::Code;
 pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
 pub use drawing::{
@@ -106,6 +108,8 @@ pub struct Capture {
     pub worker_groups: Vec<Arc<Group>>,
     /// The steps of the program, by their numbers, as the host ran them.
     pub steps: BTreeMap<u64, Span>,
+    /// The tasks that may be waits too, in program order. Their times must confirm that.
+    pub candidates: Vec<WaitCandidate>,
 
     /// The account of the kernel rows. Those kept are the [`Capture::executions`].
     pub kernel_rows: RecordCounts,

@@ -18,7 +18,9 @@ use self::ties::Ties;
 use crate::dispatch::Roster;
 use crate::matching::{self, Matched};
 use crate::waiting::Waiting;
-use crate::{Align, Basis, Link, Options, Refusal, TimeBase, Uncertainty};
+use crate::{
+    Align, Basis, Link, Options, Refusal, RefusalCode, SuspectedWait, TimeBase, Uncertainty,
+};
 
 /// Where the captures of one dispatch go, and how sure that is.
 pub(crate) struct Alignment {
@@ -34,6 +36,7 @@ pub(crate) struct Alignment {
     /// All the evidence that was kept.
     pub(crate) solution: Solution,
     pub(crate) links: Vec<Link>,
+    pub(crate) suspected: Vec<SuspectedWait>,
     pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
 }
@@ -44,9 +47,28 @@ pub(crate) fn align(
     roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
+    let is_unplaced = |refusal: &Refusal| {
+        matches!(refusal.code, RefusalCode::UncalibratedRank | RefusalCode::MixedHosts)
+    };
+    let on_host = || place(loaded, roster, options, false);
+    let by_links = || place(loaded, roster, options, true);
+    match options.rules.align.unwrap_or(Align::Host) {
+        Align::Host => on_host(),
+        Align::Auto => on_host().or_else(|it| if is_unplaced(&it) { by_links() } else { Err(it) }),
+        // Taking ranks with no host id to share a host can place those that links alone do not.
+        Align::Causal => by_links().or_else(|refusal| on_host().map_err(|_| refusal)),
+    }
+}
+
+/// With `causal`, ranks share a host clock only where that is recorded, and need no calibration.
+fn place(
+    loaded: &DispatchCaptures,
+    roster: Roster,
+    options: &Options,
+    causal: bool,
+) -> Result<Alignment, Refusal> {
     let captures = &loaded.captures;
     let ranks = &captures[..captures.iter().take_while(|capture| capture.rank.is_some()).count()];
-    let causal = options.align == Align::Causal;
     let mut notes = Vec::new();
     if ranks.len() > 1 {
         if !causal {
@@ -60,9 +82,12 @@ pub(crate) fn align(
     let Clocks { calibrated, base, own, host } =
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
-    let Matched { families, waits, mut disproved, notes: on_matching, unlinked } =
+    let Matched { families, waits, mut disproved, suspected, notes: on_matching, unlinked } =
         matching::match_links(ranks, roster, &options.rules);
-    let waiting = Waiting::of_ranks(ranks, &waits);
+    let mut waiting = Waiting::of_ranks(ranks, &waits);
+    for &(at, task, work_ns) in suspected.iter().flat_map(|suspected| &suspected.tasks) {
+        waiting[at].take_out_work(&ranks[at], vec![(task, work_ns)]);
+    }
     let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
     let Judged { proven, with_links, dropped, reasons } =
         Judge { reader, families: &families }.judge(calibrated)?;
@@ -103,6 +128,7 @@ pub(crate) fn align(
         uncertainty: Uncertainty { proven_ns, with_links_ns },
         solution: with_links.unwrap_or(proven),
         links,
+        suspected,
         waiting,
         notes,
     })

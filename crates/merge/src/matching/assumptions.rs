@@ -21,6 +21,7 @@ fn note(assumption: Assumption, families: &[&Family]) -> Note {
     let (code, message) = match assumption {
         Assumption::NoOtherPairing => return ambiguous(families),
         Assumption::SameSteps => return same_steps(families),
+        Assumption::WaitFromTimes => return from_times(families),
         Assumption::SameOrder => (
             Code::SameOrder,
             "nothing records which calls are the same, so each rank's n-th in a group is taken with \
@@ -59,6 +60,16 @@ fn same_steps(families: &[&Family]) -> Note {
     let message =
         format!("every process profiled the same steps, so {list} can be matched by order");
     Note::assumption(Code::SameSteps, message)
+}
+
+fn from_times(families: &[&Family]) -> Note {
+    let names = BTreeSet::from_iter(families.iter().map(|family| format!("{:.80}", family.title)));
+    let message = format!(
+        "each rank is taken to wait for all its peers at {}, since ranks that came there apart \
+         left together; nothing records that",
+        wording::list(names, ", ")
+    );
+    Note::assumption(Code::WaitFromTimes, message)
 }
 
 fn ambiguous(families: &[&Family]) -> Note {

@@ -7,7 +7,7 @@ use swimlane_model::{Capture, LinkKind, Note, TaskId};
 
 use super::unlinked::Unlinked;
 use super::wait::Wait;
-use crate::{Basis, Link, Member};
+use crate::{Basis, Link, Member, SuspectedWait};
 
 /// The links of one dispatch, before the solver has judged them.
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub(crate) struct Matched {
     pub(crate) waits: Vec<BTreeMap<TaskId, Wait>>,
     /// Inferred families that the records themselves disprove, in words.
     pub(crate) disproved: Vec<String>,
+    /// The kernels that may be waits, the likeliest first.
+    pub(crate) suspected: Vec<SuspectedWait>,
     pub(crate) notes: Vec<Note>,
     /// The calls that are in no link, and why.
     pub(crate) unlinked: Unlinked,
@@ -57,6 +59,8 @@ pub(crate) enum Assumption {
     NotEmpty,
     /// The calls are not paired in another way that fits as well.
     NoOtherPairing,
+    /// A kernel that ranks enter apart and leave together makes each wait for all the others.
+    WaitFromTimes,
 }
 
 impl Member {

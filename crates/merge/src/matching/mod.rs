@@ -4,6 +4,8 @@
 //! the user's rules --> declared ------------------------------------------+
 //!                                                                         v
 //! each rank's calls -> peers -> channels -> by_sequence or by_order -> families of links
+//!                                                                         ^
+//! the kernels' times -> by_time ------------------------------------------+
 //! ```
 //!
 //! A *call* is one rank's record of communication. A *channel* holds the calls that can only be
@@ -13,6 +15,7 @@
 mod assumptions;
 mod by_order;
 mod by_sequence;
+mod by_time;
 mod channel;
 mod declared;
 mod family;
@@ -31,7 +34,7 @@ use swimlane_model::{Capture, Code, Note, TaskId};
 
 pub(crate) use self::assumptions::notes_on;
 pub(crate) use self::family::{Family, Matched};
-pub use self::rules::{Rule, Rules};
+pub use self::rules::{Align, Rule, Rules};
 use self::unlinked::Unlinked;
 pub(crate) use self::wait::Wait;
 use crate::Link;
@@ -70,6 +73,9 @@ pub(crate) fn match_links(ranks: &[Capture], roster: Roster, rules: &Rules) -> M
     }
     recognised::apply(ranks, roster, rules.no_infer, &mut matched);
     matched.families.retain(|family| !family.links.is_empty());
+    if !rules.no_infer {
+        by_time::apply(ranks, roster, &mut matched);
+    }
     matched
 }
 

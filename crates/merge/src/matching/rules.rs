@@ -20,6 +20,20 @@ pub struct Rules {
     pub declared: Vec<Rule>,
     /// Whether to leave out the links that would be inferred.
     pub no_infer: bool,
+    /// What may place a rank. If nobody says, it is [`Align::Host`].
+    pub align: Option<Align>,
+}
+
+/// What may place a rank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Align {
+    /// All ranks are on one host, and each is tied to its clock. Links then tighten that.
+    Host,
+    /// Links alone may do, so the ranks may be on several hosts or have no calibration.
+    Causal,
+    /// As `Host`, and where that refuses a rank as uncalibrated or on another host, as `Causal`.
+    Auto,
 }
 
 /// A statement that certain tasks are a barrier or a signal.
@@ -114,6 +128,7 @@ impl Rule {
 #[serde(deny_unknown_fields)]
 struct RulesFile {
     infer: Option<bool>,
+    align: Option<Align>,
     #[serde(default)]
     barrier: Vec<BarrierEntry>,
     #[serde(default)]
@@ -150,7 +165,7 @@ impl Rules {
         let text = read_text(path)?;
         Self::parse(&text, path).map_err(|cause| {
             let remedy = "Write each rule as [[barrier]] with `kernel`, or as [[signal]] with \
-                          `sender` and `wait`";
+                          `sender` and `wait`. Put `align` and `infer` before the first rule";
             ReadError::new(path, cause, remedy)
         })
     }
@@ -168,7 +183,7 @@ impl Rules {
             Rule { deferred, ..Rule::new(title, Some(&sender), &wait)? }.within(groups, peers)
         });
         let declared = barriers.chain(signals).collect::<Result<_, _>>()?;
-        Ok(Self { declared, no_infer: file.infer == Some(false) })
+        Ok(Self { declared, no_infer: file.infer == Some(false), align: file.align })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Placement a job from a seed, and merging it.
+//! Making up a job from a seed, and merging it.
 
 use std::fmt::Write as _;
 

@@ -14,7 +14,7 @@ use swimlane_timeline::{Options, Rule, Rules, dispatches, merge};
 
 /// The report on the one run under `path`.
 fn report(path: &Path, declared: Vec<Rule>) -> Report {
-    let options = Options { rules: Rules { declared, no_infer: false }, ..Options::default() };
+    let options = Options { rules: Rules { declared, ..Rules::default() }, ..Options::default() };
     let read = ReadOptions { draw: false, ..ReadOptions::default() };
     let job = discover(&[path.into()], &read).unwrap().runs.remove(0);
     let all = dispatches(&job, None).into_iter().map(|dispatch| {

@@ -10,9 +10,11 @@ pub(super) struct Builtin {
 }
 
 impl Builtin {
-    /// The collective whose kernel is `builtin_tensor_<operation>__<variant>_kernel`.
+    /// The collective whose kernel is `builtin_tensor_<operation>__<variant>_kernel`, or
+    /// `__builtin_<operation>__<variant>` where it is compiled into the pipeline.
     pub(super) fn named(kernel: &str) -> Option<Self> {
-        let inner = kernel.strip_prefix("builtin_tensor_")?.strip_suffix("_kernel")?;
+        let from_host = || kernel.strip_prefix("builtin_tensor_")?.strip_suffix("_kernel");
+        let inner = kernel.strip_prefix("__builtin_").or_else(from_host)?;
         let (operation, variant) = inner.split_once("__")?;
         let barrier = Self { root: None, rank_dimension: 0 };
         match operation {
@@ -39,7 +41,10 @@ mod tests {
         let root = |name| Builtin::named(name).map(|builtin| builtin.root);
         assert_eq!(root("builtin_tensor_allreduce__sum__fp32_kernel"), Some(None));
         assert_eq!(root("builtin_tensor_broadcast__root12__fp32_kernel"), Some(Some(12)));
+        assert_eq!(root("__builtin_all_to_all_v__int8"), Some(None));
+        assert_eq!(root("__builtin_broadcast__root1__fp32"), Some(Some(1)));
         for name in [
+            "__builtin_memcpy__int8",
             "allreduce",
             "down_proj_reduce",
             "my_builtin_tensor_barrier__fp32_kernel",

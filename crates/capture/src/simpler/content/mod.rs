@@ -68,7 +68,7 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
     let rows = join::join(&mut records);
     capture.strings = take(&mut records.strings);
     let work = Work::fill(&mut capture, &records, rows, &program);
-    capture.calls = exchanges::find(&capture, &work, &program);
+    (capture.calls, capture.candidates) = exchanges::find(&capture, &work, &program);
 
     capture.facts.push(("format", "simpler".to_owned()));
     capture.facts.extend(records.runtime().map(|runtime| ("runtime", runtime.to_owned())));
