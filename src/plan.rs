@@ -1,6 +1,7 @@
 //! Turns what the user asked for into a list of dispatches, and each dispatch into a timeline.
 
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::{
@@ -105,7 +106,10 @@ impl DispatchWork<'_> {
         let Self { run, dispatch } = self;
         let captures = match dispatch.members.as_slice() {
             [] => DispatchCaptures::default(),
-            members => run.input.read(members).map_err(|error| self.failed(&error.into()))?,
+            members => run
+                .input
+                .read(members)
+                .map_err(|error| self.failed(&self.with_way_on(error).into()))?,
         };
         swimlane_timeline::merge(dispatch, captures, &run.options)
             .map_err(|refused| Box::new(self.refused(&refused.refusal, &refused.alone)))
@@ -133,6 +137,22 @@ impl DispatchWork<'_> {
         let paths =
             self.dispatch.members.iter().map(|&member| &self.run.input.sources[member].path);
         paths.filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
+    }
+
+    /// Adds to `error` how to merge the ranks that could be read, if it is about some ranks' own
+    /// files.
+    fn with_way_on(self, mut error: ReadError) -> ReadError {
+        let unreadable: HashSet<_> = error.also_unreadable.iter().chain([&error.path]).collect();
+        let sources = self.dispatch.members.iter().map(|&member| &self.run.input.sources[member]);
+        let (failed, readable): (Vec<_>, Vec<_>) =
+            sources.partition(|it| unreadable.contains(&it.path));
+        if !failed.is_empty() && !readable.is_empty() {
+            let without = wording::ranks(&Vec::from_iter(failed.iter().filter_map(|it| it.rank)));
+            let rest =
+                wording::choosing(readable.iter().filter_map(|it| Some((it.rank?, &*it.path))));
+            error.remedy = format!("{}. To go on without {without}, give {rest}", error.remedy);
+        }
+        error
     }
 
     fn in_run(self, mut dispatch_report: report::Dispatch) -> report::Dispatch {

@@ -5,6 +5,7 @@
 mod advice;
 mod command_line;
 mod faults;
+mod folders;
 mod gate;
 mod jax;
 mod limits;

@@ -13,12 +13,19 @@ pub struct ReadError {
     pub cause: String,
     /// What to do about it: a sentence with no full stop.
     pub remedy: String,
+    /// The other files of the same dispatch that could not be read either.
+    pub also_unreadable: Vec<PathBuf>,
 }
 
 impl ReadError {
     /// An error in `path`.
     pub fn new(path: &Path, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { path: path.to_owned(), cause: cause.into(), remedy: remedy.into() }
+        Self {
+            path: path.to_owned(),
+            cause: cause.into(),
+            remedy: remedy.into(),
+            also_unreadable: Vec::new(),
+        }
     }
 
     /// The system's refusal to open or read `path`.

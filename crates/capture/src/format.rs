@@ -47,10 +47,11 @@ impl Finder {
 
 /// Sorts `files` into runs and profiling windows, by their folders, steps and times.
 fn runs_of<F: Format>(
-    files: Vec<Identity>,
+    mut files: Vec<Identity>,
     search: &Search<'_>,
     unused: &mut Vec<Unused>,
 ) -> Found {
+    group::leave_out_merged(&mut files, unused);
     let lookups = Lookups { scan: F::scan, rank_from_records: F::rank_from_records };
     let run = |(root, files)| {
         let options = search.options.clone();

@@ -1,18 +1,16 @@
-//! A file's content, however it was saved: gzipped, with a byte order mark, or as UTF-16.
+//! A file's content, however it was saved: compressed, with a byte order mark, or as UTF-16.
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
-
 use crate::ReadError;
+use crate::compression::{self, Decompressor};
 
 /// Enough of a file to tell its format by, and for the top-level keys of all but the largest jobs.
 pub(crate) const HEAD_BYTES: usize = 64 << 10;
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-/// Real traces shrink 5 to 40 times, and a gzip bomb a thousand times.
+/// Real traces shrink 5 to 40 times, and a decompression bomb a thousand times.
 const MAX_EXPANSION: u64 = 200;
 /// The start of a file may expand by any factor up to this size.
 const FREE_EXPANSION_BYTES: u64 = 16 << 20;
@@ -59,23 +57,27 @@ pub fn text_head(path: &Path) -> String {
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
     let mut stored = Vec::new();
     open(path)?.read_to_end(&mut stored).map_err(|error| ReadError::io(path, &error))?;
-    if stored.starts_with(GZIP_MAGIC) { unzip(path, &stored) } else { Ok(stored) }
+    match Decompressor::of(stored.as_slice()) {
+        Ok(decoder) => unzip(path, decoder, stored.len()),
+        Err(_) => Ok(stored),
+    }
 }
 
 /// The first bytes of `path`, unzipped if need be. There are none if the file cannot be read.
 pub(crate) fn read_head(path: &Path) -> Vec<u8> {
-    let Ok(stored) = open(path).map(head) else { return Vec::new() };
-    if stored.starts_with(GZIP_MAGIC) { head(MultiGzDecoder::new(&*stored)) } else { stored }
+    // Empty blocks can go on for ever, and give no bytes.
+    let stored = open(path).map(|file| BufReader::new(file.take(FREE_EXPANSION_BYTES)));
+    stored.map(|stored| Decompressor::of(stored).map_or_else(head, head)).unwrap_or_default()
 }
 
 /// About how many bytes [`read_bytes`] will give.
 pub(crate) fn expected_size(path: &Path) -> u64 {
-    let is_compressed = path.extension().is_some_and(|ending| ending == "gz");
+    let is_compressed = compression::ENDINGS.iter().any(|it| path.to_string_lossy().ends_with(it));
     let size = path.metadata().map_or(0, |file| file.len());
     if is_compressed { size.saturating_mul(USUAL_EXPANSION) } else { size }
 }
 
-/// An error is no fault here: a compressed stream is cut on purpose, and ends with one.
+/// An error ends the head early. It is reported when the whole file is read.
 fn head(stream: impl Read) -> Vec<u8> {
     let mut head = Vec::with_capacity(HEAD_BYTES);
     let _cut = stream.take(HEAD_BYTES as u64).read_to_end(&mut head);
@@ -83,26 +85,35 @@ fn head(stream: impl Read) -> Vec<u8> {
 }
 
 fn open(path: &Path) -> Result<File, ReadError> {
-    let fail = |error| ReadError::io(path, &error);
-    // Opening a named pipe would block, and a device may never end.
-    if !path.metadata().map_err(fail)?.is_file() {
-        return Err(ReadError::new(path, "not a regular file", "Save it to a file and pass that"));
+    require_file_or_folder(path)?;
+    File::open(path).map_err(|error| ReadError::io(path, &error))
+}
+
+/// An input is read more than once, which a pipe does not allow, and a device may never end.
+pub(crate) fn require_file_or_folder(path: &Path) -> Result<(), ReadError> {
+    let found = path.metadata().map_err(|error| ReadError::io(path, &error))?;
+    if found.is_file() || found.is_dir() {
+        return Ok(());
     }
-    File::open(path).map_err(fail)
+    Err(ReadError::new(
+        path,
+        "it is a pipe or a device, not a regular file",
+        "Save it to a file and pass that; gzip and zstd files are read as they are",
+    ))
 }
 
 /// The expansion is held against what has been read so far, so a large bomb ends as soon as a small.
-fn unzip(path: &Path, stored: &[u8]) -> Result<Vec<u8>, ReadError> {
-    let mut decoder = MultiGzDecoder::new(stored);
+fn unzip(path: &Path, mut decoder: Decompressor<&[u8]>, size: usize) -> Result<Vec<u8>, ReadError> {
     let mut bytes = Vec::new();
     loop {
-        let consumed = (stored.len() - decoder.get_ref().len()) as u64;
+        let (format, unread) = decoder.state();
+        let consumed = (size - unread.len()) as u64;
         let limit = consumed.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES);
         let Some(room) = limit.checked_sub(bytes.len() as u64) else {
             return Err(ReadError::new(
                 path,
                 format!(
-                    "the gzip data expands more than {MAX_EXPANSION} times, which no trace does"
+                    "the {format} data expands more than {MAX_EXPANSION} times, which no trace does"
                 ),
                 "If it is one, unzip it and pass the result",
             ));
@@ -118,7 +129,7 @@ fn unzip(path: &Path, stored: &[u8]) -> Result<Vec<u8>, ReadError> {
         };
         return Err(ReadError::new(
             path,
-            format!("the gzip data is {fault} after {} unzipped bytes", bytes.len()),
+            format!("the {format} data is {fault} after {} unzipped bytes", bytes.len()),
             "If it is still being written or copied, wait; otherwise copy or capture it again",
         ));
     }
@@ -136,10 +147,14 @@ mod tests {
         encoder.finish().unwrap()
     }
 
+    fn zstd(bytes: &[u8]) -> Vec<u8> {
+        ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest)
+    }
+
     fn read(stored: &[u8]) -> Result<Vec<u8>, ReadError> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), stored).unwrap();
-        read_text(file.path()).map(String::into_bytes)
+        read_bytes(file.path())
     }
 
     #[test]
@@ -155,16 +170,33 @@ mod tests {
             utf16(&marked, u16::to_be_bytes),
             text.into(),
         ] {
-            assert_eq!(read(&stored).unwrap(), text.as_bytes());
-            assert_eq!(read(&gzip(&stored)).unwrap(), text.as_bytes());
+            for stored in [gzip(&stored), zstd(&stored), stored] {
+                assert_eq!(Text::decode(read(&stored).unwrap()).content, text);
+            }
         }
     }
 
     #[test]
-    fn a_cut_gzip_file_says_so() {
-        let whole = gzip(b"{\"aicore_tasks\": []}");
-        let error = read(&whole[..whole.len() - 10]).unwrap_err();
-        assert!(error.cause.contains("cut short"), "{error}");
+    fn a_cut_compressed_file_says_so() {
+        for whole in [gzip, zstd].map(|compress| compress(b"{\"aicore_tasks\": []}")) {
+            let error = read(&whole[..whole.len() - 10]).unwrap_err();
+            assert!(error.cause.contains("cut short"), "{error}");
+        }
+    }
+
+    #[test]
+    fn every_frame_of_a_zstd_file_is_read_and_checked() {
+        let skipped = b"\x50\x2a\x4d\x18\x02\0\0\0xx".to_vec();
+        let mut stored = [skipped.clone(), zstd(b"one "), skipped, zstd(b"two")].concat();
+        assert_eq!(read(&stored).unwrap(), b"one two");
+        *stored.last_mut().unwrap() ^= 1;
+        assert!(read(&stored).unwrap_err().cause.contains("zstd data is corrupt"));
+    }
+
+    #[test]
+    fn a_zstd_bomb_is_refused() {
+        let error = read(&zstd(&[b' '; 1 << 17]).repeat(100_000)).unwrap_err();
+        assert!(error.cause.contains("expands more than"), "{error}");
     }
 
     #[test]
@@ -172,7 +204,7 @@ mod tests {
         let noise = (0..1_u32 << 12).flat_map(|n| n.wrapping_mul(0x9e37_79b9).to_le_bytes());
         let mut part: Vec<_> = noise.collect();
         part.resize(1 << 20, b' ');
-        let size = unzip(Path::new("x.gz"), &gzip(&part).repeat(17)).unwrap().len();
+        let size = read(&gzip(&part).repeat(17)).unwrap().len();
         assert!(size == 17 << 20 && size as u64 > FREE_EXPANSION_BYTES, "{size}");
     }
 }

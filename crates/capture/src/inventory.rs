@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use crate::discover::identity::Probe;
+use crate::discover::leftovers;
 use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
 use crate::format::Finder;
@@ -37,6 +38,9 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
         }
         runs.extend((format.runs)(files, &search, &mut unused)?);
     }
+    let leftover =
+        |path: &PathBuf| Some(Unused::new(path, leftovers::reason(path, search.is_given(path))?));
+    unused.extend(unclaimed.into_iter().filter_map(leftover));
     runs.sort_by_cached_key(|run| natural_order(&run.root));
     unused.sort();
     Ok(Inventory { runs, unused })

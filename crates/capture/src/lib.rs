@@ -5,6 +5,7 @@
 //! format's folder: a new one is a folder that implements `Format`, and a line in `inventory.rs`.
 
 mod collective_kernels;
+mod compression;
 mod discover;
 mod error;
 mod format;

@@ -10,8 +10,8 @@ use crate::{ReadError, input};
 /// How many bytes of files are in memory at one time, however many cores there are.
 const BYTES_AT_ONCE: u64 = 1 << 30;
 
-/// Calls `read` on each of `sources`, whose files `path` gives. The results are in their order, and the first error in that
-/// order wins, whichever thread met one first.
+/// Calls `read` on each of `sources`, whose files `path` gives. The results are in their order, and
+/// the first error in that order wins, whichever thread met one first.
 pub(crate) fn read_all<S: Sync, T: Send>(
     sources: &[S],
     path: impl Fn(&S) -> &Path,
@@ -31,5 +31,8 @@ pub(crate) fn read_all<S: Sync, T: Send>(
     let workers = 0..fit.clamp(1, rayon::current_num_threads());
     let mut results: Vec<_> = workers.into_par_iter().flat_map_iter(work).collect();
     results.sort_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
+    let failed = results.iter().filter(|(_, result)| result.is_err()).skip(1);
+    let also_unreadable = failed.map(|&(index, _)| path(&sources[index]).to_owned()).collect();
+    let read: Result<_, _> = results.into_iter().map(|(_, result)| result).collect();
+    read.map_err(|first| ReadError { also_unreadable, ..first })
 }

@@ -52,7 +52,7 @@ pub(crate) fn missing_names<'a>(captures: impl IntoIterator<Item = &'a Capture>)
 
 /// What to give to merge these ranks alone, each with the path of its capture. `--ranks` would take
 /// their numbers on every node, so a run with nodes needs their folders.
-pub(crate) fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> String {
+pub fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> String {
     let (ranks, paths): (Vec<_>, Vec<_>) = captures.into_iter().unzip();
     let folder = |(rank, path): (&Rank, &Path)| {
         rank.node?;

@@ -34,6 +34,7 @@ pub enum Code {
     FailedAnchors,
     FailedDispatch,
     GraphMismatch,
+    GroupedByHost,
     InvalidRecords,
     InvalidTime,
     LargeTrace,

@@ -26,6 +26,8 @@ pub struct Source {
     pub rank: Option<Rank>,
     /// The `K` of its `dK` folder, or the number of its profiling window.
     pub index: Option<u32>,
+    /// What its profiling window is called, if the files' names say: `DECODE`, or `DP-1`.
+    pub window_name: Option<String>,
     /// How the parent process submitted it, where that was recorded.
     pub submission: Option<Submission>,
     /// What identifies the program that ran: a digest, or failing that a name.

@@ -1,14 +1,15 @@
 //! From the files of one run to its sources, each with a rank and the number of its window.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use swimlane_model::{Capture, ClockKind, Code, Note, NoteKind, Rank, Source};
 
 use super::identity::Identity;
-use super::path_hints::name;
+use super::path_hints::{name, stage};
 use super::ranks::{self, RankFrom};
+use super::replicas;
 use super::walk::Search;
 use super::windows::{self, Window};
 use crate::ReadError;
@@ -34,11 +35,14 @@ pub(crate) fn sources(
         vec![files]
     } else {
         files.par_iter_mut().filter(|file| file.is_partial).for_each(lookups.scan);
-        windows::split(files, search)?
+        windows::split(files, search, unused)?
     };
     let ranks = ranks::number(&windows, lookups.rank_from_records);
     let mut sources = Vec::new();
-    for ((window, ranks), index) in windows.iter().zip(ranks).zip(0..) {
+    let names = replicas::names(&windows);
+    for (((window, ranks), name), index) in windows.iter().zip(ranks).zip(names).zip(0..) {
+        // The stages do different work, so a comparison must not pool them.
+        let program = replicas::shared(window, stage).filter(|_| name.is_some());
         let notes = window_notes(window, &ranks, rank_count);
         for (file, rank) in window.iter().zip(ranks) {
             // Loose files that share a folder and nothing else are not windows of one run.
@@ -49,6 +53,8 @@ pub(crate) fn sources(
                 rank: rank.map(|(number, _)| Rank::new(number)),
                 rank_from: rank.and_then(|(_, from)| from.describe()),
                 index: (windows.len() > 1 && !is_loose).then_some(index),
+                window_name: name.clone(),
+                program: program.map(str::to_owned),
                 world_size: file.world_size,
                 host: file.host.clone(),
                 notes: notes.clone(),
@@ -57,6 +63,19 @@ pub(crate) fn sources(
         }
     }
     Ok(sources)
+}
+
+/// Leaves out the files in which another tool has merged the others of their folder. Such a file
+/// repeats the first rank's identity, and would pass for that rank.
+pub(crate) fn leave_out_merged(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
+    let single = files.iter().filter(|file| !file.is_merged);
+    let folders: HashSet<_> =
+        single.flat_map(|file| file.path.ancestors()).map(Path::to_owned).collect();
+    let is_beside =
+        |file: &Identity| file.path.parent().is_some_and(|folder| folders.contains(folder));
+    let merged = files.extract_if(.., |file| file.is_merged && is_beside(file));
+    let reason = "it seems to be a merge of several ranks' traces, which are read instead";
+    unused.extend(merged.map(|file| Unused::new(&file.path, reason)));
 }
 
 /// A copy covers the same time as its original, and would pass for another rank or another run.
@@ -102,6 +121,13 @@ fn window_notes(
             "xplane files record no run or rank, so those recorded together are taken to be one \
              run and numbered by host name and path; to choose the numbers, put them in folders \
              rank0, rank1...",
+        ));
+    }
+    if window[0].is_grouped_by_host {
+        notes.push(Note::assumption(
+            Code::GroupedByHost,
+            "several jobs wrote the same ranks at once, and the files of one host are taken to be \
+             one job; if they are not, pass the files of one job",
         ));
     }
     let profiled =

@@ -7,6 +7,9 @@ use swimlane_clock::Span;
 
 use super::path_hints::process_number;
 
+/// Events further apart than this are taken to be of different runs, not of clocks that are off.
+pub(super) const MAX_GAP_NS: i64 = 60_000_000_000;
+
 /// What a file is to one format.
 pub(crate) enum Probe {
     /// One of its captures. A damaged one counts, so that it is reported and not passed over.
@@ -36,6 +39,12 @@ pub(crate) struct Identity {
     pub(crate) steps: Option<RangeInclusive<i64>>,
     /// Whether `times` and `steps` cover only the start of the file.
     pub(crate) is_partial: bool,
+    /// Whether it shows work on a device.
+    pub(crate) has_device_work: bool,
+    /// Whether it seems to hold the events of several ranks, put together by another tool.
+    pub(crate) is_merged: bool,
+    /// Whether only its host's name tells it from the files of another job.
+    pub(crate) is_grouped_by_host: bool,
 }
 
 /// Which process wrote a file.
@@ -71,5 +80,26 @@ impl Identity {
 
     pub(crate) fn start(&self) -> Option<i64> {
         self.times.map(|times| times.start.0)
+    }
+
+    /// The nanoseconds between the times of two files. It is negative if they overlap.
+    pub(crate) fn gap_to(&self, other: &Self) -> Option<i64> {
+        let (own, other) = self.times.zip(other.times)?;
+        Some(own.start.max(other.start) - own.end.min(other.end))
+    }
+
+    /// Whether the two could be of one run, on clocks that are somewhat off.
+    pub(crate) fn is_near(&self, other: &Self) -> bool {
+        self.gap_to(other).is_none_or(|gap| gap <= MAX_GAP_NS)
+    }
+
+    /// Whether both profilers were on at once. Where only the events' times are known, consecutive
+    /// windows can touch, so the two must share half of the shorter one.
+    pub(crate) fn coincides_with(&self, other: &Self) -> bool {
+        self.times.zip(other.times).is_some_and(|(own, others)| {
+            let least =
+                if self.has_exact_times { 1 } else { own.length().min(others.length()) / 2 };
+            self.gap_to(other).is_some_and(|gap| -gap >= least)
+        })
     }
 }

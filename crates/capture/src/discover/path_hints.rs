@@ -2,12 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::compression;
+
 /// How far above a trace its rank's folder can be.
 const MAX_DEPTH: usize = 3;
 /// What a rank follows, anywhere in a name. `worker-3` is missing, since that is usually a host.
 const RANK_WORDS: [&str; 5] = ["rank", "rank-", "rank_", "rank=", "worker"];
 /// What the number of a process or its host follows, at the end of a name. TPU hosts are `...-w-3`.
 const PROCESS_WORDS: [&str; 8] = ["rank", "proc", "process", "worker", "w", "task", "host", "node"];
+/// What a rank's coordinates follow, as in SGLang's `-TP-1-DP-0` and vLLM's `dp0_pp0_tp1_rank1`.
+const COORDINATE_WORDS: [&str; 9] = ["rank", "worker", "tp", "dp", "pp", "ep", "cp", "dcp", "pcp"];
+/// The stages of serving that can be profiled apart. SGLang calls the prefill `EXTEND`.
+const STAGE_WORDS: [&str; 3] = ["prefill", "extend", "decode"];
 
 /// The last part of `path`; empty if it has none, or that is not text.
 pub(crate) fn file_name(path: &Path) -> &str {
@@ -16,7 +22,8 @@ pub(crate) fn file_name(path: &Path) -> &str {
 
 /// The last part of `path` as it was before it was compressed.
 pub(crate) fn name(path: &Path) -> &str {
-    file_name(path).strip_suffix(".gz").unwrap_or(file_name(path))
+    let name = file_name(path);
+    compression::ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
 /// The `N` of a file or folder that is called exactly `<prefix>N`.
@@ -62,6 +69,42 @@ pub(crate) fn process_number(path: &Path) -> Option<u32> {
     name[before.len()..].parse().ok()
 }
 
+/// The runs of letters in `name`, as written.
+pub(crate) fn words(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic())
+}
+
+/// The stage of serving in a file's name, as written: the `DECODE` of `17-TP-0-DECODE.trace.json`.
+pub(crate) fn stage(path: &Path) -> Option<&str> {
+    words(name(path)).rfind(|word| STAGE_WORDS.iter().any(|stage| word.eq_ignore_ascii_case(stage)))
+}
+
+/// The data-parallel coordinate in a file's name, as written, such as `DP-1` or `dp1`.
+pub(crate) fn replica(path: &Path) -> Option<&str> {
+    coordinates(name(path)).find(|it| words(it).any(|word| word.eq_ignore_ascii_case("dp")))
+}
+
+/// What a file's name has in common with those of the other ranks: all but its coordinates, and
+/// the time that PyTorch puts before `.pt.trace.json`.
+pub(crate) fn shared_name(path: &Path) -> String {
+    let stamped = name(path).strip_suffix(".pt.trace.json").and_then(|stem| stem.rsplit_once('.'));
+    let name = stamped.map_or(name(path), |(stem, _time)| stem);
+    coordinates(name).fold(name.to_owned(), |name, coordinate| name.replacen(coordinate, "", 1))
+}
+
+/// Each of the [`COORDINATE_WORDS`] in `name` that has a number, with that number.
+fn coordinates(name: &str) -> impl Iterator<Item = &str> {
+    let is_word_start =
+        move |&at: &usize| !name[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+    name.char_indices().map(|(at, _)| at).filter(is_word_start).filter_map(|at| {
+        let word = words(&name[at..]).next()?;
+        COORDINATE_WORDS.iter().find(|known| word.eq_ignore_ascii_case(known))?;
+        let digits = name[at + word.len()..].trim_start_matches(['-', '_', '=']);
+        let after = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+        (after.len() < digits.len()).then(|| &name[at..name.len() - after.len()])
+    })
+}
+
 /// The folder that holds `path`. Unlike [`Path::parent`], it can always be opened.
 pub(crate) fn parent(path: &Path) -> PathBuf {
     match (path.file_name(), path.parent()) {
@@ -90,6 +133,21 @@ mod tests {
             ("worker-3_4711.169.pt.trace.json", None),
         ] {
             assert_eq!(rank(Path::new(path)), expected, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_server_s_name_has_a_replica_a_stage_and_a_part_that_all_ranks_share() {
+        for (name, expected) in [
+            (
+                "decode-17.5-TP-1-DP-12-EXTEND.trace.json.gz",
+                (Some("DP-12"), Some("EXTEND"), "decode-17.5---EXTEND.trace.json"),
+            ),
+            ("dp1_pp0_tp1_rank1.169.pt.trace.json.zst", (Some("dp1"), None, "___")),
+            ("fsdp2_decoder_4711.169.pt.trace.json", (None, None, "fsdp2_decoder_4711")),
+        ] {
+            let path = Path::new(name);
+            assert_eq!((replica(path), stage(path), &*shared_name(path)), expected);
         }
     }
 

@@ -7,7 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::path_hints::file_name;
 use crate::run::Unused;
-use crate::{ReadError, ReadOptions};
+use crate::{ReadError, ReadOptions, input};
 
 /// The user's paths and options, and what lies at or below those paths.
 pub(crate) struct Search<'a> {
@@ -29,6 +29,7 @@ impl<'a> Search<'a> {
     ) -> Result<Self, ReadError> {
         let (mut files, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for path in paths {
+            input::require_file_or_folder(path)?;
             if !seen.insert(path.canonicalize().map_err(|error| ReadError::io(path, &error))?) {
                 continue;
             }

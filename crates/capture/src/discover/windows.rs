@@ -6,16 +6,17 @@
 //! two, and no file covers the same time as one of another turn, so the first goes with the first.
 //! If rank 1 had only a file at 20 s, the times would decide, and it would join rank 0's second.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-use swimlane_clock::Ticks;
-
-use super::identity::{Identity, Process};
+use super::identity::{Identity, MAX_GAP_NS, Process};
+use super::replicas::{self, group_by};
 use super::walk::Search;
 use crate::ReadError;
+use crate::run::Unused;
 
-/// Events further apart than this are taken to be of different runs, not of clocks that are off.
-const MAX_GAP_NS: i64 = 60_000_000_000;
+/// The ranks of one host share its clock, so those that work together overlap. A pause this long
+/// between their traces is that between two attempts: no job is started again more quickly.
+const MAX_GAP_ON_HOST_NS: i64 = 1_000_000_000;
 
 /// Files that were recorded together: at least one, and at most one of each process.
 pub(super) type Window = Vec<Identity>;
@@ -26,22 +27,35 @@ pub(super) fn is_plainly_one(files: &[Identity], search: &Search<'_>) -> bool {
     let sizes: BTreeSet<_> = files.iter().filter_map(|file| file.world_size).collect();
     let starts: BTreeSet<_> = files.iter().filter_map(Identity::start).collect();
     let spread = starts.first().zip(starts.last()).map_or(0, |(first, last)| last - first);
-    let are_close = spread <= MAX_GAP_NS || files.iter().all(|file| search.is_given(&file.path));
-    files.len() == 1 || (ranks.len() == files.len() && sizes.len() <= 1 && are_close)
+    let are_close = || {
+        let mut in_order = files.to_vec();
+        in_order.sort_by_key(Identity::start);
+        spread <= MAX_GAP_NS && first_gap(&in_order).is_none()
+    };
+    let are_named = files.iter().all(|file| search.is_given(&file.path));
+    files.len() == 1
+        || (ranks.len() == files.len() && sizes.len() <= 1 && (are_named || are_close()))
 }
 
-/// The windows of `files` in time order, each in the order of its paths.
+/// The windows of `files` in time order, each in the order of its paths. Front ends go to `unused`.
 pub(super) fn split(
     mut files: Vec<Identity>,
     search: &Search<'_>,
+    unused: &mut Vec<Unused>,
 ) -> Result<Vec<Window>, ReadError> {
     files.sort_by_key(Identity::start);
     let is_known = |file: &Identity| matches!(file.process, Process::Rank(_) | Process::Named(_));
-    let (known, others): (Vec<_>, Vec<_>) = files.into_iter().partition(is_known);
+    let (known, mut others): (Vec<_>, Vec<_>) = files.into_iter().partition(is_known);
     let mut windows = Vec::new();
-    for alike in by_world_size(known).into_iter().flat_map(by_steps) {
-        windows.extend(by_order_or_time(alike)?.into_iter().flat_map(split_at_gaps));
+    for alike in by_world_size(known).into_iter().flat_map(replicas::by_label).flat_map(by_steps) {
+        for job in replicas::by_job(alike)? {
+            windows.extend(by_order_or_time(job).into_iter().flat_map(split_at_gaps));
+        }
     }
+    let reason =
+        "it has no rank and no device work, like a server's front end; name it alone to convert it";
+    let front_ends = others.extract_if(.., |file| windows.iter().any(|it| is_front_end(file, it)));
+    unused.extend(front_ends.map(|file| Unused::new(&file.path, reason)));
     require_ranks(&others, &windows, search)?;
     windows.extend(others.into_iter().map(|file| vec![file]));
     windows.iter_mut().for_each(|window| window.sort_by(|a, b| a.path.cmp(&b.path)));
@@ -57,13 +71,11 @@ pub(super) fn lacks_ranks(window: &Window) -> bool {
 fn by_world_size(files: Vec<Identity>) -> Vec<Vec<Identity>> {
     let sizes: BTreeSet<_> = files.iter().filter_map(|file| file.world_size).collect();
     let only = sizes.first().copied().filter(|_| sizes.len() == 1);
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (position, file) in files.into_iter().enumerate() {
+    group_by(files, |file| {
         let size = file.world_size.or(only);
         // A job of one rank shares a window with nobody.
-        groups.entry((size, (size == Some(1)).then_some(position))).or_default().push(file);
-    }
-    groups.into_values().collect()
+        (size, (size == Some(1)).then(|| file.path.clone()))
+    })
 }
 
 /// Groups the files whose step numbers overlap, if all have some.
@@ -78,7 +90,7 @@ fn by_steps(mut files: Vec<Identity>) -> Vec<Vec<Identity>> {
 
 /// Puts each rank's n-th file with the others' n-th, if all have equally many and the times do not
 /// show another pairing. Otherwise the files that cover the same time go together.
-fn by_order_or_time(mut files: Vec<Identity>) -> Result<Vec<Window>, ReadError> {
+fn by_order_or_time(mut files: Vec<Identity>) -> Vec<Window> {
     // The files of one session stay side by side, however far apart their hosts' clocks are.
     let mut sessions = HashMap::new();
     files.sort_by_key(Identity::start);
@@ -87,16 +99,13 @@ fn by_order_or_time(mut files: Vec<Identity>) -> Result<Vec<Window>, ReadError> 
         None => (file.start(), None),
     });
 
-    let (mut of_rank, mut turns) = (HashMap::<_, Vec<&Identity>>::new(), Vec::new());
+    let (mut of_rank, mut turns) = (HashMap::<_, usize>::new(), Vec::new());
     for file in &files {
         let earlier = of_rank.entry(file.likely_rank()).or_default();
-        if let Some(last) = earlier.last().filter(|it| it.rank().is_some() && coincide(it, file)) {
-            return Err(same_rank_twice(last, file));
-        }
-        turns.push(earlier.len());
-        earlier.push(file);
+        turns.push(*earlier);
+        *earlier += 1;
     }
-    let counts: BTreeSet<_> = of_rank.values().map(Vec::len).collect();
+    let counts: BTreeSet<_> = of_rank.values().collect();
     let can_go_by_order = counts.len() == 1 && !of_rank.contains_key(&None);
 
     let mut present = BTreeSet::new();
@@ -105,36 +114,63 @@ fn by_order_or_time(mut files: Vec<Identity>) -> Result<Vec<Window>, ReadError> 
         if group.len() == 1 {
             present = BTreeSet::from([first.process.clone()]);
         }
-        (share_session(last, file) || coincide(first, file)) && present.insert(file.process.clone())
+        (share_session(last, file) || first.coincides_with(file))
+            && present.insert(file.process.clone())
     });
     if can_go_by_order && groups.iter().all(|group| group.iter().all(|it| it.0 == group[0].0)) {
         let mut by_turn: Vec<_> = groups.into_iter().flatten().collect();
         by_turn.sort_by_key(|&(turn, _)| turn);
         groups = chunks(by_turn, |group, (turn, _)| group[0].0 == *turn);
     }
-    Ok(groups.into_iter().map(|group| group.into_iter().map(|(_, file)| file).collect()).collect())
+    groups.into_iter().map(|group| group.into_iter().map(|(_, file)| file).collect()).collect()
 }
 
-/// Starts a new window at a file that began long after the earlier ones of its host had ended.
-/// Different hosts' clocks can be any distance apart, and merging them takes the user's word.
-fn split_at_gaps(window: Window) -> Vec<Window> {
-    // When each host's files end. A file that names no host may be of any.
-    let mut ends = HashMap::<Option<String>, Option<Ticks>>::new();
-    let mut latest = None;
-    chunks(window, |group, file| {
-        if group.len() == 1 {
-            (ends, latest) = (HashMap::new(), None);
+/// Cuts `window` wherever a file began long after the earlier ones of its host had ended. Different
+/// hosts' clocks can be any distance apart, and merging them takes the user's word.
+fn split_at_gaps(mut window: Window) -> Vec<Window> {
+    let mut windows = Vec::new();
+    while let Some((earlier, later)) = first_gap(&window) {
+        // The files of other hosts that lie between the two go with the nearer one.
+        let cut = (earlier + 1..=later).max_by_key(|&at| window[at - 1].gap_to(&window[at]));
+        let rest = window.split_off(cut.unwrap_or(later));
+        windows.push(std::mem::replace(&mut window, rest));
+    }
+    windows.push(window);
+    windows
+}
+
+/// The positions of the first two of `files` that are too far apart. They are in time order.
+fn first_gap(files: &[Identity]) -> Option<(usize, usize)> {
+    let end = |&at: &usize| files[at].times.map(|times| times.end);
+    // The file that ends last, on each host and on any. One that names no host may be of any.
+    let (mut last_on, mut last) = (HashMap::new(), None);
+    for (at, file) in files.iter().enumerate() {
+        let on_host = [&file.host, &None].map(|host| last_on.get(host).copied());
+        let earlier =
+            if file.host.is_some() { on_host.into_iter().flatten().max_by_key(end) } else { last };
+        if let Some(earlier) = earlier.filter(|_| !share_session(&files[at - 1], file)) {
+            let max_gap = match &files[earlier].host {
+                _ if file.has_exact_times => 0,
+                Some(_) if file.host.is_some() => MAX_GAP_ON_HOST_NS,
+                _ => MAX_GAP_NS,
+            };
+            if files[earlier].times.zip(file.times).is_some_and(|(a, b)| b.start - a.end > max_gap)
+            {
+                return Some((earlier, at));
+            }
         }
-        let last = &group[group.len() - 1];
-        let (end, of_host) =
-            (last.times.map(|it| it.end), ends.entry(last.host.clone()).or_default());
-        (*of_host, latest) = (end.max(*of_host), end.max(latest));
-        let on_host = ends.get(&file.host).max(ends.get(&None)).copied().flatten();
-        let end = if file.host.is_some() { on_host } else { latest };
-        let max_gap = if file.has_exact_times { 0 } else { MAX_GAP_NS };
-        share_session(last, file)
-            || end.zip(file.times).is_none_or(|(end, it)| it.start - end <= max_gap)
-    })
+        let own = last_on.entry(&file.host).or_insert(at);
+        *own = std::cmp::max_by_key(*own, at, end);
+        last = last.into_iter().chain([at]).max_by_key(end);
+    }
+    None
+}
+
+/// Whether `file` is of a process that served the ranks of `window` without being one of them.
+fn is_front_end(file: &Identity, window: &Window) -> bool {
+    let could_be_a_rank = lacks_ranks(window) && window.iter().all(|rank| !rank.has_device_work);
+    let is_beside = file.times.is_some() && window.iter().any(|rank| rank.is_near(file));
+    file.process == Process::Unknown && !file.has_device_work && !could_be_a_rank && is_beside
 }
 
 /// Fails if a file with no rank seems to be part of a job, since alone it would hide that.
@@ -147,7 +183,8 @@ fn require_ranks(
     let incomplete: Vec<_> = windows.iter().filter(|it| lacks_ranks(it)).map(|it| &it[0]).collect();
     for (position, file) in unranked.iter().enumerate() {
         let next = unranked.get(position + 1).filter(|next| next.world_size == file.world_size);
-        let together = |other: &&&Identity| search.is_given(&file.path) || coincide(file, other);
+        let together =
+            |other: &&&Identity| search.is_given(&file.path) || file.coincides_with(other);
         if let Some(other) = next.into_iter().chain(&incomplete).find(together) {
             return Err(ReadError::new(
                 &file.path,
@@ -163,26 +200,8 @@ fn require_ranks(
     Ok(())
 }
 
-fn same_rank_twice(first: &Identity, second: &Identity) -> ReadError {
-    let (other, rank) = (first.path.display(), first.rank().unwrap_or(0));
-    ReadError::new(
-        &second.path,
-        format!("it and {other} are both rank {rank}, and cover the same time"),
-        "Pass the files of one run, with one for each rank",
-    )
-}
-
 fn share_session(a: &Identity, b: &Identity) -> bool {
     a.session.is_some() && a.session == b.session
-}
-
-/// Whether both profilers were on at once. Where only the events' times are known, consecutive
-/// windows can touch, so the two must share half of the shorter one.
-fn coincide(a: &Identity, b: &Identity) -> bool {
-    a.times.zip(b.times).is_some_and(|(x, y)| {
-        let least = if a.has_exact_times { 1 } else { x.length().min(y.length()) / 2 };
-        x.end.min(y.end) - x.start.max(y.start) >= least
-    })
 }
 
 /// Cuts `items` into chunks: each item joins the chunk before it if `joins` says so.

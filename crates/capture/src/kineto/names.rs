@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::discover::path_hints::{self, file_name, name, near_folders, number, rank_in};
+use crate::discover::path_hints::{
+    self, file_name, name, near_folders, number, rank_in, shared_name, words,
+};
 use crate::discover::walk::Search;
 
 const TRACE_ENDING: &str = ".pt.trace.json";
@@ -13,7 +15,15 @@ const ASCEND_INFO: &str = "profiler_info_";
 
 /// Whether the file has a name that the profilers give their traces.
 pub(super) fn is_named_as_trace(path: &Path) -> bool {
-    name(path).ends_with(TRACE_ENDING) || name(path) == "trace_view.json"
+    let is_sglang = name(path).ends_with(".trace.json") && name(path).contains("-TP-");
+    name(path).ends_with(TRACE_ENDING) || name(path) == "trace_view.json" || is_sglang
+}
+
+/// Whether the name says that the file is a merge, and gives no sign of a single process.
+pub(super) fn is_named_as_merged(path: &Path) -> bool {
+    let is_merged =
+        |word: &str| ["merged", "combined"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    words(name(path)).any(is_merged) && shared_name(path) == name(path)
 }
 
 /// The rank that Ascend's file beside the trace gives, or else the path.

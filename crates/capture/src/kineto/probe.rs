@@ -27,6 +27,8 @@ const CATEGORIES: [&str; 8] = [
     "python_function",
     "user_annotation",
 ];
+/// The category of kernels, as it is and as it was until 2022, and an argument of Ascend's.
+const DEVICE_WORK: [&str; 3] = ["\"kernel\"", "\"Kernel\"", "\"Task Type\""];
 
 /// What the start of a file shows it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +51,7 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         .strip_suffix(".trace.json")
         .is_some_and(|stem| has_xplane(&format!("{stem}.xplane.pb")))
     {
-        return Probe::Other;
+        return Probe::Unusable("it repeats the xplane file beside it, which is read instead");
     }
     let head = text_head(path);
     match kind(head.as_bytes()) {
@@ -65,7 +67,13 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         Kind::MaybeAscend if is_given || is_named_as_trace => {}
         // To pass over a damaged trace would silently leave out its rank.
         Kind::Other if is_named_as_trace => {}
-        _ => return Probe::Other,
+        Kind::Converted if is_own_output(head.as_bytes()) => return Probe::Other,
+        Kind::Other if values(head.as_bytes(), "ph").next().is_none() => return Probe::Other,
+        _ => {
+            return Probe::Unusable(
+                "it holds trace events, but not as a supported profiler writes them",
+            );
+        }
     }
     let mut file = Identity { path: path.to_owned(), is_partial: true, ..Identity::default() };
     let (dialect, mut distributed) = (dialect(&head), describe(&mut file, head.as_bytes()));
@@ -78,6 +86,9 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         Dialect::Jax => Process::Alone,
         _ => rank.map_or(Process::Unknown, Process::Rank),
     };
+    // SGLang's merge puts each rank's coordinates before its pids, as in `[TP00] 4711`.
+    file.is_merged = names::is_named_as_merged(path)
+        || scalars(head.as_bytes(), "pid").any(|pid| pid.bare().starts_with("[TP"));
     let own = names::rank_folder(path, file.rank()).unwrap_or(path);
     file.run_folder = own.parent().unwrap_or(own).to_owned();
     Probe::Capture(Box::new(file))
@@ -121,6 +132,11 @@ fn is_view(name: &str) -> bool {
     owner.contains("rank") || swimlane_model::View::ALL.iter().any(|known| known.name() == view)
 }
 
+/// This tool and simpler's converter name their processes in a category that no other tool uses.
+fn is_own_output(head: &[u8]) -> bool {
+    scalars(head, "cat").any(|category| category.bare() == "__metadata")
+}
+
 /// Fills in what `text`, the start or the whole of `file`, shows.
 fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
     let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
@@ -131,6 +147,9 @@ fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
     let starts = scalars(text, "ts").filter_map(Raw::nanoseconds).filter(|&ts| ts > 0);
     let starts = starts.map(|ts| Ticks(ts.saturating_add(base)));
     file.times = starts.map(|at| Span::new(at, at)).reduce(Span::hull);
+
+    file.has_device_work =
+        DEVICE_WORK.iter().any(|sign| memmem::find(text, sign.as_bytes()).is_some());
 
     let step = |at| scalar(&text[at..])?.bare().split_once('#')?.1.parse::<i64>().ok();
     let steps = || memmem::find_iter(text, b"\"ProfilerStep#").filter_map(step);

@@ -22,7 +22,8 @@ use crate::Refusal;
 /// The captures that were one step of a job.
 #[derive(Clone, Debug, Default)]
 pub struct Dispatch {
-    /// `dN`; `run<R>_task<S>` when that would be ambiguous; or a lone capture's own name.
+    /// `dN`; `run<R>_task<S>` when that would be ambiguous; or a window's or a lone capture's
+    /// own name.
     pub name: String,
     /// The parent's (run id, task slot) of each submission: one for a group, else one a rank.
     pub ids: BTreeSet<(u64, u64)>,
@@ -78,7 +79,9 @@ impl Layout<'_> {
             let own_folder = indexes(group).len() == 1 && users[&first.index] == 1;
             let name = match (&first.submission, first.index) {
                 (Some(id), _) if !own_folder => format!("run{}_task{}", id.run_id, id.task_slot),
-                (_, Some(index)) => format!("d{index}"),
+                (_, Some(index)) => {
+                    first.window_name.clone().unwrap_or_else(|| format!("d{index}"))
+                }
                 _ if group.identity == Identity::Alone || self.sources.len() == 1 => {
                     self.own_name(first)
                 }
@@ -96,7 +99,7 @@ impl Layout<'_> {
         let relative = source.path.strip_prefix(self.root).unwrap_or(&source.path);
         let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
         let mut name = parts.join("_");
-        for ending in [".gz", ".json", ".pb", ".xplane", ".trace", ".pt"] {
+        for ending in [".gz", ".zst", ".json", ".pb", ".xplane", ".trace", ".pt"] {
             name.truncate(name.strip_suffix(ending).map_or(name.len(), str::len));
         }
         name.replace('/', "")

@@ -44,7 +44,7 @@ impl Folder {
             retained.extend_from_slice(&disk.list(dir).files);
         }
         retained.retain(|file| names::retained_epoch(file).is_some());
-        retained.dedup_by(|copy, plain| *copy == plain.with_added_extension("gz"));
+        retained.dedup_by(|copy, plain| **plain == copy.with_file_name(name(copy)));
         Self { place, listing, sidecar, fixed, retained }
     }
 

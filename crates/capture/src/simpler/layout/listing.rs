@@ -18,7 +18,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    /// The file called `wanted`, or failing that its gzipped copy.
+    /// The file called `wanted`, or failing that its compressed copy.
     pub(super) fn file(&self, wanted: &str) -> Option<&PathBuf> {
         self.files.iter().find(|file| name(file) == wanted)
     }

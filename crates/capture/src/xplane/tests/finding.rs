@@ -90,7 +90,7 @@ fn named_files_are_known_by_their_bytes_and_ranked_by_their_devices() {
 }
 
 #[test]
-fn the_json_twin_is_passed_over_and_other_files_are_listed_as_unused() {
+fn the_json_twin_and_other_files_are_listed_as_unused() {
     let folder = folder(&[("vm.xplane.pb", "vm", 0, 1)]);
     let path = |name| folder.path().join(name);
     std::fs::copy(path("vm.xplane.pb"), path("vm2.xplane.pb")).unwrap();
@@ -101,7 +101,7 @@ fn the_json_twin_is_passed_over_and_other_files_are_listed_as_unused() {
     let found = found_in(&folder);
     assert_eq!(identities(&found), [(None, None)]);
     let unused: Vec<_> = found.unused.into_iter().map(|unused| unused.path).collect();
-    assert_eq!(unused, [path("lost.trace.json.gz"), path("vm2.xplane.pb")]);
+    assert_eq!(unused, ["lost.trace.json.gz", "vm.trace.json.gz", "vm2.xplane.pb"].map(path));
 }
 
 #[test]
