@@ -110,6 +110,9 @@ pub struct Capture {
     pub steps: BTreeMap<u64, Span>,
     /// The tasks that may be waits too, in program order. Their times must confirm that.
     pub candidates: Vec<WaitCandidate>,
+    /// The innermost phases that its host log shows before the first kernel, such as `bind.args`,
+    /// each with its length in nanoseconds. They can explain a late start.
+    pub launch_phases: Vec<(Sym, i64)>,
 
     /// The account of the kernel rows. Those kept are the [`Capture::executions`].
     pub kernel_rows: RecordCounts,

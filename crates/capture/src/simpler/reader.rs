@@ -179,6 +179,7 @@ impl RunReader {
             let file = log.spans.file(&paired.window).display();
             capture.facts.push(("host log", format!("{file}, invocation {}", paired.label())));
             run = host::add_invocation(capture, paired, placed, log, self.options.draw);
+            host::add_launch_phases(capture, paired, log);
             invocation = Some(paired);
         }
         let anchored = evidence.usable_anchors().and_then(anchors::best);

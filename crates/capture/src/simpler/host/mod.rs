@@ -2,7 +2,9 @@
 
 mod canvas;
 mod chip;
+mod launch;
 mod parent;
 
 pub(super) use chip::add_invocation;
+pub(super) use launch::add_launch_phases;
 pub(super) use parent::{Child, add_parents, find_handover, require_one_parent};

@@ -120,3 +120,14 @@ fn ranks_that_two_parents_dispatched_are_not_placed_together() {
     assert!(problem(&loaded.captures[0]).unwrap().contains("process 6 dispatched rank 1"));
     assert_eq!(problem(&loaded.captures[1]), None);
 }
+
+#[test]
+fn the_launch_phases_are_the_innermost_that_ended_before_the_first_kernel() {
+    let phases =
+        [("bind", (999_991, 8)), ("bind.args", (999_992, 5)), ("validate", (1_100_001, 4))];
+    let lines = phases.map(|(name, span)| line(7, 1, &format!("chip.run.{name}"), span, ""));
+    let log = lines.concat() + &invocation(7, 1, 504, true);
+    let capture = Tree::new().capture(".", 500).write("a.log", log).read_one();
+    let found = capture.launch_phases.iter().map(|&(name, ns)| (&capture.strings[name], ns));
+    assert_eq!(Vec::from_iter(found), [("bind.args", 5_000), ("device_wall.preamble", 200_000)]);
+}
