@@ -9,7 +9,7 @@ use clap::{Parser, ValueEnum};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use swimlane_sim::{Job, TorchJob};
+use swimlane_sim::{Job, TorchJob, TrainingJob};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -27,6 +27,9 @@ struct Args {
     /// Change a field of the job; the value is JSON or a bare word
     #[arg(long, value_name = "FIELD=VALUE")]
     set: Vec<String>,
+    /// Which job training-random is
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
     /// Save the true times as JSON
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
@@ -55,12 +58,17 @@ enum Preset {
     TorchDrifting,
     /// 8 PyTorch ranks of about 50 MB
     TorchBenchmark,
+    /// A healthy 4-rank PyTorch training job, into which faults can be planted
+    Training,
+    /// A random training job, with or without a fault: that of --seed
+    TrainingRandom,
 }
 
 fn main() -> ExitCode {
     let args = Args::parse();
     let simpler = |job| args.run(job, |job: &Job, dir| job.write(dir));
     let torch = |job| args.run(job, |job: &TorchJob, dir| job.write(dir));
+    let training = |job| args.run(job, |job: &TrainingJob, dir| job.write(dir));
     let outcome = match args.preset {
         Preset::Small => simpler(Job::default()),
         Preset::Example => simpler(Job::example()),
@@ -71,6 +79,8 @@ fn main() -> ExitCode {
         Preset::Torch => torch(TorchJob::default()),
         Preset::TorchDrifting => torch(TorchJob::drifting()),
         Preset::TorchBenchmark => torch(TorchJob::benchmark()),
+        Preset::Training => training(TrainingJob::default()),
+        Preset::TrainingRandom => training(TrainingJob::random(args.seed)),
     };
     outcome.map_or_else(
         |error| {

@@ -31,6 +31,22 @@ impl Dice {
         min.wrapping_add_unsigned(self.0 % (max.abs_diff(min) + 1))
     }
 
+    /// A count in `min..=max`.
+    pub(crate) fn count(self, min: usize, max: usize) -> usize {
+        min + usize::try_from(self.0 % (max - min + 1) as u64).unwrap_or_default()
+    }
+
+    /// True for this many of a hundred keys.
+    pub(crate) fn chance(self, percent: i64) -> bool {
+        self.between(1, 100) <= percent
+    }
+
+    /// `ns`, changed by up to `per_mille` thousandths of itself either way.
+    pub(crate) fn vary(self, ns: i64, per_mille: i64) -> i64 {
+        let most = ns * per_mille / 1000;
+        ns + self.between(-most, most)
+    }
+
     /// One round of SplitMix64.
     fn mix(self, key: u64) -> Self {
         let z = self.0.wrapping_add(key.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));

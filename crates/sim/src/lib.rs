@@ -28,7 +28,7 @@ mod text;
 mod truth;
 
 pub use clock::Clock;
-pub use kineto::TorchJob;
+pub use kineto::{Fault, FaultTruth, Slowdown, TorchJob, TrainingJob, TrainingTruth};
 pub use simpler::{Comm, Evidence, Job, Model, Regression, Schema, Submission};
 pub use straggler::{Cause, Straggler};
 pub use truth::{

@@ -1,22 +1,25 @@
 //! Jobs as the PyTorch profiler captures them.
 
+mod file;
+mod group;
 mod job;
 mod layer;
 mod trace;
+mod training;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use file::{START_NS, file_name};
 pub use job::TorchJob;
 use layer::Layer;
+pub use training::{Fault, FaultTruth, Slowdown, TrainingJob, TrainingTruth};
 
 use crate::dice::Dice;
 use crate::link::{Noise, releases};
 use crate::text::create;
 use crate::{Clock, Link, LinkKind, TorchRankTruth, TorchTruth};
 
-/// Unix time when a job starts: 2026-09-14 09:30 UTC.
-const START_NS: i64 = 1_789_378_200_000_000_000;
 /// From the end of a layer on the GPU until the CPU, which waited for it, begins the next.
 const RESUME_NS: i64 = 12_000;
 const ALL_REDUCE: &str =
@@ -33,7 +36,7 @@ impl TorchJob {
         fs::create_dir_all(&dir)?;
         let plan = Plan::new(self);
         let write_rank = |rank| {
-            let file = PathBuf::from(format!("rank{rank}.pt.trace.json"));
+            let file = PathBuf::from(file_name(rank));
             let events = create(&dir.as_ref().join(&file), |out| trace::write(out, &plan, rank))?;
             let steps = self.window(rank);
             let layers = steps.start * self.layers..steps.end * self.layers;

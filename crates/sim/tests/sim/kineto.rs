@@ -13,7 +13,7 @@ fn write(job: &TorchJob) -> (TorchTruth, Vec<Value>) {
 }
 
 /// A slice on its rank's wall clock.
-fn span(trace: &Value, event: &Value) -> Span {
+pub(crate) fn span(trace: &Value, event: &Value) -> Span {
     let ns = |key| {
         format!("{:.3}", event[key].as_f64().unwrap()).replace('.', "").parse::<i64>().unwrap()
     };
@@ -21,7 +21,7 @@ fn span(trace: &Value, event: &Value) -> Span {
     start..=start + ns("dur")
 }
 
-fn of<'a>(trace: &'a Value, category: &'a str) -> impl Iterator<Item = &'a Value> {
+pub(crate) fn of<'a>(trace: &'a Value, category: &'a str) -> impl Iterator<Item = &'a Value> {
     items(&trace["traceEvents"]).iter().filter(move |event| event["cat"] == category)
 }
 

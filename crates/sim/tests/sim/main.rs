@@ -6,3 +6,4 @@ mod fixture;
 mod kineto;
 mod options;
 mod physics;
+mod training;
