@@ -4,6 +4,7 @@
 
 mod advice;
 mod command_line;
+mod false_records;
 mod faults;
 mod folders;
 mod gate;

@@ -6,6 +6,7 @@
 
 mod collective_kernels;
 mod compression;
+mod device_check;
 mod discover;
 mod error;
 mod format;

@@ -127,7 +127,9 @@ fn timeline(
     loaded: DispatchCaptures,
     mut alignment: Alignment,
 ) -> Timeline {
-    let DispatchCaptures { captures, mut cross_flows, .. } = loaded;
+    let DispatchCaptures { captures, mut cross_flows, census, .. } = loaded;
+    let counted = census.into_iter().flat_map(|census| census.absent);
+    let absent: BTreeSet<_> = dispatch.absent.iter().copied().chain(counted).collect();
     let host = &alignment.host;
     cross_flows
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
@@ -158,6 +160,7 @@ fn timeline(
         base,
         captures,
         absent_ranks,
+        absent: Vec::from_iter(absent),
         cross_flows,
         links,
         suspected,

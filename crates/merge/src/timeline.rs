@@ -24,6 +24,8 @@ pub struct Timeline {
     pub captures: Vec<AlignedCapture>,
     /// How many more ranks are known or thought to have taken part.
     pub absent_ranks: usize,
+    /// Those of them whose numbers are known, in order. Ranks that the user left out are included.
+    pub absent: Vec<Rank>,
     /// Recorded arrows between captures.
     pub cross_flows: Vec<CrossCaptureFlow>,
     /// The communication between ranks, in the order of first arrival.

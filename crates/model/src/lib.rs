@@ -114,6 +114,9 @@ pub struct Capture {
     /// each with its length in nanoseconds. They can explain a late start.
     pub launch_phases: Vec<(Sym, i64)>,
 
+    /// The stretches in which the device ran work whose records are lost or false. They are sorted
+    /// and disjoint. A gap in one of them is not idle time, and says nothing about the rank.
+    pub unrecorded: Vec<Span>,
     /// The account of the kernel rows. Those kept are the [`Capture::executions`].
     pub kernel_rows: RecordCounts,
     /// The account of all records, kernel rows included.

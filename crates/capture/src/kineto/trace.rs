@@ -135,6 +135,24 @@ pub(super) struct Trace {
 }
 
 impl Trace {
+    /// Removes the `unwanted` records, and counts them under `reason`. The others get new ids.
+    pub(super) fn leave_out(
+        &mut self,
+        reason: &'static str,
+        unwanted: impl Fn(RecordId, &Record) -> bool,
+    ) {
+        let mut call_args = std::mem::take(&mut self.call_args);
+        for (old, record) in std::mem::take(&mut self.records).entries() {
+            if unwanted(old, record) {
+                self.ledger.leave_out(reason, 1);
+                self.lost_work.leave_out(reason, (record.class == Class::DeviceWork).into());
+            } else {
+                let new = self.records.push(*record);
+                self.call_args.extend(call_args.remove(&old).map(|args| (new, args)));
+            }
+        }
+    }
+
     pub(super) fn name(&self, record: RecordId) -> &str {
         &self.strings[self.records[record].name]
     }

@@ -5,8 +5,13 @@ use swimlane_model::{Capture, Code, NoteKind, RecordCounts};
 use swimlane_timeline::{AlignedCapture, Timeline};
 
 /// The warnings that mean that some of the run is not in the trace.
-const LOSSES: [Code; 4] =
-    [Code::LostRecords, Code::InvalidRecords, Code::MissingRows, Code::UnmatchedRows];
+const LOSSES: [Code; 5] = [
+    Code::ImpossibleRecords,
+    Code::LostRecords,
+    Code::InvalidRecords,
+    Code::MissingRows,
+    Code::UnmatchedRows,
+];
 
 pub(super) fn describe(timelines: &[Timeline], zero_ns: i64) -> Value {
     let mut metadata = match timelines {

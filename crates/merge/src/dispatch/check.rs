@@ -8,12 +8,14 @@ use swimlane_model::{Code, Note, Rank};
 
 use super::conflict::{different_programs, different_sizes, duplicated};
 use super::group::{Group, Identity, RunKey, is_staggered, run_key};
-use super::{Dispatch, Layout, RankSet, at, place, rank};
+use super::{Dispatch, Layout, RankSet, at, place, rank, without};
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
 
 /// A group size or a range of ranks may be anything, so a refusal names no more than this.
 const MOST_NAMED: usize = 4096;
+/// So may a world size. The absent ranks of a larger job are only counted.
+const LARGEST_NAMED_WORLD: u32 = 1 << 18;
 
 /// Turns groups into dispatches, knowing what the whole job holds.
 pub(super) struct Checker<'a> {
@@ -62,6 +64,8 @@ impl<'a> Checker<'a> {
             _ => all.iter().filter_map(|source| source.world_size).max().unwrap_or(0).into(),
         };
         let size = usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len());
+        let others = self.others(&all, &absent);
+        let notes = self.notes(group, &chosen, &absent, &others, size);
         Some(Dispatch {
             name,
             ids: ids.map(|id| (id.run_id, id.task_slot)).collect(),
@@ -72,7 +76,8 @@ impl<'a> Checker<'a> {
             size,
             is_stated_subset: self.chosen.is_some()
                 || (chosen.len() == 1 && self.layout.coverage != Coverage::EveryRank),
-            notes: self.notes(group, &chosen, &absent, size),
+            absent: others,
+            notes,
         })
     }
 
@@ -93,6 +98,24 @@ impl<'a> Checker<'a> {
         } else {
             self.folders.keys().copied().filter(|r| !present(r)).collect()
         }
+    }
+
+    /// Every rank that ran beside the chosen ones of `all`: those that were not chosen, those that
+    /// are `absent`, and those that only the recorded world size shows.
+    fn others(&self, all: &[&Source], absent: &[Rank]) -> Vec<Rank> {
+        let (present, unchosen): (Vec<_>, Vec<_>) =
+            all.iter().copied().map(rank).partition(|&rank| self.is_chosen(rank));
+        let numbered_alike =
+            all.iter().all(|source| source.rank.is_some_and(|it| it.node.is_none()));
+        let world_size = all.iter().filter_map(|source| source.world_size).max();
+        let world = 0..world_size
+            .filter(|&size| numbered_alike && size <= LARGEST_NAMED_WORLD)
+            .unwrap_or(0);
+        let unseen = world.map(Rank::new).filter(|rank| present.binary_search(rank).is_err());
+        let mut others: Vec<_> = unseen.chain(unchosen).chain(absent.iter().copied()).collect();
+        others.sort_unstable();
+        others.dedup();
+        others
     }
 
     /// Whether `absent` was given other work in the run, so that its absence is no fault.
@@ -211,7 +234,14 @@ impl<'a> Checker<'a> {
         self.folders.keys().copied().filter(elsewhere).collect()
     }
 
-    fn notes(&self, group: &Group, chosen: &[&Source], absent: &[Rank], size: usize) -> Vec<Note> {
+    fn notes(
+        &self,
+        group: &Group,
+        chosen: &[&Source],
+        absent: &[Rank],
+        others: &[Rank],
+        size: usize,
+    ) -> Vec<Note> {
         let mut notes = Vec::from_iter(self.pairing(group, chosen));
         let mut absent =
             if absent.is_empty() { self.on_other_nodes(chosen) } else { absent.into() };
@@ -221,8 +251,9 @@ impl<'a> Checker<'a> {
             notes.push(Note::warning(Code::PartialRanks, message));
         } else if self.chosen.is_none() && chosen.len() > 1 && size > chosen.len() {
             let message = format!(
-                "only {} of the {size} ranks are here; the late one may be among the others",
-                chosen.len()
+                "only {} of the {size} ranks are here{}; the late one may be among the others",
+                chosen.len(),
+                without(others),
             );
             notes.push(Note::warning(Code::PartialRanks, message));
         }

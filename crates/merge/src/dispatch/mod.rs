@@ -17,7 +17,7 @@ use swimlane_model::{Note, Rank};
 use self::group::{Group, Identity};
 pub(crate) use self::roster::Roster;
 pub use self::select::{RankSet, Selector};
-use crate::Refusal;
+use crate::{Refusal, wording};
 
 /// The captures that were one step of a job.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,9 @@ pub struct Dispatch {
     pub refusal: Option<Refusal>,
     /// How many ranks took part, chosen or not.
     pub(crate) size: usize,
+    /// The ranks that took part but are not among `ranks`, in order, as far as their numbers are
+    /// known.
+    pub(crate) absent: Vec<Rank>,
     /// Whether the user chose its ranks, and so knows that there may be others.
     pub(crate) is_stated_subset: bool,
     pub(crate) notes: Vec<Note>,
@@ -108,6 +111,11 @@ impl Layout<'_> {
 
 fn rank(source: &Source) -> Rank {
     source.rank.unwrap_or_default()
+}
+
+/// A clause that names the `absent` ranks, if any are known by number.
+fn without(absent: &[Rank]) -> String {
+    if absent.is_empty() { String::new() } else { format!(", without {}", wording::ranks(absent)) }
 }
 
 fn at(source: &Source, fact: &str) -> String {

@@ -3,8 +3,7 @@
 use swimlane_capture::RankCensus;
 use swimlane_model::{Code, Note};
 
-use super::Dispatch;
-use crate::wording;
+use super::{Dispatch, without};
 
 /// The ranks of a dispatch, captured or not.
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +29,7 @@ impl Dispatch {
     }
 
     fn note_on_absent(&self, count: &RankCensus) -> Note {
-        let absent = match count.absent.as_slice() {
-            [] => String::new(),
-            absent => format!(", without {}", wording::ranks(absent)),
-        };
+        let absent = without(&count.absent);
         let mut message = format!(
             "this dispatch has {} of the {} ranks that may have run it{absent}: {}. The late one \
              may be among the others",

@@ -4,6 +4,7 @@ mod analysed;
 mod arrows;
 mod calls;
 mod drawing;
+mod impossible;
 mod nesting;
 mod tasks;
 
@@ -24,6 +25,7 @@ pub(super) fn capture(
     dialect: Dialect,
     options: &ReadOptions,
 ) -> Capture {
+    let unrecorded = impossible::remove(&mut trace);
     trace.flow_ends.sort_unstable();
     let rank = source.rank.unwrap_or_default().number;
     let mut capture = Capture {
@@ -37,6 +39,7 @@ pub(super) fn capture(
         records: std::mem::take(&mut trace.ledger),
         facts: facts(&trace, dialect),
         notes: std::mem::take(&mut trace.notes),
+        unrecorded,
         ..Capture::default()
     };
     let nesting = Nesting::new(&trace);

@@ -3,7 +3,7 @@
 use swimlane_clock::{Span, Ticks};
 
 use super::collector::INVALID_TIME;
-use crate::kineto::trace::{Class, Trace};
+use crate::kineto::trace::Trace;
 
 /// Start and length were each cut to a microsecond.
 const WHOLE_MICROSECONDS_NS: i64 = 2_000;
@@ -19,8 +19,8 @@ const LOST_TIME_GAP: Ticks = Ticks(60_000_000_000);
 pub(super) fn settle(trace: &mut Trace, base: i64) -> Option<()> {
     let starts = trace.records.iter().map(|record| record.span.start);
     let first = starts.filter(|&start| start > Ticks(0)).min().unwrap_or_default();
-    if first > LOST_TIME_GAP {
-        leave_out_zero_times(trace);
+    if first > LOST_TIME_GAP && trace.records.iter().any(|it| it.span.start == Ticks(0)) {
+        trace.leave_out(INVALID_TIME, |_, record| record.span.start == Ticks(0));
     }
     let whole = |span: Span| span.start.0 % 1000 == 0 && span.end.0 % 1000 == 0;
     if trace.records.iter().all(|record| whole(record.span)) {
@@ -38,21 +38,4 @@ pub(super) fn settle(trace: &mut Trace, base: i64) -> Option<()> {
         *time = time.plus(base);
         (*time <= Ticks::MAX).then_some(())
     })
-}
-
-fn leave_out_zero_times(trace: &mut Trace) {
-    if trace.records.iter().all(|record| record.span.start > Ticks(0)) {
-        return;
-    }
-    let mut call_args = std::mem::take(&mut trace.call_args);
-    let all = std::mem::take(&mut trace.records);
-    for (old, &record) in all.entries() {
-        if record.span.start > Ticks(0) {
-            let new = trace.records.push(record);
-            trace.call_args.extend(call_args.remove(&old).map(|args| (new, args)));
-        } else {
-            trace.ledger.leave_out(INVALID_TIME, 1);
-            trace.lost_work.leave_out(INVALID_TIME, (record.class == Class::DeviceWork).into());
-        }
-    }
 }

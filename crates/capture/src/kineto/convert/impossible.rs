@@ -1,0 +1,85 @@
+//! Takes the records that cannot be true out of a trace, before anything is made of them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use swimlane_clock::{Span, Ticks};
+
+use crate::device_check::{DeviceRecord, HostCalls, IMPOSSIBLE_TIME, Launch, check};
+use crate::kineto::communication::is_communication;
+use crate::kineto::trace::{Class, Layer, RecordId, Trace};
+
+/// Mends `trace`, and returns the stretches in which its device's work is not known.
+pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
+    let calls = trace.records.iter().filter(|record| record.class == Class::Runtime);
+    let launched_at: FxHashMap<_, _> =
+        calls.filter_map(|call| Some((call.correlation?, call.span.start))).collect();
+    let is_checked = |&id: &RecordId| {
+        // Ascend shows a collective on a lane of its own, and does not call it a task.
+        trace.records[id].class == Class::DeviceWork
+            || trace.row(id).layer == Layer::Unknown && is_communication(trace, id)
+    };
+    let ids: Vec<_> = trace.records.ids().filter(is_checked).collect();
+    let describe = |&id: &RecordId| {
+        let record = &trace.records[id];
+        DeviceRecord {
+            name: trace.name(id),
+            span: record.span,
+            stream: record.row.index(),
+            is_collective: is_communication(trace, id),
+            correlation: record.correlation,
+            launched: record.correlation.and_then(|id| launched_at.get(&id).copied()),
+        }
+    };
+    let findings = check(ids.iter().map(describe).collect(), &host_calls(trace));
+    if !findings.impossible.is_empty() {
+        let impossible: FxHashSet<_> = findings.impossible.iter().map(|&at| ids[at]).collect();
+        trace.leave_out(IMPOSSIBLE_TIME, |id, _| impossible.contains(&id));
+    }
+    if findings.shift_ns != 0 {
+        shift_device(trace, findings.shift_ns);
+    }
+    trace.notes.extend(findings.notes);
+    findings.unrecorded
+}
+
+/// CUDA's and HIP's calls have the same names but for their prefixes.
+fn host_calls(trace: &Trace) -> HostCalls {
+    let mut calls: Vec<_> = trace.records.iter().filter(|it| it.class == Class::Runtime).collect();
+    calls.sort_by_key(|call| call.span);
+    // A synchronization waits for one device, and the trace does not say which.
+    let mut devices = trace.rows.iter().filter(|row| row.layer == Layer::Device);
+    let first = devices.next().map(|row| row.thread.pid);
+    let has_one_device = devices.all(|row| Some(row.thread.pid) == first);
+
+    let (mut host, mut graphs_being_captured) = (HostCalls::default(), 0_usize);
+    for call in calls {
+        let name = &trace.strings[call.name];
+        let launches =
+            name.contains("Launch") && name.contains("Kernel") || name.contains("GraphLaunch");
+        if launches && graphs_being_captured == 0 {
+            host.launches.extend(call.correlation.map(|id| Launch { at: call.span.start, id }));
+        } else if name.contains("StreamBeginCapture") {
+            // Until the capture ends, a launch only adds a node to a graph.
+            graphs_being_captured += 1;
+        } else if name.contains("StreamEndCapture") {
+            graphs_being_captured = graphs_being_captured.saturating_sub(1);
+        } else if name.ends_with("DeviceSynchronize") && has_one_device {
+            host.synchronizations.push(call.span);
+        }
+    }
+    host
+}
+
+/// Moves all that is shown on the device's streams.
+fn shift_device(trace: &mut Trace, by_ns: i64) {
+    let shifted = |time: Ticks| time.plus(by_ns).clamp(Ticks(0), Ticks::MAX);
+    let is_device = |layer| matches!(layer, Layer::Device | Layer::DeviceAnnotations);
+    for record in trace.records.iter_mut().filter(|it| is_device(trace.rows[it.row].layer)) {
+        record.span = Span::new(shifted(record.span.start), shifted(record.span.end));
+    }
+    let streams: FxHashSet<_> =
+        trace.rows.iter().filter(|row| is_device(row.layer)).map(|row| row.thread).collect();
+    for end in trace.flow_ends.iter_mut().filter(|it| it.is_finish && streams.contains(&it.thread))
+    {
+        end.at = shifted(end.at);
+    }
+}
