@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_model::{Capture, Code, MissingNames, Note};
 
-use super::content::Context;
-use super::draft::Draft;
+use super::content::ProgramFiles;
 use super::log::HostLog;
-use super::reader::Member;
+use super::member::MemberFiles;
+use super::unpaired::UnpairedCapture;
 use crate::{ReadError, ReadOptions};
 
 const BORROWED_GRAPH: &str = "with no task graph of its own, a rank borrows another's; capture \
@@ -19,8 +19,8 @@ const BORROWED_GRAPH: &str = "with no task graph of its own, a rank borrows anot
 
 /// Reads again each rank that lacks a graph or names, if another rank's suit it.
 pub(super) fn fill_gaps(
-    members: &[(&Member, &HostLog)],
-    drafts: &mut [Draft],
+    members: &[(&MemberFiles, &HostLog)],
+    captures: &mut [UnpairedCapture],
     options: &ReadOptions,
 ) -> Result<(), ReadError> {
     let programs: BTreeSet<_> = members.iter().filter_map(|(it, _)| it.program.as_ref()).collect();
@@ -29,35 +29,37 @@ pub(super) fn fill_gaps(
     }
     let mut contexts: Vec<_> = members.iter().map(|(member, _)| member.context.clone()).collect();
     // Reading with another rank's files must not hide that a rank's own are broken.
-    let mut notes = Vec::from_iter(drafts.iter().map(|draft| on_broken_files(&draft.capture)));
-    let mut read_again = |index: usize, context: &Context, note: Note| {
+    let mut notes =
+        Vec::from_iter(captures.iter().map(|unpaired| on_broken_files(&unpaired.capture)));
+    let mut read_again = |index: usize, context: &ProgramFiles, note: Note| {
         let (member, log) = members[index];
-        let mut draft = Draft::read(member, context, log, options)?;
+        let mut unpaired = UnpairedCapture::read(member, context, log, options)?;
         // A row for which the graph has no kernel ran on another kind of core.
-        if draft.capture.kernels.iter().any(|kernel| kernel.func_id.is_none()) {
+        if unpaired.capture.kernels.iter().any(|kernel| kernel.func_id.is_none()) {
             return Ok(None);
         }
         notes[index].push(note);
-        draft.capture.notes.retain(|again| !notes[index].contains(again));
-        draft.capture.notes.extend_from_slice(&notes[index]);
-        draft.capture.hint = (context.deps != member.context.deps).then_some(BORROWED_GRAPH);
-        Ok::<_, ReadError>(Some(draft))
+        unpaired.capture.notes.retain(|again| !notes[index].contains(again));
+        unpaired.capture.notes.extend_from_slice(&notes[index]);
+        unpaired.capture.hint = (context.deps != member.context.deps).then_some(BORROWED_GRAPH);
+        Ok::<_, ReadError>(Some(unpaired))
     };
-    for (borrower, lender) in graph_lenders(drafts) {
-        let context = Context { deps: contexts[lender].deps.clone(), ..contexts[borrower].clone() };
-        let note = assumption("task graph", &drafts[lender].capture, "ran the same tasks");
-        if let Some(draft) = read_again(borrower, &context, note)? {
-            (drafts[borrower], contexts[borrower]) = (draft, context);
+    for (borrower, lender) in graph_lenders(captures) {
+        let context =
+            ProgramFiles { deps: contexts[lender].deps.clone(), ..contexts[borrower].clone() };
+        let note = assumption("task graph", &captures[lender].capture, "ran the same tasks");
+        if let Some(unpaired) = read_again(borrower, &context, note)? {
+            (captures[borrower], contexts[borrower]) = (unpaired, context);
         }
     }
     let recorded = members.iter().all(|(member, _)| member.program.is_some());
-    for (borrower, lender) in name_lenders(drafts, recorded) {
-        let Context { name_maps, kernel_config, .. } = contexts[lender].clone();
-        let context = Context { name_maps, kernel_config, ..contexts[borrower].clone() };
+    for (borrower, lender) in name_lenders(captures, recorded) {
+        let ProgramFiles { name_maps, kernel_config, .. } = contexts[lender].clone();
+        let context = ProgramFiles { name_maps, kernel_config, ..contexts[borrower].clone() };
         let why = if recorded { "ran the same program" } else { "ran the same kernel ids" };
-        let note = assumption("kernel names", &drafts[lender].capture, why);
-        if let Some(draft) = read_again(borrower, &context, note)? {
-            drafts[borrower] = draft;
+        let note = assumption("kernel names", &captures[lender].capture, why);
+        if let Some(unpaired) = read_again(borrower, &context, note)? {
+            captures[borrower] = unpaired;
         }
     }
     Ok(())
@@ -76,25 +78,25 @@ fn assumption(what: &str, lender: &Capture, why: &str) -> Note {
 
 /// Each rank with no graph, and one with a graph that ran the same tasks equally often. Where such
 /// graphs give one task different kernels, none is lent.
-fn graph_lenders(drafts: &[Draft]) -> Vec<(usize, usize)> {
-    let (borrowers, lenders): (Vec<_>, Vec<_>) = (0..drafts.len())
-        .partition(|&index| drafts[index].capture.missing_names == Some(MissingNames::Graph));
+fn graph_lenders(captures: &[UnpairedCapture]) -> Vec<(usize, usize)> {
+    let (borrowers, lenders): (Vec<_>, Vec<_>) = (0..captures.len())
+        .partition(|&index| captures[index].capture.missing_names == Some(MissingNames::Graph));
     if borrowers.is_empty() || lenders.is_empty() {
         return Vec::new();
     }
     let mut by_tasks = BTreeMap::<_, Vec<usize>>::new();
     for lender in lenders {
-        by_tasks.entry(rows_by_task(&drafts[lender].capture)).or_default().push(lender);
+        by_tasks.entry(rows_by_task(&captures[lender].capture)).or_default().push(lender);
     }
     let kernels = |&index: &usize| -> BTreeSet<_> {
-        let Capture { executions, tasks, kernels, strings, .. } = &drafts[index].capture;
+        let Capture { executions, tasks, kernels, strings, .. } = &captures[index].capture;
         executions
             .iter()
             .map(|it| (&strings[tasks[it.task].label], kernels[it.kernel].func_id))
             .collect()
     };
     by_tasks.retain(|_, alike| alike.windows(2).all(|two| kernels(&two[0]) == kernels(&two[1])));
-    let lender = |index: usize| Some(by_tasks.get(&rows_by_task(&drafts[index].capture))?[0]);
+    let lender = |index: usize| Some(by_tasks.get(&rows_by_task(&captures[index].capture))?[0]);
     borrowers.into_iter().filter_map(|index| Some((index, lender(index)?))).collect()
 }
 
@@ -109,11 +111,12 @@ fn rows_by_task(capture: &Capture) -> BTreeMap<&str, usize> {
 
 /// Each rank with a graph but no names, and a rank with names, provided that those all agree.
 /// Unless it is `recorded` that they ran one program, the two must have run the same kernel ids.
-fn name_lenders(drafts: &[Draft], recorded: bool) -> Vec<(usize, usize)> {
-    let with =
-        |missing| (0..drafts.len()).filter(move |&it| drafts[it].capture.missing_names == missing);
+fn name_lenders(captures: &[UnpairedCapture], recorded: bool) -> Vec<(usize, usize)> {
+    let with = |missing| {
+        (0..captures.len()).filter(move |&it| captures[it].capture.missing_names == missing)
+    };
     let kernels = |index: usize| -> BTreeMap<_, _> {
-        let Capture { kernels, strings, .. } = &drafts[index].capture;
+        let Capture { kernels, strings, .. } = &captures[index].capture;
         kernels.iter().map(|kernel| (kernel.func_id, &strings[kernel.name])).collect()
     };
     let mut names = BTreeMap::new();

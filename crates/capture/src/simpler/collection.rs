@@ -21,11 +21,11 @@ pub(super) struct Collection {
     transport_retired_records: Option<Number>,
     unattributable_handoffs: Option<Number>,
     cut_failed_queues: Option<Number>,
-    dispatch: Option<Dispatch>,
+    dispatch: Option<StatedDispatch>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Dispatch {
+struct StatedDispatch {
     owner_instance_id: Option<String>,
     chip_rank: Option<Number>,
     run_id: Option<Number>,

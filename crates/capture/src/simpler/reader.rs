@@ -1,21 +1,19 @@
 //! Reading the captures of one dispatch.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use swimlane_clock::Span;
-use swimlane_model::{Capture, Code, Note, Rank};
+use swimlane_model::{Capture, Code, Note};
 
 use super::borrow;
-use super::clock::{Evidence, anchors};
-use super::content::Context;
-use super::draft::{Draft, read_neighbour};
-use super::headcount::{self, OnHost, RankFolders};
+use super::census::{self, OnHost, RankFolders};
+use super::clock::{ClockEvidence, Pairing, anchors};
 use super::host::{self, Child};
 use super::log::{HostLog, LogFiles};
-use super::pairing::{self, Claim, Neighbour, Pairing};
-use super::sidecar::Sidecar;
+use super::member::MemberFiles;
+use super::pairing::{self, Neighbour, PairingInput};
+use super::unpaired::{UnpairedCapture, read_neighbour};
 use crate::{DispatchCaptures, ReadError, ReadOptions};
 
 /// How many of a rank's dispatches, on each side of one in doubt, are read to settle its process.
@@ -24,43 +22,17 @@ const NEIGHBOURS_A_SIDE: usize = 8;
 /// One run's captures, and the logs that its dispatches share.
 pub(super) struct RunReader {
     /// One for each of the job's sources.
-    pub(super) members: Vec<Member>,
+    pub(super) members: Vec<MemberFiles>,
     pub(super) folders: RankFolders,
-    hosts: BTreeMap<Option<u32>, Host>,
+    hosts: BTreeMap<Option<u32>, LazyLog>,
     /// What each member says of its process, once another dispatch has asked.
     neighbours: OnceLock<Vec<OnceLock<Option<Neighbour>>>>,
     options: ReadOptions,
 }
 
-struct Host {
+struct LazyLog {
     files: LogFiles,
     log: OnceLock<Result<HostLog, ReadError>>,
-}
-
-/// Where the parts of one capture are.
-pub(super) struct Member {
-    /// The records file.
-    pub(super) path: PathBuf,
-    pub(super) retained: bool,
-    pub(super) rank: Option<Rank>,
-    pub(super) node: Option<u32>,
-    /// Its folder and those above that, below the run's. A log in one is this rank's own.
-    pub(super) folders: Vec<PathBuf>,
-    pub(super) sidecar: Result<Option<Sidecar>, ReadError>,
-    /// The digest of its program, or failing that the name.
-    pub(super) program: Option<String>,
-    pub(super) context: Context,
-}
-
-impl Member {
-    pub(super) fn identity(&self) -> Option<&Sidecar> {
-        self.sidecar.as_ref().ok()?.as_ref()
-    }
-
-    /// Its rank's number. A capture with no rank counts as rank 0.
-    pub(super) fn number(&self) -> u32 {
-        self.rank.unwrap_or_default().number
-    }
 }
 
 impl RunReader {
@@ -74,36 +46,36 @@ impl RunReader {
         let mut work = Vec::new();
         for &member in &members {
             member.sidecar.as_ref().map_err(Clone::clone)?;
-            let Host { files, log } = &self.hosts[&member.node];
+            let LazyLog { files, log } = &self.hosts[&member.node];
             let log = log.get_or_init(|| HostLog::read(files, &self.options.host_logs));
             let log = log.as_ref().map_err(Clone::clone)?;
             logs.insert(member.node, log);
             work.push((member, log));
         }
-        let mut drafts = Draft::read_all(&work, &self.options)?;
-        borrow::fill_gaps(&work, &mut drafts, &self.options)?;
+        let mut captures = UnpairedCapture::read_all(&work, &self.options)?;
+        borrow::fill_gaps(&work, &mut captures, &self.options)?;
 
         let mut loaded = DispatchCaptures {
-            notes: differences(&members, &drafts),
+            notes: differences(&members, &captures),
             ..DispatchCaptures::default()
         };
-        let mut clues = Vec::new();
-        for Draft { capture, shortlist, evidence, .. } in drafts {
+        let mut unplaced = Vec::new();
+        for UnpairedCapture { capture, shortlist, evidence, .. } in captures {
             loaded.captures.push(capture);
-            clues.push((shortlist, evidence));
+            unplaced.push((shortlist, evidence));
         }
         let mut hosts = Vec::new();
         for (node, log) in logs {
             loaded.notes.extend_from_slice(log.notes());
             let here: Vec<_> = (0..members.len()).filter(|&it| members[it].node == node).collect();
-            let claim = |&it: &usize| Claim {
+            let input = |&it: &usize| PairingInput {
                 member: members[it],
-                shortlist: &clues[it].0,
-                evidence: &clues[it].1,
+                shortlist: &unplaced[it].0,
+                evidence: &unplaced[it].1,
             };
-            let claims: Vec<_> = here.iter().map(claim).collect();
-            let neighbours = |claim: usize| self.neighbours(indexes[here[claim]], log);
-            let pairings = pairing::pair(&claims, neighbours, log, self.options.max_drift_ppm);
+            let inputs: Vec<_> = here.iter().map(input).collect();
+            let neighbours = |input: usize| self.neighbours(indexes[here[input]], log);
+            let pairings = pairing::pair(&inputs, neighbours, log, self.options.max_drift_ppm);
 
             let windows = pairings.iter().filter_map(|(pairing, _)| match pairing {
                 Pairing::Paired { invocation, .. } => {
@@ -116,7 +88,7 @@ impl RunReader {
             let mut children = Vec::new();
             for (&index, (pairing, guess)) in here.iter().zip(pairings) {
                 let (capture, evidence) =
-                    (&mut loaded.captures[index], std::mem::take(&mut clues[index].1));
+                    (&mut loaded.captures[index], std::mem::take(&mut unplaced[index].1));
                 capture.notes.extend(guess);
                 children.extend(self.place(
                     members[index],
@@ -131,12 +103,10 @@ impl RunReader {
             let members = here.iter().map(|&index| members[index]).collect();
             hosts.push(OnHost { node, members, children, during, log });
         }
-        loaded.census = headcount::count(&hosts, &self.folders);
+        loaded.census = census::count(&hosts, &self.folders);
         Ok(loaded)
     }
-}
 
-impl RunReader {
     pub(super) fn new(options: ReadOptions) -> Self {
         Self {
             members: Vec::new(),
@@ -148,7 +118,7 @@ impl RunReader {
     }
 
     pub(super) fn add_host(&mut self, node: Option<u32>, files: LogFiles) {
-        self.hosts.insert(node, Host { files, log: OnceLock::new() });
+        self.hosts.insert(node, LazyLog { files, log: OnceLock::new() });
     }
 
     /// The same rank's other dispatches, the nearest to member `index` first.
@@ -167,15 +137,15 @@ impl RunReader {
     /// Calibrates a capture and adds its Host view. Gives its tie to the parent, if it has one.
     fn place<'a>(
         &self,
-        member: &Member,
+        member: &MemberFiles,
         (index, capture): (usize, &mut Capture),
-        evidence: Evidence,
+        evidence: ClockEvidence,
         pairing: &Pairing,
         log: &'a HostLog,
     ) -> Option<Child<'a>> {
         let (mut invocation, mut run) = (None, None);
         if let Pairing::Paired { invocation: paired, fit } = *pairing {
-            let (paired, placed) = (&log.invocations[paired], evidence.footprint.zip(fit));
+            let (paired, placed) = (&log.invocations[paired], evidence.extents.zip(fit));
             let file = log.spans.file(&paired.window).display();
             capture.facts.push(("host log", format!("{file}, invocation {}", paired.label())));
             run = host::add_invocation(capture, paired, placed, log, self.options.draw);
@@ -186,16 +156,16 @@ impl RunReader {
         let host_time = anchored.map(|(opening, closing)| opening.host.hull(closing.host));
         let setting = (member.path.as_path(), self.options.max_drift_ppm);
         capture.clock.calibration = evidence.calibrate(pairing, log, setting, &mut capture.notes);
-        let handover = host::find_handover(member, invocation, host_time, log)?;
-        Some(Child { handover, capture: index, run })
+        let dispatched = host::find_parent_dispatch(member, invocation, host_time, log)?;
+        Some(Child { dispatched, capture: index, run })
     }
 }
 
 /// Warnings about what the ranks of one dispatch should have in common.
-fn differences(members: &[&Member], drafts: &[Draft]) -> Vec<Note> {
+fn differences(members: &[&MemberFiles], captures: &[UnpairedCapture]) -> Vec<Note> {
     let mut notes = Vec::new();
     let runtimes: BTreeSet<_> =
-        drafts.iter().filter_map(|draft| draft.runtime.as_deref()).collect();
+        captures.iter().filter_map(|unpaired| unpaired.runtime.as_deref()).collect();
     if runtimes.len() > 1 {
         let names = Vec::from_iter(runtimes).join(", ");
         let message = format!("the ranks ran different runtimes ({names})");

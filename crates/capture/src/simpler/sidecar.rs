@@ -28,7 +28,7 @@ pub(super) struct Sidecar {
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct SidecarFields {
     schema_version: Option<Number>,
     run_id: Number,
     task_slot: Number,
@@ -50,7 +50,7 @@ struct Wire {
 impl Sidecar {
     /// Reads the sidecar of a capture that lies in the folder of `rank`, if in any.
     pub(super) fn read(path: &Path, rank: Option<u32>) -> Result<Self, ReadError> {
-        let wire: Wire = parse_json(path, &read_text(path)?, "a dispatch identity")?;
+        let wire: SidecarFields = parse_json(path, &read_text(path)?, "a dispatch identity")?;
         if let Some(Number(version)) = wire.schema_version.filter(|version| version.0 != 1) {
             let cause = format!("its schema_version is {version}, and only 1 is known");
             return Err(ReadError::new(path, cause, "Upgrade swimlane-merge"));
@@ -94,7 +94,7 @@ pub(super) fn stated_owner(owner: Option<String>) -> Option<String> {
     owner.filter(|owner| owner.bytes().any(|digit| digit != b'0'))
 }
 
-impl Wire {
+impl SidecarFields {
     fn fault(&self) -> Option<String> {
         let counters = [
             ("run_id", self.run_id, 1),

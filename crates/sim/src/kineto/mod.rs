@@ -34,7 +34,7 @@ impl TorchJob {
     pub fn write(&self, dir: impl AsRef<Path>) -> io::Result<TorchTruth> {
         self.check()?;
         fs::create_dir_all(&dir)?;
-        let plan = Plan::new(self);
+        let plan = LayerPlan::new(self);
         let write_rank = |rank| {
             let file = PathBuf::from(file_name(rank));
             let events = create(&dir.as_ref().join(&file), |out| trace::write(out, &plan, rank))?;
@@ -50,7 +50,7 @@ impl TorchJob {
 }
 
 /// Just enough about all ranks to rebuild any one rank's events alone.
-struct Plan<'a> {
+struct LayerPlan<'a> {
     job: &'a TorchJob,
     noise: Noise,
     clocks: Vec<Clock>,
@@ -59,7 +59,7 @@ struct Plan<'a> {
     links: Vec<Link>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> LayerPlan<'a> {
     fn new(job: &'a TorchJob) -> Self {
         let dice = Dice::new(job.seed);
         let noise = Noise::new(job.jitter_ns, Some(LinkKind::Barrier), job.ranks);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::file::{Header, TraceFile};
 use super::group::Group;
 use super::layer::{ISSUE_NS, LAUNCH_NS, OPS};
-use super::{ALL_REDUCE, Plan, TorchJob};
+use super::{ALL_REDUCE, LayerPlan, TorchJob};
 
 const COMPUTE_STREAM: usize = 7;
 const NCCL_STREAM: usize = 20;
@@ -18,7 +18,7 @@ const KERNEL_ARGS: &str = "\"registers per thread\": 168, \"shared memory\": 491
      \"block\": [256, 1, 1], \"est. achieved occupancy %\": 13";
 
 /// Returns the number of events written.
-pub(super) fn write<W: Write>(out: &mut W, plan: &Plan, rank: usize) -> io::Result<usize> {
+pub(super) fn write<W: Write>(out: &mut W, plan: &LayerPlan, rank: usize) -> io::Result<usize> {
     let job = plan.job;
     let groups = groups_of(job, rank);
     let header = Header {
@@ -71,7 +71,13 @@ struct Trace<'a, W> {
 }
 
 impl<W: Write> Trace<'_, W> {
-    fn layer(&mut self, plan: &Plan, rank: usize, index: usize, group: &Group) -> io::Result<()> {
+    fn layer(
+        &mut self,
+        plan: &LayerPlan,
+        rank: usize,
+        index: usize,
+        group: &Group,
+    ) -> io::Result<()> {
         let (layer, exit) = (plan.layer(rank, index), plan.exit(rank, index));
         let nested =
             |issue: i64, depth: i64| issue + 2_000 * depth..issue + ISSUE_NS - 1_500 * (depth + 1);

@@ -3,17 +3,17 @@
 use std::io::{self, Write};
 
 use super::Schema;
-use super::program::{Flag, Task, Unit, task_id};
-use super::world::World;
+use super::program::{IntTensor, Task, Unit, task_id};
+use super::setup::Setup;
 use crate::dice::Dice;
 use crate::text::list;
 
-pub(super) fn write<W: Write>(out: &mut W, world: &World, rank: usize) -> io::Result<()> {
-    let tasks: Vec<_> = world.program.tasks().collect();
+pub(super) fn write<W: Write>(out: &mut W, setup: &Setup, rank: usize) -> io::Result<()> {
+    let tasks: Vec<_> = setup.program.tasks().collect();
     // Addresses are local to a card, so equal tensors have different ids on different ranks.
-    let graph = Graph { world, tasks: &tasks, dice: world.dice.of("tensor").at(rank) };
+    let graph = GraphWriter { setup, tasks: &tasks, dice: setup.dice.of("tensor").at(rank) };
     write!(out, "{{")?;
-    if world.job.schema == Schema::New {
+    if setup.job.schema == Schema::New {
         write!(out, r#""runtime":"tensormap_and_ringbuffer","#)?;
     }
     write!(out, r#""tasks":["#)?;
@@ -42,16 +42,16 @@ struct Input {
     arg: Option<(usize, Tensor)>,
 }
 
-struct Graph<'a> {
-    world: &'a World<'a>,
+struct GraphWriter<'a> {
+    setup: &'a Setup<'a>,
     tasks: &'a [&'a Task],
     dice: Dice,
 }
 
-impl Graph<'_> {
+impl GraphWriter<'_> {
     fn data(&self, task: usize) -> Option<Tensor> {
         let id = self.dice.at(task).bits();
-        (self.world.job.data_tensors && self.tasks[task].reads.is_none()).then_some(Tensor {
+        (self.setup.job.data_tensors && self.tasks[task].reads.is_none()).then_some(Tensor {
             id,
             dtype: "BFLOAT16",
             shape: [256, 4096],
@@ -61,11 +61,13 @@ impl Graph<'_> {
 
     /// The flag that a task writes.
     fn flag(&self, task: usize) -> Option<Tensor> {
-        let job = self.world.job;
+        let job = self.setup.job;
         let (dice, shape, created) = match self.tasks[task].writes? {
-            Flag::Signal(link) => (self.dice.of("signal").at(link), [job.group_size(), 1], false),
-            Flag::BlockTable => (self.dice.of("table"), [16, 64], false),
-            Flag::ExpertCounts => (self.dice.of("counts").at(task), [job.ranks, 1], true),
+            IntTensor::Signal(link) => {
+                (self.dice.of("signal").at(link), [job.group_size(), 1], false)
+            }
+            IntTensor::BlockTable => (self.dice.of("table"), [16, 64], false),
+            IntTensor::ExpertCounts => (self.dice.of("counts").at(task), [job.ranks, 1], true),
         };
         Some(Tensor { id: dice.bits(), dtype: "INT32", shape, created })
     }

@@ -5,7 +5,7 @@
 //! bound.
 
 use super::program::{Role, Segment, Task, Unit};
-use super::world::World;
+use super::setup::Setup;
 use crate::dice::Dice;
 use crate::int;
 use crate::link::Arrival;
@@ -21,7 +21,7 @@ const SATISFIED_WAIT_NS: i64 = 880;
 
 /// One block on one core, in true time.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(super) struct KernelRow {
     pub(super) core: usize,
     pub(super) task: usize,
     pub(super) unit: Unit,
@@ -29,7 +29,7 @@ pub(super) struct Row {
     pub(super) end: i64,
 }
 
-impl Row {
+impl KernelRow {
     pub(super) fn receive(&self) -> i64 {
         self.dispatch + DISPATCH_TO_RECEIVE_NS
     }
@@ -45,7 +45,7 @@ impl Row {
 
 /// One rank in one dispatch.
 pub(super) struct Executor<'a> {
-    pub(super) world: &'a World<'a>,
+    pub(super) setup: &'a Setup<'a>,
     pub(super) dispatch: usize,
     pub(super) rank: usize,
 }
@@ -53,13 +53,13 @@ pub(super) struct Executor<'a> {
 impl Executor<'_> {
     /// Adds the segment's rows, with any wait unhindered, and returns how the rank reaches its
     /// link. Without a link, only `unhindered_end` has a meaning: the end of the last task.
-    pub(super) fn run(&self, segment: Segment, start: i64, rows: &mut Vec<Row>) -> Arrival {
-        let card = &self.world.card;
-        let work = self.world.dice.of("work").at(self.dispatch).at(segment.index);
-        let noise = self.world.dice.of("noise").at(self.dispatch).at(self.rank).at(segment.index);
+    pub(super) fn run(&self, segment: Segment, start: i64, rows: &mut Vec<KernelRow>) -> Arrival {
+        let card = &self.setup.card;
+        let work = self.setup.dice.of("work").at(self.dispatch).at(segment.index);
+        let noise = self.setup.dice.of("noise").at(self.dispatch).at(self.rank).at(segment.index);
         // Most noise is common to a rank's blocks; independent draws would average out.
         let allowance =
-            self.world.noise.work_ns / segment.tasks.iter().map(|t| self.waves(t)).sum::<i64>();
+            self.setup.noise.work_ns / segment.tasks.iter().map(|t| self.waves(t)).sum::<i64>();
         let (common_noise, own_noise) = (noise.between(0, allowance * 3 / 4), allowance / 4);
 
         let mut core_free = vec![start; card.cores()];
@@ -79,7 +79,8 @@ impl Executor<'_> {
                 for core in cores {
                     let dispatch = free + READY_TO_DISPATCH_NS;
                     let index = segment.first + place;
-                    let mut row = Row { core, task: index, unit: task.unit, dispatch, end: 0 };
+                    let mut row =
+                        KernelRow { core, task: index, unit: task.unit, dispatch, end: 0 };
                     let key = |dice: Dice| dice.at(place).at(block).at(core);
                     let busy_ns = block_ns
                         + self.unevenness_ns(task, key(work))
@@ -104,11 +105,11 @@ impl Executor<'_> {
 
     /// How many of a task's blocks one core may have to run in a row.
     fn waves(&self, task: &Task) -> i64 {
-        int(task.blocks.div_ceil(self.world.card.width(task.unit)))
+        int(task.blocks.div_ceil(self.setup.card.width(task.unit)))
     }
 
     fn usual_ns(&self, task: &Task) -> i64 {
-        let job = self.world.job;
+        let job = self.setup.job;
         let regression = job.regression.as_ref().filter(|slow| slow.kernel == task.name);
         job.task_ns * task.weight / 100 * regression.map_or(100, |slow| slow.percent) / 100
     }
@@ -116,7 +117,7 @@ impl Executor<'_> {
     /// A block's duration on this rank, before noise.
     fn block_ns(&self, task: &Task) -> i64 {
         let (usual, waves) = (self.usual_ns(task), self.waves(task));
-        let straggler = self.world.job.straggler.as_ref().filter(|late| {
+        let straggler = self.setup.job.straggler.as_ref().filter(|late| {
             late.rank == self.rank
                 && late.strikes_in(self.dispatch)
                 && late.kernel() == Some(&task.name)
@@ -132,7 +133,7 @@ impl Executor<'_> {
 
     /// What a block of the segment's first task loses when it is this rank's turn to be last.
     fn turn_ns(&self, segment: Segment, place: usize) -> i64 {
-        let job = self.world.job;
+        let job = self.setup.job;
         let size = job.group_size();
         let has_turn = place == 0 && segment.index % size == self.rank % size;
         if has_turn { job.take_turns_ns / self.waves(&segment.tasks[0]) } else { 0 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::world::World;
-use super::{Capture, Submission};
+use super::setup::Setup;
+use super::{RankDispatch, Submission};
 
 /// A rank's place in the parent's submissions.
 #[derive(Clone, Copy, Debug)]
@@ -14,25 +14,25 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn new(world: &World, local_rank: usize) -> Self {
-        let group_size = world.job.ranks_per_host();
-        match world.job.submission {
+    pub(super) fn new(setup: &Setup, local_rank: usize) -> Self {
+        let group_size = setup.job.ranks_per_host();
+        match setup.job.submission {
             Submission::Group => Self { task_slot: 0, group_index: local_rank, group_size },
             Submission::OneByOne => Self { task_slot: local_rank, group_index: 0, group_size: 1 },
         }
     }
 }
 
-pub(super) fn write_sidecar(out: &mut impl Write, capture: &Capture) -> io::Result<()> {
-    let Capture { world, rank, dispatch, run_id, .. } = capture;
-    let slot = Slot::new(world, rank.local);
+pub(super) fn write_sidecar(out: &mut impl Write, capture: &RankDispatch) -> io::Result<()> {
+    let RankDispatch { setup, rank, dispatch, run_id, .. } = capture;
+    let slot = Slot::new(setup, rank.local);
     let fields = [
         ("schema_version", Some(1)),
         ("run_id", Some(*run_id)),
         ("task_slot", Some(slot.task_slot)),
         ("group_index", Some(slot.group_index)),
         ("group_size", Some(slot.group_size)),
-        ("host_pid", world.job.host_pid.then_some(rank.pid)),
+        ("host_pid", setup.job.host_pid.then_some(rank.pid)),
         ("chip_rank", Some(rank.local)),
         ("local_capture_index", Some(*dispatch)),
         ("endpoint_dispatch_id", Some(*run_id)),
@@ -45,7 +45,7 @@ pub(super) fn write_sidecar(out: &mut impl Write, capture: &Capture) -> io::Resu
             writeln!(out, r#"  "{key}": {value},"#)?;
         }
     }
-    let digest = world.digest().map(|word| format!("{word:016x}")).concat();
+    let digest = setup.digest().map(|word| format!("{word:016x}")).concat();
     writeln!(out, "  \"callable_digest\": \"{digest}\"\n}}")
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::phases::MARGIN_NS;
-use super::world::World;
+use super::setup::Setup;
 use crate::dice::Dice;
 use crate::int;
 
@@ -18,7 +18,7 @@ const SUBMIT_EVERY_NS: i64 = 900;
 
 /// One reading of the device's clock, taken at some instant of a host call.
 #[derive(Debug)]
-pub(super) struct Sample {
+pub(super) struct AnchorSample {
     pub(super) call: Range<i64>,
     pub(super) read_at: i64,
 }
@@ -30,8 +30,8 @@ pub(super) struct Invocation {
     pub(super) runner_run: Range<i64>,
     pub(super) validate: Range<i64>,
     pub(super) launch: i64,
-    pub(super) opening: [Sample; 3],
-    pub(super) closing: [Sample; 3],
+    pub(super) opening: [AnchorSample; 3],
+    pub(super) closing: [AnchorSample; 3],
     /// Begins a little before `preamble`, which is time zero for the other device phases.
     pub(super) device_wall: Range<i64>,
     pub(super) preamble: Range<i64>,
@@ -42,15 +42,15 @@ pub(super) struct Invocation {
 
 impl Invocation {
     /// Builds outward from the work, so that none of this noise reaches the kernels.
-    pub(super) fn new(world: &World, dispatch: usize, rank: usize, work: Range<i64>) -> Self {
-        let dice = world.dice.of("invocation").at(dispatch).at(rank);
+    pub(super) fn new(setup: &Setup, dispatch: usize, rank: usize, work: Range<i64>) -> Self {
+        let dice = setup.dice.of("invocation").at(dispatch).at(rank);
         let draw = |purpose, min, max| dice.of(purpose).between(min, max);
 
         let sched = work.start - draw("sched", 400, 1_400)
             ..work.end + MARGIN_NS + draw("drain", 400, 1_400);
         let orch_start = sched.start - draw("orch", 2_000, 4_000);
         let orch =
-            orch_start..orch_start + SUBMIT_EVERY_NS * int(world.program.tasks().count() + 1);
+            orch_start..orch_start + SUBMIT_EVERY_NS * int(setup.program.tasks().count() + 1);
         let preamble = sched.start - draw("preamble", 120_000, 200_000)..sched.start - 400;
         let device_wall =
             preamble.start - draw("wake", 0, 8_000)..sched.end + draw("exit", 20_000, 30_000);
@@ -58,7 +58,7 @@ impl Invocation {
 
         let closing_start = device_wall.end + draw("sync", 15_000, 40_000);
         let teardown =
-            world.job.teardown_ns + draw("teardown", -50, 50) * world.job.teardown_ns / 1000;
+            setup.job.teardown_ns + draw("teardown", -50, 50) * setup.job.teardown_ns / 1000;
         let runner_run = launch - ANCHORS_NS - draw("setup", 5_000, 30_000)
             ..closing_start + ANCHORS_NS + teardown;
         let bind = runner_run.start - draw("bind", 30_000, 60_000)..runner_run.start - 4_000;
@@ -86,10 +86,10 @@ impl Invocation {
     }
 }
 
-fn samples(mut now: i64, dice: Dice) -> [Sample; 3] {
+fn samples(mut now: i64, dice: Dice) -> [AnchorSample; 3] {
     [0, 1, 2].map(|index| {
         let call = now..now + dice.at(index).between(20_000, MAX_RTT_NS);
         now = call.end + SAMPLE_GAP_NS;
-        Sample { read_at: dice.at(index).of("read").between(call.start, call.end), call }
+        AnchorSample { read_at: dice.at(index).of("read").between(call.start, call.end), call }
     })
 }

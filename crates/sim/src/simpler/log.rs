@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::identity::Slot;
-use super::world::{Host, SECOND, TICK_NS, World};
-use super::{Capture, Submission};
+use super::setup::{HostSetup, SECOND, Setup, TICK_NS};
+use super::{RankDispatch, Submission};
 use crate::int;
 
 /// The parent's time for each submit, dispatch and completion.
@@ -16,8 +16,8 @@ const WALL_START_NS: i64 = 1_789_378_200 * SECOND;
 const DEVICE_WALL: &str = "chip.run.runner_run.device_wall";
 
 /// How long the parent needs to hand a dispatch to all its ranks.
-pub(super) fn handover_ns(world: &World) -> i64 {
-    PARENT_STEP_NS * int(world.job.ranks_per_host() + 2)
+pub(super) fn handover_ns(setup: &Setup) -> i64 {
+    PARENT_STEP_NS * int(setup.job.ranks_per_host() + 2)
 }
 
 /// When the parent has seen each run end, given when they did. It sees them one at a time.
@@ -36,24 +36,24 @@ pub(super) fn completions(run_ends: &[i64]) -> Vec<(usize, Range<i64>)> {
 /// The line with which a process begins its log.
 pub(super) fn write_header(
     out: &mut impl Write,
-    world: &World,
-    host: &Host,
+    setup: &Setup,
+    host: &HostSetup,
     pid: usize,
 ) -> io::Result<()> {
-    let (mono, wall) = (world.start + host.offset_ns - SECOND, WALL_START_NS - SECOND);
+    let (mono, wall) = (setup.start + host.offset_ns - SECOND, WALL_START_NS - SECOND);
     write_prefix(out, mono + 200, pid)?;
     writeln!(out, "clock_anchor: [CLOCK_ANCHOR] v=1 pid={pid} mono_ns={mono} wall_ns={wall}")
 }
 
 /// One invocation of a chip process. A span is logged when it ends, so children come first.
-pub(super) fn write_child(out: &mut impl Write, capture: &Capture) -> io::Result<()> {
-    let Capture { world, host, rank, run_id, invocation: steps, .. } = capture;
-    let mut log = Log::new(out, world, host, rank.pid, *run_id);
+pub(super) fn write_child(out: &mut impl Write, capture: &RankDispatch) -> io::Result<()> {
+    let RankDispatch { setup, host, rank, run_id, invocation: steps, .. } = capture;
+    let mut log = LogWriter::new(out, setup, host, rank.pid, *run_id);
     let Range { start, end } = steps.bind;
     log.span(2, "chip.run.bind.args", &(start + 2_000..end - 8_000), "")?;
     log.span(2, "chip.run.bind.prebuilt", &(end - 5_000..end - 2_000), "")?;
     log.span(1, "chip.run.bind", &steps.bind, "")?;
-    if world.job.launch_marker {
+    if setup.job.launch_marker {
         log.span(2, "chip.run.runner_run.aicpu_launch", &(steps.launch..steps.launch), "")?;
     }
     log.span(1, "chip.run.runner_run", &steps.runner_run, "")?;
@@ -68,12 +68,12 @@ pub(super) fn write_child(out: &mut impl Write, capture: &Capture) -> io::Result
 }
 
 /// The device measures these on its own counter, and gives them as offsets from the first.
-fn write_device_phases(log: &mut Log<impl Write>, capture: &Capture) -> io::Result<()> {
-    let Capture { world, rank, invocation: steps, .. } = capture;
+fn write_device_phases(log: &mut LogWriter<impl Write>, capture: &RankDispatch) -> io::Result<()> {
+    let RankDispatch { setup, rank, invocation: steps, .. } = capture;
     let ticks = |span: &Range<i64>| rank.clock.ticks(span.start)..rank.clock.ticks(span.end);
     let Range { start, end } = ticks(&steps.device_wall);
     let mut attributes = String::from("clk=dev");
-    if world.job.device_cycles {
+    if setup.job.device_cycles {
         let (id, hz) = (rank.local, SECOND / TICK_NS);
         attributes +=
             &format!(" dev_id={id} dev_start_cycle={start} dev_end_cycle={end} dev_cnt_hz={hz}");
@@ -101,8 +101,8 @@ fn write_device_phases(log: &mut Log<impl Write>, capture: &Capture) -> io::Resu
 
 /// One run of a host's parent process.
 pub(super) struct ParentRun<'a> {
-    pub(super) world: &'a World<'a>,
-    pub(super) host: &'a Host,
+    pub(super) setup: &'a Setup<'a>,
+    pub(super) host: &'a HostSetup,
     pub(super) run_id: usize,
     pub(super) start: i64,
     pub(super) completions: &'a [(usize, Range<i64>)],
@@ -110,22 +110,22 @@ pub(super) struct ParentRun<'a> {
 
 impl ParentRun<'_> {
     pub(super) fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        let Self { world, host, run_id, start, .. } = *self;
-        let ranks = world.job.ranks_per_host();
+        let Self { setup, host, run_id, start, .. } = *self;
+        let ranks = setup.job.ranks_per_host();
         let turn = |nth: usize| {
             let start = start + PARENT_STEP_NS * int(nth);
             start..start + PARENT_STEP_NS * 3 / 4
         };
-        let mut log = Log::new(out, world, host, host.parent_pid, run_id);
+        let mut log = LogWriter::new(out, setup, host, host.parent_pid, run_id);
         let (facade, scheduler) = (host.parent_pid, host.parent_pid + 95);
-        if world.job.submission == Submission::Group {
+        if setup.job.submission == Submission::Group {
             let target = if ranks == 1 { " worker_id=0" } else { "" };
             let group =
                 format!("run_id={run_id} task_slot=0 group_index=-1 group_size={ranks}{target}");
             log.span(0, "node.submit", &turn(0), format_args!("{group} role=facade"))?;
         }
         for local in 0..ranks {
-            if world.job.submission == Submission::OneByOne {
+            if setup.job.submission == Submission::OneByOne {
                 let alone = format!("run_id={run_id} task_slot={local} group_index=0 group_size=1");
                 log.tid = facade;
                 log.span(
@@ -159,7 +159,7 @@ impl ParentRun<'_> {
     /// The attributes that tie a dispatch to its completion.
     fn keys(&self, local: usize) -> String {
         let (run_id, Slot { task_slot, group_index, .. }) =
-            (self.run_id, Slot::new(self.world, local));
+            (self.run_id, Slot::new(self.setup, local));
         format!(
             "run_id={run_id} task_slot={task_slot} group_index={group_index} worker_id={local} \
              dispatch_id={run_id} endpoint_kind=local_mailbox prepare_only=0"
@@ -167,7 +167,7 @@ impl ParentRun<'_> {
     }
 }
 
-struct Log<'a, W> {
+struct LogWriter<'a, W> {
     out: &'a mut W,
     pid: usize,
     tid: usize,
@@ -178,10 +178,10 @@ struct Log<'a, W> {
     now: i64,
 }
 
-impl<'a, W: Write> Log<'a, W> {
-    fn new(out: &'a mut W, world: &World, host: &Host, pid: usize, inv: usize) -> Self {
+impl<'a, W: Write> LogWriter<'a, W> {
+    fn new(out: &'a mut W, setup: &Setup, host: &HostSetup, pid: usize, inv: usize) -> Self {
         // The digest's first eight bytes, read little-endian.
-        let hid = world.digest()[0].swap_bytes();
+        let hid = setup.digest()[0].swap_bytes();
         Self { out, pid, tid: pid, inv, hid, offset_ns: host.offset_ns, now: 0 }
     }
 

@@ -12,15 +12,15 @@ mod plan;
 mod presets;
 mod program;
 mod records;
-mod world;
+mod setup;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use invocation::{Invocation, LEAD_NS};
 pub use job::{Comm, Evidence, Job, Model, Regression, Schema, Submission};
-use plan::Plan;
-use world::{Host, Rank, World};
+use plan::DispatchPlan;
+use setup::{HostSetup, RankSetup, Setup};
 
 use crate::text::{append, create};
 use crate::truth::waiting;
@@ -36,31 +36,31 @@ impl Job {
     ///
     /// `InvalidInput` if the job is impossible, and any error from writing.
     pub fn write(&self, dir: impl AsRef<Path>) -> io::Result<Truth> {
-        let (world, root) = (World::new(self)?, dir.as_ref());
-        for host in &world.hosts {
+        let (setup, root) = (Setup::new(self)?, dir.as_ref());
+        for host in &setup.hosts {
             fs::create_dir_all(root.join(&host.dir))?;
         }
         if self.has_logs() {
-            let parents = world.hosts.iter().map(|host| (host, host.parent_pid));
-            let children = world.ranks.iter().map(|rank| (&world.hosts[rank.host], rank.pid));
+            let parents = setup.hosts.iter().map(|host| (host, host.parent_pid));
+            let children = setup.ranks.iter().map(|rank| (&setup.hosts[rank.host], rank.pid));
             for (host, pid) in parents.chain(children) {
                 create(&log_path(root, host, pid), |out| {
-                    log::write_header(out, &world, host, pid)
+                    log::write_header(out, &setup, host, pid)
                 })?;
             }
         }
-        let mut now = world.start;
+        let mut now = setup.start;
         let dispatches =
-            (0..self.dispatches).map(|index| write_dispatch(&world, root, index, &mut now));
+            (0..self.dispatches).map(|index| write_dispatch(&setup, root, index, &mut now));
         Ok(Truth { dispatches: dispatches.collect::<io::Result<_>>()? })
     }
 }
 
 /// One rank in one dispatch.
-struct Capture<'a> {
-    world: &'a World<'a>,
-    host: &'a Host,
-    rank: &'a Rank,
+struct RankDispatch<'a> {
+    setup: &'a Setup<'a>,
+    host: &'a HostSetup,
+    rank: &'a RankSetup,
     dispatch: usize,
     run_id: usize,
     invocation: Invocation,
@@ -68,31 +68,37 @@ struct Capture<'a> {
 
 /// Writes the dispatch that is submitted at `now`, and moves `now` on to the next.
 fn write_dispatch(
-    world: &World,
+    setup: &Setup,
     root: &Path,
     dispatch: usize,
     now: &mut i64,
 ) -> io::Result<DispatchTruth> {
-    let (job, start) = (world.job, *now);
+    let (job, start) = (setup.job, *now);
     // Stale rows come from run 1.
     let run_id = dispatch + 1 + usize::from(job.stale_rows);
-    let plan = Plan::new(world, dispatch, start + log::handover_ns(world) + LEAD_NS);
+    let plan = DispatchPlan::new(setup, dispatch, start + log::handover_ns(setup) + LEAD_NS);
     let waits = waiting(&plan.links, job.ranks);
 
     let (mut ranks, mut run_ends) = (Vec::new(), Vec::new());
-    for (index, rank) in world.ranks.iter().enumerate() {
+    for (index, rank) in setup.ranks.iter().enumerate() {
         let invocation =
-            Invocation::new(world, dispatch, index, plan.starts[index]..plan.finish(index));
+            Invocation::new(setup, dispatch, index, plan.starts[index]..plan.finish(index));
         run_ends.push(invocation.run.end);
-        let capture =
-            Capture { world, host: &world.hosts[rank.host], rank, dispatch, run_id, invocation };
+        let capture = RankDispatch {
+            setup,
+            host: &setup.hosts[rank.host],
+            rank,
+            dispatch,
+            run_id,
+            invocation,
+        };
         ranks.push(write_capture(&capture, root, &plan, index, waits[index])?);
     }
-    for (host, run_ends) in world.hosts.iter().zip(run_ends.chunks(job.ranks_per_host())) {
+    for (host, run_ends) in setup.hosts.iter().zip(run_ends.chunks(job.ranks_per_host())) {
         let completions = &log::completions(run_ends);
         *now = completions.iter().map(|(_, span)| span.end + PAUSE_NS).fold(*now, i64::max);
         if job.has_logs() {
-            let run = log::ParentRun { world, host, run_id, start, completions };
+            let run = log::ParentRun { setup, host, run_id, start, completions };
             append(&log_path(root, host, host.parent_pid), |out| run.write(out))?;
         }
     }
@@ -101,29 +107,29 @@ fn write_dispatch(
 }
 
 fn write_capture(
-    capture: &Capture,
+    capture: &RankDispatch,
     root: &Path,
-    plan: &Plan,
+    plan: &DispatchPlan,
     index: usize,
     wait_ns: i64,
 ) -> io::Result<RankTruth> {
-    let Capture { world, host, rank, dispatch, .. } = *capture;
+    let RankDispatch { setup, host, rank, dispatch, .. } = *capture;
     let dir = host.dir.join(format!("rank{}/d{dispatch}", rank.local));
     let path = root.join(&dir);
-    let (activity, stale) = (plan.replay(world, index), plan::stale_rows(world, index));
+    let (activity, stale) = (plan.replay(setup, index), plan::stale_rows(setup, index));
 
     fs::create_dir_all(&path)?;
     create(&path.join("dispatch_identity.json"), |out| identity::write_sidecar(out, capture))?;
     create(&path.join("chip_swimlane_records.json"), |out| {
         records::write(out, capture, &activity, &stale)
     })?;
-    create(&path.join("deps.json"), |out| deps::write(out, world, index))?;
-    if world.job.kernel_names {
+    create(&path.join("deps.json"), |out| deps::write(out, setup, index))?;
+    if setup.job.kernel_names {
         create(&path.join("name_map.json"), |out| {
-            identity::write_name_map(out, &world.program.kernels)
+            identity::write_name_map(out, &setup.program.kernels)
         })?;
     }
-    if world.job.has_logs() {
+    if setup.job.has_logs() {
         append(&log_path(root, host, rank.pid), |out| log::write_child(out, capture))?;
     }
 
@@ -142,6 +148,6 @@ fn write_capture(
     })
 }
 
-fn log_path(root: &Path, host: &Host, pid: usize) -> PathBuf {
+fn log_path(root: &Path, host: &HostSetup, pid: usize) -> PathBuf {
     root.join(&host.dir).join(format!("host.{pid}.log"))
 }

@@ -1,7 +1,7 @@
 //! The scheduler phases that account for a card's dispatches and finishes.
 
 use super::card::Card;
-use super::plan::Activity;
+use super::plan::CardActivity;
 use super::program::Unit;
 
 /// Events of one kind that follow each other this closely are handled in one phase.
@@ -10,13 +10,13 @@ const BATCH_NS: i64 = 8_000;
 pub(super) const MARGIN_NS: i64 = 240;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum PhaseKind {
     Dispatch(Unit),
     Complete,
     AsyncPoll,
 }
 
-impl Kind {
+impl PhaseKind {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Dispatch(_) => "dispatch",
@@ -29,19 +29,21 @@ impl Kind {
 /// In true time.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Phase {
-    pub(super) kind: Kind,
+    pub(super) kind: PhaseKind,
     pub(super) start: i64,
     pub(super) end: i64,
     pub(super) tasks: usize,
 }
 
 /// One thread's phases: disjoint, in order, and around each of its events.
-pub(super) fn of_thread(card: &Card, activity: &Activity, thread: usize) -> Vec<Phase> {
+pub(super) fn of_thread(card: &Card, activity: &CardActivity, thread: usize) -> Vec<Phase> {
     let rows = activity.rows.iter().filter(|row| card.thread(row.core) == thread);
     let polls = activity.polls.iter().filter(|(core, _)| card.thread(*core) == thread);
     let mut events: Vec<_> = rows
-        .flat_map(|row| [(row.dispatch, Kind::Dispatch(row.unit)), (row.finish(), Kind::Complete)])
-        .chain(polls.map(|&(_, time)| (time, Kind::AsyncPoll)))
+        .flat_map(|row| {
+            [(row.dispatch, PhaseKind::Dispatch(row.unit)), (row.finish(), PhaseKind::Complete)]
+        })
+        .chain(polls.map(|&(_, time)| (time, PhaseKind::AsyncPoll)))
         .collect();
     events.sort_by_key(|&(time, _)| time);
 

@@ -26,7 +26,7 @@ pub(super) enum Role {
 
 /// An INT32 tensor: a signal, or something that could be taken for one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Flag {
+pub(super) enum IntTensor {
     /// The signal of a step's nth link.
     Signal(usize),
     BlockTable,
@@ -44,9 +44,9 @@ pub(super) struct Task {
     pub(super) weight: i64,
     /// Its predecessors, by how many tasks earlier they were submitted.
     pub(super) after: &'static [usize],
-    pub(super) writes: Option<Flag>,
+    pub(super) writes: Option<IntTensor>,
     /// The flag that the task before it wrote. A task that reads one has no other argument.
-    pub(super) reads: Option<Flag>,
+    pub(super) reads: Option<IntTensor>,
     /// The function id of its kernel; a mixed task's vector kernel has the next.
     pub(super) func: usize,
 }
@@ -149,7 +149,7 @@ impl Builder<'_> {
         let append = self.add("kv_cache_append", Unit::Aiv, 25, &[2]);
         let mut inputs = &[1, 2];
         if self.job.decoys {
-            self.pass_flag(append, Flag::BlockTable, "kv_cache_wait", &[1]);
+            self.pass_flag(append, IntTensor::BlockTable, "kv_cache_wait", &[1]);
             inputs = &[1, 3];
         }
         self.add("flash_attention", Unit::Mix, 200, inputs);
@@ -164,7 +164,7 @@ impl Builder<'_> {
         self.add("down_proj", Unit::Aic, 110, &[1]);
         if self.job.decoys {
             let reduce = self.add("down_proj_reduce", Unit::Aiv, 20, &[1]);
-            self.pass_flag(reduce, Flag::ExpertCounts, "expert_count_wait", &[1]);
+            self.pass_flag(reduce, IntTensor::ExpertCounts, "expert_count_wait", &[1]);
         }
         self.close("mlp_allreduce", &[1]);
     }
@@ -187,7 +187,7 @@ impl Builder<'_> {
             }
             Comm::AllPeers | Comm::Groups(_) | Comm::Ring => {
                 let sender = self.add(&format!("{link}_push"), Unit::Aiv, 20, after);
-                let signal = Flag::Signal(self.step.len());
+                let signal = IntTensor::Signal(self.step.len());
                 let wait = self.pass_flag(sender, signal, &format!("{link}_wait"), after);
                 self.open[sender].role = Role::Send;
                 self.open[wait].role = Role::Wait;
@@ -200,7 +200,7 @@ impl Builder<'_> {
     fn pass_flag(
         &mut self,
         writer: usize,
-        flag: Flag,
+        flag: IntTensor,
         name: &str,
         after: &'static [usize],
     ) -> usize {

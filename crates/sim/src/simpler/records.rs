@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::execute::Row;
-use super::invocation::Sample;
-use super::phases::{self, Kind, Phase};
-use super::plan::Activity;
+use super::execute::KernelRow;
+use super::invocation::AnchorSample;
+use super::phases::{self, Phase, PhaseKind};
+use super::plan::CardActivity;
 use super::program::task_id;
-use super::world::{SECOND, TICK_NS};
-use super::{Capture, Schema};
+use super::setup::{SECOND, TICK_NS};
+use super::{RankDispatch, Schema};
 use crate::int;
 use crate::text::list;
 
@@ -16,14 +16,14 @@ const TICKS_PER_US: i64 = 1000 / TICK_NS;
 
 pub(super) fn write<W: Write>(
     out: &mut W,
-    capture: &Capture,
-    activity: &Activity,
-    stale: &[Row],
+    capture: &RankDispatch,
+    activity: &CardActivity,
+    stale: &[KernelRow],
 ) -> io::Result<()> {
-    let job = capture.world.job;
+    let job = capture.setup.job;
     let epoch = (job.schema == Schema::New).then_some(int(capture.run_id));
     let epoch_field = epoch.map_or(String::new(), |epoch| format!(r#", "run_epoch": {epoch}"#));
-    let mut file = Records { out, capture, epoch, epoch_field };
+    let mut file = RecordsWriter { out, capture, epoch, epoch_field };
     let fresh = by_core(&activity.rows, job.cores);
 
     write!(file.out, "{{\n  \"chip_swimlane_level\": {},\n", job.level)?;
@@ -31,7 +31,7 @@ pub(super) fn write<W: Write>(
     file.core_rows(&by_core(stale, job.cores), &fresh)?;
     file.scheduler_rows(&fresh)?;
     if job.level >= 3 {
-        let card = &capture.world.card;
+        let card = &capture.setup.card;
         let threads = (0..card.threads).map(|thread| phases::of_thread(card, activity, thread));
         match job.schema {
             Schema::Old => file.phase_lists(threads)?,
@@ -44,7 +44,7 @@ pub(super) fn write<W: Write>(
     writeln!(file.out, "\n}}")
 }
 
-fn by_core(rows: &[Row], cores: usize) -> Vec<Vec<&Row>> {
+fn by_core(rows: &[KernelRow], cores: usize) -> Vec<Vec<&KernelRow>> {
     let mut lanes = vec![Vec::new(); cores];
     for row in rows {
         lanes[row.core].push(row);
@@ -53,22 +53,22 @@ fn by_core(rows: &[Row], cores: usize) -> Vec<Vec<&Row>> {
 }
 
 /// A core's rows with their `reg_task_id`, which counts from 1 in every run.
-fn numbered<'a>(lane: &'a [&'a Row]) -> impl Iterator<Item = (&'a Row, i64)> {
+fn numbered<'a>(lane: &'a [&'a KernelRow]) -> impl Iterator<Item = (&'a KernelRow, i64)> {
     lane.iter().copied().zip(1..)
 }
 
-struct Records<'a, W> {
+struct RecordsWriter<'a, W> {
     out: &'a mut W,
-    capture: &'a Capture<'a>,
+    capture: &'a RankDispatch<'a>,
     epoch: Option<i64>,
     /// The epoch as a field of a phase record; empty in the old schema.
     epoch_field: String,
 }
 
-impl<W: Write> Records<'_, W> {
+impl<W: Write> RecordsWriter<'_, W> {
     fn metadata(&mut self) -> io::Result<()> {
-        let Capture { world, host, .. } = self.capture;
-        let (job, card) = (world.job, &world.card);
+        let RankDispatch { setup, host, .. } = self.capture;
+        let (job, card) = (setup.job, &setup.card);
         writeln!(self.out, r#"  "metadata": {{"#)?;
         if job.schema == Schema::New {
             writeln!(self.out, r#"    "runtime": "tensormap_and_ringbuffer","#)?;
@@ -97,7 +97,7 @@ impl<W: Write> Records<'_, W> {
     }
 
     fn anchors(&mut self) -> io::Result<()> {
-        let Capture { host, rank, invocation, .. } = self.capture;
+        let RankDispatch { host, rank, invocation, .. } = self.capture;
         let first = &invocation.opening[0].call;
         let origin = first.start.midpoint(first.end) + host.offset_ns;
         write!(
@@ -114,7 +114,7 @@ impl<W: Write> Records<'_, W> {
         let opening = invocation.opening.iter().enumerate().map(|s| ("pre_host_orchestration", s));
         let closing = invocation.closing.iter().enumerate().map(|s| ("post_device_execution", s));
         list(self.out, opening.chain(closing), ",", |out, (position, (index, sample))| {
-            let Sample { call, read_at } = sample;
+            let AnchorSample { call, read_at } = sample;
             let (before, after) = (call.start + host.offset_ns, call.end + host.offset_ns);
             let us = rank.clock.ticks(*read_at) / TICKS_PER_US;
             let (cycles, rtt) = (us * TICKS_PER_US, after - before);
@@ -130,7 +130,11 @@ impl<W: Write> Records<'_, W> {
         write!(self.out, "\n      ]\n    }}")
     }
 
-    fn core_rows(&mut self, stale: &[Vec<&Row>], fresh: &[Vec<&Row>]) -> io::Result<()> {
+    fn core_rows(
+        &mut self,
+        stale: &[Vec<&KernelRow>],
+        fresh: &[Vec<&KernelRow>],
+    ) -> io::Result<()> {
         let (clock, epoch) = (&self.capture.rank.clock, self.epoch);
         let stale_epoch = epoch.map(|_| 1);
         let rows = stale.iter().zip(fresh).flat_map(|(stale, fresh)| {
@@ -150,8 +154,8 @@ impl<W: Write> Records<'_, W> {
         write!(self.out, "\n  ]")
     }
 
-    fn scheduler_rows(&mut self, lanes: &[Vec<&Row>]) -> io::Result<()> {
-        let (job, clock, epoch) = (self.capture.world.job, &self.capture.rank.clock, self.epoch);
+    fn scheduler_rows(&mut self, lanes: &[Vec<&KernelRow>]) -> io::Result<()> {
+        let (job, clock, epoch) = (self.capture.setup.job, &self.capture.rank.clock, self.epoch);
         let (open, close) = match (job.schema, job.level) {
             (Schema::New, 1) => return Ok(()),
             (Schema::Old, 1) => return write!(self.out, ",\n  \"aicpu_tasks\": []"),
@@ -226,10 +230,10 @@ impl<W: Write> Records<'_, W> {
     }
 
     fn submits(&mut self) -> io::Result<()> {
-        let Capture { world, rank, invocation, .. } = self.capture;
+        let RankDispatch { setup, rank, invocation, .. } = self.capture;
         let epoch = &self.epoch_field;
         write!(self.out, ",\n  \"aicpu_orchestrator_phases\": [\n    [")?;
-        list(self.out, 0..world.program.tasks().count(), ",", |out, task| {
+        list(self.out, 0..setup.program.tasks().count(), ",", |out, task| {
             let (id, submit) = (task_id(task), invocation.submit(task));
             let (start, end) = (rank.clock.ticks(submit.start), rank.clock.ticks(submit.end));
             write!(
@@ -255,7 +259,7 @@ fn columns(out: &mut impl Write, values: &[i64], epoch: Option<i64>) -> io::Resu
 /// The queue statistics that close a phase's object.
 fn metrics(out: &mut impl Write, phase: &Phase) -> io::Result<()> {
     let mut depths = [0; 3];
-    if let Kind::Dispatch(unit) = phase.kind {
+    if let PhaseKind::Dispatch(unit) = phase.kind {
         depths[unit as usize] = 1;
         write!(out, r#""pop_hit": 1, "pop_miss": {}, "#, 2 + phase.start % 7)?;
     }

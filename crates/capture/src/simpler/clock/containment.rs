@@ -10,14 +10,14 @@ use swimlane_clock::{Rate, Span, Ticks};
 use swimlane_model::{Order, Statement};
 
 use super::{ticks_up, with_drift};
-use crate::simpler::log::{Invocation, Logged, Spans};
+use crate::simpler::log::{Invocation, LoggedSpan, LoggedSpans};
 
 /// The log cuts a phase's offset and its length to whole nanoseconds, each on its own.
 const TRUNCATION_NS: i64 = 2;
 
 /// Where a capture's fresh records lie on its counter.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::simpler) struct Footprint {
+pub(in crate::simpler) struct RecordExtents {
     pub(in crate::simpler) rate: Rate,
     /// All of them.
     pub(in crate::simpler) extent: Span,
@@ -62,7 +62,7 @@ impl Misfit {
     }
 }
 
-impl Footprint {
+impl RecordExtents {
     /// How the records lie in `invocation`, if they can.
     pub(in crate::simpler) fn fit(&self, invocation: &Invocation, ppm: u32) -> Result<Fit, Misfit> {
         let Self { rate, extent, .. } = *self;
@@ -115,7 +115,7 @@ impl Footprint {
         &self,
         invocation: &Invocation,
         fit: Option<Fit>,
-        log: &Spans,
+        log: &LoggedSpans,
     ) -> [Statement; 2] {
         let (mut first, mut last) = (self.extent.start, self.extent.end);
         if let Some((fit, phases)) = fit.zip(invocation.phases) {
@@ -126,7 +126,7 @@ impl Footprint {
         if let Some(cycles) = fit.and(self.cycles(invocation)) {
             (first, last) = (first.min(cycles.start), last.max(cycles.end));
         }
-        let statement = |host: Ticks, own: Ticks, order, verb: &str, span: &Logged| Statement {
+        let statement = |host: Ticks, own: Ticks, order, verb: &str, span: &LoggedSpan| Statement {
             host: host.min(Ticks::MAX),
             own: own.clamp(Ticks(-Ticks::MAX.0), Ticks::MAX),
             order,

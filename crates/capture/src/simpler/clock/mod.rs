@@ -10,20 +10,32 @@ use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span};
 use swimlane_model::{Anchors, Calibration, Code, Note, Order, Statement, Uncalibrated};
 
-pub(super) use containment::{Fit, Footprint, Misfit};
-pub(super) use saved::Saved;
+pub(super) use containment::{Fit, Misfit, RecordExtents};
+pub(super) use saved::SavedAlignment;
 
 use super::log::HostLog;
-use super::pairing::Pairing;
+
+/// A capture's invocation, or why it has none.
+#[derive(Clone, Debug)]
+pub(super) enum Pairing {
+    /// Without a `fit` the invocation is certain and too short, which the solver will show.
+    Paired {
+        invocation: usize,
+        fit: Option<Fit>,
+    },
+    Unpaired(Uncalibrated),
+    /// The logs hold no invocation at all, or the capture has no use for one.
+    NoLog,
+}
 
 /// What a records file says about its own place in time.
 #[derive(Debug, Default)]
-pub(super) struct Evidence {
+pub(super) struct ClockEvidence {
     /// Nothing if the file has no device record.
-    pub(super) footprint: Option<Footprint>,
+    pub(super) extents: Option<RecordExtents>,
     /// Nothing if the runtime took none.
     pub(super) anchors: Option<Result<Anchors, anchors::Failure>>,
-    pub(super) saved: Option<Saved>,
+    pub(super) saved: Option<SavedAlignment>,
     /// The range of the host orchestrator's records.
     pub(super) host_records: Option<Span>,
     /// The epoch of the run.
@@ -34,14 +46,14 @@ pub(super) struct Evidence {
     pub(super) unplaceable: Option<Uncalibrated>,
 }
 
-impl Evidence {
+impl ClockEvidence {
     pub(super) fn usable_anchors(&self) -> Option<&Anchors> {
         self.anchors.as_ref()?.as_ref().ok()
     }
 
     /// Fails anchors that the records lie far outside, and warns if they lie a little outside.
     pub(super) fn check_coverage(&mut self) -> Option<Note> {
-        let Footprint { extent, rate, .. } = self.footprint?;
+        let RecordExtents { extent, rate, .. } = self.extents?;
         match anchors::overhang(self.usable_anchors()?, extent, rate) {
             Ok(0) => None,
             Ok(ticks) => {
@@ -66,7 +78,7 @@ impl Evidence {
         (path, ppm): (&Path, u32),
         notes: &mut Vec<Note>,
     ) -> Calibration {
-        let (Some(records), None) = (self.footprint, &self.unplaceable) else {
+        let (Some(records), None) = (self.extents, &self.unplaceable) else {
             let empty = || problem("it holds no device records", "Capture again");
             let problem = Some(self.unplaceable.unwrap_or_else(empty));
             return Calibration { problem, ..Calibration::default() };
@@ -150,7 +162,7 @@ fn explain(anchors: Option<anchors::Failure>, log: Option<Uncalibrated>) -> Unca
 }
 
 /// The host builds and uploads the whole graph before the device runs any of it.
-fn orchestration_first(host: Span, records: &Footprint, path: &Path) -> Statement {
+fn orchestration_first(host: Span, records: &RecordExtents, path: &Path) -> Statement {
     Statement {
         host: host.end,
         own: records.sched.unwrap_or(records.extent).start.plus(1),

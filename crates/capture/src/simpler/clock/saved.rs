@@ -6,19 +6,19 @@ use serde::Deserialize;
 use swimlane_clock::Ticks;
 use swimlane_model::{Order, Statement};
 
-use super::{Footprint, with_drift};
+use super::{RecordExtents, with_drift};
 use crate::simpler::content::{Metadata, Number};
 
 /// A range of host times for the capture's first reading.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::simpler) struct Saved {
+pub(in crate::simpler) struct SavedAlignment {
     reading: Ticks,
     earliest: Ticks,
     latest: Ticks,
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct AlignmentFields {
     status: String,
     device_anchor_cycles: Number,
     host_anchor_ns: Number,
@@ -26,10 +26,11 @@ struct Wire {
     host_anchor_max_ns: Number,
 }
 
-impl Saved {
+impl SavedAlignment {
     /// The saved alignment, if there is a valid one.
     pub(in crate::simpler) fn read(metadata: &Metadata) -> Option<Self> {
-        let wire: Wire = serde_json::from_str(metadata.clock_alignment.as_ref()?.get()).ok()?;
+        let wire: AlignmentFields =
+            serde_json::from_str(metadata.clock_alignment.as_ref()?.get()).ok()?;
         let (earliest, latest) =
             (wire.host_anchor_min_ns.stamp()?, wire.host_anchor_max_ns.stamp()?);
         let valid = (earliest..=latest).contains(&wire.host_anchor_ns.stamp()?);
@@ -45,7 +46,7 @@ impl Saved {
     /// so the range is widened by the most that can build up over it and over the records.
     pub(super) fn statements(
         self,
-        records: &Footprint,
+        records: &RecordExtents,
         ppm: u32,
         path: &Path,
     ) -> Option<[Statement; 2]> {

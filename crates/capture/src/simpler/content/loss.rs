@@ -1,4 +1,4 @@
-//! The ledgers, and a warning for each sign that records are missing or do not belong together.
+//! The counts of records, and a warning for each sign that records are missing or do not belong together.
 
 use std::mem::take;
 
@@ -34,7 +34,7 @@ pub(super) fn account(
             Code::UnmatchedRows,
             left_out(capture, "no_core_row", "no core recorded those dispatches"),
         ),
-        (Code::UnmatchedRows, unscheduled_runs(capture)),
+        (Code::UnmatchedRows, unscheduled_rows(capture)),
         (
             Code::NoKernelRows,
             capture.executions.is_empty().then(|| "no kernel was recorded".to_owned()),
@@ -42,7 +42,7 @@ pub(super) fn account(
         (Code::MissingRows, missing_rows(capture, work)),
         (
             Code::GraphMismatch,
-            program.graph.as_ref().and_then(|_| strangers(capture, records, work)),
+            program.graph.as_ref().and_then(|_| tasks_missing_from_graph(capture, records, work)),
         ),
     ];
     capture.notes.append(&mut records.notes);
@@ -59,7 +59,7 @@ fn left_out(capture: &Capture, reason: &str, cause: &str) -> Option<String> {
     Some(format!("{count} of {} records are left out, because {cause}", capture.records.read))
 }
 
-fn unscheduled_runs(capture: &Capture) -> Option<String> {
+fn unscheduled_rows(capture: &Capture) -> Option<String> {
     let count = capture.executions.iter().filter(|run| run.scheduled.is_none()).count();
     (count > 0 && capture.level > Some(1)).then(|| {
         format!(
@@ -79,15 +79,15 @@ fn missing_rows(capture: &Capture, work: &Work) -> Option<String> {
 }
 
 /// Tasks that ran though the graph lacks them. It need not hold the nodes of a nested graph.
-fn strangers(capture: &Capture, records: &Records, work: &Work) -> Option<String> {
+fn tasks_missing_from_graph(capture: &Capture, records: &Records, work: &Work) -> Option<String> {
     let nests = records.runtime() == Some("host_build_graph")
         || work.tasks.iter().all(|task| task.kernels.is_none() || task.id >> 32 == 0);
     let has_kernel_ids = work.tasks.iter().any(|task| task.kernels.is_some());
-    let stranger = |task: &Task, details: &Details| {
+    let is_missing = |task: &Task, details: &Details| {
         let nested = nests && work.layout.graph_node(details.id).is_some();
         has_kernel_ids && task.span.is_some() && details.first_kernel().is_none() && !nested
     };
-    let tasks = some_tasks(capture, work, stranger)?;
+    let tasks = some_tasks(capture, work, is_missing)?;
     Some(format!("the graph has no kernel for {tasks} that ran, and may be another program's"))
 }
 

@@ -34,7 +34,7 @@ const NO_GRAPH: &str = "with no task graph, kernels have no names, arrows or inf
 
 /// What is known of a capture from outside its records file.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Context {
+pub(crate) struct ProgramFiles {
     /// The rank's number.
     pub(crate) rank: u32,
     /// The task graph.
@@ -48,7 +48,7 @@ pub(crate) struct Context {
 /// Reads the records at `path` and their program side by side: each can be half of the input.
 pub(crate) fn read(
     path: &Path,
-    context: &Context,
+    context: &ProgramFiles,
     options: &ReadOptions,
 ) -> Result<(Records, Program), ReadError> {
     let (records, program) =

@@ -18,18 +18,18 @@ const IDENTIFYING: [&str; 6] =
 
 /// The `pmu.csv` of a capture, if it has one: its table, or why it cannot be read.
 #[derive(Debug, Default)]
-pub(super) struct Pmu(Option<(PathBuf, Result<Table, String>)>);
+pub(super) struct Pmu(Option<(PathBuf, Result<CounterTable, String>)>);
 
 #[derive(Debug)]
-struct Table {
+struct CounterTable {
     /// The place and the name of each column that is shown.
     counters: Vec<(usize, String)>,
     /// The rows in file order, by core and task id.
-    rows: FxHashMap<(u64, u64), Vec<Row>>,
+    rows: FxHashMap<(u64, u64), Vec<CounterRow>>,
 }
 
 #[derive(Debug)]
-struct Row {
+struct CounterRow {
     func_id: Option<u64>,
     epoch: Option<u64>,
     /// A value for each of the counters, unless its cell is empty.
@@ -43,7 +43,7 @@ impl Pmu {
             FILE_NAMES.map(|name| path.with_file_name(name)).into_iter().find(|it| it.is_file());
         Self(file.map(|file| {
             let table = read_text(&file).map_err(|error| error.cause);
-            (file, table.and_then(|text| Table::parse(&text)))
+            (file, table.and_then(|text| CounterTable::parse(&text)))
         }))
     }
 
@@ -106,7 +106,7 @@ impl Pmu {
     }
 }
 
-impl Table {
+impl CounterTable {
     fn parse(text: &str) -> Result<Self, String> {
         let mut reader =
             csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
@@ -132,7 +132,8 @@ impl Table {
                 Some(_) => whole(place).map(Some),
             };
             let values = table.counters.iter().map(value).collect::<Result<_, _>>()?;
-            let row = Row { func_id: func_id.and_then(cell), epoch: epoch.and_then(cell), values };
+            let row =
+                CounterRow { func_id: func_id.and_then(cell), epoch: epoch.and_then(cell), values };
             table.rows.entry((whole(core)?, whole(task)?)).or_default().push(row);
         }
         Ok(table)

@@ -6,22 +6,22 @@ use swimlane_model::{
     Capture, Domain, Drawing, Lane, LaneId, Slice, SliceId, Subject, Value, View,
 };
 
-use crate::simpler::log::{Logged, Spans, attributes};
+use crate::simpler::log::{LoggedSpan, LoggedSpans, attributes};
 
 /// Adds slices to a capture, and a lane for each name that they ask for.
-pub(super) struct Canvas<'a> {
+pub(super) struct HostCanvas<'a> {
     capture: &'a mut Capture,
-    log: &'a Spans,
+    log: &'a LoggedSpans,
     lanes: FxHashMap<String, LaneId>,
 }
 
-impl<'a> Canvas<'a> {
-    pub(super) fn new(capture: &'a mut Capture, log: &'a Spans) -> Self {
+impl<'a> HostCanvas<'a> {
+    pub(super) fn new(capture: &'a mut Capture, log: &'a LoggedSpans) -> Self {
         Self { capture, log, lanes: FxHashMap::default() }
     }
 
     /// Draws a span of the host on its thread's lane.
-    pub(super) fn on_thread(&mut self, logged: &Logged, extra: &[(&str, i64)]) -> SliceId {
+    pub(super) fn on_thread(&mut self, logged: &LoggedSpan, extra: &[(&str, i64)]) -> SliceId {
         let lane = if logged.tid == logged.pid {
             format!("process {}", logged.pid)
         } else {
@@ -31,7 +31,7 @@ impl<'a> Canvas<'a> {
     }
 
     /// Draws a phase of the device at `span` of the capture's own clock.
-    pub(super) fn on_device(&mut self, logged: &Logged, span: Span, doubt_ns: i64) {
+    pub(super) fn on_device(&mut self, logged: &LoggedSpan, span: Span, doubt_ns: i64) {
         let name = self.log.name(logged);
         let leaf = name.rsplit('.').next().unwrap_or(name);
         let extra = [("may_be_earlier_by_ns", doubt_ns)];
@@ -40,7 +40,7 @@ impl<'a> Canvas<'a> {
 
     fn draw(
         &mut self,
-        logged: &Logged,
+        logged: &LoggedSpan,
         name: &str,
         (lane, domain): (String, Domain),
         span: Span,

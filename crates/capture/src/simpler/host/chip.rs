@@ -3,20 +3,20 @@
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, SliceId};
 
-use super::canvas::Canvas;
-use crate::simpler::clock::{Fit, Footprint};
-use crate::simpler::log::{HostLog, Invocation, Logged};
+use super::canvas::HostCanvas;
+use crate::simpler::clock::{Fit, RecordExtents};
+use crate::simpler::log::{HostLog, Invocation, LoggedSpan};
 
 /// Adds `invocation` to `capture`, and gives the slice that stands for all of it.
 pub(in crate::simpler) fn add_invocation(
     capture: &mut Capture,
     invocation: &Invocation,
-    placed: Option<(Footprint, Fit)>,
+    placed: Option<(RecordExtents, Fit)>,
     log: &HostLog,
     draw: bool,
 ) -> Option<SliceId> {
     let spans = &log.spans;
-    let (device, host): (Vec<&Logged>, Vec<&Logged>) =
+    let (device, host): (Vec<&LoggedSpan>, Vec<&LoggedSpan>) =
         invocation.spans.iter().partition(|it| spans.is_on_device(it));
     let (mut phases, mut lengths) = (Vec::new(), Vec::new());
     for logged in device {
@@ -41,8 +41,8 @@ pub(in crate::simpler) fn add_invocation(
 
     let lengths: Vec<_> = lengths.iter().map(|(name, ns)| (name.as_str(), *ns)).collect();
     let whole = invocation.root.unwrap_or(invocation.window);
-    let same = |a: &Logged, b: &Logged| a.span == b.span && spans.name(a) == spans.name(b);
-    let mut canvas = Canvas::new(capture, spans);
+    let same = |a: &LoggedSpan, b: &LoggedSpan| a.span == b.span && spans.name(a) == spans.name(b);
+    let mut canvas = HostCanvas::new(capture, spans);
     let mut outermost = None;
     for logged in host.into_iter().chain(&host_phases) {
         let extra = if same(logged, &invocation.window) { &lengths[..] } else { &[] };
@@ -58,10 +58,10 @@ pub(in crate::simpler) fn add_invocation(
 /// The latest position of a device span that the records allow, and by how many nanoseconds it
 /// may be earlier.
 fn place(
-    logged: &Logged,
+    logged: &LoggedSpan,
     is_wall: bool,
     invocation: &Invocation,
-    records: &Footprint,
+    records: &RecordExtents,
     fit: Fit,
 ) -> (Span, i64) {
     let rate = records.rate;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use swimlane_model::Capture;
 
-use crate::simpler::log::{HostLog, Invocation, Logged};
+use crate::simpler::log::{HostLog, Invocation, LoggedSpan};
 
 /// Fills [`Capture::launch_phases`]. A phase counts only if the log shows that it was over in time:
 /// on the host before the launch, and on the device before the scheduler began.
@@ -14,7 +14,7 @@ pub(in crate::simpler) fn add_launch_phases(
     log: &HostLog,
 ) {
     let spans = &log.spans;
-    let is_over_in_time = |phase: &&Logged| {
+    let is_over_in_time = |phase: &&LoggedSpan| {
         let in_wall = spans.name(phase).contains(".device_wall.");
         let limit = if spans.is_on_device(phase) {
             invocation.sched.filter(|_| in_wall)

@@ -7,4 +7,4 @@ mod parent;
 
 pub(super) use chip::add_invocation;
 pub(super) use launch::add_launch_phases;
-pub(super) use parent::{Child, add_parents, find_handover, require_one_parent};
+pub(super) use parent::{Child, add_parents, find_parent_dispatch, require_one_parent};

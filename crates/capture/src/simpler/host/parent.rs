@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use swimlane_clock::Span;
 use swimlane_model::{Capture, Code, Note, SliceId};
 
-use super::canvas::Canvas;
+use super::canvas::HostCanvas;
 use crate::simpler::clock::problem;
-use crate::simpler::log::{Handover, HostLog, Invocation, Logged};
-use crate::simpler::reader::Member;
+use crate::simpler::log::{HostLog, Invocation, LoggedSpan, ParentDispatch};
+use crate::simpler::member::MemberFiles;
 use crate::{CrossCaptureFlow, DispatchCaptures, SliceRef};
 
 /// A rank of the dispatch, as the parent saw it.
 pub(in crate::simpler) struct Child<'a> {
-    pub(in crate::simpler) handover: &'a Handover,
+    pub(in crate::simpler) dispatched: &'a ParentDispatch,
     /// Its index in [`DispatchCaptures::captures`].
     pub(in crate::simpler) capture: usize,
     /// Its `chip.run`, if that is drawn.
@@ -21,12 +21,12 @@ pub(in crate::simpler) struct Child<'a> {
 }
 
 /// The parent's dispatch of `member`, which ran as `invocation` or at least during `host_time`.
-pub(in crate::simpler) fn find_handover<'a>(
-    member: &Member,
+pub(in crate::simpler) fn find_parent_dispatch<'a>(
+    member: &MemberFiles,
     invocation: Option<&Invocation>,
     host_time: Option<Span>,
     log: &'a HostLog,
-) -> Option<&'a Handover> {
+) -> Option<&'a ParentDispatch> {
     let sidecar = member.identity();
     let worker = sidecar.map(|it| it.rank).or(member.rank.map(|rank| rank.number))?;
     let logged = invocation.and_then(|it| it.identity).map(|it| (it.run_id, it.dispatch_id));
@@ -49,13 +49,13 @@ pub(in crate::simpler) fn find_handover<'a>(
 /// Leaves unplaced the ranks that another process dispatched than the last to do so. A run that
 /// is written over one with more ranks keeps that one's other ranks, and counts from one as it did.
 pub(in crate::simpler) fn require_one_parent(captures: &mut [Capture], children: &[Child<'_>]) {
-    let Some(last) = children.iter().max_by_key(|it| it.handover.dispatch.span) else { return };
-    let (parent, rank) = (last.handover.dispatch.pid, captures[last.capture].rank);
-    for child in children.iter().filter(|it| it.handover.dispatch.pid != parent) {
+    let Some(last) = children.iter().max_by_key(|it| it.dispatched.dispatch.span) else { return };
+    let (parent, rank) = (last.dispatched.dispatch.pid, captures[last.capture].rank);
+    for child in children.iter().filter(|it| it.dispatched.dispatch.pid != parent) {
         let cause = format!(
             "process {} dispatched it and process {parent} dispatched {}, so they are of \
              different runs or hosts",
-            child.handover.dispatch.pid,
+            child.dispatched.dispatch.pid,
             rank.unwrap_or_default()
         );
         let remedy = "Remove what an earlier run left in the run's folder";
@@ -73,43 +73,45 @@ pub(in crate::simpler) fn add_parents(
 ) {
     let mut families = BTreeMap::<u64, Vec<&Child<'_>>>::new();
     for child in children {
-        families.entry(child.handover.dispatch.pid).or_default().push(child);
-        loaded.captures[child.capture].notes.extend(failure(child.handover));
+        families.entry(child.dispatched.dispatch.pid).or_default().push(child);
+        loaded.captures[child.capture].notes.extend(failure(child.dispatched));
     }
     for family in families.into_values().filter(|_| draw) {
-        let path = log.spans.file(&family[0].handover.dispatch).to_owned();
+        let path = log.spans.file(&family[0].dispatched.dispatch).to_owned();
         let mut capture = Capture { node, path, ..Capture::default() };
-        let key = |it: &Logged| (it.span, it.tid, log.spans.name(it), log.spans.attributes(it));
-        let task = |it: &Handover| (it.run_id, it.task_slot, it.submit.map(|submit| submit.span));
+        let key = |it: &LoggedSpan| (it.span, it.tid, log.spans.name(it), log.spans.attributes(it));
+        let task =
+            |it: &ParentDispatch| (it.run_id, it.task_slot, it.submit.map(|submit| submit.span));
         let tasks: BTreeMap<_, _> =
-            family.iter().map(|it| (task(it.handover), it.handover)).collect();
+            family.iter().map(|it| (task(it.dispatched), it.dispatched)).collect();
         let spans =
-            tasks.into_values().flat_map(|handover| log.parents.spans(handover, &log.spans));
+            tasks.into_values().flat_map(|dispatched| log.parents.spans(dispatched, &log.spans));
         let spans: BTreeMap<_, _> = spans.map(|it| (key(it), it)).collect();
 
-        let mut canvas = Canvas::new(&mut capture, &log.spans);
+        let mut canvas = HostCanvas::new(&mut capture, &log.spans);
         let slices: BTreeMap<_, _> =
             spans.into_iter().map(|(key, it)| (key, canvas.on_thread(it, &[]))).collect();
         capture.records.read = capture.drawing.slices.len() as u64;
         let parent = loaded.captures.len();
-        let slice =
-            |it: Logged| slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice });
-        for Child { handover, capture, run } in family {
+        let slice = |it: LoggedSpan| {
+            slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice })
+        };
+        for Child { dispatched, capture, run } in family {
             let Some(run) = run.map(|slice| SliceRef { capture: *capture, slice }) else {
                 continue;
             };
-            let cause = slice(handover.submit.unwrap_or(handover.dispatch));
+            let cause = slice(dispatched.submit.unwrap_or(dispatched.dispatch));
             loaded.cross_flows.extend(cause.map(|from| CrossCaptureFlow { from, to: run }));
             loaded.cross_flows.extend(
-                handover.complete.and_then(slice).map(|to| CrossCaptureFlow { from: run, to }),
+                dispatched.complete.and_then(slice).map(|to| CrossCaptureFlow { from: run, to }),
             );
         }
         loaded.captures.push(capture);
     }
 }
 
-fn failure(handover: &Handover) -> Option<Note> {
-    let what = match handover.outcome {
+fn failure(dispatched: &ParentDispatch) -> Option<Note> {
+    let what = match dispatched.outcome {
         0 => return None,
         1 => "its task failed",
         2 => "its worker failed",

@@ -36,8 +36,8 @@ impl Folder {
         let named = names::RECORDS
             .iter()
             .flat_map(|&wanted| listing.files.iter().filter(move |file| name(file) == wanted));
-        let dated = listing.files.iter().filter(|file| names::is_dated_records(file));
-        let fixed = named.chain(dated).cloned().collect();
+        let tied_in_time = listing.files.iter().filter(|file| names::is_dated_records(file));
+        let fixed = named.chain(tied_in_time).cloned().collect();
 
         let mut retained = listing.files.clone();
         for dir in listing.folders.iter().filter(|dir| names::is_retained_folder(dir)) {

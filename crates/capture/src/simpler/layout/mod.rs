@@ -22,7 +22,8 @@ use program::BuildFolder;
 use scan::{Found, Host};
 use swimlane_model::{Coverage, Rank, Source};
 
-use super::reader::{Member, RunReader};
+use super::member::MemberFiles;
+use super::reader::RunReader;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::path_hints::{numbered, parent, real};
 use crate::discover::walk::Search;
@@ -176,7 +177,7 @@ impl<'a> Builder<'a> {
                 program: program.clone(),
                 ..Source::default()
             });
-            self.run.members.push(Member {
+            self.run.members.push(MemberFiles {
                 path,
                 retained: epoch.is_some(),
                 rank,

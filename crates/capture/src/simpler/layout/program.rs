@@ -10,7 +10,7 @@ use super::names;
 use super::place::stays_inside;
 use crate::discover::path_hints::{name, parent, real};
 use crate::read_text;
-use crate::simpler::content::Context;
+use crate::simpler::content::ProgramFiles;
 
 const KERNEL_CONFIG: &str = "kernel_config.py";
 
@@ -44,7 +44,7 @@ pub(super) fn describe(
     graph_pass: Option<&Folder>,
     build: &BuildFolder,
     disk: &mut Disk,
-) -> (Option<String>, Context) {
+) -> (Option<String>, ProgramFiles) {
     let place = &folder.place;
     // In a nested layout pypto writes into its own dK, two levels above the runtime's.
     let outer = place.around().nth(2).filter(|dir| *dir != place.root).map(|dir| disk.list(dir));
@@ -57,7 +57,7 @@ pub(super) fn describe(
     let name_maps = (beside.iter().flatten().map(|listing| listing.name_maps.clone()))
         .chain(place.around().map(|dir| disk.list(dir).name_maps.clone()))
         .find(|maps| !maps.is_empty());
-    let context = Context {
+    let context = ProgramFiles {
         rank: place.rank.or(folder.identity().map(|sidecar| sidecar.rank)).unwrap_or_default(),
         deps: nearest(names::GRAPH).cloned(),
         name_maps: name_maps.unwrap_or_default(),

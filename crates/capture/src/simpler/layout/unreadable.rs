@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::simpler::reader::Member;
+use crate::simpler::member::MemberFiles;
 use crate::{Source, Submission};
 
 /// Gives a capture whose sidecar is unreadable the identity of a dispatch that lacks its rank
 /// and has the same `dK`, so that this dispatch fails with the real cause and no other does.
 /// The guess can never reach a trace, since reading that capture always fails.
-pub(super) fn adopt(sources: &mut [Source], members: &[Member]) {
+pub(super) fn adopt(sources: &mut [Source], members: &[MemberFiles]) {
     let key = |source: &Source, it: &Submission| {
         (source.rank.and_then(|rank| rank.node), it.owner.clone(), it.run_id, it.task_slot)
     };

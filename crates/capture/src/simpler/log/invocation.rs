@@ -2,7 +2,7 @@
 
 use swimlane_clock::{Span, Ticks};
 
-use super::spans::{Logged, Spans, tidy};
+use super::spans::{LoggedSpan, LoggedSpans, tidy};
 
 const WINDOW: &str = ".runner_run";
 const LAUNCH: &str = ".runner_run.aicpu_launch";
@@ -11,15 +11,15 @@ const WALL: &str = ".runner_run.device_wall";
 /// The spans that share a pid and an `inv`, and what they say about the device's work.
 #[derive(Debug)]
 pub(in crate::simpler) struct Invocation {
-    pub(in crate::simpler) spans: Vec<Logged>,
+    pub(in crate::simpler) spans: Vec<LoggedSpan>,
     /// `chip.run`. A crash or a cut log can lose it, since it is written last.
-    pub(in crate::simpler) root: Option<Logged>,
+    pub(in crate::simpler) root: Option<LoggedSpan>,
     /// `runner_run`, which holds all that the device did.
-    pub(in crate::simpler) window: Logged,
+    pub(in crate::simpler) window: LoggedSpan,
     /// The marker just before the launch call.
-    pub(in crate::simpler) launch: Option<Logged>,
+    pub(in crate::simpler) launch: Option<LoggedSpan>,
     /// The device's whole run. Its length is known, and its position is not.
-    pub(in crate::simpler) wall: Option<Logged>,
+    pub(in crate::simpler) wall: Option<LoggedSpan>,
     /// That run on the device's counter, and the counter's frequency.
     pub(in crate::simpler) cycles: Option<(Span, Option<u64>)>,
     /// The range of the device's phases, in nanoseconds from the first one's start.
@@ -27,7 +27,7 @@ pub(in crate::simpler) struct Invocation {
     pub(in crate::simpler) sched: Option<Span>,
     pub(in crate::simpler) orch: Option<Span>,
     /// Absent on the runtime's blocking path.
-    pub(in crate::simpler) identity: Option<Identity>,
+    pub(in crate::simpler) identity: Option<DispatchNumbers>,
     pub(in crate::simpler) epoch: Option<u64>,
     /// The files that hold its window.
     pub(super) files: Vec<usize>,
@@ -35,7 +35,7 @@ pub(in crate::simpler) struct Invocation {
 
 /// The parent's numbers for an invocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::simpler) struct Identity {
+pub(in crate::simpler) struct DispatchNumbers {
     pub(in crate::simpler) run_id: u64,
     pub(in crate::simpler) dispatch_id: u64,
     pub(in crate::simpler) slot: Option<u64>,
@@ -45,16 +45,17 @@ pub(in crate::simpler) struct Identity {
 impl Invocation {
     /// The invocations in `group`, whose spans share a pid and an `inv` and are in file order.
     /// There are several if a pid was used again, as it is in every new container.
-    pub(super) fn split(group: &[Logged], log: &Spans) -> Vec<Self> {
-        let window_of = |spans: &[Logged]| {
+    pub(super) fn split(group: &[LoggedSpan], log: &LoggedSpans) -> Vec<Self> {
+        let window_of = |spans: &[LoggedSpan]| {
             spans.iter().find(|it| log.below_root(it) == Some(WINDOW)).map(|it| it.span)
         };
         let first = window_of(group);
-        let same = |it: &Logged| log.below_root(it) != Some(WINDOW) || Some(it.span) == first;
+        let same = |it: &LoggedSpan| log.below_root(it) != Some(WINDOW) || Some(it.span) == first;
         if group.iter().all(same) {
             return Self::new(group.to_vec(), log).into_iter().collect();
         }
-        let continues = |a: &Logged, b: &Logged| a.file == b.file && log.below_root(a) != Some("");
+        let continues =
+            |a: &LoggedSpan, b: &LoggedSpan| a.file == b.file && log.below_root(a) != Some("");
         let mut parts: Vec<_> = group.chunk_by(continues).map(|it| (window_of(it), it)).collect();
         parts.sort_by_key(|&(window, _)| window);
         let copies = parts.chunk_by(|a, b| a.0 == b.0);
@@ -62,7 +63,7 @@ impl Invocation {
         joined.filter_map(|spans| Self::new(spans, log)).collect()
     }
 
-    fn new(mut spans: Vec<Logged>, log: &Spans) -> Option<Self> {
+    fn new(mut spans: Vec<LoggedSpan>, log: &LoggedSpans) -> Option<Self> {
         let windows = spans.iter().filter(|it| log.below_root(it) == Some(WINDOW));
         let files = windows.map(|it| it.file).collect();
         tidy(&mut spans);
@@ -71,10 +72,10 @@ impl Invocation {
         let only = |name| named(name).next().filter(|_| named(name).nth(1).is_none());
         let (root, wall) = (only(""), only(WALL));
         let window = only(WINDOW).filter(|it| !log.is_on_device(it))?;
-        let is_marker = |it: &Logged| {
+        let is_marker = |it: &LoggedSpan| {
             it.span.length() == 0 && window.span.contains(it.span) && !log.is_on_device(it)
         };
-        let is_phase = |it: &&Logged| {
+        let is_phase = |it: &&LoggedSpan| {
             let leaf = log.below_root(it).and_then(|name| name.strip_prefix(WALL));
             leaf.is_some_and(|leaf| leaf.starts_with('.')) && it.span.length() > 0
         };
@@ -115,9 +116,9 @@ impl Invocation {
     }
 }
 
-fn identity(root: &Logged, log: &Spans) -> Option<Identity> {
+fn identity(root: &LoggedSpan, log: &LoggedSpans) -> Option<DispatchNumbers> {
     let counter = |key| log.number(root, key).filter(|&value| value > 0);
-    Some(Identity {
+    Some(DispatchNumbers {
         run_id: counter("run_id")?,
         dispatch_id: counter("dispatch_id")?,
         slot: log.number(root, "slot_id"),
@@ -125,7 +126,7 @@ fn identity(root: &Logged, log: &Spans) -> Option<Identity> {
     })
 }
 
-fn cycles(wall: &Logged, log: &Spans) -> Option<(Span, Option<u64>)> {
+fn cycles(wall: &LoggedSpan, log: &LoggedSpans) -> Option<(Span, Option<u64>)> {
     let stamped = |key| log.number(wall, key).filter(|&value| value > 0);
     let reading = |key| stamped(key).and_then(Ticks::checked);
     let (start, end) = (reading("dev_start_cycle")?, reading("dev_end_cycle")?);

@@ -16,9 +16,9 @@ use swimlane_model::{Code, Note};
 
 pub(super) use grammar::attributes;
 pub(super) use invocation::Invocation;
-pub(super) use parent::{Handover, Parents};
-pub(super) use pool::{FEW, Key, Pool};
-pub(super) use spans::{Logged, Spans};
+pub(super) use parent::{ParentDispatch, Parents};
+pub(super) use pool::{FEW, InvocationPool, SearchKey};
+pub(super) use spans::{LoggedSpan, LoggedSpans};
 
 use crate::ReadError;
 
@@ -39,19 +39,19 @@ pub(super) struct LogFiles {
 /// What a host's processes logged.
 #[derive(Debug)]
 pub(super) struct HostLog {
-    pub(super) spans: Spans,
+    pub(super) spans: LoggedSpans,
     pub(super) parents: Parents,
     /// In the order of their windows' starts.
     pub(super) invocations: Vec<Invocation>,
     /// Whether they come from outside the run's folder, unasked, and so may be another run's.
-    pub(super) is_borrowed: bool,
+    pub(super) is_outside_run: bool,
     /// A pool for each process, by pid.
-    all: Vec<Arc<Pool>>,
+    all: Vec<Arc<InvocationPool>>,
     by_identity: Index<Numbers>,
     by_folder: Index<PathBuf>,
 }
 
-type Index<K> = FxHashMap<K, Vec<Arc<Pool>>>;
+type Index<K> = FxHashMap<K, Vec<Arc<InvocationPool>>>;
 
 fn index_by<K: Hash + Eq>(
     entries: impl Iterator<Item = (K, usize)>,
@@ -59,13 +59,13 @@ fn index_by<K: Hash + Eq>(
 ) -> Index<K> {
     let mut lists = FxHashMap::<K, Vec<usize>>::default();
     entries.for_each(|(key, index)| lists.entry(key).or_default().push(index));
-    lists.into_iter().map(|(key, list)| (key, Pool::split(list, all))).collect()
+    lists.into_iter().map(|(key, list)| (key, InvocationPool::split(list, all))).collect()
 }
 
 impl HostLog {
     /// Reads the logs that the user `chose`, or if there are none those that were `found`.
     pub(super) fn read(found: &LogFiles, chosen: &[PathBuf]) -> Result<Self, ReadError> {
-        let mut spans = Spans::default();
+        let mut spans = LoggedSpans::default();
         for path in sorted(chosen) {
             if spans.read_log(path)? == 0 && spans.all.is_empty() && chosen.len() == 1 {
                 let remedy = "Pass a host log or a captured stderr of a run at log level TIMING";
@@ -73,22 +73,22 @@ impl HostLog {
             }
         }
         let mut unread = Vec::new();
-        let mut is_borrowed = false;
+        let mut is_outside_run = false;
         if chosen.is_empty() {
             unread.extend(sorted(&found.own).filter_map(|path| spans.read_log(path).err()));
-            is_borrowed = !spans.all.iter().any(|it| spans.below_root(it).is_some());
+            is_outside_run = !spans.all.iter().any(|it| spans.below_root(it).is_some());
         }
-        if is_borrowed {
+        if is_outside_run {
             unread.extend(sorted(&found.spare).filter_map(|path| spans.read_log(path).err()));
         }
         unread.extend(sorted(&found.phases).filter_map(|path| spans.read_phases(path).err()));
         spans.notes.extend(unread.into_iter().map(|ReadError { path, cause, .. }| {
             Note::warning(Code::LostHostSpans, format!("{} was skipped: {cause}", path.display()))
         }));
-        Ok(Self::index(spans, is_borrowed))
+        Ok(Self::index(spans, is_outside_run))
     }
 
-    fn index(mut spans: Spans, is_borrowed: bool) -> Self {
+    fn index(mut spans: LoggedSpans, is_outside_run: bool) -> Self {
         let parents = Parents::new(&spans);
         let mut chip = std::mem::take(&mut spans.all);
         chip.retain(|it| spans.below_root(it).is_some());
@@ -103,15 +103,16 @@ impl HostLog {
         let identities = each().map(|(it, index)| (numbers(it), index));
         let folders = each().flat_map(|(it, index)| {
             let spans = &spans;
-            let files = it.files.iter().map(move |&file| spans.file(&Logged { file, ..it.window }));
+            let files =
+                it.files.iter().map(move |&file| spans.file(&LoggedSpan { file, ..it.window }));
             files.filter_map(Path::parent).map(move |dir| (dir.to_owned(), index))
         });
         Self {
-            all: Pool::split(0..invocations.len(), &invocations),
+            all: InvocationPool::split(0..invocations.len(), &invocations),
             by_identity: index_by(identities, &invocations),
             by_folder: index_by(folders, &invocations),
             invocations,
-            is_borrowed,
+            is_outside_run,
             parents,
             spans,
         }
@@ -123,24 +124,24 @@ impl HostLog {
     }
 
     /// The invocations of `pid`, or of every process.
-    pub(super) fn of(&self, pid: Option<u64>) -> &[Arc<Pool>] {
+    pub(super) fn of(&self, pid: Option<u64>) -> &[Arc<InvocationPool>] {
         of_process(&self.all, pid)
     }
 
     /// Those of them with these numbers, or with none.
-    pub(super) fn identified(&self, pid: Option<u64>, identity: Numbers) -> &[Arc<Pool>] {
+    pub(super) fn identified(&self, pid: Option<u64>, identity: Numbers) -> &[Arc<InvocationPool>] {
         self.by_identity.get(&identity).map_or(&[], |pools| of_process(pools, pid))
     }
 
     /// The invocations in the logs that lie directly in `dir`.
-    pub(super) fn in_folder(&self, dir: &Path) -> &[Arc<Pool>] {
+    pub(super) fn in_folder(&self, dir: &Path) -> &[Arc<InvocationPool>] {
         self.by_folder.get(dir).map_or(&[], Vec::as_slice)
     }
 
     /// How many processes were in an invocation at some time in `span`.
     pub(super) fn busy_processes(&self, span: Span) -> usize {
         let window = |&index: &usize| self.invocations[index].window.span;
-        let is_busy = |pool: &&Arc<Pool>| {
+        let is_busy = |pool: &&Arc<InvocationPool>| {
             let begun = pool.members.partition_point(|it| window(it).start <= span.end);
             pool.members[..begun].last().is_some_and(|it| window(it).end >= span.start)
         };
@@ -148,7 +149,7 @@ impl HostLog {
     }
 
     /// The host orchestrator's phases in `invocation`.
-    pub(super) fn host_phases(&self, invocation: &Invocation) -> Vec<Logged> {
+    pub(super) fn host_phases(&self, invocation: &Invocation) -> Vec<LoggedSpan> {
         let (key, all) = ((invocation.pid(), invocation.window.inv), &self.spans.phases);
         let from = &all[all.partition_point(|it| (it.pid, it.inv) < key)..];
         let mut phases = from[..from.partition_point(|it| (it.pid, it.inv) == key)].to_vec();
@@ -158,7 +159,7 @@ impl HostLog {
     }
 }
 
-fn of_process(pools: &[Arc<Pool>], pid: Option<u64>) -> &[Arc<Pool>] {
+fn of_process(pools: &[Arc<InvocationPool>], pid: Option<u64>) -> &[Arc<InvocationPool>] {
     let Some(pid) = pid else { return pools };
     pools.binary_search_by_key(&pid, |pool| pool.pid).map_or(&[], |at| &pools[at..=at])
 }

@@ -14,13 +14,13 @@ pub(in crate::simpler) const FEW: usize = 64;
 
 /// Something that both a capture and its invocation may have recorded.
 #[derive(Clone, Copy)]
-pub(in crate::simpler) enum Key {
+pub(in crate::simpler) enum SearchKey {
     HostTime,
     Epoch,
     Cycles,
 }
 
-impl Key {
+impl SearchKey {
     const ALL: [Self; 3] = [Self::HostTime, Self::Epoch, Self::Cycles];
 
     fn range(self, invocation: &Invocation) -> Option<Span> {
@@ -34,7 +34,7 @@ impl Key {
 
 /// Indexes into a log's invocations, which every method is given. Never empty.
 #[derive(Debug)]
-pub(in crate::simpler) struct Pool {
+pub(in crate::simpler) struct InvocationPool {
     pub(in crate::simpler) pid: u64,
     /// In the order of their windows' starts.
     pub(in crate::simpler) members: Vec<usize>,
@@ -42,7 +42,7 @@ pub(in crate::simpler) struct Pool {
     by_room: OnceLock<Vec<usize>>,
 }
 
-impl Pool {
+impl InvocationPool {
     /// A pool for each process among `indexes`, by pid.
     pub(in crate::simpler) fn split(
         indexes: impl IntoIterator<Item = usize>,
@@ -67,21 +67,23 @@ impl Pool {
         &rest[..rest.partition_point(|it| start(it) <= span.end)]
     }
 
-    /// A few members, with all that can agree with every clue among them; unless there are many.
-    pub(in crate::simpler) fn few(
+    /// A short list of members that includes every one whose logged ranges overlap all of `keys`.
+    /// Gives nothing if no single key narrows the pool down to [`FEW`].
+    pub(in crate::simpler) fn narrow_down(
         &self,
-        clues: &[(Key, Span)],
+        keys: &[(SearchKey, Span)],
         all: &[Invocation],
     ) -> Option<Vec<usize>> {
         if self.members.len() <= FEW {
             return Some(self.members.clone());
         }
-        let index = || Key::ALL.map(|key| Ranges::new(key, &self.members, all));
-        clues.iter().find_map(|&(key, span)| self.by_key.get_or_init(index)[key as usize].few(span))
+        let index = || SearchKey::ALL.map(|key| Ranges::new(key, &self.members, all));
+        keys.iter()
+            .find_map(|&(key, span)| self.by_key.get_or_init(index)[key as usize].narrow_down(span))
     }
 
     /// The members with at least `least` nanoseconds of room, tightest first, or else the roomiest.
-    pub(in crate::simpler) fn roomy(&self, least: i64, all: &[Invocation]) -> &[usize] {
+    pub(in crate::simpler) fn with_room(&self, least: i64, all: &[Invocation]) -> &[usize] {
         let sorted = self.by_room.get_or_init(|| {
             let mut members = self.members.clone();
             members.sort_by_key(|&index| all[index].room());
@@ -102,7 +104,7 @@ struct Ranges {
 }
 
 impl Ranges {
-    fn new(key: Key, members: &[usize], all: &[Invocation]) -> Self {
+    fn new(key: SearchKey, members: &[usize], all: &[Invocation]) -> Self {
         let mut ranges = Self::default();
         for &index in members {
             match key.range(&all[index]) {
@@ -118,7 +120,7 @@ impl Ranges {
     }
 
     /// Those that may overlap `span`, if they are few.
-    fn few(&self, span: Span) -> Option<Vec<usize>> {
+    fn narrow_down(&self, span: Span) -> Option<Vec<usize>> {
         let earliest = span.start.plus(-self.longest);
         let rest = &self.starts[self.starts.partition_point(|&(start, _)| start < earliest)..];
         let near = &rest[..rest.partition_point(|&(start, _)| start <= span.end)];

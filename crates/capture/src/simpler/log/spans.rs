@@ -17,7 +17,7 @@ const OLD_ROOTS: [&str; 2] = ["simpler_run", "run_prepared"];
 
 /// One span. Its times are the host's, or for a device phase count from the first such phase.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::simpler) struct Logged {
+pub(in crate::simpler) struct LoggedSpan {
     pub(in crate::simpler) pid: u64,
     pub(in crate::simpler) tid: u64,
     pub(in crate::simpler) inv: u64,
@@ -29,10 +29,10 @@ pub(in crate::simpler) struct Logged {
 
 /// The spans of the files read so far, in the order in which they were written.
 #[derive(Debug, Default)]
-pub(in crate::simpler) struct Spans {
-    pub(super) all: Vec<Logged>,
+pub(in crate::simpler) struct LoggedSpans {
+    pub(super) all: Vec<LoggedSpan>,
     /// The host orchestrator's phases, which come from a file of their own.
-    pub(super) phases: Vec<Logged>,
+    pub(super) phases: Vec<LoggedSpan>,
     pub(super) notes: Vec<Note>,
     strings: Strings,
     files: Vec<PathBuf>,
@@ -56,35 +56,35 @@ struct PhaseRecord {
     tid: Option<Number>,
 }
 
-impl Spans {
-    pub(in crate::simpler) fn name(&self, span: &Logged) -> &str {
+impl LoggedSpans {
+    pub(in crate::simpler) fn name(&self, span: &LoggedSpan) -> &str {
         &self.strings[span.name]
     }
 
     /// What follows the root in the name of a chip process's span, such as `.runner_run`.
-    pub(in crate::simpler) fn below_root(&self, span: &Logged) -> Option<&str> {
+    pub(in crate::simpler) fn below_root(&self, span: &LoggedSpan) -> Option<&str> {
         let name = self.name(span);
         let rest = [ROOT].iter().chain(&OLD_ROOTS).find_map(|root| name.strip_prefix(root))?;
         (rest.is_empty() || rest.starts_with('.')).then_some(rest)
     }
 
-    pub(in crate::simpler) fn attributes(&self, span: &Logged) -> &str {
+    pub(in crate::simpler) fn attributes(&self, span: &LoggedSpan) -> &str {
         &self.strings[span.attributes]
     }
 
-    pub(super) fn number(&self, span: &Logged, key: &str) -> Option<u64> {
+    pub(super) fn number(&self, span: &LoggedSpan, key: &str) -> Option<u64> {
         attributes(self.attributes(span)).find(|(name, _)| *name == key)?.1.parse().ok()
     }
 
     /// Whether the span's times are the device's.
-    pub(in crate::simpler) fn is_on_device(&self, span: &Logged) -> bool {
+    pub(in crate::simpler) fn is_on_device(&self, span: &LoggedSpan) -> bool {
         let name = self.name(span);
         let tagged = || self.attributes(span).split(' ').any(|pair| pair == "clk=dev");
         // A torn line can lose the tag, and some builds tag the boundaries by mistake.
         name.contains(".device_wall") || tagged() && !name.ends_with(".device_boundaries")
     }
 
-    pub(in crate::simpler) fn file(&self, span: &Logged) -> &Path {
+    pub(in crate::simpler) fn file(&self, span: &LoggedSpan) -> &Path {
         &self.files[span.file]
     }
 
@@ -96,7 +96,7 @@ impl Spans {
             let name = self.strings.intern(&record.name);
             let attributes = self.strings.intern(record.attributes);
             let grammar::Record { pid, tid, inv, span, .. } = record;
-            self.all.push(Logged { pid, tid, inv, span, name, attributes, file });
+            self.all.push(LoggedSpan { pid, tid, inv, span, name, attributes, file });
             whole += 1;
         });
         self.warn_of_loss(path, torn, "torn or unknown spans were skipped");
@@ -124,7 +124,7 @@ impl Spans {
                     continue;
                 };
                 let detail = record.detail.map(|detail| format!("detail={}", detail.0));
-                self.phases.push(Logged {
+                self.phases.push(LoggedSpan {
                     pid: line.pid.0,
                     tid: record.tid.unwrap_or(line.pid).0,
                     inv: line.inv.0,
@@ -158,14 +158,15 @@ impl Spans {
 }
 
 /// Sorts `spans`, parents first, and removes those that several files repeat.
-pub(super) fn tidy(spans: &mut Vec<Logged>) {
+pub(super) fn tidy(spans: &mut Vec<LoggedSpan>) {
     tidy_by(spans, |_| ());
 }
 
 /// As [`tidy`], where spans with the same name and times are still different if their `subject` is.
-pub(super) fn tidy_by<T: Ord>(spans: &mut Vec<Logged>, subject: impl Fn(&Logged) -> T) {
-    let key =
-        |it: &Logged| (it.span.start, std::cmp::Reverse(it.span.end), it.name, it.tid, subject(it));
+pub(super) fn tidy_by<T: Ord>(spans: &mut Vec<LoggedSpan>, subject: impl Fn(&LoggedSpan) -> T) {
+    let key = |it: &LoggedSpan| {
+        (it.span.start, std::cmp::Reverse(it.span.end), it.name, it.tid, subject(it))
+    };
     // A copy that kept its attributes wins over one that lost them.
     spans.sort_by_cached_key(|it| (key(it), it.attributes == Sym::default()));
     spans.dedup_by_key(|it| key(it));

@@ -2,9 +2,9 @@
 
 use swimlane_clock::{Span, Ticks};
 
-use super::shortlist::{Shortlist, cycles_clue};
-use crate::simpler::clock::{Evidence, Fit, Footprint, Misfit, anchors, with_drift};
-use crate::simpler::log::{FEW, HostLog, Invocation, Key, Pool};
+use super::shortlist::{Shortlist, cycles_key};
+use crate::simpler::clock::{ClockEvidence, Fit, Misfit, RecordExtents, anchors, with_drift};
+use crate::simpler::log::{FEW, HostLog, Invocation, InvocationPool, SearchKey};
 
 /// An invocation that can hold a capture's records.
 #[derive(Clone, Copy, Debug)]
@@ -12,30 +12,30 @@ pub(super) struct Candidate {
     pub(super) invocation: usize,
     pub(super) fit: Fit,
     /// Whether something recorded ties the two together in time.
-    pub(super) dated: bool,
+    pub(super) tied_in_time: bool,
     /// Whether its process has more candidates than are listed, all of them looser.
-    pub(super) crowded: bool,
+    pub(super) truncated: bool,
 }
 
 /// Whether what a capture recorded agrees with an invocation, where both sides have it.
-pub(super) struct Ties {
+pub(super) struct Agreement {
     pub(super) epoch: Option<bool>,
     pub(super) host_records: Option<bool>,
     anchors: Option<bool>,
 }
 
 /// What a capture's records say about their invocation.
-pub(super) struct Clues<'a> {
-    pub(super) evidence: &'a Evidence,
-    pub(super) records: Footprint,
+pub(super) struct PairingConstraints<'a> {
+    pub(super) evidence: &'a ClockEvidence,
+    pub(super) records: RecordExtents,
     pub(super) ppm: u32,
 }
 
-impl Clues<'_> {
-    pub(super) fn ties(&self, invocation: &Invocation) -> Ties {
+impl PairingConstraints<'_> {
+    pub(super) fn agreement(&self, invocation: &Invocation) -> Agreement {
         let (evidence, window) = (self.evidence, invocation.window.span);
         let host_records = evidence.host_records.zip(invocation.root);
-        Ties {
+        Agreement {
             epoch: evidence.epoch.zip(invocation.epoch).map(|(own, logged)| own == logged),
             host_records: host_records.map(|(host, root)| root.span.contains(host)),
             anchors: self.host_end().map(|end| end.start <= window.end && window.start <= end.end),
@@ -50,17 +50,18 @@ impl Clues<'_> {
     ) -> (Vec<Candidate>, Option<(usize, Misfit)>) {
         let (mut candidates, mut misfits) = (Vec::new(), Vec::new());
         for pool in &shortlist.pools {
-            let few = pool.few(&self.keys(pool, log), &log.invocations);
-            let tried = few.as_deref();
-            let tried = tried.unwrap_or_else(|| pool.roomy(self.least_room(), &log.invocations));
+            let narrowed = pool.narrow_down(&self.keys(pool, log), &log.invocations);
+            let tried = narrowed.as_deref();
+            let tried =
+                tried.unwrap_or_else(|| pool.with_room(self.least_room(), &log.invocations));
             let mut first_misfit = None;
             let fits = tried.iter().filter_map(|&index| {
-                let judged = self.judge(index, shortlist.dated, log)?;
+                let judged = self.judge(index, shortlist.tied_in_time, log)?;
                 judged.map_err(|misfit| first_misfit.get_or_insert((index, misfit)).0).ok()
             });
             let fits: Vec<_> = fits.take(FEW + 1).collect();
-            let crowded = fits.len() > FEW;
-            candidates.extend(fits.into_iter().map(|it| Candidate { crowded, ..it }));
+            let truncated = fits.len() > FEW;
+            candidates.extend(fits.into_iter().map(|it| Candidate { truncated, ..it }));
             misfits.extend(first_misfit);
         }
         candidates.sort_by_key(|it| it.invocation);
@@ -68,27 +69,32 @@ impl Clues<'_> {
     }
 
     /// How the records fit an invocation; nothing if it is recorded to be of another time.
-    fn judge(&self, index: usize, dated: bool, log: &HostLog) -> Option<Result<Candidate, Misfit>> {
+    fn judge(
+        &self,
+        index: usize,
+        tied_in_time: bool,
+        log: &HostLog,
+    ) -> Option<Result<Candidate, Misfit>> {
         let invocation = &log.invocations[index];
-        let Ties { epoch, host_records, anchors } = self.ties(invocation);
+        let Agreement { epoch, host_records, anchors } = self.agreement(invocation);
         if [epoch, host_records, anchors].contains(&Some(false)) {
             return None;
         }
-        let dated = dated
-            || (epoch.is_some() && !log.is_borrowed)
+        let tied_in_time = tied_in_time
+            || (epoch.is_some() && !log.is_outside_run)
             || host_records.or(anchors).is_some()
             || self.records.cycles(invocation).is_some();
         let fit = self.records.fit(invocation, self.ppm);
-        Some(fit.map(|fit| Candidate { invocation: index, fit, dated, crowded: false }))
+        Some(fit.map(|fit| Candidate { invocation: index, fit, tied_in_time, truncated: false }))
     }
 
-    fn keys(&self, pool: &Pool, log: &HostLog) -> Vec<(Key, Span)> {
+    fn keys(&self, pool: &InvocationPool, log: &HostLog) -> Vec<(SearchKey, Span)> {
         let host_time = self.evidence.host_records.or_else(|| self.host_end());
         let epoch = self.evidence.epoch.and_then(Ticks::checked).map(|it| Span::new(it, it));
         let keys = [
-            host_time.map(|span| (Key::HostTime, span)),
-            epoch.map(|span| (Key::Epoch, span)),
-            cycles_clue(pool, &self.records, log),
+            host_time.map(|span| (SearchKey::HostTime, span)),
+            epoch.map(|span| (SearchKey::Epoch, span)),
+            cycles_key(pool, &self.records, log),
         ];
         keys.into_iter().flatten().collect()
     }
@@ -104,7 +110,7 @@ impl Clues<'_> {
     /// The host times at which the records can have ended, by the closing anchor.
     fn host_end(&self) -> Option<Span> {
         let (_, closing) = anchors::best(self.evidence.usable_anchors()?)?;
-        let Footprint { rate, extent, .. } = self.records;
+        let RecordExtents { rate, extent, .. } = self.records;
         let since_end = rate.ns(closing.device.start - extent.end);
         let distance = since_end.saturating_abs().saturating_add(rate.ns(closing.device.length()));
         let doubt = (with_drift(distance, self.ppm) - since_end.saturating_abs()).saturating_add(1);

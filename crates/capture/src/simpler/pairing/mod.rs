@@ -3,6 +3,10 @@
 //! A capture's shortlist is what agrees with its identity. Of those, its candidates can hold its
 //! records. The ranks must then get one candidate each, from different processes, in only one way.
 //! Where that leaves a choice, the same rank's `neighbours` in time may settle it.
+//!
+//! For example, two ranks' records last 1,000 and 700 µs, and their sidecars name no process. The log
+//! has that dispatch twice: pid 7 scheduled for 1,002 µs, and pid 8 for 703. Only pid 7 can hold
+//! rank 0's records. Rank 1's would fit either, but pid 7 is taken, so they are pid 8's.
 
 mod candidates;
 mod matching;
@@ -12,7 +16,7 @@ mod shortlist;
 
 use rustc_hash::FxHashSet;
 
-use candidates::{Candidate, Clues};
+use candidates::{Candidate, PairingConstraints};
 pub(super) use neighbours::Neighbour;
 pub(super) use pin::check_pins;
 pub(super) use shortlist::Shortlist;
@@ -20,76 +24,63 @@ pub(super) use shortlist::Shortlist;
 use swimlane_clock::words::precisely;
 use swimlane_model::{Code, Note, Uncalibrated};
 
-use super::clock::{Evidence, Fit, Misfit, problem};
+use super::clock::{ClockEvidence, Misfit, Pairing, problem};
 use super::log::HostLog;
-use super::reader::Member;
+use super::member::MemberFiles;
 
 /// How many invocations a message lists.
 const LISTED: usize = 6;
 const RIGHT_LOG: &str = "Check that the logs and the records are from one run";
 
-/// A capture's invocation, or why it has none.
-#[derive(Clone, Debug)]
-pub(super) enum Pairing {
-    /// Without a `fit` the invocation is certain and too short, which the solver will show.
-    Paired {
-        invocation: usize,
-        fit: Option<Fit>,
-    },
-    Unpaired(Uncalibrated),
-    /// The logs hold no invocation at all, or the capture has no use for one.
-    NoLog,
-}
-
-/// What is known of one capture.
-pub(super) struct Claim<'a> {
-    pub(super) member: &'a Member,
+/// What is known of one capture that is to be paired.
+pub(super) struct PairingInput<'a> {
+    pub(super) member: &'a MemberFiles,
     pub(super) shortlist: &'a Shortlist,
-    pub(super) evidence: &'a Evidence,
+    pub(super) evidence: &'a ClockEvidence,
 }
 
 /// Pairs the captures that one host made of one dispatch. A guess comes with a note.
-/// `neighbours` gives those of the n-th claim. They are read on demand, so it is asked sparingly.
+/// `neighbours` gives those of the n-th input. They are read on demand, so it is asked sparingly.
 pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
-    claims: &[Claim<'_>],
+    inputs: &[PairingInput<'_>],
     neighbours: impl Fn(usize) -> N,
     log: &HostLog,
     ppm: u32,
 ) -> Vec<(Pairing, Option<Note>)> {
-    let (settled, mut lists): (Vec<_>, Vec<_>) = claims.iter().map(|it| it.open(log, ppm)).unzip();
+    let (settled, mut lists): (Vec<_>, Vec<_>) = inputs.iter().map(|it| it.start(log, ppm)).unzip();
     let certain = lists.iter().zip(&settled).filter(|(_, settled)| settled.is_some());
     let mut certain: Vec<_> = certain.map(|(list, _)| list.clone()).collect();
     let certain_stand = matching::eliminate(&mut certain, log);
     // A sidecar has settled the run already, and a list that is cut short may lack the true one.
-    let unnumbered = claims.iter().zip(&mut lists).filter(|(claim, list)| {
-        claim.member.identity().is_none() && !list.iter().any(|it| it.crowded)
+    let unnumbered = inputs.iter().zip(&mut lists).filter(|(input, list)| {
+        input.member.identity().is_none() && !list.iter().any(|it| it.truncated)
     });
     let mut unnumbered: Vec<_> = unnumbered.map(|(_, list)| list).collect();
     let mut possible =
         matching::share_a_run(&mut unnumbered, log) && matching::eliminate(&mut lists, log);
     if possible && lists.iter().any(|list| list.len() > 1) {
-        for (index, (claim, list)) in claims.iter().zip(&mut lists).enumerate() {
-            claim.consult(neighbours(index), list, log, ppm);
+        for (index, (input, list)) in inputs.iter().zip(&mut lists).enumerate() {
+            input.narrow_by_neighbours(neighbours(index), list, log, ppm);
         }
         possible = matching::eliminate(&mut lists, log);
     }
     let guesses = if possible { guess(&lists, log) } else { None };
 
     // With as many processes as ranks, none can be mistaken for one whose log is missing.
-    let pools = claims.iter().flat_map(|it| &it.shortlist.pools);
+    let pools = inputs.iter().flat_map(|it| &it.shortlist.pools);
     let pids: FxHashSet<_> = pools.map(|pool| pool.pid).collect();
-    let all_present = pids.len() == claims.len();
-    let nothing_else = claims.len() == 1 && log.invocations.len() == 1 && !log.is_borrowed;
+    let all_present = pids.len() == inputs.len();
+    let nothing_else = inputs.len() == 1 && log.invocations.len() == 1 && !log.is_outside_run;
 
-    let decide = |(rank, (claim, settled)): (usize, (&Claim<'_>, Option<Pairing>))| {
+    let decide = |(rank, (input, settled)): (usize, (&PairingInput<'_>, Option<Pairing>))| {
         let guessed = guesses.as_ref().and_then(|guesses| guesses[rank]);
         let (chosen, note) = match (settled, &lists[rank][..], guessed) {
             (Some(settled), list, _) if certain_stand || list.is_empty() => return (settled, None),
             (_, list, _) if !possible => {
-                return (Pairing::Unpaired(claim.conflict(list, log)), None);
+                return (Pairing::Unpaired(input.conflict(list, log)), None);
             }
             (_, &[only], _) => {
-                let proven = only.dated && (claim.shortlist.pid.is_some() || all_present);
+                let proven = only.tied_in_time && (input.shortlist.pid.is_some() || all_present);
                 let why = "no other both holds the records and suits the rest of the dispatch";
                 (only, (!proven && !nothing_else).then(|| assumption(only, why, log)))
             }
@@ -100,11 +91,11 @@ pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
                 );
                 (best, Some(assumption(best, &why, log)))
             }
-            (_, list, _) => return (Pairing::Unpaired(claim.ambiguity(list, log)), None),
+            (_, list, _) => return (Pairing::Unpaired(input.ambiguity(list, log)), None),
         };
         (Pairing::Paired { invocation: chosen.invocation, fit: Some(chosen.fit) }, note)
     };
-    claims.iter().zip(settled).enumerate().map(decide).collect()
+    inputs.iter().zip(settled).enumerate().map(decide).collect()
 }
 
 /// Each rank's tightest candidate, if every rank in doubt has one and they go together. One guess
@@ -122,7 +113,7 @@ fn guess(lists: &[Vec<Candidate>], log: &HostLog) -> Option<Vec<Option<Candidate
 
 fn assumption(chosen: Candidate, why: &str, log: &HostLog) -> Note {
     let window = &log.invocations[chosen.invocation].window;
-    let doubt = if log.is_borrowed { "; that log lies outside the run's folder" } else { "" };
+    let doubt = if log.is_outside_run { "; that log lies outside the run's folder" } else { "" };
     let message = format!(
         "its records are taken to be those of pid {} inv {} in {}, because {why}{doubt}",
         window.pid,
@@ -132,25 +123,25 @@ fn assumption(chosen: Candidate, why: &str, log: &HostLog) -> Note {
     Note::assumption(Code::LogPairing, message)
 }
 
-impl Claim<'_> {
+impl PairingInput<'_> {
     /// The pairing, if the other ranks have no say in it; and the candidates.
-    fn open(&self, log: &HostLog, ppm: u32) -> (Option<Pairing>, Vec<Candidate>) {
+    fn start(&self, log: &HostLog, ppm: u32) -> (Option<Pairing>, Vec<Candidate>) {
         let Self { shortlist, evidence, .. } = self;
         let placeable = evidence.unplaceable.is_none() && !log.invocations.is_empty();
-        let Some(records) = evidence.footprint.filter(|_| placeable) else {
+        let Some(records) = evidence.extents.filter(|_| placeable) else {
             return (Some(Pairing::NoLog), Vec::new());
         };
-        let clues = Clues { evidence, records, ppm };
+        let constraints = PairingConstraints { evidence, records, ppm };
         if let Some(index) = shortlist.certain() {
-            return confirm(index, &clues, log);
+            return confirm(index, &constraints, log);
         }
-        let (candidates, misfit) = clues.candidates(shortlist, log);
+        let (candidates, misfit) = constraints.candidates(shortlist, log);
         let none = candidates.is_empty().then(|| Pairing::Unpaired(self.absence(misfit, log)));
         (none, candidates)
     }
 
     /// Narrows its candidates by one neighbour after another, until one candidate is left.
-    fn consult<'a>(
+    fn narrow_by_neighbours<'a>(
         &self,
         mut neighbours: impl Iterator<Item = &'a Neighbour>,
         list: &mut Vec<Candidate>,
@@ -158,8 +149,8 @@ impl Claim<'_> {
         ppm: u32,
     ) {
         while list.len() > 1
-            && !list.iter().any(|it| it.crowded)
-            && let Some((neighbour, records)) = neighbours.next().zip(self.evidence.footprint)
+            && !list.iter().any(|it| it.truncated)
+            && let Some((neighbour, records)) = neighbours.next().zip(self.evidence.extents)
         {
             neighbour.narrow(list, &records, log, ppm);
         }
@@ -208,19 +199,25 @@ impl Claim<'_> {
 }
 
 /// The pairing with an invocation that is the capture's by its identity.
-fn confirm(index: usize, clues: &Clues<'_>, log: &HostLog) -> (Option<Pairing>, Vec<Candidate>) {
+fn confirm(
+    index: usize,
+    constraints: &PairingConstraints<'_>,
+    log: &HostLog,
+) -> (Option<Pairing>, Vec<Candidate>) {
     let invocation = &log.invocations[index];
     // Anchors that disagree with the log are for the solver to show.
-    let ties = clues.ties(invocation);
-    let why = match clues.records.fit(invocation, clues.ppm) {
+    let agreement = constraints.agreement(invocation);
+    let why = match constraints.records.fit(invocation, constraints.ppm) {
         Err(Misfit::TooLong { name: "runner_run", .. }) => {
             return (Some(Pairing::Paired { invocation: index, fit: None }), Vec::new());
         }
         Err(misfit) => misfit.describe(),
-        Ok(_) if ties.epoch == Some(false) => "they have another run_epoch".to_owned(),
-        Ok(_) if ties.host_records == Some(false) => "the host's records lie outside it".to_owned(),
+        Ok(_) if agreement.epoch == Some(false) => "they have another run_epoch".to_owned(),
+        Ok(_) if agreement.host_records == Some(false) => {
+            "the host's records lie outside it".to_owned()
+        }
         Ok(fit) => {
-            let only = Candidate { invocation: index, fit, dated: true, crowded: false };
+            let only = Candidate { invocation: index, fit, tied_in_time: true, truncated: false };
             return (Some(Pairing::Paired { invocation: index, fit: Some(fit) }), vec![only]);
         }
     };
@@ -248,7 +245,7 @@ fn labels(list: &[Candidate], log: &HostLog) -> String {
     let listed = list.iter().take(LISTED).map(label).collect::<Vec<_>>().join(", ");
     match list.len().saturating_sub(LISTED) {
         0 => listed,
-        _ if list.iter().any(|it| it.crowded) => format!("{listed} and many more"),
+        _ if list.iter().any(|it| it.truncated) => format!("{listed} and many more"),
         more => format!("{listed} and {more} more"),
     }
 }

@@ -10,14 +10,14 @@
 //! neighbour therefore counts only if the card's counter puts the two captures as far apart as some
 //! process's log puts its two invocations.
 
-use super::candidates::{Candidate, Clues};
+use super::candidates::{Candidate, PairingConstraints};
 use super::shortlist::Shortlist;
-use crate::simpler::clock::{Evidence, Footprint, with_drift};
+use crate::simpler::clock::{ClockEvidence, RecordExtents, with_drift};
 use crate::simpler::log::HostLog;
 
 /// Another dispatch of the same rank, and the invocations that can hold its records.
 pub(in crate::simpler) struct Neighbour {
-    records: Footprint,
+    records: RecordExtents,
     shortlist: Shortlist,
     invocations: Vec<usize>,
 }
@@ -27,19 +27,19 @@ impl Neighbour {
     /// capture's records, and is called only if the log has invocations with its numbers.
     pub(in crate::simpler) fn new(
         shortlist: Shortlist,
-        read: impl FnOnce(&Shortlist) -> Option<Evidence>,
+        read: impl FnOnce(&Shortlist) -> Option<ClockEvidence>,
         log: &HostLog,
         ppm: u32,
     ) -> Option<Self> {
-        if !shortlist.dated || shortlist.pools.is_empty() {
+        if !shortlist.tied_in_time || shortlist.pools.is_empty() {
             return None;
         }
         let evidence = read(&shortlist).filter(|evidence| evidence.unplaceable.is_none())?;
-        let records = evidence.footprint?;
+        let records = evidence.extents?;
         let (candidates, _) =
-            Clues { evidence: &evidence, records, ppm }.candidates(&shortlist, log);
+            PairingConstraints { evidence: &evidence, records, ppm }.candidates(&shortlist, log);
         let invocations = candidates.iter().map(|it| it.invocation).collect();
-        let complete = !candidates.iter().any(|it| it.crowded);
+        let complete = !candidates.iter().any(|it| it.truncated);
         complete.then_some(Self { records, shortlist, invocations })
     }
 
@@ -47,7 +47,7 @@ impl Neighbour {
     pub(super) fn narrow(
         &self,
         candidates: &mut Vec<Candidate>,
-        records: &Footprint,
+        records: &RecordExtents,
         log: &HostLog,
         ppm: u32,
     ) {

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::simpler::reader::Member;
+use crate::simpler::member::MemberFiles;
 use crate::{Pin, ReadError};
 
 /// Checks the pins against each other and against `run`, all the captures of `hosts` hosts. An
 /// error names the file at `path`.
 pub(in crate::simpler) fn check_pins(
     pins: &[Pin],
-    run: &[Member],
+    run: &[MemberFiles],
     hosts: usize,
     path: &Path,
 ) -> Result<(), ReadError> {

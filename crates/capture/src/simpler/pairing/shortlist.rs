@@ -6,25 +6,25 @@ use swimlane_clock::{Span, Ticks};
 
 use super::matching::is_tight;
 use super::pin::bad_pin;
-use crate::simpler::clock::{Footprint, ticks_up, with_drift};
-use crate::simpler::log::{HostLog, Invocation, Key, Pool};
-use crate::simpler::reader::Member;
+use crate::simpler::clock::{RecordExtents, ticks_up, with_drift};
+use crate::simpler::log::{HostLog, Invocation, InvocationPool, SearchKey};
+use crate::simpler::member::MemberFiles;
 use crate::simpler::sidecar::Sidecar;
 use crate::{Pin, ReadError};
 
 /// The invocations that agree with a capture's identity.
 #[derive(Debug)]
 pub(in crate::simpler) struct Shortlist {
-    pub(super) pools: Vec<Arc<Pool>>,
+    pub(super) pools: Vec<Arc<InvocationPool>>,
     /// The process that ran the capture, if that is known.
     pub(super) pid: Option<u64>,
     /// Whether they were picked by their numbers or times, and not only by their process.
-    pub(super) dated: bool,
+    pub(super) tied_in_time: bool,
 }
 
 impl Shortlist {
     pub(in crate::simpler) fn new(
-        member: &Member,
+        member: &MemberFiles,
         pins: &[Pin],
         log: &HostLog,
     ) -> Result<Self, ReadError> {
@@ -34,12 +34,12 @@ impl Shortlist {
         let only_process = beside.filter(|pools| pools.len() == 1).map(|pools| pools[0].pid);
         let stated = pin.map(|pin| pin.pid).or(sidecar.and_then(|sidecar| sidecar.pid));
         let pid = stated.or(only_process);
-        let (pools, dated) = match sidecar {
+        let (pools, tied_in_time) = match sidecar {
             Some(sidecar) => by_sidecar(sidecar, pid, log),
             None => (beside.filter(|_| stated.is_none()).unwrap_or(log.of(pid)).to_vec(), false),
         };
         // Every job counts its runs from one, and in containers the pids repeat too.
-        let mut shortlist = Self { pools, pid, dated: dated && !log.is_borrowed };
+        let mut shortlist = Self { pools, pid, tied_in_time: tied_in_time && !log.is_outside_run };
         if let Some(pin) = pin {
             shortlist.pin(pin, sidecar, log).map_err(|why| bad_pin(&member.path, pin, &why))?;
         }
@@ -51,7 +51,7 @@ impl Shortlist {
         if let Some(recorded) = sidecar.and_then(|it| it.pid).filter(|&pid| pid != pin.pid) {
             return Err(format!("its sidecar says that process {recorded} ran it"));
         }
-        let pinned = |pools: &[Arc<Pool>]| match pin.invocation {
+        let pinned = |pools: &[Arc<InvocationPool>]| match pin.invocation {
             Some(inv) => keep(pools, |it| it.window.inv == inv, log),
             None => pools.to_vec(),
         };
@@ -62,7 +62,7 @@ impl Shortlist {
         if self.pools.is_empty() {
             return Err("the host logs give that to another dispatch".to_owned());
         }
-        self.dated |= pin.invocation.is_some();
+        self.tied_in_time |= pin.invocation.is_some();
         Ok(())
     }
 
@@ -70,28 +70,29 @@ impl Shortlist {
     pub(super) fn certain(&self) -> Option<usize> {
         let [pool] = &self.pools[..] else { return None };
         let [only] = pool.members[..] else { return None };
-        (self.dated && self.pid.is_some()).then_some(only)
+        (self.tied_in_time && self.pid.is_some()).then_some(only)
     }
 
     /// Whether kernels that last `ns` fill an invocation that has the capture's numbers.
     pub(in crate::simpler) fn is_filled_by(&self, ns: i64, log: &HostLog) -> bool {
         let all = &log.invocations[..];
-        let tightest = self.pools.iter().filter_map(|pool| pool.roomy(ns, all).first());
+        let tightest = self.pools.iter().filter_map(|pool| pool.with_room(ns, all).first());
         let mut rooms = tightest.map(|&index| all[index].room());
-        self.dated && rooms.any(|room| is_tight(room, room.saturating_sub(ns)))
+        self.tied_in_time && rooms.any(|room| is_tight(room, room.saturating_sub(ns)))
     }
 
     /// The earliest reading at which a kernel of the run that `records` end with can have begun.
     pub(in crate::simpler) fn earliest(
         &self,
-        records: &Footprint,
+        records: &RecordExtents,
         log: &HostLog,
         ppm: u32,
     ) -> Option<Ticks> {
         let (end, all) = (records.sched?.end, &log.invocations[..]);
         let possible = self.pools.iter().flat_map(|pool| {
-            let clue = cycles_clue(pool, records, log);
-            pool.few(clue.as_slice(), all).unwrap_or_else(|| pool.roomy(i64::MAX, all).to_vec())
+            let key = cycles_key(pool, records, log);
+            pool.narrow_down(key.as_slice(), all)
+                .unwrap_or_else(|| pool.with_room(i64::MAX, all).to_vec())
         });
         let each = possible.map(|index| &all[index]).filter_map(|it| {
             let longest = it.sched.map_or(with_drift(it.room(), ppm), Span::length);
@@ -108,15 +109,23 @@ impl Shortlist {
 }
 
 /// Where the last kernel ended, if the process of `pool` logs readings of the same counter.
-pub(super) fn cycles_clue(pool: &Pool, records: &Footprint, log: &HostLog) -> Option<(Key, Span)> {
+pub(super) fn cycles_key(
+    pool: &InvocationPool,
+    records: &RecordExtents,
+    log: &HostLog,
+) -> Option<(SearchKey, Span)> {
     records.cycles(&log.invocations[pool.members[0]])?;
     let end = records.sched?.end;
-    Some((Key::Cycles, Span::new(end, end)))
+    Some((SearchKey::Cycles, Span::new(end, end)))
 }
 
 /// The invocations of `pid`, or of any process, that can be the dispatch of `sidecar`; and whether
 /// the log's numbers or the parent's spans picked them.
-fn by_sidecar(sidecar: &Sidecar, pid: Option<u64>, log: &HostLog) -> (Vec<Arc<Pool>>, bool) {
+fn by_sidecar(
+    sidecar: &Sidecar,
+    pid: Option<u64>,
+    log: &HostLog,
+) -> (Vec<Arc<InvocationPool>>, bool) {
     let (run_id, dispatch_id) = (sidecar.submission.run_id, sidecar.dispatch_id);
     let agree = |a: Option<u64>, b: Option<u64>| a.zip(b).is_none_or(|(a, b)| a == b);
     let same_slot = |invocation: &Invocation| {
@@ -131,8 +140,8 @@ fn by_sidecar(sidecar: &Sidecar, pid: Option<u64>, log: &HostLog) -> (Vec<Arc<Po
     let mut pools = keep(numbered, same_slot, log);
     pools.extend_from_slice(unnumbered);
 
-    let handovers = log.parents.numbered(sidecar.rank, run_id, dispatch_id).iter();
-    let own = handovers.filter(|it| it.task_slot == sidecar.submission.task_slot);
+    let dispatches = log.parents.numbered(sidecar.rank, run_id, dispatch_id).iter();
+    let own = dispatches.filter(|it| it.task_slot == sidecar.submission.task_slot);
     let enclosures: Option<Vec<Span>> = own.map(|it| it.span()).collect();
     let Some(enclosures) = enclosures.filter(|spans| !spans.is_empty()) else {
         return (pools, unnumbered.is_empty());
@@ -142,14 +151,17 @@ fn by_sidecar(sidecar: &Sidecar, pid: Option<u64>, log: &HostLog) -> (Vec<Arc<Po
         let begun = pools.iter().flat_map(move |pool| pool.starting_in(span, all)).copied();
         begun.filter(move |&index| span.contains(all[index].window.span))
     });
-    (Pool::split(enclosed, all), true)
+    (InvocationPool::split(enclosed, all), true)
 }
 
 fn keep(
-    pools: &[Arc<Pool>],
+    pools: &[Arc<InvocationPool>],
     wanted: impl Fn(&Invocation) -> bool,
     log: &HostLog,
-) -> Vec<Arc<Pool>> {
+) -> Vec<Arc<InvocationPool>> {
     let members = pools.iter().flat_map(|pool| &pool.members).copied();
-    Pool::split(members.filter(|&index| wanted(&log.invocations[index])), &log.invocations)
+    InvocationPool::split(
+        members.filter(|&index| wanted(&log.invocations[index])),
+        &log.invocations,
+    )
 }

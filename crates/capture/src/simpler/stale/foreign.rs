@@ -6,13 +6,13 @@
 use rustc_hash::FxHashSet;
 use swimlane_clock::Span;
 
-use super::gaps::Cut;
+use super::gaps::IdleGap;
 use crate::simpler::content::{CoreRow, Graph};
 
 /// What else shows that the rows before `cut`, which are too early for the run, are another's.
 /// `fills` says whether kernels over a span fill an invocation that has the capture's identity.
 pub(super) fn sign(
-    cut: Cut,
+    cut: IdleGap,
     rows: &[CoreRow],
     graph: Option<&Graph>,
     fills: impl Fn(Span) -> bool,

@@ -1,4 +1,9 @@
 //! The idle gaps among a file's rows, and the signs that a new run begins after one.
+//!
+//! For example, core 0 ran task A as its 1st task and B as its 2nd. After 8 s in which no core ran
+//! anything, it runs A as its 1st task again, and then B. The core's count restarts and every task
+//! repeats, so the first two rows are an earlier run's. Had the count gone on with 3, the later rows
+//! would be further blocks of the same tasks.
 
 use std::ops::Range;
 
@@ -16,7 +21,7 @@ const VERY_LONG_GAP_NS: i64 = 1_000_000_000;
 
 /// An idle gap, and the signs that a new run begins after it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cut {
+pub(super) struct IdleGap {
     pub(super) gap: Span,
     /// How many cores count their tasks afresh after it, and how many go on counting.
     restarts: i64,
@@ -28,7 +33,7 @@ pub(super) struct Cut {
     recent_repeat: bool,
 }
 
-impl Cut {
+impl IdleGap {
     /// Whether some core counts its tasks afresh after it, and none goes on counting.
     pub(super) fn restarts(&self) -> bool {
         self.restarts > 0 && !self.continues()
@@ -41,13 +46,13 @@ impl Cut {
 }
 
 /// A file's idle gaps, in time order.
-pub(super) struct History {
-    cuts: Vec<Cut>,
+pub(super) struct IdleGaps {
+    cuts: Vec<IdleGap>,
     end: Ticks,
     rate: Rate,
 }
 
-impl History {
+impl IdleGaps {
     pub(super) fn new(rows: &[CoreRow], rate: Rate) -> Self {
         let mut order: Vec<&CoreRow> = rows.iter().collect();
         order.sort_unstable_by_key(|row| (row.span, row.core, row.reg_task_id, row.task));
@@ -68,26 +73,30 @@ impl History {
 
     /// Whether the cores all count afresh after some gap.
     pub(super) fn has_restart(&self) -> bool {
-        self.cuts.iter().any(Cut::restarts)
+        self.cuts.iter().any(IdleGap::restarts)
     }
 
     /// The very long gaps after which some earlier task runs again.
-    pub(super) fn distant_repeats(&self) -> impl Iterator<Item = &Cut> {
+    pub(super) fn distant_repeats(&self) -> impl Iterator<Item = &IdleGap> {
         self.cuts.iter().filter(|cut| self.is_very_long(cut) && cut.repeated > 0)
     }
 
-    fn is_very_long(&self, cut: &Cut) -> bool {
+    fn is_very_long(&self, cut: &IdleGap) -> bool {
         self.rate.ns(cut.gap.length()) >= VERY_LONG_GAP_NS
     }
 
     /// The gap that `reading` lies in.
-    pub(super) fn around(&self, reading: Ticks) -> Option<Cut> {
+    pub(super) fn around(&self, reading: Ticks) -> Option<IdleGap> {
         self.cuts.iter().copied().find(|cut| cut.gap.start < reading && reading <= cut.gap.end)
     }
 
     /// The gap before this run, if no kernel of the run began before `earliest`. `surplus` says
     /// whether a task has more rows than its graph allows: its blocks can also lie far apart.
-    pub(super) fn shown(&self, earliest: Ticks, surplus: impl Fn() -> Option<bool>) -> Option<Cut> {
+    pub(super) fn shown(
+        &self,
+        earliest: Ticks,
+        surplus: impl Fn() -> Option<bool>,
+    ) -> Option<IdleGap> {
         let cut = *self.cuts.iter().find(|cut| cut.gap.end >= earliest)?;
         let far = cut.gap.length() > self.end - earliest;
         let repeats = || cut.continuations == 0 && surplus() != Some(false);
@@ -97,7 +106,7 @@ impl History {
     }
 
     /// The gap before this run, by the rows alone.
-    pub(super) fn inferred(&self, surplus: impl Fn() -> Option<bool>) -> Option<Cut> {
+    pub(super) fn inferred(&self, surplus: impl Fn() -> Option<bool>) -> Option<IdleGap> {
         // No pause inside a run is taken for its start if a longer one follows.
         let mut longest = 0;
         // One repeat of one task may be its late block. A task that keeps coming back is not.
@@ -114,11 +123,11 @@ impl History {
 }
 
 /// The signs at each gap between the rows, which are in time order.
-fn count_signs(gaps: &[Span], rows: &[&CoreRow]) -> Vec<Cut> {
+fn count_signs(gaps: &[Span], rows: &[&CoreRow]) -> Vec<IdleGap> {
     // One scheduler puts the task's id where the others count.
     let counts = rows.iter().any(|row| row.reg_task_id != row.task & u64::from(u32::MAX));
     let [mut restarts, mut continuations, mut repeated, mut finished] =
-        std::array::from_fn(|_| Tally(vec![0; gaps.len() + 1]));
+        std::array::from_fn(|_| CountByGap(vec![0; gaps.len() + 1]));
     let mut recent_repeat = vec![false; gaps.len()];
     let (mut cores, mut tasks) = (FxHashMap::default(), FxHashMap::default());
     // Burst n is the rows just before gap n.
@@ -139,8 +148,8 @@ fn count_signs(gaps: &[Span], rows: &[&CoreRow]) -> Vec<Cut> {
     tasks.into_values().for_each(|last| finished.add(last..gaps.len()));
 
     let [restarts, continuations, repeated, finished] =
-        [restarts, continuations, repeated, finished].map(Tally::counts);
-    let cut = |at: usize| Cut {
+        [restarts, continuations, repeated, finished].map(CountByGap::counts);
+    let cut = |at: usize| IdleGap {
         gap: gaps[at],
         restarts: restarts[at],
         continuations: continuations[at],
@@ -152,9 +161,9 @@ fn count_signs(gaps: &[Span], rows: &[&CoreRow]) -> Vec<Cut> {
 }
 
 /// A count for each gap, kept as its change from the gap before, so that a range is two steps.
-struct Tally(Vec<i64>);
+struct CountByGap(Vec<i64>);
 
-impl Tally {
+impl CountByGap {
     fn add(&mut self, gaps: Range<usize>) {
         self.0[gaps.start] += 1;
         self.0[gaps.end] -= 1;

@@ -16,7 +16,7 @@ use swimlane_clock::words::precisely;
 use swimlane_clock::{Rate, Span, Ticks};
 use swimlane_model::{Code, Note};
 
-use self::gaps::History;
+use self::gaps::IdleGaps;
 use super::content::{CoreRow, Graph, Records};
 
 const TOO_EARLY: &str = "cannot lie in its time on the host";
@@ -55,23 +55,23 @@ pub(super) fn leave_out_earlier_runs(
     if earliest.is_some_and(all_fit) {
         return None;
     }
-    let history = History::new(&records.rows, records.rate);
+    let idle_gaps = IdleGaps::new(&records.rows, records.rate);
     let surplus = LazyCell::new(|| graph.and_then(|graph| exceeds_graph(&records.rows, graph)));
-    let too_early = earliest.and_then(|earliest| history.around(earliest));
-    let repeats = earliest.and_then(|earliest| history.shown(earliest, || *surplus));
+    let too_early = earliest.and_then(|earliest| idle_gaps.around(earliest));
+    let repeats = earliest.and_then(|earliest| idle_gaps.shown(earliest, || *surplus));
     let repeats = repeats.map(|cut| (cut, format!("they repeat its tasks and {TOO_EARLY}")));
     let foreign = || {
         let sign = foreign::sign(too_early?, &records.rows, graph, fills)?;
         Some((too_early?, format!("they {TOO_EARLY}, and {sign}")))
     };
-    let inferred = || Some((history.inferred(|| *surplus)?, INFERRED.to_owned()));
+    let inferred = || Some((idle_gaps.inferred(|| *surplus)?, INFERRED.to_owned()));
     let Some((cut, basis)) = repeats.or_else(foreign).or_else(inferred) else {
-        if history.has_restart() {
+        if idle_gaps.has_restart() {
             let message = "the cores' task counters restart after a pause, so the file may hold \
                            rows of another run; nothing shows which, so all are drawn";
             notes.push(Note::warning(Code::MixedRuns, message));
         } else {
-            notes.extend(warn_of_repeats(&history, Ticks(0), records.rate));
+            notes.extend(warn_of_repeats(&idle_gaps, Ticks(0), records.rate));
         }
         let gap = too_early?.gap;
         let early = records.rows.iter().filter(|row| row.span.start < gap.end).count();
@@ -88,13 +88,13 @@ pub(super) fn leave_out_earlier_runs(
     let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
     notes.push(Note::warning(Code::StaleRows, message));
-    notes.extend(warn_of_repeats(&history, cut.gap.end, records.rate));
+    notes.extend(warn_of_repeats(&idle_gaps, cut.gap.end, records.rate));
     None
 }
 
 /// Warns if the rows that stay, which begin at `from`, repeat a task a second or more apart.
-fn warn_of_repeats(history: &History, from: Ticks, rate: Rate) -> Option<Note> {
-    let gaps = history.distant_repeats().map(|cut| cut.gap).filter(|gap| gap.start >= from);
+fn warn_of_repeats(idle_gaps: &IdleGaps, from: Ticks, rate: Rate) -> Option<Note> {
+    let gaps = idle_gaps.distant_repeats().map(|cut| cut.gap).filter(|gap| gap.start >= from);
     let message = format!(
         "a task runs again after the whole chip stood idle for {}, so the file may hold rows of \
          an earlier run; all are drawn, and its times may be far too long. The run's host log \

@@ -12,7 +12,7 @@ pub(super) use names::Names;
 
 use swimlane_model::{Code, Note};
 
-use super::Context;
+use super::ProgramFiles;
 use crate::{ReadError, ReadOptions};
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub(crate) struct Program {
 impl Program {
     /// Reads the files that the user named, and failing those the ones that were found. Only the
     /// first kind must be sound: the records are worth seeing without the others.
-    pub(super) fn read(context: &Context, options: &ReadOptions) -> Result<Self, ReadError> {
+    pub(super) fn read(context: &ProgramFiles, options: &ReadOptions) -> Result<Self, ReadError> {
         let mut program = Self { rank: context.rank, ..Self::default() };
         program.read_names(context, options)?;
         let orchestrator = program.names.orchestrator.clone();
@@ -46,7 +46,11 @@ impl Program {
         Ok(program)
     }
 
-    fn read_names(&mut self, context: &Context, options: &ReadOptions) -> Result<(), ReadError> {
+    fn read_names(
+        &mut self,
+        context: &ProgramFiles,
+        options: &ReadOptions,
+    ) -> Result<(), ReadError> {
         if let Some(path) = &options.func_names {
             if let Some(names) = Names::from_map(path)? {
                 self.take_names(path, names);
@@ -70,7 +74,7 @@ impl Program {
     }
 
     /// The kernels' name map, if there is just one or all of them agree.
-    fn sibling_map<'a>(&mut self, context: &'a Context) -> Option<(&'a Path, Names)> {
+    fn sibling_map<'a>(&mut self, context: &'a ProgramFiles) -> Option<(&'a Path, Names)> {
         let mut maps = Vec::new();
         for path in &context.name_maps {
             match Names::from_map(path) {

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 
-use super::read::keep;
-use super::wire::{Checked, Lifecycle, stamped};
+use super::wire::{Checked, Lifecycle, keep, stamped};
 use super::{Records, Stage};
 use crate::simpler::content::number::Number;
 
@@ -37,7 +36,7 @@ const STAGES: [(&str, &[(&str, &str)]); 7] = [
     ("exit_wait", &[("exit_wait_start", "exit_wait_end"), ("exit_signal", "exit_ack")]),
 ];
 
-/// Adds the stages that each record reached. Each counts as one record in the ledger.
+/// Adds the stages that each record reached. Each counts as one record.
 pub(super) fn add(records: &mut Records, threads: &[Lifecycle]) {
     let mut stages = Vec::new();
     for record in threads {

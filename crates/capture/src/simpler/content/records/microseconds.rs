@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use swimlane_clock::{Span, Ticks};
 
-use super::read::INVALID_TIME;
+use super::wire::INVALID_TIME;
 use super::{CoreRow, Engine, Records, SchedulerRow, wire};
 use crate::ReadError;
 use crate::json::{json_error, parse_json};

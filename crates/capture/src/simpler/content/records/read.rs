@@ -5,7 +5,7 @@ use std::path::Path;
 use swimlane_clock::{Rate, Span};
 use swimlane_model::{Code, Note, RecordCounts};
 
-use super::wire::{self, Checked};
+use super::wire::{self, Checked, keep};
 use super::{
     Depths, Engine, Phase, Records, Scheduler, Submit, Upload, halves, lifecycle, microseconds,
 };
@@ -14,8 +14,6 @@ use crate::input::read_text;
 use crate::json::parse_json;
 use crate::simpler::content::number::Number;
 
-/// The reason given for a record with a time that is missing, out of range or out of order.
-pub(crate) const INVALID_TIME: &str = "invalid_time";
 const UPGRADE: &str = "Check that it is the file as it was written, or upgrade swimlane-merge";
 /// Real chips have a handful of AICPU threads and 108 cores.
 const MAX_SCHEDULERS: u32 = 4096;
@@ -254,14 +252,4 @@ fn depths([aic, aiv, mix]: [Number; 3]) -> Option<Depths> {
 /// The id of a task; all ones stands for none.
 fn task(id: Option<Number>) -> Option<u64> {
     id.map(|id| id.0).filter(|&id| id != u64::MAX)
-}
-
-/// The records that passed their check. All of them are entered in `ledger`.
-pub(super) fn keep<T>(records: Vec<Checked<T>>, ledger: &mut RecordCounts) -> Vec<T> {
-    let read = records.len();
-    let mut kept: Vec<T> = records.into_iter().filter_map(|record| record.0).collect();
-    kept.shrink_to_fit();
-    ledger.read += read as u64;
-    ledger.leave_out(INVALID_TIME, (read - kept.len()) as u64);
-    kept
 }

@@ -9,6 +9,8 @@ use serde::de::{self, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use swimlane_clock::Span;
 
+use swimlane_model::RecordCounts;
+
 use super::{CoreRow, Metadata, SchedulerRow};
 use crate::simpler::content::number::Number;
 
@@ -228,4 +230,17 @@ impl<'de, const MOST: usize> Visitor<'de> for Columns<MOST> {
             Ok((columns, MOST))
         }
     }
+}
+
+/// The reason given for a record with a time that is missing, out of range or out of order.
+pub(crate) const INVALID_TIME: &str = "invalid_time";
+
+/// The records that passed their check. All of them are entered in `counts`.
+pub(super) fn keep<T>(records: Vec<Checked<T>>, counts: &mut RecordCounts) -> Vec<T> {
+    let read = records.len();
+    let mut kept: Vec<T> = records.into_iter().filter_map(|record| record.0).collect();
+    kept.shrink_to_fit();
+    counts.read += read as u64;
+    counts.leave_out(INVALID_TIME, (read - kept.len()) as u64);
+    kept
 }

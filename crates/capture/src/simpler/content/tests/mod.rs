@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use swimlane_model::{Capture, Subject, View};
 use tempfile::TempDir;
 
-use super::{Context, Records, build, read};
+use super::{ProgramFiles, Records, build, read};
 use crate::{ReadError, ReadOptions};
 
 /// A capture's files. Its chip has one cluster, and counts nanoseconds.
 struct Files {
     folder: TempDir,
     records: Value,
-    context: Context,
+    context: ProgramFiles,
     options: ReadOptions,
 }
 

@@ -18,20 +18,20 @@ pub(super) const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400 * SECOND;
 
 #[derive(Debug)]
-pub(super) struct World<'a> {
+pub(super) struct Setup<'a> {
     pub(super) job: &'a Job,
     pub(super) dice: Dice,
     pub(super) noise: Noise,
     pub(super) program: Program,
     pub(super) card: Card,
-    pub(super) hosts: Vec<Host>,
-    pub(super) ranks: Vec<Rank>,
+    pub(super) hosts: Vec<HostSetup>,
+    pub(super) ranks: Vec<RankSetup>,
     /// When the job starts.
     pub(super) start: i64,
 }
 
 #[derive(Debug)]
-pub(super) struct Host {
+pub(super) struct HostSetup {
     /// Its folder, relative to the job's.
     pub(super) dir: PathBuf,
     pub(super) boot_id: String,
@@ -41,7 +41,7 @@ pub(super) struct Host {
 }
 
 #[derive(Debug)]
-pub(super) struct Rank {
+pub(super) struct RankSetup {
     pub(super) host: usize,
     /// Its number on its host.
     pub(super) local: usize,
@@ -49,7 +49,7 @@ pub(super) struct Rank {
     pub(super) clock: Clock,
 }
 
-impl<'a> World<'a> {
+impl<'a> Setup<'a> {
     pub(super) fn new(job: &'a Job) -> io::Result<Self> {
         job.check()?;
         let program = Program::new(job);
@@ -62,8 +62,9 @@ impl<'a> World<'a> {
         }
         let dice = Dice::new(job.seed);
         let start = dice.of("uptime").between(3 * DAY, 11 * DAY);
-        let hosts: Vec<_> = (0..job.hosts).map(|host| Host::new(job, host, dice)).collect();
-        let ranks = (0..job.ranks).map(|rank| Rank::new(job, rank, &hosts, start, dice)).collect();
+        let hosts: Vec<_> = (0..job.hosts).map(|host| HostSetup::new(job, host, dice)).collect();
+        let ranks =
+            (0..job.ranks).map(|rank| RankSetup::new(job, rank, &hosts, start, dice)).collect();
         let noise = Noise::new(job.jitter_ns, job.link_kind(), job.ranks);
         Ok(Self { job, dice, noise, program, card: Card::new(job.cores), hosts, ranks, start })
     }
@@ -75,7 +76,7 @@ impl<'a> World<'a> {
     }
 }
 
-impl Host {
+impl HostSetup {
     fn new(job: &Job, host: usize, dice: Dice) -> Self {
         let dice = dice.of("host").at(host);
         let hex = format!("{:016x}{:016x}", dice.at(0).bits(), dice.at(1).bits());
@@ -89,8 +90,8 @@ impl Host {
     }
 }
 
-impl Rank {
-    fn new(job: &Job, rank: usize, hosts: &[Host], start: i64, dice: Dice) -> Self {
+impl RankSetup {
+    fn new(job: &Job, rank: usize, hosts: &[HostSetup], start: i64, dice: Dice) -> Self {
         let per_host = job.ranks_per_host();
         let (host, local) = (rank / per_host, rank % per_host);
         let drawn_offset = dice.of("counter").at(rank).between(-20 * SECOND, 20 * SECOND);

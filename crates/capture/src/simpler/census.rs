@@ -10,7 +10,7 @@ use swimlane_model::Rank;
 
 use super::host::Child;
 use super::log::HostLog;
-use super::reader::Member;
+use super::member::MemberFiles;
 use crate::RankCensus;
 
 /// A folder may have any number, so no more absent ranks than this are named.
@@ -22,7 +22,7 @@ pub(super) type RankFolders = BTreeMap<Option<u32>, BTreeSet<u32>>;
 /// What is known of a dispatch on one host.
 pub(super) struct OnHost<'a> {
     pub(super) node: Option<u32>,
-    pub(super) members: Vec<&'a Member>,
+    pub(super) members: Vec<&'a MemberFiles>,
     /// Those of them that the parent's log shows.
     pub(super) children: Vec<Child<'a>>,
     /// The host time of their invocations, if any was found.
@@ -92,10 +92,12 @@ impl OnHost<'_> {
         let same_numbers =
             self.members.iter().all(|it| it.identity().is_none_or(|id| id.rank == it.number()));
         let logged = same_numbers && self.children.len() == self.members.len();
-        let handover = self.children.first().filter(|_| logged)?.handover;
-        let spans =
-            self.children.iter().map(|it| it.handover.span().unwrap_or(it.handover.dispatch.span));
+        let dispatched = self.children.first().filter(|_| logged)?.dispatched;
+        let spans = self
+            .children
+            .iter()
+            .map(|it| it.dispatched.span().unwrap_or(it.dispatched.dispatch.span));
         let during = spans.chain(self.during).reduce(Span::hull)?;
-        Some(self.log.parents.busy_workers(handover, during))
+        Some(self.log.parents.busy_workers(dispatched, during))
     }
 }

@@ -3,31 +3,31 @@
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, Note, Rank, Uncalibrated};
 
-use super::clock::{self, Evidence, Footprint, Saved, anchors};
+use super::clock::{self, ClockEvidence, RecordExtents, SavedAlignment, anchors};
 use super::collection::Collection;
-use super::content::{self, Context, CoreRow, Graph, Records};
+use super::content::{self, CoreRow, Graph, ProgramFiles, Records};
 use super::log::HostLog;
+use super::member::MemberFiles;
 use super::pairing::{Neighbour, Shortlist};
-use super::reader::Member;
 use super::stale;
 use crate::json::parse_json;
 use crate::{ReadError, ReadOptions, parallel};
 
-/// A capture whose raw records are gone, with what is still needed to pair and place it.
-pub(super) struct Draft {
+/// A capture that has been read, with what is needed to find its invocation and to place it in time.
+pub(super) struct UnpairedCapture {
     pub(super) capture: Capture,
     pub(super) shortlist: Shortlist,
-    pub(super) evidence: Evidence,
+    pub(super) evidence: ClockEvidence,
     pub(super) runtime: Option<String>,
 }
 
-impl Draft {
+impl UnpairedCapture {
     /// Reads the members in parallel, each with its host's log. The first error in order wins.
     pub(super) fn read_all(
-        members: &[(&Member, &HostLog)],
+        members: &[(&MemberFiles, &HostLog)],
         options: &ReadOptions,
     ) -> Result<Vec<Self>, ReadError> {
-        let read = |&(member, log): &(&Member, &HostLog)| {
+        let read = |&(member, log): &(&MemberFiles, &HostLog)| {
             Self::read(member, &member.context, log, options)
         };
         parallel::read_all(members, |(member, _)| &member.path, read)
@@ -35,8 +35,8 @@ impl Draft {
 
     /// Reads one member, with the graph and names that `context` gives.
     pub(super) fn read(
-        member: &Member,
-        context: &Context,
+        member: &MemberFiles,
+        context: &ProgramFiles,
         log: &HostLog,
         options: &ReadOptions,
     ) -> Result<Self, ReadError> {
@@ -58,7 +58,7 @@ impl Draft {
 /// Reads just enough of a member to tell which processes can have run it. Its faults are told when
 /// its own dispatch is read.
 pub(super) fn read_neighbour(
-    member: &Member,
+    member: &MemberFiles,
     log: &HostLog,
     options: &ReadOptions,
 ) -> Option<Neighbour> {
@@ -73,27 +73,27 @@ pub(super) fn read_neighbour(
 
 /// Takes the stale rows out of `records`, and gathers what the rest say of their place in time.
 fn examine(
-    member: &Member,
+    member: &MemberFiles,
     records: &mut Records,
     graph: Option<&Graph>,
     shortlist: &Shortlist,
     log: &HostLog,
     options: &ReadOptions,
-) -> Result<(Evidence, Vec<Note>), ReadError> {
+) -> Result<(ClockEvidence, Vec<Note>), ReadError> {
     let collection = collection(member, records)?;
     let mut notes = Vec::from_iter(collection.loss());
-    let mut evidence = Evidence {
+    let mut evidence = ClockEvidence {
         anchors: anchors::read(&records.metadata, records.rate),
-        saved: Saved::read(&records.metadata),
+        saved: SavedAlignment::read(&records.metadata),
         host_records: records.host_extent(),
         unplaceable: unplaceable(records, &collection),
-        ..Evidence::default()
+        ..ClockEvidence::default()
     };
     if evidence.unplaceable.is_none() {
         let epoch = stale::leave_out_old_epochs(records, collection.epoch(), &mut notes);
         evidence.epoch = epoch.filter(|&epoch| epoch > 0);
         // An epoch is stamped on a whole buffer, so it does not rule out old rows in one.
-        let earliest = footprint(records).and_then(|it| {
+        let earliest = extents(records).and_then(|it| {
             anchored_start(&evidence, &it)
                 .or_else(|| shortlist.earliest(&it, log, options.max_drift_ppm))
         });
@@ -102,20 +102,20 @@ fn examine(
         evidence.maybe_stale =
             stale::leave_out_earlier_runs(records, earliest, fills, graph, &mut notes);
     }
-    evidence.footprint = footprint(records);
+    evidence.extents = extents(records);
     notes.extend(evidence.check_coverage());
     Ok((evidence, notes))
 }
 
 /// The reading of the first anchor, if the anchors are those of the newest records.
-fn anchored_start(evidence: &Evidence, records: &Footprint) -> Option<Ticks> {
+fn anchored_start(evidence: &ClockEvidence, records: &RecordExtents) -> Option<Ticks> {
     let covered = anchors::coverage(evidence.usable_anchors()?)?;
     let near = covered.start..=covered.end.plus(covered.length());
     near.contains(&records.extent.end).then_some(covered.start)
 }
 
 /// The file's `collection`, checked against the sidecar.
-fn collection(member: &Member, records: &Records) -> Result<Collection, ReadError> {
+fn collection(member: &MemberFiles, records: &Records) -> Result<Collection, ReadError> {
     let Some(raw) = &records.metadata.collection else { return Ok(Collection::default()) };
     let collection: Collection = parse_json(&member.path, raw.get(), "a retained run")?;
     match member.identity().map(|sidecar| collection.belongs_to(sidecar)) {
@@ -140,9 +140,9 @@ fn unplaceable(records: &Records, collection: &Collection) -> Option<Uncalibrate
     Some(Uncalibrated { alone_only: true, ..clock::problem(cause, remedy) })
 }
 
-fn footprint(records: &Records) -> Option<Footprint> {
+fn extents(records: &Records) -> Option<RecordExtents> {
     let kernels = records.rows.iter().map(CoreRow::on_core);
-    Some(Footprint {
+    Some(RecordExtents {
         rate: records.rate,
         extent: records.extent()?,
         sched: kernels.chain(records.sched_range()).reduce(Span::hull),
