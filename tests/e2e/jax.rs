@@ -114,7 +114,7 @@ fn every_file_converts_alone_with_all_its_events() {
                      union select track.id from track join under on track.parent_id = under.id)
                  select count(*) as slices from slice where track_id in under";
     let all = spaces(public("jax"));
-    assert_eq!(all.len(), 10);
+    assert_eq!(all.len(), 12);
     for file in all {
         let (ran, _out) = merge(&file, &[]);
         let dispatch = ran.exits(0).dispatch();
@@ -158,4 +158,53 @@ fn each_step_is_drawn_inside_its_true_bracket() {
             );
         }
     }
+}
+
+#[test]
+fn a_shuffled_mesh_is_linked_by_its_device_assignment() {
+    let dispatch =
+        report(repository().join("fixtures/jax_mesh"), &["--strict", "--allow=same_steps"])
+            .exits(0)
+            .dispatch();
+    let mut names = each(&dispatch["links"], "name");
+    names.sort_unstable();
+    names.dedup();
+    let all = [
+        "all-gather",
+        "all-gather.1",
+        "all-reduce",
+        "all_gather.7",
+        "ppermute.3",
+        "psum_invariant.7",
+    ];
+    assert_eq!(names, all);
+    assert_eq!((corrections(&dispatch), &dispatch["late_rank"]), (vec![0, 0], &json!(1)));
+}
+
+#[test]
+#[ignore = "needs the public captures, and the cases beside them"]
+fn newer_versions_are_linked_and_name_the_late_process() {
+    for (run, link_count) in [
+        ("jax/jax011_gpu2", 8),
+        ("../cases/jax012-mesh-axes", 10),
+        ("../cases/jax092-subgroups", 20),
+        ("../cases/xla-own-all-reduce", 5),
+    ] {
+        let dispatch = report(public(run), &[]).exits(0).dispatch();
+        let links: i64 = list(&dispatch["links"]).iter().map(|link| int(&link["count"])).sum();
+        assert_eq!((links, &dispatch["warnings"]), (link_count, &json!([])), "{run}");
+        assert_eq!(
+            (corrections(&dispatch), &dispatch["late_rank"]),
+            (vec![0, 0], &json!(1)),
+            "{run}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the cases beside the public captures"]
+fn dropped_buffers_are_a_warning_that_strict_refuses() {
+    let case = public("../cases/tpu-dropped-buffers");
+    assert_eq!(each(&report(&case, &[]).exits(0).dispatch()["warnings"], "code"), ["lost_records"]);
+    report(&case, &["--strict"]).exits(3).says(&["lost_records", "TPU:0"]);
 }

@@ -1,6 +1,6 @@
 //! One process's calls: for each device and collective instruction, its replica group.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -9,24 +9,35 @@ use swimlane_model::{
     Capture, CommCall, Group, Members, Operation, Peers, Runner, SequenceKey, Shares,
 };
 
+use super::devices::LogicalDevice;
+use super::dropped::Dropped;
+use super::executions::Executions;
 use super::hlo::{Collective, GroupPosition, Groups};
-use super::ops::{CollectiveOp, Collectives};
-use super::places::Place;
+use super::instructions::CollectiveOp;
 
 /// JAX 0.8 starts a program's run ids at a hash of the program, so they agree between processes.
 /// An id nearer to zero than this may be a count of one process's runs, which need not.
 const LEAST_HASHED_RUN_ID: u64 = 1 << 24;
 
 const UNREADABLE_GROUPS: &str = "the replica groups are in a form that this version cannot read";
-const UNKNOWN_PLACE: &str = "the files do not say which device is in which replica group";
+const UNKNOWN_DEVICE: &str = "the files do not say which device is in which replica group";
+const DYNAMIC_ROOT: &str = "its root is chosen as the program runs, and is not recorded";
+const AFTER_DROP: &str = "the profiler dropped events before them, so they cannot be counted";
 
-pub(super) fn add_calls(collectives: &Collectives, capture: &mut Capture) {
-    let devices = collectives.ops.iter().flat_map(|(_, by_device)| by_device.keys());
+/// Adds a call for each of `executions`, whose instructions `collectives` numbers.
+pub(super) fn add_calls(
+    collectives: &BTreeMap<CollectiveOp, usize>,
+    executions: &Executions<'_>,
+    dropped: &Dropped,
+    capture: &mut Capture,
+) {
+    let devices = executions.of_collectives.values().flat_map(BTreeMap::keys);
     let devices: BTreeSet<_> = devices.map(|&(device, _)| device).collect();
-    for (op, by_device) in &collectives.ops {
+    for (op, number) in collectives {
+        let Some(by_device) = executions.of_collectives.get(number) else { continue };
         let collective = &op.collective;
-        let takes_part = |&&(_, place): &&(_, Option<Place>)| {
-            let id = place.and_then(|place| logical_id(collective, place));
+        let takes_part = |&&(_, logical): &&(_, Option<LogicalDevice>)| {
+            let id = logical.and_then(|logical| id_in_groups(collective, logical));
             id.is_none_or(|id| !collective.groups.positions(id).is_empty())
         };
         // A process that holds all the devices that take part needs no other.
@@ -35,28 +46,37 @@ pub(super) fn add_calls(collectives: &Collectives, capture: &mut Capture) {
             continue;
         }
         let name = capture.strings.intern(&op.name);
-        for (&(device, place), executions) in by_device {
-            let device = devices.range(..device).count().try_into().unwrap_or(u32::MAX);
-            for template in calls_of_device(op, device, place) {
-                capture.calls.extend(executions.iter().map(|execution| CommCall {
-                    name,
-                    turn: execution.run.map_or(SequenceKey::InOrder, sequence_key),
-                    sends: Some(execution.start),
-                    waits: execution.done,
-                    ..template.clone()
+        for (&(device, logical), executions) in by_device {
+            let position = devices.range(..device).count().try_into().unwrap_or(u32::MAX);
+            for template in calls_of_device(op, position, logical) {
+                capture.calls.extend(executions.iter().map(|execution| {
+                    let call = CommCall {
+                        name,
+                        turn: execution.op.run.map_or(SequenceKey::InOrder, sequence_key),
+                        sends: Some(execution.start),
+                        waits: execution.done,
+                        ..template.clone()
+                    };
+                    if dropped.is_before(device, execution.op.span.start) {
+                        CommCall { peers: Peers::Unknown, unlinkable: Some(AFTER_DROP), ..call }
+                    } else {
+                        call
+                    }
                 }));
             }
         }
     }
-    let kernels = collectives.unidentified_kernels.iter();
-    capture
-        .calls
-        .extend(kernels.map(|&task| CommCall { waits: Some(task), ..CommCall::default() }));
+    let waits = executions.other_waits.iter();
+    capture.calls.extend(waits.map(|&task| CommCall { waits: Some(task), ..CommCall::default() }));
 }
 
 /// What each execution of `op` on one device is. In a permute it can be a send and a receive.
-fn calls_of_device(op: &CollectiveOp, device: u32, place: Option<Place>) -> Vec<CommCall> {
-    let Collective { operation, groups, .. } = &*op.collective;
+fn calls_of_device(
+    op: &CollectiveOp,
+    device: u32,
+    logical: Option<LogicalDevice>,
+) -> Vec<CommCall> {
+    let Collective { operation, groups, has_dynamic_root, .. } = &*op.collective;
     let call = |number: u64, size, position: Option<u32>| {
         let group = Arc::new(Group {
             name: format!("{}/{}, group {number}", op.module, op.name),
@@ -66,30 +86,31 @@ fn calls_of_device(op: &CollectiveOp, device: u32, place: Option<Place>) -> Vec<
                 variant: FxBuildHasher.hash_one(&op.collective),
             },
         });
-        // The first of a group is the root of a broadcast, or the source of a permute.
+        // The first of a group is the root of a broadcast or a reduce, or the source of a permute.
         let receives = *operation == Operation::Send && position != Some(0);
         CommCall {
             operation: Some(if receives { Operation::Receive } else { *operation }),
             peers: Peers::Devices { group, device, position },
-            root: (*operation == Operation::Broadcast).then_some(0),
+            root: matches!(operation, Operation::Broadcast | Operation::Reduce).then_some(0),
             shares: Shares::Even,
             ..CommCall::default()
         }
     };
     let unlinkable = |why| vec![CommCall { unlinkable: Some(why), ..call(0, None, None) }];
     let at = |it: GroupPosition| call(it.group, Some(it.group_size), it.position.try_into().ok());
-    match place.and_then(|place| logical_id(&op.collective, place)) {
+    match logical.and_then(|logical| id_in_groups(&op.collective, logical)) {
+        _ if *has_dynamic_root => unlinkable(DYNAMIC_ROOT),
         _ if *groups == Groups::Unknown => unlinkable(UNREADABLE_GROUPS),
         _ if operation.is_barrier() && groups.is_single() => vec![call(0, groups.ids(), None)],
         Some(id) => groups.positions(id).into_iter().map(at).collect(),
-        None => unlinkable(UNKNOWN_PLACE),
+        None => unlinkable(UNKNOWN_DEVICE),
     }
 }
 
 /// The id by which the groups know a device. JAX spreads a program over partitions (`jit`) or over
-/// replicas (`pmap`); with both, the ids would depend on counts that no file records.
-fn logical_id(collective: &Collective, place: Place) -> Option<u64> {
-    match (place.replica, place.partition) {
+/// replicas (`pmap`); with both, the ids would depend on the collective's mode, which is not read.
+fn id_in_groups(collective: &Collective, logical: LogicalDevice) -> Option<u64> {
+    match (logical.replica, logical.partition) {
         (replica, Some(0)) => Some(replica),
         (0, Some(partition)) if collective.has_channel => Some(partition),
         // A TPU records no partition, and a collective with a channel may span them.

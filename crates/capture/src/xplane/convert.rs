@@ -7,19 +7,24 @@ use prost::Message;
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 use swimlane_model::{
-    Capture, Code, Domain, Drawing, Lane, LaneId, Note, Slice, SliceId, Subject, Sym, Value, View,
+    Capture, Domain, Drawing, Lane, LaneId, Slice, SliceId, Subject, Sym, Value, View,
 };
 
 use super::calls::add_calls;
-use super::catalog::{Kind, MAX_SHARED_STATS, StatNames, Tags};
 use super::clock::TimeBase;
 use super::counters::{self, Counters, Track};
+use super::devices::{Device, Engine, GlobalIds, LogicalDevice};
+use super::dropped::{self, Dropped};
+use super::executions::Executions;
 use super::flows::{FlowKey, Flows};
 use super::hlo::Programs;
+use super::instructions::{Instructions, OpRole};
+use super::launches::Launches;
 use super::lines::{self, Content};
-use super::ops::{Engine, Op, Ops, Step};
-use super::places::{Device, Place};
-use super::wire::{self, Line, Plane, Space, StatValue, damaged, text};
+use super::metadata::{EventType, KnownStats, MAX_SHARED_STATS, StatNames};
+use super::notes::describe;
+use super::ops::{Op, Ops};
+use super::wire::{self, Line, Plane, Space, damaged};
 use crate::{FlowDetail, ReadError, ReadOptions};
 
 pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, ReadError> {
@@ -31,7 +36,10 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
         capture: Capture { path: path.to_owned(), ..Capture::default() },
         extent: None,
         lanes: FxHashMap::default(),
-        ops: Ops::new(Programs::of(&space)),
+        ops: Ops::default(),
+        instructions: Instructions::new(Programs::of(&space)),
+        launches: Launches::default(),
+        dropped: Dropped::default(),
         counters: Counters::default(),
         flows: Flows::default(),
     };
@@ -39,21 +47,37 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
         converter.plane(Device::Plane(position), plane)?;
     }
     converter.order_lanes();
-    let Converter { mut capture, time_base, extent, ops, counters, flows, .. } = converter;
+    let Converter {
+        mut capture,
+        time_base,
+        extent,
+        ops,
+        mut instructions,
+        launches,
+        dropped,
+        counters,
+        flows,
+        ..
+    } = converter;
     capture.clock = time_base.clock(extent);
     capture.drawing.counters = counters.finish();
     capture.drawing.flows = flows.finish();
-    let collectives = ops.finish(&mut capture);
-    add_calls(&collectives, &mut capture);
-    describe(&space, &mut capture);
-    if collectives.unidentified > 0 {
-        let message = format!(
-            "{} ops that may be collectives make no link, since the file does not say which HLO \
-             instruction they ran",
-            collectives.unidentified
-        );
-        capture.notes.push(Note::warning(Code::UnidentifiedOps, message));
-    }
+    let ops = ops.finish(&mut capture);
+    let (launched, global_ids) = (launches.finish(), GlobalIds::of(&space));
+    // A launch says what really ran. A TPU's gives no partition, and the CPU backend's leads to no
+    // device since JAX 0.9.2; there the program's device assignment serves.
+    let executions = Executions::of(&ops, |op| match launched.get(&(op.device, op.program)) {
+        Some(&logical) if logical.is_none_or(|it| it.partition.is_some()) => logical,
+        partial => {
+            let ids = op.program.zip(global_ids.get(op.device));
+            let assigned =
+                ids.and_then(|(program, id)| instructions.programs.assigned(program, id));
+            assigned.or(partial.copied().flatten())
+        }
+    });
+    add_calls(&instructions.collectives, &executions, &dropped, &mut capture);
+    describe(&space, &ops, &mut capture);
+    capture.notes.extend(dropped.warning(&space));
     Ok(capture)
 }
 
@@ -66,12 +90,15 @@ struct Converter<'a> {
     /// Lines of one plane with the same id and name are one lane.
     lanes: FxHashMap<(Device, i64, Sym), LaneId>,
     ops: Ops,
+    instructions: Instructions,
+    launches: Launches,
+    dropped: Dropped,
     counters: Counters,
     flows: Flows,
 }
 
 /// The line being read.
-struct Row {
+struct LineInfo {
     device: Device,
     id: i64,
     content: Content,
@@ -80,10 +107,10 @@ struct Row {
 
 /// An event with its metadata looked up.
 struct Event<'a> {
-    kind: &'a Kind,
+    event_type: &'a EventType,
     span: Span,
-    tags: Tags,
-    /// Its own stats, without those of its kind.
+    known: KnownStats,
+    /// Its own stats, without those of its type.
     stats: &'a [(Sym, Value)],
 }
 
@@ -94,47 +121,53 @@ impl Converter<'_> {
         }
         let Capture { strings, args, .. } = &mut self.capture;
         let names = StatNames::new(plane, strings, self.options.draw);
-        let mut kinds = FxHashMap::default();
+        let mut event_types = FxHashMap::default();
         for entry in &plane.event_metadata {
             if entry.value.stats.len() > MAX_SHARED_STATS {
                 let cause = format!("an event's metadata has more than {MAX_SHARED_STATS} stats");
                 return Err(ReadError::new(self.path, cause, "Check that a profiler wrote it"));
             }
-            kinds.insert(entry.key, Kind::new(&entry.value, &names, strings, args));
+            event_types.insert(entry.key, EventType::new(&entry.value, &names, strings, args));
         }
         let (view, group) = lines::heading(plane);
         let group = group.map(|group| strings.intern(&group));
         for (line, content) in lines::contents(plane, view) {
             let name = self.capture.strings.intern(&lines::title(line));
             let lane = Lane { view, group, name, order: 0, domain: Domain::Own };
-            self.line(&Row { device, id: line.id, content, lane }, line, &names, &kinds)?;
+            self.line(
+                &LineInfo { device, id: line.id, content, lane },
+                line,
+                &names,
+                &event_types,
+            )?;
         }
         Ok(())
     }
 
     fn line(
         &mut self,
-        row: &Row,
-        line: &Line,
+        line: &LineInfo,
+        stored_line: &Line,
         names: &StatNames,
-        kinds: &FxHashMap<u64, Kind>,
+        event_types: &FxHashMap<u64, EventType>,
     ) -> Result<(), ReadError> {
-        self.ops.places.next_thread();
-        let unnamed = Kind { name: self.capture.strings.intern("(unnamed)"), ..Kind::default() };
+        self.launches.next_thread();
+        let unnamed =
+            EventType { name: self.capture.strings.intern("(unnamed)"), ..EventType::default() };
         let (mut stored, mut stats) = (wire::Event::default(), Vec::new());
-        for bytes in &line.events {
+        for bytes in &stored_line.events {
             stored.clear();
             stored.merge(bytes.clone()).map_err(|error| damaged(self.path, &error))?;
-            let kind = kinds.get(&stored.metadata_id).unwrap_or(&unnamed);
-            let mut tags = kind.tags;
+            let event_type = event_types.get(&stored.metadata_id).unwrap_or(&unnamed);
+            let mut known = event_type.known;
             stats.clear();
-            names.read(&stored.stats, &mut self.capture.strings, &mut tags, &mut stats);
+            names.read(&stored.stats, &mut self.capture.strings, &mut known, &mut stats);
             self.capture.records.read += 1;
-            match self.time_base.span(line, &stored) {
-                Ok(span) => self.event(row, &Event { kind, span, tags, stats: &stats }),
+            match self.time_base.span(stored_line, &stored) {
+                Ok(span) => self.event(line, &Event { event_type, span, known, stats: &stats }),
                 Err(reason) => {
                     self.capture.records.leave_out(reason, 1);
-                    if runner(row, &tags).is_some() {
+                    if runner(line, &known).is_some() {
                         self.capture.kernel_rows.read += 1;
                         self.capture.kernel_rows.leave_out(reason, 1);
                     }
@@ -144,65 +177,71 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn event(&mut self, row: &Row, event: &Event<'_>) {
-        let Event { kind, span, ref tags, .. } = *event;
+    fn event(&mut self, line: &LineInfo, event: &Event<'_>) {
+        let Event { event_type, span, ref known, .. } = *event;
         self.extent = Some(self.extent.map_or(span, |extent| extent.hull(span)));
-        if let Some((device, engine)) = runner(row, tags) {
-            return self.op(row, event, device, engine);
+        let name = &self.capture.strings[event_type.long_name];
+        if name == dropped::MARKER {
+            self.dropped.mark(line.device, span);
+        } else if let Some((device, engine)) = runner(line, known) {
+            return self.op(line, event, device, engine);
         }
-        if row.content == Content::Samples || tags.counter_value.is_some() {
-            return self.sample(row, event);
+        if line.content == Content::Samples || known.counter_value.is_some() {
+            return self.sample(line, event);
         }
-        let name = &self.capture.strings[kind.long_name];
-        let ends_an_op = row.content == Content::Thread && name.starts_with("end: ");
-        match row.content {
+        let ends_an_op = line.content == Content::Thread && name.starts_with("end: ");
+        match line.content {
             Content::Thread if ends_an_op => {
-                self.ops.end_markers.extend(tags.consumes().map(|key| (key, span.start)));
+                self.ops.end_markers.extend(known.consumes().map(|key| (key, span.start)));
             }
-            Content::Thread => self.ops.places.host_event(tags, span),
+            Content::Thread => self.launches.host_event(known, span),
             Content::Modules => {
                 if let (Some(id), Some(replica)) =
-                    (self.ops.programs.learn_name(name), tags.replica)
+                    (self.instructions.programs.learn_name(name), known.replica)
                 {
-                    let place = Place { replica, partition: tags.partition };
-                    self.ops.places.record((row.device, Some(id)), place);
+                    let logical = LogicalDevice { replica, partition: known.partition };
+                    self.launches.record((line.device, Some(id)), logical);
                 }
             }
             _ => {}
         }
-        let slice = self.draw(row.device, row, event);
+        let slice = self.draw(line.device, line, event);
         if let Some(slice) = slice.filter(|_| !ends_an_op && self.draws_flows()) {
-            let launch = tags.correlation.filter(|_| row.content == Content::Thread);
+            let launch = known.correlation.filter(|_| line.content == Content::Thread);
             self.flows.cause(launch.map(FlowKey::Correlation), span.start, slice);
-            self.flows.cause(tags.produces(), span.start, slice);
-            self.flows.effect(tags.consumes(), span.start, slice);
+            self.flows.cause(known.produces(), span.start, slice);
+            self.flows.effect(known.consumes(), span.start, slice);
         }
     }
 
-    fn op(&mut self, row: &Row, event: &Event<'_>, device: Device, engine: Engine) {
-        let Event { kind, span, ref tags, .. } = *event;
-        let slice = self.draw(device, row, event);
+    fn op(&mut self, line: &LineInfo, event: &Event<'_>, device: Device, engine: Engine) {
+        let Event { event_type, span, ref known, .. } = *event;
+        let slice = self.draw(device, line, event);
         if let Some(slice) = slice.filter(|_| self.draws_flows()) {
-            self.flows.effect(tags.correlation.map(FlowKey::Correlation), span.start, slice);
-            self.flows.effect(tags.consumes(), span.start, slice);
-            self.flows.cause(tags.produces(), span.start, slice);
+            self.flows.effect(known.correlation.map(FlowKey::Correlation), span.start, slice);
+            self.flows.effect(known.consumes(), span.start, slice);
+            self.flows.cause(known.produces(), span.start, slice);
         }
         let on_cpu = engine == Engine::Threads;
         if on_cpu {
-            self.ops.places.cpu_op(device, tags, span);
+            self.launches.cpu_op(device, known, span);
         }
-        let step = self.ops.step(kind, tags, engine, &mut self.capture.strings);
-        if step != Step::Control {
+        let role = self.instructions.role(event_type, known, engine, &mut self.capture.strings);
+        if let OpRole::Whole(_) | OpRole::OwnKernel(_) = role {
+            self.launches.kernel(device, known);
+        }
+        if role != OpRole::Control {
             self.capture.kernel_rows.read += 1;
-            let (run, end_marker) = if on_cpu { (tags.run, tags.produces()) } else { (None, None) };
-            let (name, program) = (kind.name, tags.program);
+            let (run, end_marker) =
+                if on_cpu { (known.run, known.produces()) } else { (None, None) };
+            let (name, program) = (event_type.name, known.program);
             self.ops.all.push(Op {
                 name,
                 span,
                 slice,
                 device,
                 engine,
-                step,
+                role,
                 program,
                 run,
                 end_marker,
@@ -210,44 +249,44 @@ impl Converter<'_> {
         }
     }
 
-    fn sample(&mut self, row: &Row, event: &Event<'_>) {
-        let values: Vec<_> = match event.tags.counter_value {
+    fn sample(&mut self, line: &LineInfo, event: &Event<'_>) {
+        let values: Vec<_> = match event.known.counter_value {
             Some(value) => vec![(None, value)],
             None => counters::values(event.stats, &self.capture.strings).collect(),
         };
         self.capture.records.leave_out("sample_without_value", values.is_empty().into());
         for (series, value) in values.into_iter().filter(|_| self.options.draw) {
-            let Lane { view, group, .. } = row.lane;
-            let track = Track { view, group, name: event.kind.name, series };
+            let Lane { view, group, .. } = line.lane;
+            let track = Track { view, group, name: event.event_type.name, series };
             self.counters.add(track, event.span.start, value);
         }
     }
 
-    fn draw(&mut self, device: Device, row: &Row, event: &Event<'_>) -> Option<SliceId> {
+    fn draw(&mut self, device: Device, line: &LineInfo, event: &Event<'_>) -> Option<SliceId> {
         if !self.options.draw {
             return None;
         }
         let Capture { strings, args, drawing: Drawing { lanes, slices, .. }, .. } =
             &mut self.capture;
-        let lane = *self.lanes.entry((device, row.id, row.lane.name)).or_insert_with(|| {
+        let lane = *self.lanes.entry((device, line.id, line.lane.name)).or_insert_with(|| {
             lanes.push(match device {
-                Device::Plane(_) => row.lane,
+                Device::Plane(_) => line.lane,
                 Device::Cpu(ordinal) => {
                     let group = Some(strings.intern(&format!("CPU {ordinal}")));
-                    Lane { view: View::Worker, group, ..row.lane }
+                    Lane { view: View::Worker, group, ..line.lane }
                 }
             })
         });
-        let Event { kind, span, ref tags, stats } = *event;
+        let Event { event_type, span, ref known, stats } = *event;
         let args = match stats {
-            [] => kind.stored_args,
-            _ => args.add(kind.args.iter().chain(stats).copied()),
+            [] => event_type.stored_args,
+            _ => args.add(event_type.args.iter().chain(stats).copied()),
         };
-        let category = tags.hlo_category.unwrap_or_default();
+        let category = known.hlo_category.unwrap_or_default();
         Some(slices.push(Slice {
             span,
             lane,
-            name: kind.name,
+            name: event_type.name,
             category,
             args,
             subject: Subject::None,
@@ -268,39 +307,12 @@ impl Converter<'_> {
 }
 
 /// What ran an event, if it is an op. A GPU's launch calls name their op too, but no device.
-fn runner(row: &Row, tags: &Tags) -> Option<(Device, Engine)> {
-    match row.content {
-        Content::Ops(engine) => Some((row.device, engine)),
-        Content::Thread if tags.hlo_op.is_some() && tags.correlation.is_none() => {
-            Some((Device::Cpu(tags.device?), Engine::Threads))
+fn runner(line: &LineInfo, known: &KnownStats) -> Option<(Device, Engine)> {
+    match line.content {
+        Content::Ops(engine) => Some((line.device, engine)),
+        Content::Thread if known.hlo_op.is_some() && known.correlation.is_none() => {
+            Some((Device::Cpu(known.device?), Engine::Threads))
         }
         _ => None,
-    }
-}
-
-/// Adds what the file says of itself, and what it lacks.
-fn describe(space: &Space, capture: &mut Capture) {
-    let models =
-        space.planes.iter().filter_map(|plane| match plane.stat("device_type_string")? {
-            StatValue::Text(model) => Some(text(model)),
-            _ => None,
-        });
-    let models: BTreeSet<_> = models.collect();
-    capture.facts.extend(models.into_iter().map(|model| ("device", model.into_owned())));
-    let mut complaints = space.errors.iter().chain(&space.warnings);
-    if let Some(first) = complaints.next() {
-        let more = match complaints.count() {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
-        let message = format!("the profiler reported {:?}{more}", text(first));
-        capture.notes.push(Note::warning(Code::ProfilerReported, message));
-    }
-    if capture.executions.is_empty() {
-        capture.notes.push(Note::warning(
-            Code::NoDeviceOps,
-            "the file records no device ops, so there are no kernels or collectives to report \
-             (on the CPU backend, JAX 0.8 records them and 0.6 does not)",
-        ));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use swimlane_clock::Ticks;
 use swimlane_model::{Counter, Domain, Strings, Sym, Value, View};
 
-use super::catalog::number;
+use super::metadata::number;
 
 /// Whether every event of the line called `name` is a sample.
 pub(super) fn is_counter_line(name: &str) -> bool {

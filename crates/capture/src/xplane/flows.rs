@@ -3,7 +3,7 @@
 use swimlane_clock::Ticks;
 use swimlane_model::{Flow, FlowKind, SliceId};
 
-use super::catalog::Tags;
+use super::metadata::KnownStats;
 
 /// What the two ends of an arrow have in common.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +14,7 @@ pub(super) enum FlowKey {
     Context(u64, u64),
 }
 
-impl Tags {
+impl KnownStats {
     pub(super) fn produces(&self) -> Option<FlowKey> {
         Some(FlowKey::Context(self.producer_type.unwrap_or(0), self.producer?))
     }

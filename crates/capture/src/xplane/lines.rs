@@ -3,7 +3,7 @@
 use swimlane_model::View;
 
 use super::counters::is_counter_line;
-use super::ops::Engine;
+use super::devices::Engine;
 use super::wire::{Line, Plane, text};
 
 /// What the events of a line are.

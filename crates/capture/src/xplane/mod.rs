@@ -2,18 +2,24 @@
 //!
 //! A file is one process, and so one rank. It has a plane for the host and one for each device; a
 //! plane has a line for each thread or stream. `probe` finds a file's host and profiling window,
-//! and `convert` turns it into a capture.
+//! and `convert` turns it into a capture. On the way, `instructions` says which of the devices' `ops`
+//! are collectives, `executions` sorts those by device, and `calls` gives each its replica group.
 
 mod calls;
-mod catalog;
 mod clock;
 mod convert;
 mod counters;
+mod devices;
+mod dropped;
+mod executions;
 mod flows;
 mod hlo;
+mod instructions;
+mod launches;
 mod lines;
+mod metadata;
+mod notes;
 mod ops;
-mod places;
 mod probe;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,10 @@ use std::sync::Arc;
 
 use swimlane_model::{CommCall, Group, Operation, SequenceKey};
 
+/// An inferred number counts up from a hash, which processes that compiled a program in different
+/// ways do not share. No member begins to record this many calls after another.
+const MAX_LEAD: u64 = 1 << 20;
+
 /// All members' calls in one group, or the sends from one rank to another and their receives.
 pub(super) struct Channel<'a> {
     /// Its name in messages.
@@ -52,7 +56,11 @@ impl<'a> Channel<'a> {
     }
 
     pub(super) fn numbering(&self) -> Numbering {
+        let firsts = || self.members.iter().filter_map(|it| it.calls.first()?.turn.number());
+        let seeds_differ =
+            firsts().max().zip(firsts().min()).is_some_and(|(a, b)| a - b > MAX_LEAD);
         let mut each = self.calls().map(|(_, call)| match call.turn {
+            SequenceKey::Inferred(_) if seeds_differ => Numbering::None,
             SequenceKey::Recorded(_) | SequenceKey::Inferred(_) => Numbering::Shared,
             SequenceKey::SinceRecordingBegan(_) => Numbering::SinceRecordingBegan,
             SequenceKey::InOrder | SequenceKey::OwnCount(_) => Numbering::None,

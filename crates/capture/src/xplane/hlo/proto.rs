@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use prost::Message;
 use prost::bytes::Bytes;
-
-use super::{Collective, Groups, Role};
 use swimlane_model::Operation;
+
+use super::mesh::{self, AxisRef};
+use super::replica_groups::Groups;
+use super::role::{Collective, Role};
+use crate::xplane::devices::LogicalDevice;
 
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Hlo {
@@ -18,6 +21,15 @@ pub(crate) struct Hlo {
 pub(crate) struct Module {
     #[prost(message, repeated, tag = "3")]
     pub(crate) computations: Vec<Computation>,
+    #[prost(message, required, tag = "15")]
+    pub(crate) device_assignment: DeviceAssignment,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct DeviceAssignment {
+    /// For each partition, the global id of the device of each replica.
+    #[prost(message, repeated, tag = "3")]
+    pub(crate) partitions: Vec<ReplicaGroup>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -56,9 +68,58 @@ pub(crate) struct Instruction {
     pub(crate) collective_device_list: Option<DeviceList>,
     #[prost(message, optional, tag = "92")]
     pub(crate) iota_collective_device_list: Option<IotaList>,
-    /// Groups given by the axes of a mesh, which are not read.
-    #[prost(bytes = "bytes", optional, tag = "93")]
-    pub(crate) mesh_axes: Option<Bytes>,
+    #[prost(message, optional, tag = "93")]
+    pub(crate) mesh_axes: Option<MeshAxes>,
+    #[prost(bool, tag = "100")]
+    pub(crate) has_dynamic_root: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct MeshAxes {
+    #[prost(message, required, tag = "1")]
+    pub(crate) mesh: Mesh,
+    #[prost(message, repeated, tag = "2")]
+    pub(crate) axes: Vec<NamedAxis>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Mesh {
+    #[prost(message, repeated, tag = "1")]
+    pub(crate) axes: Vec<MeshAxis>,
+    #[prost(uint64, repeated, tag = "2")]
+    pub(crate) device_ids: Vec<u64>,
+    #[prost(message, optional, tag = "3")]
+    pub(crate) iota_transform: Option<IotaTransform>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct MeshAxis {
+    #[prost(uint64, tag = "2")]
+    pub(crate) size: u64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct IotaTransform {
+    #[prost(uint64, repeated, tag = "1")]
+    pub(crate) dimensions: Vec<u64>,
+    #[prost(uint64, repeated, tag = "2")]
+    pub(crate) order: Vec<u64>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct NamedAxis {
+    #[prost(uint32, tag = "1")]
+    pub(crate) index: u32,
+    #[prost(message, optional, tag = "2")]
+    pub(crate) sub_axis: Option<SubAxis>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct SubAxis {
+    #[prost(uint64, tag = "1")]
+    pub(crate) size_before: u64,
+    #[prost(uint64, tag = "2")]
+    pub(crate) size: u64,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -103,12 +164,28 @@ pub(crate) struct SourceTarget {
     pub(crate) target: u64,
 }
 
-/// The roles of a program's instructions by name, apart from the plain ones.
-pub(super) fn roles(encoded: Bytes) -> Option<BTreeMap<String, Role>> {
+/// What is kept of a program.
+pub(super) struct Program {
+    /// The roles of its instructions by name, apart from the plain ones.
+    pub(super) roles: BTreeMap<String, Role>,
+    /// The devices that run it, by their global ids.
+    pub(super) assignment: BTreeMap<u64, LogicalDevice>,
+}
+
+pub(super) fn decode(encoded: Bytes) -> Option<Program> {
+    let Module { computations, device_assignment } = Hlo::decode(encoded).ok()?.module;
+    let devices = device_assignment.partitions.into_iter().zip(0..).flat_map(|(it, partition)| {
+        let device = move |replica| LogicalDevice { replica, partition: Some(partition) };
+        it.ids.into_iter().zip((0..).map(device))
+    });
+    Some(Program { roles: roles(computations), assignment: devices.collect() })
+}
+
+fn roles(computations: Vec<Computation>) -> BTreeMap<String, Role> {
     let mut roles = BTreeMap::new();
     // A computation comes before its callers.
     let mut roots = BTreeMap::new();
-    for computation in Hlo::decode(encoded).ok()?.module.computations {
+    for computation in computations {
         let instructions = &computation.instructions;
         let names: BTreeMap<_, _> = instructions.iter().map(|op| (op.id, &op.name)).collect();
         for op in instructions {
@@ -116,6 +193,8 @@ pub(super) fn roles(encoded: Bytes) -> Option<BTreeMap<String, Role>> {
             let callee = op.called_computation_ids.first().and_then(|id| roots.get(id));
             let role = match callee {
                 Some(wrapped) if op.opcode == "async-start" => Role::Start(Clone::clone(wrapped)),
+                // A GPU can compile a collective into a kernel of its own.
+                Some(wrapped) if op.opcode == "fusion" => Role::Whole(Clone::clone(wrapped)),
                 _ => Role::of(&op.opcode, |operation| op.collective(operation), operand),
             };
             if let Role::Whole(collective) = &role
@@ -128,7 +207,7 @@ pub(super) fn roles(encoded: Bytes) -> Option<BTreeMap<String, Role>> {
             }
         }
     }
-    Some(roles)
+    roles
 }
 
 impl Instruction {
@@ -136,11 +215,19 @@ impl Instruction {
         let pairs = self.source_target_pairs.iter().map(|pair| vec![pair.source, pair.target]);
         let groups =
             if operation == Operation::Send { Groups::listed(pairs) } else { self.groups() };
-        let has_channel = self.channel_id > 0;
-        Collective { operation, groups, has_channel, is_empty: self.shape.has_empty_array() }
+        Collective {
+            operation,
+            groups,
+            has_channel: self.channel_id > 0,
+            is_empty: self.shape.has_empty_array(),
+            has_dynamic_root: self.has_dynamic_root,
+        }
     }
 
     fn groups(&self) -> Groups {
+        if let Some(mesh_axes) = &self.mesh_axes {
+            return mesh_axes.groups().unwrap_or(Groups::Unknown);
+        }
         let list = self.collective_device_list.as_ref();
         let iota = self.iota_collective_device_list.as_ref().or_else(|| list?.iota.as_ref());
         let listed = |groups: &[ReplicaGroup]| Groups::listed(groups.iter().map(|g| g.ids.clone()));
@@ -149,10 +236,26 @@ impl Instruction {
                 Groups::iota(iota.count, iota.size, iota.dimensions.clone(), &iota.order)
             }
             _ if !self.replica_groups.is_empty() => listed(&self.replica_groups),
-            (None, Some(list)) if self.mesh_axes.is_none() => listed(&list.replica_groups),
+            (None, Some(list)) => listed(&list.replica_groups),
             // An empty list means everyone only where the groups cannot be in another field.
-            (None, _) => Groups::Unknown,
+            (None, None) => Groups::Unknown,
         }
+    }
+}
+
+impl MeshAxes {
+    fn groups(&self) -> Option<Groups> {
+        let Mesh { axes, device_ids, iota_transform } = &self.mesh;
+        let layout = match iota_transform {
+            _ if !device_ids.is_empty() => Some(Groups::listed([device_ids.clone()])),
+            Some(iota) => Some(Groups::transposed(iota.dimensions.clone(), &iota.order)),
+            None => None,
+        };
+        let named = self.axes.iter().map(|it| AxisRef {
+            axis: it.index as usize,
+            part: it.sub_axis.as_ref().map(|part| (part.size_before, part.size)),
+        });
+        mesh::groups(&Vec::from_iter(axes.iter().map(|it| it.size)), layout, &Vec::from_iter(named))
     }
 }
 

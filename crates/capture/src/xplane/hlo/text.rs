@@ -1,8 +1,11 @@
 //! Instructions as text, which is how a TPU names its events:
 //! `%name = f32[8]{0} all-reduce(f32[8]{0} %x), channel_id=1, replica_groups={{0,1},{2,3}}`.
 
-use super::{Collective, Groups, Role};
 use swimlane_model::Operation;
+
+use super::mesh::{self, AxisRef};
+use super::replica_groups::{Groups, MAX_DIMENSIONS};
+use super::role::{Collective, Role};
 
 pub(crate) fn instruction_name(instruction: &str) -> Option<&str> {
     Some(instruction.strip_prefix('%')?.split_once(" = ")?.0)
@@ -19,9 +22,11 @@ pub(super) fn role(instruction: &str) -> Option<Role> {
             if operation == Operation::Send { "source_target_pairs" } else { "replica_groups" };
         Collective {
             operation,
-            groups: attribute(attributes, key).and_then(groups).unwrap_or(Groups::Unknown),
-            has_channel: attribute(attributes, "channel_id").is_some(),
+            groups: from_attribute(attributes, key).and_then(groups).unwrap_or(Groups::Unknown),
+            has_channel: from_attribute(attributes, "channel_id").is_some(),
             is_empty: has_empty_array(shape),
+            has_dynamic_root: from_attribute(attributes, "has_dynamic_root")
+                .is_some_and(|it| it.starts_with("true")),
         }
     };
     let operand = || Some(call.split_once('%')?.1.split([',', ')']).next()?.to_owned());
@@ -42,18 +47,23 @@ fn split_outside_brackets(text: &str, separator: char) -> (&str, &str) {
     parts.unwrap_or((text, ""))
 }
 
-fn attribute<'a>(mut attributes: &'a str, key: &str) -> Option<&'a str> {
+/// The value of the attribute `key`, with the attributes after it: a mesh has a comma of its own.
+fn from_attribute<'a>(mut attributes: &'a str, key: &str) -> Option<&'a str> {
     while !attributes.is_empty() {
-        let (first, rest) = split_outside_brackets(attributes, ',');
-        match first.trim().split_once('=') {
-            Some((name, value)) if name == key => return Some(value),
-            _ => attributes = rest,
+        match attributes.trim_start().strip_prefix(key).and_then(|rest| rest.strip_prefix('=')) {
+            Some(value) => return Some(value),
+            None => attributes = split_outside_brackets(attributes, ',').1,
         }
     }
     None
 }
 
-fn groups(value: &str) -> Option<Groups> {
+/// The groups at the start of `text`.
+fn groups(text: &str) -> Option<Groups> {
+    if let Some(mesh) = text.strip_prefix("mesh[") {
+        return mesh_groups(mesh);
+    }
+    let (value, _) = split_outside_brackets(text, ',');
     if value == "{}" {
         return Some(Groups::All);
     }
@@ -62,14 +72,52 @@ fn groups(value: &str) -> Option<Groups> {
         let lists = lists.map(|list| numbers(list.trim_end_matches(['}', ',', ' '])));
         return lists.collect::<Option<Vec<_>>>().map(Groups::listed);
     }
-    let (outer, rest) = value.strip_prefix('[')?.split_once("]<=[")?;
-    let (dimensions, transposition) = rest.split_once(']')?;
-    let order = match transposition {
-        "" => Vec::new(),
-        _ => numbers(transposition.strip_prefix("T(")?.strip_suffix(')')?)?,
-    };
+    let (outer, rest) = value.strip_prefix('[')?.split_once("]<=")?;
     let [count, size] = numbers(outer)?.try_into().ok()?;
-    Some(Groups::iota(count, size, numbers(dimensions)?, &order))
+    let (dimensions, order) = transposition(rest)?;
+    Some(Groups::iota(count, size, dimensions, &order))
+}
+
+/// The groups of `'x'=4,'y'=2], device_ids=(...) {'x':(1)2,'y'}`, in which the ids are optional.
+fn mesh_groups(text: &str) -> Option<Groups> {
+    let (axes, rest) = text.split_once(']')?;
+    let (ids, named) = rest.split_once('}')?.0.split_once('{')?;
+    let axes = axes.splitn(MAX_DIMENSIONS + 1, ',').map(|axis| {
+        let (name, size) = axis.trim().rsplit_once('=')?;
+        Some((name, size.parse::<u64>().ok()?))
+    });
+    let (names, sizes): (Vec<_>, Vec<_>) = axes.collect::<Option<_>>()?;
+    let layout = match ids.trim() {
+        "" => None,
+        ids => {
+            let ids = ids.strip_prefix(", device_ids=(")?.strip_suffix(')')?;
+            let iota = transposition(ids)
+                .map(|(dimensions, order)| Groups::transposed(dimensions, &order));
+            Some(iota.or_else(|| Some(Groups::listed([numbers(ids)?])))?)
+        }
+    };
+    let axis_ref = |text: &str| {
+        let (name, part) = match text.split_once(":(") {
+            Some((name, part)) => {
+                let (before, size) = part.split_once(')')?;
+                (name, Some((before.parse().ok()?, size.parse().ok()?)))
+            }
+            None => (text, None),
+        };
+        Some(AxisRef { axis: names.iter().position(|&it| it == name)?, part })
+    };
+    let named: Vec<_> = named.split(',').map(|it| axis_ref(it.trim())).collect::<Option<_>>()?;
+    mesh::groups(&sizes, layout, &named)
+}
+
+/// The dimensions and their order in `[2,4]T(1,0)`. The order is empty in a plain `[2,4]`.
+fn transposition(text: &str) -> Option<(Vec<u64>, Vec<u64>)> {
+    let (dimensions, order) = text.strip_prefix('[')?.split_once(']')?;
+    let order = match order {
+        "" => Vec::new(),
+        _ => numbers(order.strip_prefix("T(")?.strip_suffix(')')?)?,
+    };
+    Some((numbers(dimensions)?, order))
 }
 
 fn numbers(list: &str) -> Option<Vec<u64>> {
@@ -100,7 +148,11 @@ mod tests {
         );
         let groups = Groups::iota(4, 2, vec![2, 4], &[1, 0]);
         let operation = Operation::AllReduce;
-        assert_eq!(found, Collective { operation, groups, has_channel: true, is_empty: false });
+        let (has_channel, is_empty, has_dynamic_root) = (true, false, false);
+        assert_eq!(
+            found,
+            Collective { operation, groups, has_channel, is_empty, has_dynamic_root }
+        );
         assert_eq!(role("%all-reduce.1 = f32[] fusion(f32[] %all-reduce)"), Some(Role::Plain));
         assert_eq!(role("%x = f32[4] ragged-all-to-all(f32[4] %y)"), Some(Role::Plain));
         assert_eq!(role("%w = (s32[], f32[4]) while((s32[], f32[4]) %t)"), Some(Role::Control));
@@ -122,9 +174,38 @@ mod tests {
             groups(", replica_groups={{0,2}, {1,3}}"),
             Groups::listed([vec![0, 2], vec![1, 3]])
         );
-        for attributes in ["", ", replica_groups={{0,1},{2,", ", replica_groups=mesh[x=2,y=2] {x}"]
-        {
+        for attributes in [
+            "",
+            ", replica_groups={{0,1},{2,",
+            ", replica_groups=mesh[x=2,y=2] {z}",
+            ", replica_groups=mesh[x=2,y=0] {x}",
+            ", replica_groups=mesh[x=6] {x:(1)4}",
+            ", replica_groups=mesh[x=2] {x:(2)2}",
+            ", replica_groups=mesh[x=2] {x:(0)2}",
+            ", replica_groups=mesh[x=2,y=2], device_ids=(0,1,1,2) {x}",
+            ", replica_groups=mesh[x=2,y=2], reversed {x}",
+        ] {
             assert_eq!(groups(attributes), Groups::Unknown, "{attributes}");
+        }
+    }
+
+    #[test]
+    fn groups_by_mesh_axes_equal_their_expansion() {
+        let groups = |it| {
+            collective(&format!("%a = f32[4] all-reduce(%x), replica_groups={it}, a={{0}}")).groups
+        };
+        for (mesh, listed) in [
+            ("mesh[x=2,y=2] {x}", "{{0,2},{1,3}}"),
+            ("mesh['x'=2,'y'=3] {'y'}", "{{0,1,2},{3,4,5}}"),
+            ("mesh['x'=2,'y'=1] {'y'}", "{{0},{1}}"),
+            ("mesh['x'=2,'y'=2,'z'=2] {'z','x'}", "{{0,4,1,5},{2,6,3,7}}"),
+            ("mesh['x'=8] {'x':(2)2}", "{{0,2},{1,3},{4,6},{5,7}}"),
+            ("mesh['x'=8] {'x':(4)2,'x':(1)2}", "{{0,4,1,5},{2,6,3,7}}"),
+            ("mesh['x'=2,'y'=2], device_ids=(3,0,1,2) {'x'}", "{{3,1},{0,2}}"),
+            ("mesh['x'=2,'y'=3], device_ids=([3,2]T(1,0)) {'y'}", "{{0,2,4},{1,3,5}}"),
+        ] {
+            let positions = |groups: Groups| Vec::from_iter((0..10).map(|id| groups.positions(id)));
+            assert_eq!(positions(groups(mesh)), positions(groups(listed)), "{mesh}");
         }
     }
 

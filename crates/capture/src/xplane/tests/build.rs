@@ -5,7 +5,7 @@ use std::path::Path;
 use prost::Message;
 use prost::bytes::Bytes;
 
-use crate::xplane::hlo::proto::{Computation, Hlo, Module};
+use crate::xplane::hlo::proto::{Computation, DeviceAssignment, Hlo, Module, ReplicaGroup};
 use crate::xplane::wire::{Entry, Event, Line, Metadata, Plane, Space, Stat, StatValue};
 
 pub(super) const START: i64 = 1_790_000_000_000_000_000;
@@ -55,6 +55,12 @@ impl SpaceBuilder {
         self
     }
 
+    pub(super) fn plane_stat(mut self, name: &str, value: StatValue) -> Self {
+        let stats = self.stats(&[(name, value)]);
+        self.last_plane().stats.extend(stats);
+        self
+    }
+
     pub(super) fn line(self, name: &str) -> Self {
         self.line_from(name, 0)
     }
@@ -81,7 +87,14 @@ impl SpaceBuilder {
 
     /// Adds the `Hlo Proto` of the program `step`.
     pub(super) fn program(self, computations: Vec<Computation>) -> Self {
-        let encoded = Hlo { module: Module { computations } }.encode_to_vec();
+        self.assigned_program(computations, &[])
+    }
+
+    /// The same, with the global id of each partition's device.
+    pub(super) fn assigned_program(self, computations: Vec<Computation>, devices: &[u64]) -> Self {
+        let partitions = devices.iter().map(|&id| ReplicaGroup { ids: vec![id] }).collect();
+        let device_assignment = DeviceAssignment { partitions };
+        let encoded = Hlo { module: Module { computations, device_assignment } }.encode_to_vec();
         let mut space = self.plane("/host:metadata");
         let stats = space.stats(&[("Hlo Proto", StatValue::Blob(encoded.into()))]);
         let value =

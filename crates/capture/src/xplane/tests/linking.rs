@@ -1,14 +1,18 @@
 //! Which collectives make links, and between whom.
 
+use prost::Message;
 use swimlane_model::{LinkKind, TaskId};
 use swimlane_timeline::{Basis, Link, Member, Unjudged};
 
 use super::build::{PROGRAM, START, SpaceBuilder, id, text};
 use super::codes;
 use crate::DispatchCaptures;
+use crate::xplane::devices::CoreDetails;
 use crate::xplane::hlo::proto::{
-    Computation, DeviceList, Instruction, IotaList, ReplicaGroup, Shape, SourceTarget,
+    Computation, DeviceList, Instruction, IotaList, IotaTransform, Mesh, MeshAxes, MeshAxis,
+    NamedAxis, ReplicaGroup, Shape, SourceTarget, SubAxis,
 };
+use crate::xplane::wire::StatValue;
 
 const HASHED: u64 = 900_000_000;
 
@@ -227,7 +231,7 @@ fn groups_in_an_unknown_field_are_not_taken_for_everyone() {
     let everyone = instruction("all-reduce", &[]);
     for op in [
         Instruction { collective_device_list: None, ..everyone.clone() },
-        Instruction { mesh_axes: Some(vec![0x0a, 0].into()), ..everyone },
+        Instruction { mesh_axes: Some(MeshAxes::default()), ..everyone },
     ] {
         let loaded = load([cpu(&op, &[0], &[HASHED]), cpu(&op, &[1], &[HASHED])]);
         assert_eq!((links(&loaded), codes(&loaded.notes)), (vec![], vec!["unlinked_collectives"]));
@@ -241,4 +245,133 @@ fn a_lone_process_waits_only_in_collectives_that_reach_beyond_it() {
     assert_eq!(waits(&among(&[0, 1])), [0]);
     let part = among(&[0, 1, 2, 3]);
     assert_eq!((waits(&part), part.notes), (vec![2], vec![]));
+}
+
+#[test]
+fn a_reduce_ends_at_its_first_member_and_a_dynamic_root_gives_no_link() {
+    let both = |op: &Instruction| load([cpu(op, &[0], &[HASHED]), cpu(op, &[1], &[HASHED])]);
+    assert_eq!(
+        links(&both(&instruction("collective-reduce", &[&[1, 0]]))),
+        ["r0: 0 -> _, r1: _ -> 1"]
+    );
+    for opcode in ["collective-reduce", "collective-broadcast"] {
+        let op = Instruction { has_dynamic_root: true, ..instruction(opcode, &[&[1, 0]]) };
+        let as_text = format!(
+            "%a = f32[2] {opcode}(%x, %r), replica_groups={{{{1,0}}}}, has_dynamic_root=true"
+        );
+        for loaded in [both(&op), load([0, 1].map(|replica| tpu(replica, &[&as_text])))] {
+            assert_eq!(
+                (links(&loaded), codes(&loaded.notes)),
+                (vec![], vec!["unlinked_collectives"])
+            );
+            assert_eq!(waits(&loaded), [1, 1]);
+        }
+    }
+}
+
+#[test]
+fn mesh_axes_give_the_groups_in_each_of_their_forms() {
+    let mesh = |sizes: &[u64]| Mesh {
+        axes: sizes.iter().map(|&size| MeshAxis { size }).collect(),
+        ..Mesh::default()
+    };
+    let transposed = Some(IotaTransform { dimensions: vec![2, 2], order: vec![1, 0] });
+    for (mesh, index, sub_axis) in [
+        (mesh(&[2, 2]), 0, None),
+        (mesh(&[4]), 0, Some(SubAxis { size_before: 1, size: 2 })),
+        (Mesh { device_ids: vec![0, 2, 1, 3], ..mesh(&[2, 2]) }, 1, None),
+        (Mesh { iota_transform: transposed, ..mesh(&[2, 2]) }, 1, None),
+    ] {
+        let mesh_axes = Some(MeshAxes { mesh, axes: vec![NamedAxis { index, sub_axis }] });
+        let op = Instruction { mesh_axes, ..instruction("all-reduce", &[]) };
+        let loaded = load([0, 1, 2, 3].map(|partition| cpu(&op, &[partition], &[HASHED])));
+        assert_eq!(links(&loaded), ["r0: 0, r2: 2", "r1: 1, r3: 3"], "{op:?}");
+    }
+}
+
+#[test]
+fn the_device_assignment_places_a_tpu_whose_chip_has_one_core() {
+    let op = "%a = f32[2] all-reduce(%x), channel_id=1, replica_groups=mesh['x'=2,'y'=2] {'y'}";
+    let job = |cores_per_chip: u64| {
+        load([4, 5, 6, 7].map(|global_chip_id| {
+            let global_core_id = global_chip_id * cores_per_chip;
+            let details = CoreDetails { global_chip_id, global_core_id, is_sparse_core: false };
+            (tpu(0, &[op])
+                .plane_stat("core_details", StatValue::Blob(details.encode_to_vec().into())))
+            .assigned_program(vec![], &[4, 7, 5, 6])
+        }))
+    };
+    assert_eq!(links(&job(1)), ["r0: 0, r3: 0", "r1: 0, r2: 0"]);
+    assert_eq!((links(&job(2)), codes(&job(2).notes)), (vec![], vec!["unlinked_collectives"]));
+}
+
+/// A process with one GPU, which is `partition` of `program`. Its `kernels` start at 0, 100...,
+/// and each is given as (name, instruction).
+fn gpu(program: Vec<Computation>, partition: u64, kernels: &[(&str, &str)]) -> SpaceBuilder {
+    let mut space = SpaceBuilder::new().program(program).plane("/device:GPU:0").line("Stream #1");
+    for (&(name, op), n) in kernels.iter().zip(0..) {
+        let stats = [("hlo_op", text(op)), ("program_id", id(PROGRAM)), ("correlation_id", id(7))];
+        space = space.event(name, n * 100, n * 100 + 50, &stats);
+    }
+    (space.plane("/host:CPU").line("python"))
+        .event("Execute", 0, 9, &[("replica", id(0)), ("partition", id(partition))])
+        .event("cuLaunchKernel", 1, 2, &[("correlation_id", id(7))])
+}
+
+#[test]
+fn its_launch_places_a_gpu_in_its_group() {
+    let op = instruction("all-reduce", &[&[0, 1], &[2, 3]]);
+    let loaded =
+        load([0, 2, 3, 1].map(|it| gpu(only(&op), it, &[("ncclDevKernel_AllReduce", "op")])));
+    assert_eq!(links(&loaded), ["r0: 0, r3: 0", "r1: 0, r2: 0"]);
+}
+
+#[test]
+fn xlas_own_kernels_run_a_collective_where_no_library_does() {
+    let op = instruction("all-reduce", &[&[0, 1]]);
+    let inner = Instruction { name: "inner".to_owned(), ..op.clone() };
+    let mut fused = vec![Computation { id: 5, root_id: inner.id, instructions: vec![inner] }];
+    fused.extend(only(&Instruction {
+        called_computation_ids: vec![5],
+        ..instruction("fusion", &[])
+    }));
+    for (kernels, expected, wait_count) in [
+        (
+            &["MemcpyD2D", "one_shot", "one_shot"][..],
+            &["r0: 100, r1: 100", "r0: 200, r1: 200"][..],
+            2,
+        ),
+        (&["pack", "ncclDevKernel_AllReduce", "unpack"], &["r0: 100, r1: 100"], 1),
+        (&["enter", "MemcpyD2D", "sum"], &["r0: 0 -> 200, r1: 0 -> 200"], 2),
+    ] {
+        let kernels = Vec::from_iter(kernels.iter().map(|&name| (name, "op")));
+        for program in [only(&op), fused.clone()] {
+            let loaded = load([0, 1].map(|partition| gpu(program.clone(), partition, &kernels)));
+            assert_eq!(links(&loaded), expected);
+            assert_eq!(waits(&loaded), [wait_count; 2], "{kernels:?}");
+        }
+    }
+    let in_graph = [("all_reduce_start_2", "command_buffer"), ("gemm", "command_buffer")];
+    let loaded = load([0, 1].map(|partition| gpu(only(&op), partition, &in_graph)));
+    assert_eq!(
+        (waits(&loaded), codes(&loaded.captures[0].notes)),
+        (vec![1, 1], vec!["unidentified_ops"])
+    );
+}
+
+#[test]
+fn dropped_events_are_a_warning_and_end_the_counting() {
+    let op = "%a = f32[2] all-reduce(f32[2] %x), channel_id=1, replica_groups=[1,2]<=[2]";
+    let marked = tpu(0, &[op; 3]).line("XLA TraceMe").event("Trace Buffers Dropped", 160, 190, &[]);
+    let loaded = load([marked.clone(), marked]);
+    assert_eq!(links(&loaded), ["r0: 0, r1: 0", "r0: 100, r1: 100"]);
+    assert!(codes(&loaded.notes).contains(&"unlinked_calls"), "{:?}", loaded.notes);
+    assert_eq!(
+        (waits(&loaded), codes(&loaded.captures[0].notes)),
+        (vec![3, 3], vec!["lost_records"])
+    );
+    for (count, expected) in [(0, &[][..]), (9, &["lost_records"])] {
+        let loaded = load([tpu(0, &[op]).plane_stat("dropped_traces", id(count))]);
+        assert_eq!(codes(&loaded.captures[0].notes), expected);
+    }
 }

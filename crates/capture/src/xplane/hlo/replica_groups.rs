@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Real meshes have a handful.
-const MAX_DIMENSIONS: usize = 32;
+pub(super) const MAX_DIMENSIONS: usize = 32;
 
 /// The replica groups of a collective. Its members are logical ids, not device numbers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +15,9 @@ pub(crate) enum Groups {
     /// `[count,size]<=[dimensions]T(order)`: the ids from 0 up, reshaped to `dimensions`, transposed
     /// by `order`, and cut into groups of `size`. It is never expanded.
     Iota { size: u64, dimensions: Vec<u64>, order: Vec<usize> },
+    /// Groups along the axes of a mesh. `layout` is one group, which gives each id its position in
+    /// the mesh, and `by_position` groups those positions.
+    Mesh { layout: Box<Groups>, by_position: Box<Groups> },
     /// In a form that this version cannot read.
     Unknown,
 }
@@ -50,7 +53,7 @@ impl Groups {
         if order.is_empty() {
             order.extend(axes.clone());
         }
-        let total = dimensions.iter().try_fold(1, |total: u64, &length| total.checked_mul(length));
+        let total = product(dimensions.iter().copied());
         let is_valid = axes.len() <= MAX_DIMENSIONS
             && order.len() == axes.len()
             && axes.into_iter().all(|axis| order.contains(&axis))
@@ -58,11 +61,17 @@ impl Groups {
         if is_valid { Self::Iota { size, dimensions, order } } else { Self::Unknown }
     }
 
+    /// One group of the ids from 0 up, reshaped to `dimensions` and transposed by `order`.
+    pub(super) fn transposed(dimensions: Vec<u64>, order: &[u64]) -> Self {
+        Self::iota(1, product(dimensions.iter().copied()).unwrap_or(0), dimensions, order)
+    }
+
     /// How many ids the groups hold, where they say.
     pub(crate) fn ids(&self) -> Option<u64> {
         match self {
             Self::Listed(positions) => Some(positions.chunk_by(|a, b| a.0 == b.0).count() as u64),
             Self::Iota { dimensions, .. } => Some(dimensions.iter().product()),
+            Self::Mesh { by_position, .. } => by_position.ids(),
             Self::All | Self::Unknown => None,
         }
     }
@@ -73,6 +82,7 @@ impl Groups {
             Self::All => true,
             Self::Listed(positions) => positions.iter().all(|(_, it)| it.group == 0),
             Self::Iota { size, .. } => self.ids() == Some(*size),
+            Self::Mesh { by_position, .. } => by_position.is_single(),
             Self::Unknown => false,
         }
     }
@@ -94,9 +104,18 @@ impl Groups {
                     position: position % size,
                 }]
             }
+            Self::Mesh { layout, by_position } => {
+                let in_mesh = layout.positions(id).into_iter();
+                in_mesh.flat_map(|it| by_position.positions(it.position)).collect()
+            }
             _ => Vec::new(),
         }
     }
+}
+
+/// `None` if it overflows.
+pub(super) fn product(lengths: impl IntoIterator<Item = u64>) -> Option<u64> {
+    lengths.into_iter().try_fold(1, u64::checked_mul)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ pub(super) const MAX_SHARED_STATS: usize = 256;
 
 /// The stats that mean something to this reader.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tags {
+pub(super) struct KnownStats {
     pub(super) hlo_op: Option<Sym>,
     pub(super) hlo_module: Option<Sym>,
     pub(super) hlo_category: Option<Sym>,
@@ -27,31 +27,31 @@ pub(super) struct Tags {
     pub(super) counter_value: Option<f64>,
 }
 
-/// Where a stat's value goes in the [`Tags`].
+/// Where a stat's value goes in the [`KnownStats`].
 #[derive(Clone, Copy)]
 enum Slot {
     None,
-    Text(fn(&mut Tags) -> &mut Option<Sym>),
-    Id(fn(&mut Tags) -> &mut Option<u64>),
+    Text(fn(&mut KnownStats) -> &mut Option<Sym>),
+    Id(fn(&mut KnownStats) -> &mut Option<u64>),
     CounterValue,
 }
 
 impl Slot {
     fn of(stat: &str) -> Self {
         match stat {
-            "hlo_op" => Self::Text(|tags| &mut tags.hlo_op),
-            "hlo_module" => Self::Text(|tags| &mut tags.hlo_module),
-            "hlo_category" => Self::Text(|tags| &mut tags.hlo_category),
-            "program_id" => Self::Id(|tags| &mut tags.program),
-            "run_id" => Self::Id(|tags| &mut tags.run),
-            "device_ordinal" => Self::Id(|tags| &mut tags.device),
-            "replica" | "replica_id" => Self::Id(|tags| &mut tags.replica),
-            "partition" => Self::Id(|tags| &mut tags.partition),
-            "correlation_id" => Self::Id(|tags| &mut tags.correlation),
-            "_p" => Self::Id(|tags| &mut tags.producer),
-            "_pt" => Self::Id(|tags| &mut tags.producer_type),
-            "_c" => Self::Id(|tags| &mut tags.consumer),
-            "_ct" => Self::Id(|tags| &mut tags.consumer_type),
+            "hlo_op" => Self::Text(|known| &mut known.hlo_op),
+            "hlo_module" => Self::Text(|known| &mut known.hlo_module),
+            "hlo_category" => Self::Text(|known| &mut known.hlo_category),
+            "program_id" => Self::Id(|known| &mut known.program),
+            "run_id" => Self::Id(|known| &mut known.run),
+            "device_ordinal" => Self::Id(|known| &mut known.device),
+            "replica" | "replica_id" => Self::Id(|known| &mut known.replica),
+            "partition" => Self::Id(|known| &mut known.partition),
+            "correlation_id" => Self::Id(|known| &mut known.correlation),
+            "_p" => Self::Id(|known| &mut known.producer),
+            "_pt" => Self::Id(|known| &mut known.producer_type),
+            "_c" => Self::Id(|known| &mut known.consumer),
+            "_ct" => Self::Id(|known| &mut known.consumer_type),
             "counter_value" => Self::CounterValue,
             _ => Self::None,
         }
@@ -84,28 +84,30 @@ impl StatNames {
         Self { by_id: by_id.collect(), keep_args }
     }
 
-    /// Adds `stats` to `tags` and to `args`. Without `keep_args`, only numbers are added to `args`.
+    /// Adds `stats` to `known` and to `args`. Without `keep_args`, only numbers are added to `args`.
     pub(super) fn read(
         &self,
         stats: &[Stat],
         strings: &mut Strings,
-        tags: &mut Tags,
+        known: &mut KnownStats,
         args: &mut Vec<(Sym, Value)>,
     ) {
         for stat in stats {
-            let (Some(known), Some(stored)) = (self.by_id.get(&stat.metadata_id), &stat.value)
+            let (Some(stat_name), Some(stored)) = (self.by_id.get(&stat.metadata_id), &stat.value)
             else {
                 continue;
             };
-            let wants_text = self.keep_args || matches!(known.slot, Slot::Text(_));
+            let wants_text = self.keep_args || matches!(stat_name.slot, Slot::Text(_));
             let value = self.value(stored, wants_text.then_some(&mut *strings));
-            match (known.slot, value) {
-                (Slot::Text(slot), Some(Value::Text(name))) => *slot(tags) = Some(name),
-                (Slot::Id(slot), _) => *slot(tags) = stored.id(),
-                (Slot::CounterValue, Some(value)) => tags.counter_value = number(value),
+            match (stat_name.slot, value) {
+                (Slot::Text(slot), Some(Value::Text(name))) => *slot(known) = Some(name),
+                (Slot::Id(slot), _) => *slot(known) = stored.id(),
+                (Slot::CounterValue, Some(value)) => known.counter_value = number(value),
                 _ => {}
             }
-            args.extend(value.filter(|_| !known.is_internal).map(|value| (known.name, value)));
+            args.extend(
+                value.filter(|_| !stat_name.is_internal).map(|value| (stat_name.name, value)),
+            );
         }
     }
 
@@ -135,18 +137,18 @@ pub(super) fn number(value: Value) -> Option<f64> {
 
 /// What all events with one metadata id share.
 #[derive(Default)]
-pub(super) struct Kind {
+pub(super) struct EventType {
     /// The short name.
     pub(super) name: Sym,
     /// The full name, which for a TPU op is its HLO instruction.
     pub(super) long_name: Sym,
-    pub(super) tags: Tags,
+    pub(super) known: KnownStats,
     pub(super) args: Vec<(Sym, Value)>,
     /// The same arguments, stored once for the events that add none.
     pub(super) stored_args: ArgsId,
 }
 
-impl Kind {
+impl EventType {
     pub(super) fn new(
         metadata: &Metadata,
         names: &StatNames,
@@ -154,15 +156,15 @@ impl Kind {
         store: &mut Args,
     ) -> Self {
         let long_name = strings.intern(&text(&metadata.name));
-        let mut kind = Self { name: long_name, long_name, ..Self::default() };
+        let mut event_type = Self { name: long_name, long_name, ..Self::default() };
         if !metadata.display_name.is_empty() && metadata.display_name != metadata.name {
-            kind.name = strings.intern(&text(&metadata.display_name));
-            kind.args.push((strings.intern("long_name"), Value::Text(long_name)));
+            event_type.name = strings.intern(&text(&metadata.display_name));
+            event_type.args.push((strings.intern("long_name"), Value::Text(long_name)));
         }
-        names.read(&metadata.stats, strings, &mut kind.tags, &mut kind.args);
+        names.read(&metadata.stats, strings, &mut event_type.known, &mut event_type.args);
         if names.keep_args {
-            kind.stored_args = store.add(kind.args.iter().copied());
+            event_type.stored_args = store.add(event_type.args.iter().copied());
         }
-        kind
+        event_type
     }
 }
