@@ -146,6 +146,16 @@ def test_a_pytorch_trace_is_noticed_under_any_name(project):
     assert project.traces() == ["p/swimlane.pftrace"]
 
 
+def test_a_folder_above_the_watched_one_is_not_merged_for_its_name(project):
+    job.capture("unwatched")
+    event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 5, "dur": 9}
+    trace = {"deviceProperties": [], "traceEvents": [event]}
+    write = f"json.dump({trace}, open('worker1/p/step.json', 'w'))"
+    one_test(project, f"import json; os.makedirs('worker1/p'); {write}")
+    assert project.run("--swimlane-strict", "--swimlane-dir=worker1/p").ret == 0
+    assert project.traces() == ["worker1/p/swimlane.pftrace"]
+
+
 def test_the_processes_of_a_jax_run_are_merged_together(project):
     one_test(project, "shutil.copytree(os.environ['EXAMPLE_RUN'] + '/../jax_cpu', 'outputs/a')")
     result = project.run("--swimlane-strict")

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
+use swimlane_capture::{Location, locate};
 use swimlane_report::{Column, Status, Table, plain, plain_json};
 use swimlane_timeline::{RefusalCode, wording};
 
@@ -26,6 +27,9 @@ pub(super) struct ListArgs {
     /// Read the records and check the clocks, however large the run
     #[arg(long)]
     verify: bool,
+    /// Take each PATH as one file, and print as JSON the folder of its run, or null if it is no capture
+    #[arg(long, conflicts_with = "verify")]
+    locate: bool,
     #[command(flatten)]
     inputs: InputArgs,
 }
@@ -43,6 +47,9 @@ enum Mergeability {
 }
 
 pub(super) fn run(args: ListArgs) -> Result<Exit, Failure> {
+    if args.locate {
+        return console::print(&locations(&args.paths)).map(|()| Exit::Done);
+    }
     args.inputs.warn_of_unknown_codes();
     let progress = Progress::start();
     let plan = Plan::new(&args.inputs.request(args.paths))?;
@@ -90,6 +97,12 @@ impl Mergeability {
             Self::Failed(error) => format!("no: {error}"),
         }
     }
+}
+
+fn locations(files: &[PathBuf]) -> String {
+    let entry = |it: Location| json!({ "run": it.run.display().to_string(), "needs_folder": it.needs_folder });
+    let files = Vec::from_iter(locate(files).into_iter().map(|location| location.map(entry)));
+    plain_json(&format!("{:#}", json!({ "schema_version": 1, "files": files }))).into_owned()
 }
 
 fn ids(work: DispatchWork<'_>) -> impl Iterator<Item = String> {

@@ -8,7 +8,7 @@ use crate::discover::group::{self, Lookups};
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::runs;
 use crate::discover::walk::Search;
-use crate::run::{Run, Unused};
+use crate::run::{Location, Run, Unused};
 use crate::{ReadError, ReadOptions, parallel};
 
 /// A profiler that writes one file for each rank and profiling window, as most do.
@@ -33,6 +33,7 @@ pub(crate) trait Format: 'static {
 /// records which captures belong together, and whose ranks share files, brings its own `runs`.
 pub(crate) struct Finder {
     pub(crate) probe: fn(&Path, &Search<'_>) -> Probe,
+    pub(crate) locate: fn(&Identity) -> Location,
     /// Sorts the probed files into runs. Those that it passes over go to the list of unused files.
     pub(crate) runs: fn(Vec<Identity>, &Search<'_>, &mut Vec<Unused>) -> Found,
 }
@@ -41,7 +42,9 @@ pub(crate) type Found = Result<Vec<Run>, ReadError>;
 
 impl Finder {
     pub(crate) const fn of<F: Format>() -> Self {
-        Self { probe: F::probe, runs: runs_of::<F> }
+        let locate =
+            |file: &Identity| Location { run: file.run_folder.clone(), needs_folder: false };
+        Self { probe: F::probe, locate, runs: runs_of::<F> }
     }
 }
 

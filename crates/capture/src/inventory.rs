@@ -9,13 +9,13 @@ use crate::discover::leftovers;
 use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
 use crate::format::Finder;
-use crate::run::{Inventory, Unused};
+use crate::run::{Inventory, Location, Unused};
 use crate::{ReadError, ReadOptions, kineto, simpler, xplane};
 
 /// A file belongs to the first format that knows it. Kineto's traces can have any name, so that
 /// format opens every file that is left, and comes last.
 const FORMATS: [Finder; 3] = [
-    Finder { probe: simpler::probe, runs: simpler::runs },
+    Finder { probe: simpler::probe, locate: simpler::locate, runs: simpler::runs },
     Finder::of::<xplane::Xplane>(),
     Finder::of::<kineto::Kineto>(),
 ];
@@ -44,4 +44,19 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
     runs.sort_by_cached_key(|run| natural_order(&run.root));
     unused.sort();
     Ok(Inventory { runs, unused })
+}
+
+/// Says for each of `files` where its run lies, or that it is no part of a capture. Only names and
+/// first bytes are read, so the files may be large, half written or already gone.
+pub fn locate(files: &[PathBuf]) -> Vec<Option<Location>> {
+    let options = ReadOptions::default();
+    let search = Search::glance(files, &options);
+    let locate = |path: &PathBuf| {
+        FORMATS.iter().find_map(|format| match (format.probe)(path, &search) {
+            Probe::Capture(identity) => Some(Some((format.locate)(&identity))),
+            Probe::Unusable(_) => Some(None),
+            Probe::Other => None,
+        })?
+    };
+    files.par_iter().map(locate).collect()
 }

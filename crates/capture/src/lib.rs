@@ -23,9 +23,9 @@ mod xplane;
 pub use discover::order::natural_order;
 pub use error::ReadError;
 pub use input::{read_text, text_head};
-pub use inventory::discover;
+pub use inventory::{discover, locate};
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
-pub use run::{Inventory, Run, Unused};
+pub use run::{Inventory, Location, Run, Unused};
 pub use swimlane_model::{
     Coverage, CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef, Source, Submission,
 };

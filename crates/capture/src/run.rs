@@ -33,6 +33,15 @@ impl Unused {
     }
 }
 
+/// Where the run of one file lies.
+pub struct Location {
+    /// The folder that holds all the run's ranks.
+    pub run: PathBuf,
+    /// Whether only that folder shows which ranks ran. A lost rank would then go unnoticed if the
+    /// files were named one by one.
+    pub needs_folder: bool,
+}
+
 /// One run's captures, all from one producer.
 pub struct Run {
     /// The run's folder, where its traces go by default.

@@ -34,9 +34,9 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     settings = (inherited or Settings()).with_options(config)
     if inherited:
-        ledger = Ledger(settings.ledger)
+        ledger = Ledger(settings.ledger, settings.timeout)
     else:
-        ledger = Ledger.create()
+        ledger = Ledger.create(settings.timeout)
         config.add_cleanup(ledger.remove)
         settings = replace(settings, ledger=str(ledger.folder))
         config.pluginmanager.register(WholeSession(ledger, settings), "swimlane-whole-session")

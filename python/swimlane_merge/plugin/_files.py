@@ -1,34 +1,25 @@
-"""As much of the producers' layouts as it takes to notice a capture. The binary knows the rest.
-
-The binary cannot be asked instead. These questions are put under a lock, whenever any test starts
-or ends, about files that may be half written or already deleted.
-"""
+"""Noticing new files, and asking the command which of them are captures."""
 
 from __future__ import annotations
 
-import gzip
 import os
-import re
-import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypedDict
 
-_ENDINGS = (".json", ".json.gz", ".xplane.pb")
-# The sidecar is written first, so it is all that a crashed rank leaves.
-_CAPTURE = re.compile(
-    r"""(?x)
-    ( (chip|l2)_(swimlane|perf)_records.* | perf_swimlane_.* | records_e\d+ | dispatch_identity
-    | trace_view | .*\.pt\.trace )\.json(\.gz)?
-    | .*\.xplane\.pb"""
-)
-_PYTORCH_KEYS = (b'"deviceProperties"', b'"distributedInfo"')
-_BELOW_RUN = re.compile(
-    r"""(?x)
-    ( (?P<rank> ((/network[1-3]\d+)* /node\d+)? /rank(\d+|_local) (/d\d+)? )* (/swimlane-\d+)?
-    | (/(rank|proc|process|worker|w|task|host|node)[-_]?\d+)? /plugins/profile/[^/]+
-    | /[^/]*_ascend_pt/ASCEND_PROFILER_OUTPUT )
-    /[^/]+ $"""
-)
+from .._command import SwimlaneError, run_json
+
+# A command line has a limited length.
+_FILES_AT_ONCE = 500
+
+
+class Location(TypedDict):
+    """What `swimlane-merge list --locate` says of a capture."""
+
+    run: str
+    """The folder that holds all ranks of its run."""
+    needs_folder: bool
+    """Whether a lost rank would go unnoticed if the run's files were named one by one."""
 
 
 def scan(folders: Iterable[str]) -> dict[str, str]:
@@ -38,7 +29,8 @@ def scan(folders: Iterable[str]) -> dict[str, str]:
         for folder, children, names in os.walk(top):
             children[:] = [child for child in children if not child.startswith(".")]
             for name in names:
-                if name.endswith(_ENDINGS) and not name.startswith("."):
+                # Logs and build products are many, and change all the time.
+                if (".json" in name or ".pb" in name) and not name.startswith("."):
                     path = os.path.join(folder, name)
                     try:
                         status = os.stat(path)
@@ -49,32 +41,24 @@ def scan(folders: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def is_capture(path: str) -> bool:
-    """Whether a file from `scan` is a capture. A PyTorch trace can have any name."""
-    if _CAPTURE.fullmatch(os.path.basename(path)):
-        return True
-    if not os.path.isfile(path):
-        return False
+def locate(files: Sequence[str], timeout: float) -> dict[str, Location]:
+    """The captures among `files`.
+
+    If the command does not answer, each file counts as one. Merging it then fails in the same way,
+    and that failure reaches the test that wrote it.
+    """
+    found: dict[str, Location] = {}
     try:
-        with gzip.open(path) if path.endswith(".gz") else open(path, "rb") as file:
-            head = file.read(4096)
-    except (OSError, EOFError, zlib.error):
-        return False
-    return any(key in head for key in _PYTORCH_KEYS)
+        for start in range(0, len(files), _FILES_AT_ONCE):
+            some = files[start : start + _FILES_AT_ONCE]
+            answers = run_json(["list", "--locate", "--", *some], timeout)["files"]
+            found.update((file, answer) for file, answer in zip(some, answers) if answer)
+    except SwimlaneError:
+        return {file: Location(run=os.path.dirname(file), needs_folder=False) for file in files}
+    return found
 
 
-def run_folder(capture: str) -> Path:
-    """The folder that holds all ranks of a capture's run."""
-    return Path(_BELOW_RUN.sub("", capture) or "/")
-
-
-def is_in_rank_folder(capture: str) -> bool:
-    below = _BELOW_RUN.search(capture)
-    return bool(below and below["rank"])
-
-
-def own_folders(capture: str) -> list[Path]:
+def own_folders(capture: str, run: Path) -> list[Path]:
     """The folders that exist for the sake of a capture's run, innermost first."""
-    run = run_folder(capture)
     outermost = run.parent if run.name == "dfx_outputs" else run
     return [folder for folder in Path(capture).parents if folder.is_relative_to(outermost)]

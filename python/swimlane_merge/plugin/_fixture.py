@@ -52,9 +52,9 @@ class Swimlane:
 def watch_alone(config: pytest.Config, name: str) -> Iterator[Watch]:
     """Serves the fixture without `--swimlane-merge`, so that its assertions are never skipped."""
     with ExitStack() as cleanup:
-        ledger = Ledger.create()
-        cleanup.callback(ledger.remove)
         settings = Settings().with_options(config)
+        ledger = Ledger.create(settings.timeout)
+        cleanup.callback(ledger.remove)
         ledger.watch(settings.folders(config))
         if hasattr(config, "workerinput"):
             ledger.begin("unknown tests of other workers", inside=())

@@ -13,7 +13,7 @@ import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,9 +28,11 @@ class Batch:
 
     writers: frozenset[str]
     """The keys of the tests that may have written them; none if no test was running."""
-    files: Sequence[str]
+    files: Mapping[str, _files.Location]
     others: Sequence[str]
     """All other captures on disk, which must be left alone."""
+    watched: Sequence[str]
+    """The folders that were searched. Outside them there may be other captures still."""
 
 
 @dataclass
@@ -40,8 +42,13 @@ class _State:
     """What the last look found."""
     captures: dict[str, list[str] | None] = field(default_factory=dict)
     """The tests that may have written each; `None` once it is merged, or if it was there before."""
+    locations: dict[str, _files.Location] = field(default_factory=dict)
+    """Where the run of each unmerged capture lies."""
     running: dict[str, tuple[int, Sequence[str]]] = field(default_factory=dict)
     """Each running test's process, and the tests that it was started from."""
+
+    def run_of(self, capture: str) -> Path:
+        return Path(self.locations[capture]["run"])
 
     def unmerged(self) -> dict[str, frozenset[str]]:
         return {path: frozenset(keys) for path, keys in self.captures.items() if keys is not None}
@@ -50,12 +57,13 @@ class _State:
 class Ledger:
     """A temporary folder, made by the outermost pytest. A test is known by a unique key."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, timeout: float) -> None:
         self.folder = Path(folder)
+        self._timeout = timeout
 
     @classmethod
-    def create(cls) -> Ledger:
-        ledger = cls(tempfile.mkdtemp(prefix="swimlane-pytest-"))
+    def create(cls, timeout: float) -> Ledger:
+        ledger = cls(tempfile.mkdtemp(prefix="swimlane-pytest-"), timeout)
         (ledger.folder / "state").write_text("{}")
         return ledger
 
@@ -68,11 +76,14 @@ class Ledger:
             added = sorted({os.path.realpath(folder) for folder in folders} - set(state.watched))
             known = tuple(os.path.join(folder, "") for folder in state.watched)
             state.watched += added
-            for path, signature in _files.scan(added).items():
-                if not path.startswith(known):
-                    state.seen[path] = signature
-                    if _files.is_capture(path):
-                        state.captures[path] = None
+            old = {
+                path: sign
+                for path, sign in _files.scan(added).items()
+                if not path.startswith(known)
+            }
+            state.seen.update(old)
+            captures = _files.locate(list(old), self._timeout)
+            state.captures.update(dict.fromkeys(captures))
 
     def watched(self) -> list[str]:
         with self._state() as state:
@@ -114,7 +125,7 @@ class Ledger:
         """The runs that this test or another wrote."""
         with self._state() as state:
             shared = (path for path, keys in state.unmerged().items() if key in keys)
-            return sorted({_files.run_folder(path) for path in shared})
+            return sorted({state.run_of(path) for path in shared})
 
     def post(self, entry: str) -> None:
         """Leaves a line for the other processes."""
@@ -133,8 +144,11 @@ class Ledger:
         # A test that started a child pytest is only waiting for it.
         waiting = {key for _, inside in state.running.values() for key in inside}
         made = {key: self.claims(key).read() for key in state.running.keys() - waiting}
-        for path in filter(_files.is_capture, changed):
-            state.captures[path] = sorted({*(state.captures.get(path) or ()), *_makers(path, made)})
+        state.locations = {path: state.locations[path] for path in state.unmerged()}
+        for path, location in _files.locate(changed, self._timeout).items():
+            state.locations[path] = location
+            makers = _makers(_files.own_folders(path, state.run_of(path)), made)
+            state.captures[path] = sorted({*(state.captures.get(path) or ()), *makers})
         state.seen = found
         state.running = {key: test for key, test in state.running.items() if _is_alive(test[0])}
 
@@ -156,9 +170,9 @@ class Ledger:
             yield
 
 
-def _makers(capture: str, made: dict[str, set[Path]]) -> list[str]:
-    """The tests that made the capture's innermost claimed folder; failing that, all of them."""
-    for folder in _files.own_folders(capture):
+def _makers(own_folders: Iterable[Path], made: dict[str, set[Path]]) -> list[str]:
+    """The tests that made a capture's innermost claimed folder; failing that, all of them."""
+    for folder in own_folders:
         if makers := [key for key, folders in made.items() if folder in folders]:
             return makers
     return list(made)
@@ -167,7 +181,7 @@ def _makers(capture: str, made: dict[str, set[Path]]) -> list[str]:
 def _take(state: _State, is_ready: Callable[[frozenset[str]], bool]) -> list[Batch]:
     runs: dict[Path, dict[str, frozenset[str]]] = defaultdict(dict)
     for path, keys in state.unmerged().items():
-        runs[_files.run_folder(path)][path] = keys
+        runs[state.run_of(path)][path] = keys
     taken: dict[frozenset[str], list[str]] = defaultdict(list)
     for files in runs.values():
         for writers in _join_overlapping(files.values()):
@@ -178,7 +192,12 @@ def _take(state: _State, is_ready: Callable[[frozenset[str]], bool]) -> list[Bat
     for paths in taken.values():
         state.captures.update(dict.fromkeys(paths))
     return [
-        Batch(writers, sorted(paths), sorted(state.captures.keys() - paths))
+        Batch(
+            writers,
+            {path: state.locations[path] for path in sorted(paths)},
+            sorted(state.captures.keys() - paths),
+            state.watched,
+        )
         for writers, paths in taken.items()
     ]
 

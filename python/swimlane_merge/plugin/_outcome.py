@@ -6,14 +6,14 @@ import json
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._command import StrPath, SwimlaneError, merge, run, run_json
 from .._report import Json, Report
-from . import _files
+from ._files import Location
 from ._ledger import Batch
 from ._settings import Settings
 
@@ -66,15 +66,15 @@ def process(batch: Batch, settings: Settings) -> Outcome:
     """Merges `batch`, renders its report and applies the gate, all within the timeout."""
     outcome = Outcome.pending(list(batch.writers), settings)
     attempt = _Attempt(settings.timeout)
-    runs = defaultdict(list)
-    for path in batch.files:
-        runs[_files.run_folder(path)].append(path)
+    runs: dict[Path, dict[str, Location]] = defaultdict(dict)
+    for path, location in batch.files.items():
+        runs[Path(location["run"])][path] = location
     holding_others = {folder for path in batch.others for folder in Path(path).parents}
 
     reports = []
     for folder, files in runs.items():
         with attempt.noting_errors():
-            shared = folder in holding_others
+            shared = folder in holding_others or not any(map(folder.is_relative_to, batch.watched))
             for paths, name in _select(files, folder, attempt) if shared else [([folder], None)]:
                 report = merge(*paths, dispatch=name, args=settings.args, timeout=attempt.left())
                 reports.append(report.json)
@@ -118,11 +118,11 @@ class _Attempt:
 
 
 def _select(
-    files: Sequence[str], folder: Path, attempt: _Attempt
+    files: Mapping[str, Location], folder: Path, attempt: _Attempt
 ) -> list[tuple[Sequence[StrPath], str | None]]:
     """The paths and the dispatch of each merge that covers `files`, and no more of `folder`."""
-    if not any(map(_files.is_in_rank_folder, files)):
-        return [(files, None)]
+    if not any(location["needs_folder"] for location in files.values()):
+        return [(list(files), None)]
     # Naming these files would make them a stated subset, and a lost rank would go unnoticed.
     listed = run_json(["list", "--json", folder], attempt.left())["dispatches"]
     written, holders = set(files), {Path(file).parent.name for file in files}
@@ -133,7 +133,7 @@ def _select(
         or (not dispatch["files"] and dispatch["name"] in holders)
     ]
     if not names:
-        raise SwimlaneError(f"{files[0]} is new, but no dispatch has new records")
+        raise SwimlaneError(f"{min(files)} is new, but no dispatch has new records")
     return [([folder], name) for name in names]
 
 

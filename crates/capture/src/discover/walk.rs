@@ -18,6 +18,8 @@ pub(crate) struct Search<'a> {
     /// The folders, sorted.
     pub(crate) folders: Vec<PathBuf>,
     pub(crate) options: &'a ReadOptions,
+    /// Whether a probe must make do with the start of a file.
+    pub(crate) is_glance: bool,
 }
 
 impl<'a> Search<'a> {
@@ -52,7 +54,20 @@ impl<'a> Search<'a> {
             listed.sort();
             listed.dedup();
         }
-        Ok(Self { given: paths.iter().map(PathBuf::as_path).collect(), files, folders, options })
+        Ok(Self {
+            given: paths.iter().map(PathBuf::as_path).collect(),
+            files,
+            folders,
+            options,
+            is_glance: false,
+        })
+    }
+
+    /// A search that has found `files`, and looks at no more of them than it must.
+    pub(crate) fn glance(files: &[PathBuf], options: &'a ReadOptions) -> Self {
+        let mut files = files.to_vec();
+        files.sort();
+        Self { given: HashSet::new(), files, folders: Vec::new(), options, is_glance: true }
     }
 
     /// Whether the user named this very file or folder.

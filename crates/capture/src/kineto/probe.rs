@@ -78,7 +78,7 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     let mut file = Identity { path: path.to_owned(), is_partial: true, ..Identity::default() };
     let (dialect, mut distributed) = (dialect(&head), describe(&mut file, head.as_bytes()));
     // On-demand captures write `distributedInfo` after the events.
-    if dialect == Dialect::Kineto && distributed.is_none() {
+    if dialect == Dialect::Kineto && distributed.is_none() && !search.is_glance {
         distributed = scan(&mut file);
     }
     let rank = distributed.and_then(|info| info.rank).or_else(|| names::rank(path, search));

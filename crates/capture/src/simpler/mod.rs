@@ -25,4 +25,4 @@ mod stale;
 mod tests;
 mod unpaired;
 
-pub(crate) use layout::{probe, runs};
+pub(crate) use layout::{locate, probe, runs};

@@ -27,7 +27,7 @@ use super::reader::RunReader;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::path_hints::{numbered, parent, real};
 use crate::discover::walk::Search;
-use crate::{ReadError, ReadOptions, Run, Unused};
+use crate::{Location, ReadError, ReadOptions, Run, Unused};
 
 /// A file that the user named must hold records. Any other counts if it marks a capture's folder,
 /// since a rank that crashed leaves only its sidecar.
@@ -39,6 +39,14 @@ pub(crate) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     };
     let identity = || Box::new(Identity { path: path.to_owned(), ..Identity::default() });
     if is_capture { Probe::Capture(identity()) } else { Probe::Other }
+}
+
+/// Where the run lies that `file` is part of, going by its path.
+pub(crate) fn locate(file: &Identity) -> Location {
+    let Place { root, rank_dir, .. } = Place::of(&scan::capture_dir(&file.path));
+    let is_on_node = rank_dir.is_some() && numbered(&root, "node").is_some();
+    let run = if is_on_node { nodes::run_folder(&root) } else { root };
+    Location { run, needs_folder: rank_dir.is_some() }
 }
 
 /// The runs that `files` are part of. A run can reach beyond the user's paths.
