@@ -33,7 +33,7 @@ pub struct CommCall {
     /// The start of the host's operator or launch that made the call. A stream or a worker thread
     /// carries it out later.
     pub issued: Option<Ticks>,
-    /// The root's position in the group, if the operation has one.
+    /// The root's position in the group, if the operation has one and this member records it.
     pub root: Option<u32>,
     /// How many elements it passes. Where the members pass shares, this is the smaller of what it
     /// gives and what it gets.
@@ -42,6 +42,9 @@ pub struct CommCall {
     pub bytes: Option<u64>,
     /// How an all-to-all divides its data among the members.
     pub shares: Shares,
+    /// Whether its tasks may be those of the call before or after it. Two threads that take calls
+    /// from one queue can begin them in either order.
+    pub may_be_swapped: bool,
     /// Why it cannot be linked, as a clause for the user. If its peers are known it still takes
     /// its turn, so that the calls after it are counted right.
     pub unlinkable: Option<&'static str>,
@@ -62,12 +65,21 @@ impl CommCall {
 
     /// The role of a caller at `position` in the group. `None` if no guarantee is known.
     pub fn role(&self, position: Option<u32>) -> Option<Role> {
+        self.role_under(self.root, position)
+    }
+
+    /// That role, with a `root` that another member may have recorded.
+    pub fn role_under(&self, root: Option<u32>, position: Option<u32>) -> Option<Role> {
         let Some(operation) = self.operation else {
             return Some(Role { sends: true, waits: true });
         };
-        let lacks_a_share = operation == Operation::AllToAll && self.shares == Shares::SomeEmpty;
-        let is_root = self.root.zip(position).map(|(root, position)| root == position);
-        operation.role(is_root).filter(|_| !self.is_empty() && !lacks_a_share)
+        let is_root = root.zip(position).map(|(root, position)| root == position);
+        operation.role(is_root).filter(|_| !self.is_empty() && !self.is_sparse())
+    }
+
+    /// Whether it is an all-to-all in which the caller skips some member, and so no barrier.
+    pub fn is_sparse(&self) -> bool {
+        self.operation == Some(Operation::AllToAll) && matches!(self.shares, Shares::Sparse(_))
     }
 }
 
@@ -89,8 +101,13 @@ pub enum Peers {
         position: Option<u32>,
     },
     /// The members of whichever of the rank's [`worker_groups`](crate::Capture::worker_groups)
-    /// owns the thread that ran the call. The threads are numbered from 0, oldest first.
-    OfWorkerThread(usize),
+    /// owns the thread that ran the call.
+    OfWorkerThread {
+        /// The threads are numbered from 0, oldest first.
+        thread: usize,
+        /// How many members there are, where the sizes of the call's tensors show it.
+        group_size: Option<u64>,
+    },
     /// The one rank at the other end of a transfer within this group.
     Rank(Arc<Group>, u32),
     /// The other end of a transfer within one of the rank's `worker_groups`.
@@ -141,8 +158,9 @@ pub enum Shares {
     Even,
     /// This much goes to the member at each position, in proportion.
     Sent(Arc<[u64]>),
-    /// Some member gets or gives nothing, and the record does not say which.
-    SomeEmpty,
+    /// The caller gives nothing to some member, or gets nothing from one. The list is that of
+    /// `Sent`, if it was recorded whole.
+    Sparse(Option<Arc<[u64]>>),
 }
 
 /// The shape of a link.

@@ -35,6 +35,7 @@ pub enum Code {
     FailedAnchors,
     FailedDispatch,
     GraphMismatch,
+    GroupFromTimes,
     GroupedByHost,
     ImpossibleRecords,
     InvalidRecords,

@@ -112,7 +112,8 @@ impl RankList {
         }
     }
 
-    fn position(&self, rank: u32) -> Option<u32> {
+    /// The position of `rank`, if it is in the list.
+    pub fn position(&self, rank: u32) -> Option<u32> {
         let position = match self.0 {
             Spacing::Even { first, stride, .. } => rank.checked_sub(first)? / stride,
             Spacing::Uneven(ref ranks) => {

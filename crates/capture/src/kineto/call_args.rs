@@ -9,6 +9,8 @@ pub(super) const PARAM_COMMS: &str = "record_param_comms";
 #[derive(Clone, Debug, Default)]
 pub(super) struct CallArgs {
     pub(super) operation: Option<Operation>,
+    /// Whether it launches the calls that were collected just before it.
+    pub(super) is_batch: bool,
     pub(super) group: Option<String>,
     /// Unless the profiler cut the list short.
     pub(super) group_ranks: Option<RankList>,
@@ -21,6 +23,8 @@ pub(super) struct CallArgs {
     pub(super) global_peer: Option<u32>,
     /// The root or the other end, as a position in the group.
     pub(super) root: Option<u32>,
+    /// `Rank`, a position in the group: the root, the other end, or else the caller's own.
+    pub(super) named_position: Option<u32>,
     pub(super) tag: Option<u32>,
     /// Whether the profiler stopped before the call ended, so that its end means nothing.
     pub(super) unfinished: bool,
@@ -34,20 +38,31 @@ pub(super) fn operation_of_kernel(name: &str) -> Option<Operation> {
     operation(word).filter(|operation| matches!(operation, AllReduce | AllGather | ReduceScatter))
 }
 
+/// Whether a call of this name launches a batch, in PyTorch's classic backend or its rewritten one.
+pub(super) fn is_batch(name: &str) -> bool {
+    matches!(name, "coalesced" | "batch_op_issue")
+}
+
 /// The operation behind any of the spellings of c10d, NCCL, gloo and HCCL. Anything else, such as
 /// `wait` or a `coalesced` batch of unknown content, guarantees nothing.
 pub(super) fn operation(name: &str) -> Option<Operation> {
     let name = name.replace('_', "").to_ascii_lowercase();
     let batch_of = name.strip_suffix("coalesced").filter(|name| *name != "broadcast");
-    Some(match batch_of.unwrap_or(&name) {
+    Some(match batch_of.or(name.strip_suffix("impl")).unwrap_or(&name) {
         "allreduce" => Operation::AllReduce,
-        "allgather" | "allgatherbase" | "allgatherintotensor" => Operation::AllGather,
-        "reducescatter" | "reducescatterbase" | "reducescattertensor" => Operation::ReduceScatter,
-        "alltoall" | "alltoallv" | "alltoallbase" | "alltoallsingle" => Operation::AllToAll,
+        "allgather" | "allgatherbase" | "allgatherintotensor" | "allgathersingle" => {
+            Operation::AllGather
+        }
+        "reducescatter" | "reducescatterbase" | "reducescattertensor" | "reducescattersingle" => {
+            Operation::ReduceScatter
+        }
+        "alltoall" | "alltoallv" | "alltoallbase" | "alltoallsingle" | "alltoallvsingle" => {
+            Operation::AllToAll
+        }
         "barrier" | "allreducebarrier" => Operation::Barrier,
         "broadcast" => Operation::Broadcast,
         "scatter" => Operation::Scatter,
-        "gather" => Operation::Gather,
+        "gather" | "gathersingle" | "gatherintotensor" => Operation::Gather,
         "reduce" => Operation::Reduce,
         "send" => Operation::Send,
         "recv" => Operation::Receive,

@@ -41,6 +41,11 @@ fn note(assumption: Assumption, families: &[&Family]) -> Note {
             Code::OneProcessGroup,
             "the traces name no process groups, so each collective is taken to be among all ranks",
         ),
+        Assumption::GroupFromTimes => (
+            Code::GroupFromTimes,
+            "gloo does not record a call's process group, so each thread is taken to serve the \
+             group that its calls and their times suit best",
+        ),
         Assumption::DenseAllToAll => (
             Code::DenseAllToAll,
             "the shares of an all-to-all are not recorded, so every rank is taken to send to all",

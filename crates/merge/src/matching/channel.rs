@@ -17,6 +17,8 @@ pub(super) struct Channel<'a> {
     pub(super) members: Vec<MemberCalls<'a>>,
     /// Whether the members are already known to have begun recording at different calls.
     pub(super) began_apart: bool,
+    /// Whether the calls may as well be another group's, for all that is proven.
+    pub(super) is_presumed: bool,
 }
 
 /// One member's calls on a channel, in program order.
@@ -47,7 +49,13 @@ pub(super) enum Numbering {
 
 impl<'a> Channel<'a> {
     pub(super) fn new(group: &Arc<Group>, members: Vec<MemberCalls<'a>>) -> Self {
-        Self { title: group.name.clone(), group: Arc::clone(group), members, began_apart: false }
+        Self {
+            title: group.name.clone(),
+            group: Arc::clone(group),
+            members,
+            began_apart: false,
+            is_presumed: false,
+        }
     }
 
     /// Every call, with the index of its capture.
@@ -82,15 +90,18 @@ pub(super) fn agrees(matched: &MatchedCall<'_>) -> bool {
     can_be_one(matched.iter().map(|&(_, call)| call))
 }
 
-/// Whether `calls` can be one operation. The members of some operations pass different sizes.
+/// Whether `calls` can be one operation.
 pub(super) fn can_be_one<'a>(calls: impl Iterator<Item = &'a CommCall> + Clone) -> bool {
-    use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
-    let has_one_size = |call: &&CommCall| {
-        matches!(call.operation, Some(AllReduce | Broadcast | Reduce | Send | Receive))
-    };
     all_equal(calls.clone().map(|call| call.operation.map(Operation::name)))
-        && all_equal(calls.clone().filter(has_one_size).filter_map(|call| call.elements))
+        && all_equal(calls.clone().filter_map(common_size))
         && all_equal(calls.filter_map(|call| call.root))
+}
+
+/// The size of `call`, if its operation needs all members to pass the same.
+pub(super) fn common_size(call: &CommCall) -> Option<u64> {
+    use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
+    let has_one = matches!(call.operation, Some(AllReduce | Broadcast | Reduce | Send | Receive));
+    call.elements.filter(|_| has_one)
 }
 
 pub(super) fn all_equal<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {

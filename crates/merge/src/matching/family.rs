@@ -53,6 +53,8 @@ pub(crate) enum Assumption {
     DeviceClock,
     /// A collective that names no group is among all ranks.
     OneGroup,
+    /// Worker threads serve the group that their times suit best.
+    GroupFromTimes,
     /// In an all-to-all every member sends to every other.
     DenseAllToAll,
     /// A call of unknown size moves some data.

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use swimlane_model::{
-    Capture, CommCall, LinkKind, Members, Operation, Runner, SequenceKey, Shares, WaitEnd,
+    Capture, CommCall, LinkKind, Members, Operation, Runner, SequenceKey, WaitEnd,
 };
 
 use super::by_order::{Method, Pairing};
-use super::by_sequence;
 use super::channel::{Channel, MatchedCall, agrees, in_order};
 use super::family::{Assumption, Family, link};
+use super::roles::{self, Roles, lacks_shares};
 use super::unlinked::{Cause, Unlinked};
+use super::{by_sequence, swapped};
 use crate::{Basis, Link, Member, wording};
 
 pub(super) struct Linker<'a> {
@@ -51,19 +52,26 @@ impl<'a> Linker<'a> {
             matched.iter().flatten().map(|&(_, call)| &raw const *call).collect();
         let rest = channel.calls().filter(|&(_, call)| !taken.contains(&&raw const *call));
         unlinked.add_all(cause_for_rest, (channel, ranks), rest);
-        // An empty call guarantees nothing, so nothing is lost with it.
-        for calls in matched.iter().filter(|calls| !calls.iter().any(|(_, it)| it.is_empty())) {
-            if let Some(cause) = self.obstacle(calls) {
-                unlinked.add_all(
-                    cause,
-                    (channel, ranks),
-                    calls.iter().map(|&(it, call)| (it.capture, call)),
-                );
-            } else {
+        let mut in_doubt = Vec::new();
+        // A burst is one call, or several that may have been taken for each other.
+        for burst in matched.chunk_by(swapped::may_be_confused) {
+            let roles = match self.roles(burst) {
+                Ok(roles) => roles,
+                Err(cause) => {
+                    let calls = burst.iter().flatten().map(|&(it, call)| (it.capture, call));
+                    unlinked.add_all(cause, (channel, ranks), calls);
+                    continue;
+                }
+            };
+            for calls in burst.iter().filter(|_| !roles.is_empty()) {
                 family.assumptions.extend(self.assumptions(calls));
-                family.links.extend(self.link(calls));
+                let links =
+                    if swapped::is_in_doubt(calls) { &mut in_doubt } else { &mut family.links };
+                links.extend(roles.iter().filter_map(|roles| self.link(calls, roles)));
             }
         }
+        swapped::order_by_time(&mut in_doubt, ranks);
+        family.links.append(&mut in_doubt);
         Ok(family)
     }
 
@@ -109,16 +117,12 @@ impl<'a> Linker<'a> {
         })
     }
 
-    /// Why `calls` make no link. What holds back one member's call holds back all.
-    fn obstacle(&self, calls: &MatchedCall<'_>) -> Option<Cause> {
-        if let Some(why) = calls.iter().find_map(|(_, call)| call.unlinkable) {
-            Some(Cause::Stated(why))
-        } else if calls.iter().any(|(member, call)| call.role(member.position).is_none()) {
-            Some(Cause::NoGuarantee)
-        } else {
-            let assumes_dense = calls.iter().any(|(_, call)| lacks_shares(call));
-            (assumes_dense && self.basis == Basis::Recorded).then_some(Cause::UnknownShares)
-        }
+    /// The roles in the links that each call of `burst` makes. They must be the same for all.
+    fn roles(&self, burst: &[MatchedCall<'_>]) -> Result<Vec<Roles>, Cause> {
+        let each = burst.iter().map(|calls| roles::of(calls, self.basis));
+        let mut each: Vec<_> = each.collect::<Result<_, _>>()?;
+        each.dedup();
+        each.pop().filter(|_| each.is_empty()).ok_or(Cause::OrderInDoubt)
     }
 
     fn assumptions(&self, calls: &MatchedCall<'_>) -> impl Iterator<Item = Assumption> + use<> {
@@ -136,6 +140,7 @@ impl<'a> Linker<'a> {
             (Assumption::SameTime, method == Method::Time),
             (Assumption::DeviceClock, on_stream),
             (Assumption::OneGroup, is_collective && group.members == Members::PresumablyEveryone),
+            (Assumption::GroupFromTimes, self.channel.is_presumed),
             (Assumption::DenseAllToAll, any(lacks_shares)),
             // A device runs no kernel for an empty call, but a host thread records one.
             (Assumption::NotEmpty, lacks_size && on_host),
@@ -144,10 +149,9 @@ impl<'a> Linker<'a> {
         each.into_iter().filter_map(|(assumption, is_needed)| is_needed.then_some(assumption))
     }
 
-    fn link(&self, calls: &MatchedCall<'_>) -> Option<Link> {
+    fn link(&self, calls: &MatchedCall<'_>, roles: &Roles) -> Option<Link> {
         let mut members = Vec::<Member>::new();
-        for &(member, call) in calls {
-            let role = call.role(member.position)?;
+        for (&(member, call), role) in calls.iter().zip(roles) {
             let (sends, waits) =
                 (call.sends.filter(|_| role.sends), call.waits.filter(|_| role.waits));
             let new = Member { capture: member.capture, sends, waits };
@@ -158,7 +162,8 @@ impl<'a> Linker<'a> {
         }
         let &(first, call) = calls.first()?;
         let name = &self.ranks[first.capture].strings[call.name];
-        let is_barrier = calls.iter().all(|(_, call)| call.kind() == LinkKind::Barrier);
+        let is_barrier = calls.iter().all(|(_, call)| call.kind() == LinkKind::Barrier)
+            && roles.iter().all(|role| role.sends && role.waits);
         let kind = if is_barrier { LinkKind::Barrier } else { LinkKind::Signal };
         Some(Link {
             operation: call.operation.map(|it| if it.is_transfer() { Operation::Send } else { it }),
@@ -167,10 +172,6 @@ impl<'a> Linker<'a> {
             ..link((name, kind, self.basis), members, self.ranks)?
         })
     }
-}
-
-fn lacks_shares(call: &CommCall) -> bool {
-    call.operation == Some(Operation::AllToAll) && call.shares == Shares::Unknown
 }
 
 /// One member for two devices of a rank: the later send and the earlier release.

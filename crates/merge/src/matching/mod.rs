@@ -24,7 +24,10 @@ mod missing_members;
 mod peers;
 mod programs;
 mod recognised;
+mod roles;
 mod rules;
+mod steps;
+mod swapped;
 mod unlinked;
 mod wait;
 
@@ -90,7 +93,7 @@ pub(crate) fn notes_on_calls(
         return Vec::new();
     }
     let links = families.iter().flat_map(|family| &family.links);
-    let different_steps = by_order::shared_steps(ranks).map(|_| {
+    let different_steps = steps::shared_steps(ranks).map(|_| {
         let message = "the ranks did not all record the same ProfilerStep numbers";
         Note::warning(Code::DifferentSteps, message)
     });

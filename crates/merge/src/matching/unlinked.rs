@@ -21,7 +21,9 @@ pub(super) enum Cause {
     BeganApart,
     NumbersDisagree,
     SizesDisagree,
-    NoGuarantee,
+    OrderInDoubt,
+    UnknownRoot,
+    EmptyShare,
     UnknownShares,
 }
 
@@ -42,10 +44,12 @@ impl Cause {
             }
             Self::NumbersDisagree => "calls with equal numbers differ in operation or size",
             Self::SizesDisagree => "taken in order, their sizes differ between ranks",
-            Self::NoGuarantee => {
-                "their root is not recorded (use record_shapes=True), or some shares are empty"
+            Self::OrderInDoubt => "calls that differ may have begun in either order",
+            Self::UnknownRoot => "their root is not recorded (use record_shapes=True)",
+            Self::EmptyShare => "some member passed no data, so it need not have waited",
+            Self::UnknownShares => {
+                "the shares of an all-to-all are not all recorded (use record_shapes=True)"
             }
-            Self::UnknownShares => "the shares of an all-to-all are not all recorded",
         }
     }
 }

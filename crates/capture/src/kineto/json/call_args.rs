@@ -5,7 +5,7 @@ use swimlane_model::{Operation, RankList, Shares};
 
 use super::raw::{Event, Raw};
 use crate::collective_kernels::is_collective_kernel;
-use crate::kineto::call_args::{CallArgs, PARAM_COMMS, operation};
+use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch, operation};
 use crate::kineto::trace::Class;
 
 impl CallArgs {
@@ -23,6 +23,7 @@ impl CallArgs {
             let root = ends.rsplit(['>', '-']).next().and_then(|peer| peer.parse().ok());
             Self {
                 operation: operation(function),
+                is_batch: is_batch(function),
                 elements: elements(event, 0),
                 bytes: input_bytes(event, 0),
                 root,
@@ -41,7 +42,8 @@ impl CallArgs {
 
     /// Kineto copies these arguments from the operator to its kernel.
     fn of_param_comms(event: &Event<'_>) -> Self {
-        let operation = event.arg("Collective name").and_then(|name| operation(name.bare()));
+        let name = event.arg("Collective name").map_or("", Raw::bare);
+        let operation = operation(name);
         let count = |name| event.arg(name).and_then(Raw::integer::<u64>);
         let peer = if operation == Some(Operation::Send) { "Dst Rank" } else { "Src Rank" };
         let ranks = event.arg("Process Group Ranks").and_then(json::<Vec<u32>>);
@@ -52,6 +54,7 @@ impl CallArgs {
         let list = |name| event.arg(name).map_or("", Raw::bare);
         Self {
             operation,
+            is_batch: is_batch(name),
             group: event.arg("Process Group Name").map(|name| name.text().into_owned()),
             group_ranks: ranks.filter(is_whole).map(|ranks| RankList::from(&*ranks)),
             group_size: count("Group size"),
@@ -59,7 +62,14 @@ impl CallArgs {
             bytes: event.arg("dtype").and_then(|kind| bytes(sizes.clone().max()?, kind.bare())),
             // In uneven shares, a member with nothing to give or to get holds nobody or is not held.
             elements: if operation.is_some_and(has_shares) { sizes.min() } else { sizes.max() },
-            shares: shares(list("In split size"), list("Out split size")),
+            // PyTorch's rewritten backend lists the size of each tensor here, which is no share
+            // where one tensor is split.
+            shares: match name {
+                "allToAllSingleImpl" => Shares::Even,
+                "all_to_all_v_single" => Shares::Unknown,
+                _ => shares(list("In split size"), list("Out split size")),
+            },
+            named_position: event.arg("Rank").and_then(Raw::integer),
             global_peer: event.arg(peer).and_then(Raw::integer),
             ..Self::default()
         }
@@ -107,7 +117,9 @@ fn json<T: serde::de::DeserializeOwned>(raw: Raw<'_>) -> Option<T> {
 fn shares(sent: &str, received: &str) -> Shares {
     let has_zero = |list: &str| list.trim_matches(['[', ']']).split(',').any(|it| it.trim() == "0");
     match [sent, received].map(|list| serde_json::from_str::<Vec<u64>>(list).ok()) {
-        _ if has_zero(sent) || has_zero(received) => Shares::SomeEmpty,
+        [list, _] if has_zero(sent) || has_zero(received) => {
+            Shares::Sparse(list.filter(|list| !list.is_empty()).map(Into::into))
+        }
         [Some(sent), Some(_)] if sent.is_empty() => Shares::Even,
         [Some(sent), Some(_)] => Shares::Sent(sent.into()),
         _ => Shares::Unknown,

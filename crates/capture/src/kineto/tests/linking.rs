@@ -73,7 +73,7 @@ pub(super) fn in_group(group: &str, mut args: Value) -> Value {
 }
 
 /// A gloo collective of `size` elements that is queued at `at` and runs on `thread`.
-fn gloo(at: i64, thread: u32, span: (i64, i64), size: u32) -> Vec<Value> {
+pub(super) fn gloo(at: i64, thread: u32, span: (i64, i64), size: u32) -> Vec<Value> {
     vec![
         cpu("cpu_op", "c10d::allreduce_", 1, (at, at + 1), json!({"Input Dims": [[[size]]]})),
         cpu("user_annotation", "gloo:all_reduce", thread, span, json!({"Input Dims": [[size]]})),
@@ -108,7 +108,7 @@ fn a_call_that_guarantees_nothing_on_one_rank_is_linked_on_none() {
     let whole = nccl(100, "allgather", json!({}), &[]);
     let rootless = nccl(100, "broadcast", json!({}), &[]);
     for (first, second) in [
-        (shares("[4, 4]"), shares("[0, 8]")),
+        (shares("[4, 4]"), shares("[0, ..., 8]")),
         (whole.clone(), whole[..4].to_vec()),
         (rootless.clone(), rootless),
     ] {
@@ -266,7 +266,7 @@ fn a_gloo_send_starts_with_its_operator() {
 }
 
 #[test]
-fn gloo_work_that_began_out_of_order_is_put_right_by_size_or_not_linked() {
+fn gloo_work_that_began_out_of_order_is_put_right_by_size_or_linked_by_time() {
     let burst = |sizes: [u32; 2], starts: [i64; 2]| {
         [gloo(10, 2, (starts[0], 50), sizes[0]), gloo(12, 3, (starts[1], 50), sizes[1])].concat()
     };
@@ -274,22 +274,9 @@ fn gloo_work_that_began_out_of_order_is_put_right_by_size_or_not_linked() {
     let expected = ["gloo group 0: all_reduce >21 <21", "gloo group 0: all_reduce >20 <20"];
     assert_eq!(links_of(&loaded, 0), expected);
 
-    let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 8], [21, 20]), burst([8, 8], [11, 21])]);
-    assert!(links_of(&loaded, 1).is_empty());
-}
-
-#[test]
-fn gloo_threads_get_their_group_only_where_it_is_certain() {
-    let on = |threads: &[u32]| {
-        let call = |(&thread, at)| gloo(at, thread, (at + 2, at + 5), 8);
-        threads.iter().zip((10..).step_by(10)).flat_map(call).collect::<Vec<_>>()
-    };
-    // Rank 2 is only in the first group, and so shows how many calls are that group's.
-    let loaded =
-        job("gloo", &[&[0, 1, 2], &[0, 1]], vec![on(&[2, 3, 8]), on(&[2, 3, 9]), on(&[2, 3])]);
-    assert_eq!(links_of(&loaded, 0)[2], "gloo group 1: all_reduce >32 <32");
-
-    let loaded = job("gloo", &[&[0, 1, 2, 3], &[0, 1], &[2, 3]], vec![on(&[2, 3]); 4]);
-    assert!(links_of(&loaded, 0).is_empty());
-    assert_eq!(codes(&loaded.notes), ["unlinked_calls"]);
+    // The order is in doubt on rank 0, so on both ranks the first start goes with the first end.
+    let crossing = [gloo(10, 2, (11, 60), 8), gloo(12, 3, (21, 40), 8)].concat();
+    let loaded = job("gloo", &[&[0, 1]], vec![burst([8, 8], [21, 20]), crossing]);
+    let expected = ["gloo group 0: all_reduce >11 <21", "gloo group 0: all_reduce >21 <11"];
+    assert_eq!(links_of(&loaded, 1), expected);
 }

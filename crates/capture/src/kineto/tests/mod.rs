@@ -1,7 +1,9 @@
 //! The reader on hand-built files, through the crate's public interface.
 
 mod finding;
+mod gloo_groups;
 mod linking;
+mod nccl_backends;
 mod pairing;
 mod reading;
 

@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use swimlane_model::{Capture, CommCall};
+use swimlane_model::Capture;
 
 use super::choose::Support;
 use super::overlap::with_shared_numbers;
 use crate::matching::channel::{Channel, MemberCalls, Numbering, all_equal};
+use crate::matching::steps::{made_in, shared_steps, step_numbers};
 
 /// How a channel's calls are paired.
 pub(in crate::matching) struct Pairing<'a> {
@@ -34,24 +35,6 @@ impl Pairing<'_> {
     pub(in crate::matching) fn is_contested(&self) -> bool {
         self.support == Support::Contested
     }
-}
-
-/// The steps that all ranks recorded, if they did not record the same ones.
-pub(in crate::matching) fn shared_steps(ranks: &[Capture]) -> Option<RangeInclusive<u64>> {
-    let steps: Vec<_> = ranks.iter().map(step_numbers).collect::<Option<_>>()?;
-    let differing = (!all_equal(steps.iter())).then_some(steps)?;
-    differing.into_iter().reduce(|a, b| *a.start().max(b.start())..=*a.end().min(b.end()))
-}
-
-fn step_numbers(rank: &Capture) -> Option<RangeInclusive<u64>> {
-    Some(*rank.steps.first_key_value()?.0..=*rank.steps.last_key_value()?.0)
-}
-
-/// Whether `rank` made `call` in one of the steps `numbers`.
-fn made_in(rank: &Capture, call: &CommCall, numbers: &RangeInclusive<u64>) -> bool {
-    let ends = rank.steps.get(numbers.start()).zip(rank.steps.get(numbers.end()));
-    let issued = call.issued.or_else(|| Some(rank.tasks[call.sends?].span?.start));
-    ends.zip(issued).is_some_and(|((first, last), at)| (first.start..last.end).contains(&at))
 }
 
 /// Makes each channel's first pairing, which the times may then overturn.

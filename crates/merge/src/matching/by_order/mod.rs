@@ -22,7 +22,7 @@ use swimlane_model::{Capture, Runner};
 
 use self::choose::{Prior, ShiftChooser, Support};
 use self::count::Counter;
-pub(super) use self::count::{Method, Pairing, shared_steps};
+pub(super) use self::count::{Method, Pairing};
 use self::fit::{CallTimes, Fit};
 use self::offsets::ClockOffsets;
 use self::overlap::{

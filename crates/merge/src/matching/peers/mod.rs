@@ -1,5 +1,7 @@
 //! Working out whom each call communicates with, and sorting the calls into channels.
 
+mod offset_range;
+mod thread_work;
 mod transfers;
 mod worker_threads;
 
@@ -13,7 +15,8 @@ use super::unlinked::{Cause, Unlinked};
 
 /// The channels of all groups and then of all transfers. Calls in none are added to `unlinked`.
 pub(super) fn channels<'a>(ranks: &'a [Capture], unlinked: &mut Unlinked) -> Vec<Channel<'a>> {
-    let thread_owners = worker_threads::owners(ranks);
+    let transfers = transfers::channels(ranks, unlinked);
+    let owners = worker_threads::owners(ranks, &transfers);
     let mut groups = BTreeMap::<&Arc<Group>, Vec<MemberCalls<'_>>>::new();
     for (at, capture) in ranks.iter().enumerate() {
         let rank = capture.rank.unwrap_or_default().number;
@@ -22,7 +25,7 @@ pub(super) fn channels<'a>(ranks: &'a [Capture], unlinked: &mut Unlinked) -> Vec
             let (group, device, position) = match &call.peers {
                 Peers::Group(group) => (group, 0, None),
                 Peers::Devices { group, device, position } => (group, *device, *position),
-                Peers::OfWorkerThread(thread) => match thread_owners[at][*thread] {
+                Peers::OfWorkerThread { thread, .. } => match owners.by_thread[at][*thread] {
                     Some(group) => (group, 0, None),
                     None => {
                         unlinked.add(Cause::UnknownThreadGroup, at, call);
@@ -51,7 +54,7 @@ pub(super) fn channels<'a>(ranks: &'a [Capture], unlinked: &mut Unlinked) -> Vec
     }
     let of_groups = groups.into_iter().map(|(group, mut members)| {
         members.sort_by_key(|member| (member.capture, member.device, member.position));
-        Channel::new(group, members)
+        Channel { is_presumed: owners.presumed.contains(group), ..Channel::new(group, members) }
     });
-    of_groups.chain(transfers::channels(ranks, unlinked)).collect()
+    of_groups.chain(transfers).collect()
 }

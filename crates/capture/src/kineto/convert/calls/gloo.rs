@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings};
 
-use super::nccl;
-use super::shared::{IN_DOUBT, NO_PEER, call, group};
+use super::launches;
+use super::shared::{NO_PEER, UNFINISHED, call, group};
 use crate::kineto::call_args::CallArgs;
 use crate::kineto::convert::analysed::Analysed;
 use crate::kineto::trace::{Layer, RecordId, Row, Thread};
@@ -43,7 +43,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
         capture.worker_groups.push(group(None, None));
     }
     let for_nccl: HashSet<_> =
-        nccl::annotations(of).flat_map(|it| of.nesting.outward(it)).collect();
+        launches::call_records(of).flat_map(|it| of.nesting.outward(it)).collect();
     let mut queued = events(of, "c10d::");
     queued.retain(|event| !for_nccl.contains(&event.record));
 
@@ -86,11 +86,10 @@ fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Captu
         if let Some((operator, args, position)) = operator {
             call.peers = Peers::Position { position, tag: args.tag.unwrap_or(0) };
             call.issued = Some(of.trace.records[operator].span.start);
-            call.unlinkable = event.args.unfinished.then_some(IN_DOUBT);
+            call.unlinkable = event.args.unfinished.then_some(UNFINISHED);
             // `gloo:send` begins after the data has left, and so can begin after the receive ends.
             call.sends = if sends { of.tasks.task(operator) } else { task };
         }
-        call.waits = task.filter(|_| !sends);
         capture.calls.push(call);
     }
 }
@@ -123,15 +122,15 @@ fn collective_calls(
             let Event { record, thread, span, operation, args } = work.event;
             let operator = queued.get(nth).copied().unwrap_or(&work.event);
             let swapped = |first| may_have_swapped(&works, &queued, first);
-            let in_doubt =
-                args.unfinished || swapped(nth) || nth.checked_sub(1).is_some_and(swapped);
+            let thread = threads.partition_point(|&other| other < thread);
             calls.push(CommCall {
-                peers: Peers::OfWorkerThread(threads.partition_point(|&other| other < thread)),
+                peers: Peers::OfWorkerThread { thread, group_size: operator.args.group_size },
                 root: operator.args.root,
                 elements: args.elements.or(operator.args.elements),
                 bytes: args.bytes.max(operator.args.bytes),
                 shares: operator.args.shares.clone(),
-                unlinkable: in_doubt.then_some(IN_DOUBT),
+                may_be_swapped: swapped(nth) || nth.checked_sub(1).is_some_and(swapped),
+                unlinkable: args.unfinished.then_some(UNFINISHED),
                 ..call(
                     operation,
                     of.tasks.task(record),

@@ -1,7 +1,9 @@
 //! One rank's communication calls, from each library's way of recording them.
 
 mod gloo;
+mod groups;
 mod hccl;
+mod launches;
 mod nccl;
 mod shared;
 

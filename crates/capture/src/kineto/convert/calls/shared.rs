@@ -6,7 +6,7 @@ use swimlane_clock::Ticks;
 use swimlane_model::{CommCall, Group, Members, Operation, RankList, Runner, Strings, TaskId};
 
 pub(super) const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
-pub(super) const IN_DOUBT: &str = "on some rank their kernel is missing or their order is in doubt";
+pub(super) const UNFINISHED: &str = "on some rank their kernel or their end was not recorded";
 
 /// A call of `operation` that runs as `task`, with peers that are not yet known.
 pub(super) fn call(
@@ -21,7 +21,7 @@ pub(super) fn call(
         sends: task,
         waits: task,
         issued: Some(issued),
-        unlinkable: task.is_none().then_some(IN_DOUBT),
+        unlinkable: task.is_none().then_some(UNFINISHED),
         ..CommCall::default()
     }
 }

@@ -1,0 +1,95 @@
+//! What some of a rank's worker threads ran, and whether another rank's can have run it with them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use swimlane_clock::{Ticks, lower_median};
+use swimlane_model::{Capture, CommCall, Operation, Peers};
+
+use super::offset_range::OffsetRange;
+use crate::matching::channel::common_size;
+use crate::matching::roles::lacks_shares;
+
+/// Two clocks that are each off by 100 ppm drift apart by this fraction of the time that passes.
+const DRIFT_DIVISOR: i64 = 5_000;
+/// Ranks that wait for each other leave at least this many times more steadily than they come.
+const STEADIER: i64 = 2;
+
+/// The calls of the threads that one group is supposed to own.
+#[derive(Default)]
+pub(super) struct ThreadWork {
+    /// How often each operation ran, with its size where all members must pass the same.
+    tally: BTreeMap<(Option<Operation>, Option<u64>), usize>,
+    /// The sizes that the calls show their group to have.
+    group_sizes: BTreeSet<u64>,
+    /// The starts and the ends of the barriers, each in time order. The n-th end on one member
+    /// follows the n-th start on any other, even if two threads ran calls out of order.
+    starts: Vec<Ticks>,
+    ends: Vec<Ticks>,
+    imprecision: i64,
+}
+
+impl ThreadWork {
+    pub(super) fn new<'a>(calls: impl Iterator<Item = &'a CommCall>, capture: &Capture) -> Self {
+        let mut work = Self { imprecision: capture.clock.imprecision, ..Self::default() };
+        for call in calls {
+            *work.tally.entry((call.operation, common_size(call))).or_default() += 1;
+            if let Peers::OfWorkerThread { group_size, .. } = call.peers {
+                work.group_sizes.extend(group_size);
+            }
+            let is_barrier = call.role(None).is_some() && !lacks_shares(call);
+            let task = call.waits.filter(|_| is_barrier && call.unlinkable.is_none());
+            if let Some(span) = task.and_then(|task| capture.tasks[task].span) {
+                work.starts.push(span.start);
+                work.ends.push(span.end);
+            }
+        }
+        work.starts.sort_unstable();
+        work.ends.sort_unstable();
+        work
+    }
+
+    pub(super) fn calls(&self) -> usize {
+        self.tally.values().sum()
+    }
+
+    /// Whether a group of `size` can have made these calls.
+    pub(super) fn suits_size(&self, size: u32) -> bool {
+        self.group_sizes.iter().all(|&shown| shown == u64::from(size))
+    }
+
+    /// Whether `later`, of a later rank, can be the same calls under one of the `offsets`.
+    pub(super) fn fits(&self, later: &Self, offsets: OffsetRange) -> bool {
+        if self.tally != later.tally {
+            return false;
+        }
+        let Some((&first, &last)) = self.starts.first().zip(self.ends.last()) else { return true };
+        let by_barriers = OffsetRange {
+            least: differences(&later.starts, &self.ends).max().unwrap_or(i64::MIN),
+            most: differences(&later.ends, &self.starts).min().unwrap_or(i64::MAX),
+        };
+        let slack = 2 * (self.imprecision + later.imprecision) + (last - first) / DRIFT_DIVISOR;
+        self.starts.len() != later.starts.len() || by_barriers.and(offsets).is_possible(slack)
+    }
+
+    /// Whether the two come to their barriers apart and leave them together.
+    pub(super) fn leaves_with(&self, other: &Self) -> bool {
+        let scatter = |a, b| {
+            let middle = lower_median(differences(a, b)).unwrap_or(0);
+            let distances = differences(a, b).map(|it| it.saturating_sub(middle).saturating_abs());
+            distances.fold(0, i64::saturating_add)
+        };
+        scatter(&self.ends, &other.ends) < scatter(&self.starts, &other.starts) / STEADIER
+    }
+}
+
+fn differences<'a>(a: &'a [Ticks], b: &'a [Ticks]) -> impl Iterator<Item = i64> + 'a {
+    a.iter().zip(b).map(|(&a, &b)| a - b)
+}
+
+/// The sum over their barriers of the least time that any of `members` spent in each. If they are
+/// the whole group, that is the last to come, and it waited for nobody.
+pub(super) fn least_stay<'a>(members: impl Iterator<Item = &'a ThreadWork>) -> i64 {
+    let stays = members.map(|work| Vec::from_iter(differences(&work.ends, &work.starts)));
+    let least = stays.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.min(b)).collect());
+    least.into_iter().flatten().fold(0, i64::saturating_add)
+}
