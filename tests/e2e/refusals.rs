@@ -235,8 +235,10 @@ fn anchors_that_contradict_the_log_are_refused() {
 fn a_clock_beyond_the_rate_bound_is_refused_until_that_is_raised() {
     let job = Job { drift_ppm: vec![0, 0, 5000], task_ns: 10_000_000, ..small(Evidence::Anchors) };
     let (run, _) = simulate(&job);
-    refused(run.path(), &[], "contradictory_evidence", &[2]).says(&["--max-drift-ppm"]);
-    report(&run, &["--max-drift-ppm", "6000"]).exits(0);
+    refused(run.path(), &[], "contradictory_evidence", &[2]).says(&["`--max-drift-ppm 5000`"]);
+    for ppm in ["5000", "6000"] {
+        report(&run, &["--max-drift-ppm", ppm]).exits(0);
+    }
 }
 
 #[test]

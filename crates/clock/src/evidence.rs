@@ -77,6 +77,14 @@ impl<L: Clone> Evidence<L> {
                 .relabel(|statement| statements[statement].1.clone())),
         }
     }
+
+    /// Whether the statements could all hold if every clock but the reference might drift this far.
+    pub fn holds_with_drift(&self, max_drift_ppm: u32) -> bool {
+        let clocks =
+            Vec::from_iter(self.clocks.iter().map(|&clock| Clock { max_drift_ppm, ..clock }));
+        let statements = Vec::from_iter(self.statements.iter().map(|(statement, _)| statement));
+        contradiction::find(&Graph::new(&clocks, &statements)).is_none()
+    }
 }
 
 fn sorted<T: Copy + Ord>(items: &[T]) -> Vec<T> {

@@ -6,7 +6,7 @@ use swimlane_capture::DispatchCaptures;
 use swimlane_clock::Span;
 use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKind, Rank};
 
-use crate::align::{Alignment, align};
+use crate::align::{Alignment, align, align_across_steps};
 use crate::analysis::{Inputs, analyse};
 use crate::dispatch::Roster;
 use crate::wording::{self, explain};
@@ -71,7 +71,7 @@ fn align_or_stand_alone(
     options: &Options,
 ) -> Result<Alignment, Refusal> {
     let alone = loaded.captures.iter().filter(|capture| capture.rank.is_some()).count() == 1;
-    match align(loaded, roster, options) {
+    match align_across_steps(loaded, roster, options) {
         Err(refusal) if alone => {
             let capture = &mut loaded.captures[0];
             capture.clock.calibration = Calibration::default();

@@ -11,10 +11,30 @@ pub struct OwnClock {
     pub rate: Rate,
     /// By how many ticks a recorded time may be off, beyond being cut to a whole tick.
     pub imprecision: i64,
-    /// The range of the records, over which the bounds hold. Slices made from a log may lie outside.
+    /// The range of the records, over which the bounds hold. Slices made from a log may lie
+    /// outside.
     pub extent: Option<Span>,
     /// What ties it to the host's clock.
     pub calibration: Calibration,
+    /// The steps that the merge has found, and has taken out of the capture's times.
+    pub steps: Vec<ClockStep>,
+}
+
+impl OwnClock {
+    /// By how many ticks the reading `at` may be off, beyond being cut to a whole tick.
+    pub fn error_at(&self, at: Ticks) -> i64 {
+        let near = self.steps.iter().filter(|step| step.within.contains(Span::new(at, at)));
+        near.fold(self.imprecision, |sum, step| sum.saturating_add(step.by_ns.saturating_abs()))
+    }
+}
+
+/// A jump of a wall clock, as when a time service sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClockStep {
+    /// How far it jumped forward, or back if this is negative.
+    pub by_ns: i64,
+    /// The readings that may have come either before it or after it.
+    pub within: Span,
 }
 
 impl Default for OwnClock {
@@ -25,6 +45,7 @@ impl Default for OwnClock {
             imprecision: 0,
             extent: None,
             calibration: Calibration::default(),
+            steps: Vec::new(),
         }
     }
 }

@@ -26,6 +26,7 @@ pub enum Code {
     AllPeers,
     AmbiguousOrder,
     BorrowedProgram,
+    ClockStep,
     DenseAllToAll,
     DeviceClock,
     DeviceClockMoved,

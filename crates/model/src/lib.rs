@@ -23,10 +23,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use swimlane_clock::Span;
+use swimlane_clock::{Span, Ticks};
 
 pub use args::{Args, ArgsId, Value};
-pub use calibration::{Anchors, Calibration, ClockKind, Order, OwnClock, Statement, Uncalibrated};
+pub use calibration::{
+    Anchors, Calibration, ClockKind, ClockStep, Order, OwnClock, Statement, Uncalibrated,
+};
 pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
 pub use candidate::WaitCandidate;
 pub use code::Code;
@@ -150,6 +152,28 @@ impl Capture {
             .chain(rows.reduce_with(Span::hull))
             .chain(self.clock.extent.filter(|_| own))
             .reduce(Span::hull)
+    }
+
+    /// Replaces every recorded time on its own clock by `moved`, which must keep their order.
+    pub fn move_own_times(&mut self, moved: impl Fn(Ticks) -> Ticks) {
+        let Drawing { lanes, slices, counters, .. } = &mut self.drawing;
+        let slices = slices.iter_mut().filter(|slice| lanes[slice.lane].domain == Domain::Own);
+        let counters = counters.iter_mut().filter(|counter| counter.domain == Domain::Own);
+        let move_time = |time: &mut Ticks| *time = moved(*time);
+        let move_span = |span: &mut Span| *span = Span::new(moved(span.start), moved(span.end));
+        slices.for_each(|slice| move_span(&mut slice.span));
+        counters.flat_map(|counter| &mut counter.samples).for_each(|(at, _)| move_time(at));
+        for task in self.tasks.iter_mut() {
+            task.span.iter_mut().for_each(move_span);
+        }
+        for KernelExecution { span, received, scheduled, .. } in self.executions.iter_mut() {
+            scheduled.iter_mut().chain([span]).for_each(move_span);
+            received.iter_mut().for_each(move_time);
+        }
+        self.calls.iter_mut().flat_map(|call| &mut call.issued).for_each(move_time);
+        self.steps.values_mut().chain(&mut self.unrecorded).for_each(move_span);
+        let OwnClock { extent, steps, .. } = &mut self.clock;
+        steps.iter_mut().map(|step| &mut step.within).chain(extent).for_each(move_span);
     }
 
     /// Removes what is on the host's clock, for when nothing ties that to the capture's own.

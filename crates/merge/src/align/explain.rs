@@ -52,8 +52,8 @@ impl Conflict<'_> {
         format!("on {ranks} these miss by {by}: {}", wording::list(self.statements(), "; "))
     }
 
-    /// The refusal of evidence that may not be dropped.
-    pub(super) fn refusal(&self) -> Refusal {
+    /// The refusal of evidence that may not be dropped, and that would hold with `drift_ppm`.
+    pub(super) fn refusal(&self, drift_ppm: Option<u32>) -> Refusal {
         let declared = self.found.labels.iter().filter_map(|label| match label {
             Label::Link { family, .. } => Some(&self.families[*family]),
             _ => None,
@@ -61,9 +61,16 @@ impl Conflict<'_> {
         let declared = declared.filter(|family| family.basis == Basis::Declared);
         let rules: BTreeSet<_> = declared.map(|family| family.title.clone()).collect();
         let remedy = if rules.is_empty() {
-            "Check that the files are all of one run and one host. If a clock really strays this \
-             far, raise `--max-drift-ppm`"
-                .to_owned()
+            let check = "Check that the files are all of one run and one host";
+            match drift_ppm {
+                Some(ppm) => format!(
+                    "{check}. If a clock really strays this far, give `--max-drift-ppm {ppm}`, \
+                     under which all of the evidence holds"
+                ),
+                None => {
+                    format!("{check}. No drift can explain it, though a clock that was set could")
+                }
+            }
         } else {
             format!(
                 "The captures disprove {}: correct or remove it. If its wait may be deferred, \

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use swimlane_clock::{Contradiction, Evidence, Solution};
 
+use super::clock_steps::can_step;
 use super::clocks::Label;
 use super::explain::Conflict;
 use super::link_reader::LinkReader;
@@ -12,6 +13,11 @@ use crate::{Basis, Refusal, wording};
 
 /// After this many contradictions the inference is wrong in kind, and all of it is dropped.
 const MOST_CONTRADICTIONS: usize = 32;
+/// NTP slews a clock by up to 500 ppm, on top of a correction of its frequency that is as large.
+const SLEWED_PPM: u32 = 1000;
+/// The values of `--max-drift-ppm` that a refusal may suggest, up to the largest that it takes.
+const DRIFT_BOUNDS_PPM: [u32; 10] =
+    [100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000];
 
 /// The evidence that holds together.
 pub(super) struct Judged {
@@ -23,6 +29,9 @@ pub(super) struct Judged {
     pub(super) dropped: BTreeSet<usize>,
     /// Why they were, in words.
     pub(super) reasons: Vec<String>,
+    /// By how much dropped links missed, where a wall clock that jumped is as likely a cause as a
+    /// false link. Dropping them must not make the bound look narrower.
+    pub(super) unexplained_ns: u64,
 }
 
 pub(super) struct Judge<'a> {
@@ -32,23 +41,34 @@ pub(super) struct Judge<'a> {
 
 impl Judge<'_> {
     pub(super) fn judge(&self, calibrated: Evidence<Label>) -> Result<Judged, Refusal> {
-        let refuse = |found| self.conflict(&found).refusal();
+        let solve_or_refuse = |evidence: &Evidence<Label>| {
+            evidence.solve().map_err(|found| self.refusal(&found, evidence))
+        };
         let recorded = self.extend(calibrated, self.of_basis(Basis::Recorded));
-        let proven = recorded.solve().map_err(refuse)?;
+        let proven = solve_or_refuse(&recorded)?;
         let declared = self.extend(recorded, self.of_basis(Basis::Declared));
         let any_declared = self.of_basis(Basis::Declared).next().is_some();
-        let with_links = any_declared.then(|| declared.solve()).transpose().map_err(refuse)?;
+        let with_links = any_declared.then(|| solve_or_refuse(&declared)).transpose()?;
 
-        let mut judged = Judged { proven, with_links, dropped: [].into(), reasons: Vec::new() };
+        let (dropped, reasons) = Default::default();
+        let mut judged = Judged { proven, with_links, dropped, reasons, unexplained_ns: 0 };
         let mut inferred: BTreeSet<_> = self.of_basis(Basis::Inferred).collect();
         while !inferred.is_empty() {
-            let found = match self.extend(declared.clone(), inferred.iter().copied()).solve() {
+            let all = self.extend(declared.clone(), inferred.iter().copied());
+            let found = match all.solve() {
                 Ok(solution) => {
                     judged.with_links = Some(solution);
                     break;
                 }
                 Err(found) => found,
             };
+            if can_step(self.reader.ranks) {
+                // A time service that is slewing a clock makes true links miss.
+                if judged.reasons.is_empty() && all.holds_with_drift(SLEWED_PPM) {
+                    return Err(self.refusal(&found, &all));
+                }
+                judged.unexplained_ns = judged.unexplained_ns.max(found.by_ns);
+            }
             let mut reason = self.conflict(&found).summary();
             let mut culprits = self.culprits(&found, &declared, &inferred);
             if culprits.is_empty() || judged.reasons.len() + 1 == MOST_CONTRADICTIONS {
@@ -60,6 +80,12 @@ impl Judge<'_> {
             judged.dropped.extend(culprits);
         }
         Ok(judged)
+    }
+
+    /// The refusal of `found`, with the drift bound under which all of `evidence` would hold.
+    fn refusal(&self, found: &Contradiction<Label>, evidence: &Evidence<Label>) -> Refusal {
+        let too_tight = DRIFT_BOUNDS_PPM.partition_point(|&ppm| !evidence.holds_with_drift(ppm));
+        self.conflict(found).refusal(DRIFT_BOUNDS_PPM.get(too_tight).copied())
     }
 
     /// The inferred families in a contradiction that are false even alone. If none is, there is no

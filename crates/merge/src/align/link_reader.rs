@@ -90,8 +90,8 @@ impl LinkReader<'_> {
     /// A reading no later than the true start of the member's send.
     fn start(&self, member: &Member) -> Option<Reading> {
         let capture = &self.ranks[member.capture];
-        let start = member.sending(capture)?.start.plus(-capture.clock.imprecision);
-        Some(self.own[member.capture].at(start))
+        let start = member.sending(capture)?.start;
+        Some(self.own[member.capture].at(start.plus(-capture.clock.error_at(start))))
     }
 
     /// A reading no earlier than the true end of the member's wait.
@@ -102,6 +102,6 @@ impl LinkReader<'_> {
             end = end.max(self.waits[member.capture].get(&member.waits?)?.over_by?);
         }
         // A reading is cut to a whole tick, so the event may be almost one tick later.
-        Some(self.own[member.capture].at(end.plus(1).plus(capture.clock.imprecision)))
+        Some(self.own[member.capture].at(end.plus(1).plus(capture.clock.error_at(end))))
     }
 }

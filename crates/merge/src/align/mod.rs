@@ -1,5 +1,6 @@
 //! Placing the ranks of one dispatch on one clock, or refusing to.
 
+mod clock_steps;
 mod clocks;
 mod explain;
 mod hosts;
@@ -39,6 +40,39 @@ pub(crate) struct Alignment {
     pub(crate) suspected: Vec<SuspectedWait>,
     pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
+}
+
+/// As [`align`], but if a wall clock turns out to have stepped, `loaded` is corrected first.
+pub(crate) fn align_across_steps(
+    loaded: &mut DispatchCaptures,
+    roster: Roster,
+    options: &Options,
+) -> Result<Alignment, Refusal> {
+    let aligned = align(loaded, roster, options);
+    let rank_count = loaded.captures.partition_point(|capture| capture.rank.is_some());
+    let ranks = &mut loaded.captures[..rank_count];
+    if !clock_steps::can_step(ranks) {
+        return aligned;
+    }
+    let contradict = match &aligned {
+        Ok(alignment) => alignment.notes.iter().any(|note| note.code == Code::LinkDropped),
+        Err(refusal) => refusal.code == RefusalCode::ContradictoryEvidence,
+    };
+    // The links that were refused or dropped are just those that would show a step.
+    let matched: Vec<_>;
+    let links = if let (Ok(alignment), false) = (&aligned, contradict) {
+        &alignment.links
+    } else {
+        let families = matching::match_links(ranks, roster, &options.rules).families;
+        matched = families.into_iter().flat_map(|family| family.links).collect();
+        &matched
+    };
+    let on_steps = clock_steps::take_out(ranks, links, contradict, options.max_drift_ppm);
+    if on_steps.is_empty() {
+        return aligned;
+    }
+    loaded.notes.extend(on_steps);
+    align(loaded, roster, options)
 }
 
 /// Places `loaded`, whose ranks are some of the `roster`.
@@ -89,7 +123,7 @@ fn place(
         waiting[at].take_out_work(&ranks[at], vec![(task, work_ns)]);
     }
     let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
-    let Judged { proven, with_links, dropped, reasons } =
+    let Judged { proven, with_links, dropped, reasons, unexplained_ns } =
         Judge { reader, families: &families }.judge(calibrated)?;
     disproved.extend(reasons);
     let solution = with_links.as_ref().unwrap_or(&proven);
@@ -119,13 +153,18 @@ fn place(
         }
         None => proven_ns.filter(|_| links.iter().any(|link| link.basis == Basis::Recorded)),
     };
+    let unsure_ns = clock_steps::total_ns(ranks).saturating_add(unexplained_ns);
+    let widened = |bound_ns: u64| bound_ns.saturating_add(unsure_ns);
     Ok(Alignment {
         base,
         bounds: own.iter().map(|&clock| proven.bound(&drawing, clock)).collect(),
         drawing,
         own,
         host,
-        uncertainty: Uncertainty { proven_ns, with_links_ns },
+        uncertainty: Uncertainty {
+            proven_ns: proven_ns.map(widened),
+            with_links_ns: with_links_ns.map(widened),
+        },
         solution: with_links.unwrap_or(proven),
         links,
         suspected,
