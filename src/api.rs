@@ -74,7 +74,9 @@ pub struct Error(Failure);
 /// A dispatch that is refused or unreadable is no error: see [`Dispatch::status`].
 pub fn merge(path: impl AsRef<Path>, options: &Options) -> Result<Merged, Error> {
     let mut request = Request { paths: vec![path.as_ref().to_owned()], ..Request::default() };
+    request.arguments.push(path.as_ref().display().to_string());
     if let Some(name) = &options.dispatch {
+        request.arguments.extend(["--dispatch".to_owned(), name.clone()]);
         let choice = parse_dispatch(name).map_err(|cause| Error(Failure::Usage(cause)))?;
         (request.selector, request.read.form) = (Some(choice.selector), choice.form);
     }

@@ -9,7 +9,7 @@ use swimlane_capture::{
 };
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{
-    Dispatch, RankSet, Refusal, Rules, Selector, Timeline, dispatches, wording,
+    Advice, Dispatch, RankSet, Refusal, Rules, Selector, Timeline, dispatches, wording,
 };
 
 use crate::failure::Failure;
@@ -26,6 +26,8 @@ pub(crate) struct Request {
     pub(crate) merge: swimlane_timeline::Options,
     /// The rules file, if it is not to be looked for.
     pub(crate) rules_file: Option<PathBuf>,
+    /// The arguments of the command that asked for this, for advice on how to change it.
+    pub(crate) arguments: Vec<String>,
 }
 
 /// The dispatches that a request means. No records have been parsed yet.
@@ -39,6 +41,7 @@ pub(crate) struct PlannedRun {
     pub(crate) input: Run,
     pub(crate) dispatches: Vec<Dispatch>,
     options: swimlane_timeline::Options,
+    arguments: Vec<String>,
 }
 
 /// One dispatch that is to be merged, with the run that it belongs to.
@@ -68,6 +71,7 @@ impl Plan {
             } else {
                 runs.push(PlannedRun {
                     options: options_for(&input, request)?,
+                    arguments: request.arguments.clone(),
                     input,
                     dispatches: found,
                 });
@@ -111,8 +115,10 @@ impl DispatchWork<'_> {
                 .read(members)
                 .map_err(|error| self.failed(&self.with_way_on(error).into()))?,
         };
-        swimlane_timeline::merge(dispatch, captures, &run.options)
-            .map_err(|refused| Box::new(self.refused(&refused.refusal, &refused.alone)))
+        swimlane_timeline::merge(dispatch, captures, &run.options).map_err(|refused| {
+            let report = self.refused(&refused.refusal, &refused.alone);
+            Box::new(self.advised(report, refused.advice.as_deref()))
+        })
     }
 
     /// The dispatch's part of a report, with no trace written.
@@ -121,7 +127,18 @@ impl DispatchWork<'_> {
     }
 
     pub(crate) fn merged(self, timeline: &Timeline) -> report::Dispatch {
-        self.in_run(report::Dispatch::merged(timeline))
+        self.advised(self.in_run(report::Dispatch::merged(timeline)), timeline.advice.as_ref())
+    }
+
+    fn advised(self, mut report: report::Dispatch, advice: Option<&Advice>) -> report::Dispatch {
+        if let Some(advice) = advice {
+            // Whatever follows `--` is a path.
+            let given = &self.run.arguments;
+            let (flags, paths) = given.split_at(given.iter().take_while(|it| *it != "--").count());
+            let arguments = [flags, &advice.flags, paths].concat();
+            report.advise(advice, format!("swimlane-merge {}", shell_words::join(arguments)));
+        }
+        report
     }
 
     pub(crate) fn refused(self, refusal: &Refusal, alone: &[Timeline]) -> report::Dispatch {

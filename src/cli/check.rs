@@ -33,7 +33,7 @@ pub(super) struct CheckArgs {
     #[command(flatten)]
     printing: PrintArgs,
     #[command(flatten)]
-    inputs: InputArgs,
+    pub(super) inputs: InputArgs,
 }
 
 pub(super) fn run(args: CheckArgs) -> Result<Exit, Failure> {

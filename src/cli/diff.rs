@@ -21,7 +21,7 @@ pub(super) struct DiffArgs {
     #[command(flatten)]
     printing: PrintArgs,
     #[command(flatten)]
-    inputs: InputArgs,
+    pub(super) inputs: InputArgs,
 }
 
 pub(super) fn run(args: DiffArgs) -> Result<Exit, Failure> {

@@ -72,6 +72,10 @@ pub(super) struct InputArgs {
     /// Print every warning, and each rank's file, evidence and counts
     #[arg(short, long)]
     pub(super) verbose: bool,
+
+    /// All the command's arguments, as they were typed.
+    #[arg(skip)]
+    pub(super) arguments: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -139,6 +143,7 @@ impl InputArgs {
                 strict: self.strict.then(|| codes.collect()),
             },
             rules_file: self.rules.clone(),
+            arguments: self.arguments.clone(),
         }
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct ListArgs {
     #[arg(long, conflicts_with = "verify")]
     locate: bool,
     #[command(flatten)]
-    inputs: InputArgs,
+    pub(super) inputs: InputArgs,
 }
 
 /// Whether a dispatch can merge.

@@ -40,7 +40,7 @@ pub(super) struct MergeArgs {
     open: bool,
 
     #[command(flatten)]
-    inputs: InputArgs,
+    pub(super) inputs: InputArgs,
 
     /// Only what runs from then: a time after the first kernel, like 2.5ms, or a timestamp in ns
     #[arg(long, value_name = "TIME", allow_hyphen_values = true, help_heading = TRACE)]

@@ -59,9 +59,14 @@ enum Command {
 
 /// Runs the `swimlane-merge` command. `args` begins with the program's name.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
-    let exit = match Cli::try_parse_from(args) {
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let exit = match Cli::try_parse_from(&args) {
         Ok(cli) => {
-            cli.command.unwrap_or(Command::Merge(cli.merge)).run().unwrap_or_else(|failure| {
+            let mut command = cli.command.unwrap_or(Command::Merge(cli.merge));
+            if let Some(inputs) = command.inputs() {
+                inputs.arguments.extend(args.iter().skip(1).map(|it| it.display().to_string()));
+            }
+            command.run().unwrap_or_else(|failure| {
                 console::tell("error", &failure.to_string());
                 failure.exit()
             })
@@ -76,6 +81,17 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
 }
 
 impl Command {
+    fn inputs(&mut self) -> Option<&mut inputs::InputArgs> {
+        match self {
+            Self::Merge(args) => Some(&mut args.inputs),
+            Self::List(args) => Some(&mut args.inputs),
+            Self::Report(args) => Some(&mut args.inputs),
+            Self::Diff(args) => Some(&mut args.inputs),
+            Self::Check(args) => Some(&mut args.inputs),
+            Self::Completions { .. } => None,
+        }
+    }
+
     fn run(self) -> Result<Exit, Failure> {
         match self {
             Self::Merge(args) => merge::run(args),

@@ -19,7 +19,7 @@ pub(super) struct ReportArgs {
     #[arg(long, conflicts_with_all = ["format", "json", "full"])]
     classic: bool,
     #[command(flatten)]
-    inputs: InputArgs,
+    pub(super) inputs: InputArgs,
 }
 
 pub(super) fn run(args: ReportArgs) -> Result<Exit, Failure> {

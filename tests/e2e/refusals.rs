@@ -128,7 +128,8 @@ fn remedies_on_several_nodes_name_folders_since_ranks_cannot_choose_one() {
     let (run, _) = simulate(&Job { hosts: 2, ..small(Evidence::Logs) });
     let names_folders = |flags: &[&str], code: &str, folders: &str| {
         let ran = report(&run, flags).exits(3).says(&[code, folders]);
-        assert!(!ran.stderr.contains("--ranks"), "{}", ran.stderr);
+        let (_, remedies) = ran.stderr.split_once('\n').unwrap();
+        assert!(!remedies.contains("--ranks"), "{}", ran.stderr);
     };
     names_folders(&["--ranks", "0"], "mixed_hosts", "such as node0");
     report(run.path().join("node0"), &["--ranks", "0"]).exits(0);

@@ -50,8 +50,8 @@ fn no_other_rank_is_blamed_for_a_lost_straggler() {
     assert_eq!((list(&stated["links"]).len(), &stated["absent_ranks"]), (2, &json!(1)));
     assert_eq!(stated["links"][1]["cost_ns"], 0, "all three waited for rank 2 there");
     let text = crate::support::run(&[&"report", &run.path(), &"--ranks=0,1,3"]).exits(0).stdout;
-    assert!(text.contains("Only 3 of the 4 ranks are here"), "{text}");
-    assert!(text.contains("waited for a rank that is not here"), "{text}");
+    assert!(text.starts_with("The late rank is undecided: rank 2 is absent"), "{text}");
+    assert!(text.contains("the ranks here all waited"), "{text}");
 }
 
 #[test]

@@ -6,13 +6,11 @@ use swimlane_capture::DispatchCaptures;
 use swimlane_clock::Span;
 use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKind, Rank};
 
+use crate::advice::Trials;
 use crate::align::{Alignment, align, align_across_steps};
-use crate::analysis::{Inputs, analyse};
 use crate::dispatch::Roster;
 use crate::wording::{self, explain};
-use crate::{
-    AlignedCapture, Dispatch, Link, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline,
-};
+use crate::{AlignedCapture, Dispatch, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
 
 /// How to merge.
 #[derive(Clone, Debug)]
@@ -42,17 +40,28 @@ pub fn merge(
         Some(refusal) => Err(refusal.clone()),
         None => align_or_stand_alone(&mut loaded, roster, options),
     };
-    let refusal = match aligned {
+    let on_ranks = notes_of_ranks(&loaded.captures);
+    let notes = [on_dispatch, loaded.notes.clone(), on_ranks];
+    let trials = Trials { loaded: &loaded, roster, options, notes: &notes };
+    let (refusal, advice) = match aligned {
         Ok(mut alignment) => {
-            let on_ranks = notes_of_ranks(&loaded.captures);
-            let all = [&on_dispatch, &loaded.notes, &alignment.notes, &on_ranks];
-            alignment.notes = all.into_iter().flatten().cloned().collect();
+            let advice = trials.to_decide(&alignment);
+            let [on_dispatch, on_reading, on_ranks] = notes;
+            alignment.notes = [on_dispatch, on_reading, alignment.notes, on_ranks].concat();
             match options.strict.as_ref().and_then(|allowed| strict(&alignment.notes, allowed)) {
-                Some(refusal) => refusal,
-                None => return Ok(timeline(dispatch, roster, loaded, alignment)),
+                Some(refusal) => (refusal, advice),
+                None => {
+                    return Ok(Timeline {
+                        advice,
+                        ..timeline(dispatch, roster, loaded, alignment)
+                    });
+                }
             }
         }
-        Err(refusal) => refusal,
+        Err(refusal) if dispatch.refusal.is_none() && refusal.is_unplaced() => {
+            (refusal, trials.to_place())
+        }
+        Err(refusal) => (refusal, None),
     };
     let alone = |capture| {
         let mut loaded =
@@ -61,7 +70,7 @@ pub fn merge(
         Some(timeline(dispatch, roster, loaded, alignment))
     };
     let ranks = loaded.captures.into_iter().filter(|capture| capture.rank.is_some());
-    Err(Refused { refusal, alone: ranks.filter_map(alone).collect() })
+    Err(Refused { refusal, alone: ranks.filter_map(alone).collect(), advice: advice.map(Box::new) })
 }
 
 /// One rank alone always converts: if its calibration contradicts itself, on its own clock.
@@ -125,11 +134,13 @@ fn timeline(
     dispatch: &Dispatch,
     roster: Roster,
     loaded: DispatchCaptures,
-    mut alignment: Alignment,
+    alignment: Alignment,
 ) -> Timeline {
     let DispatchCaptures { captures, mut cross_flows, census, .. } = loaded;
     let counted = census.into_iter().flat_map(|census| census.absent);
     let absent: BTreeSet<_> = dispatch.absent.iter().copied().chain(counted).collect();
+    let absent_ranks = roster.size.saturating_sub(alignment.own.len());
+    let analysis = alignment.analyse(&captures, absent_ranks);
     let host = &alignment.host;
     cross_flows
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
@@ -140,18 +151,7 @@ fn timeline(
     let captures = captures.into_iter().enumerate();
     let captures: Vec<_> = captures.map(|(at, c)| place(c, at, linked[at], &alignment)).collect();
 
-    alignment.links.sort_by_cached_key(|link: &Link| {
-        let arrivals = link.members.iter().filter_map(|member| {
-            Some(captures[member.capture].task_span(member.sends.or(member.waits)?)?.start)
-        });
-        arrivals.min()
-    });
-    let Alignment { base, own, uncertainty, solution, links, suspected, waiting, notes, .. } =
-        alignment;
-    let ranks = &captures[..own.len()];
-    let absent_ranks = roster.size.saturating_sub(ranks.len());
-    let inputs = Inputs { ranks, clocks: &own, links: &links, absent_ranks, solution: &solution };
-    let analysis = analyse(&inputs, waiting);
+    let Alignment { base, uncertainty, links, suspected, notes, .. } = alignment;
     let id = dispatch.ids.first().copied().filter(|_| dispatch.ids.len() == 1);
     let name = dispatch.name.clone();
     Timeline {
@@ -167,6 +167,7 @@ fn timeline(
         uncertainty,
         notes,
         analysis,
+        advice: None,
     }
 }
 

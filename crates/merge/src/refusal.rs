@@ -3,6 +3,7 @@
 use swimlane_model::Rank;
 
 use crate::Timeline;
+use crate::advice::Advice;
 
 /// A dispatch that cannot be merged truthfully.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,6 +27,11 @@ impl Refusal {
         ranks.sort_unstable();
         ranks.dedup();
         Self { code, ranks, message }
+    }
+
+    /// Whether it is for want of a shared clock, which links might make up for.
+    pub(crate) fn is_unplaced(&self) -> bool {
+        matches!(self.code, RefusalCode::UncalibratedRank | RefusalCode::MixedHosts)
     }
 }
 
@@ -70,4 +76,6 @@ pub struct Refused {
     pub refusal: Refusal,
     /// Each rank that could be read, as a timeline of its own.
     pub alone: Vec<Timeline>,
+    /// The flags with which they do merge, if some were found.
+    pub advice: Option<Box<Advice>>,
 }

@@ -1,14 +1,12 @@
 //! One dispatch on one clock. The writers and the report work from this.
 
-use std::sync::Arc;
-
-use swimlane_capture::CrossCaptureFlow;
-use swimlane_clock::{Bound, Gap, Mapping, Span, Time};
+use swimlane_analysis::Analysis;
+use swimlane_clock::{Bound, Mapping, Span, Time};
 use swimlane_model::{
-    Capture, Domain, Group, LinkKind, Note, NoteKind, Operation, Rank, Slice, TaskId,
+    Capture, CrossCaptureFlow, Domain, Link, Note, NoteKind, Rank, Slice, TaskId,
 };
 
-use crate::Analysis;
+use crate::advice::Advice;
 
 /// The captures of one dispatch, placed on one clock.
 #[derive(Debug)]
@@ -36,8 +34,10 @@ pub struct Timeline {
     pub uncertainty: Uncertainty,
     /// Assumptions and warnings, those of the captures included.
     pub notes: Vec<Note>,
-    /// Who waited for whom.
+    /// What held the dispatch up.
     pub analysis: Analysis,
+    /// The flags that would decide the answer, if it is undecided and some were found to.
+    pub advice: Option<Advice>,
 }
 
 impl Timeline {
@@ -118,30 +118,6 @@ impl AlignedCapture {
     pub fn slice_span(&self, slice: &Slice) -> Span<Time> {
         self.mapping(self.capture.drawing.lanes[slice.lane].domain).span(slice.span)
     }
-
-    /// Where one of its tasks is drawn, if that left a record.
-    pub(crate) fn task_span(&self, task: TaskId) -> Option<Span<Time>> {
-        self.capture.tasks[task].span.map(|span| self.own.span(span))
-    }
-}
-
-/// One communication between ranks: no member's wait ends before every sender has started.
-#[derive(Clone, Debug)]
-pub struct Link {
-    /// The wait kernel or the operation. A link that recurs has the same name each time.
-    pub name: String,
-    /// Its shape.
-    pub kind: LinkKind,
-    /// Why it is believed.
-    pub basis: Basis,
-    /// At least two members, in rank order.
-    pub members: Vec<Member>,
-    /// What it does, where its calls say. Both ends of a transfer make one [`Operation::Send`].
-    pub operation: Option<Operation>,
-    /// The size of the largest input or output of any member, where that is recorded.
-    pub bytes: Option<u64>,
-    /// The group in which its calls were made. A rule's link has none.
-    pub group: Option<Arc<Group>>,
 }
 
 /// A kernel that may be a wait for other ranks, although the times do not confirm that.
@@ -155,46 +131,4 @@ pub struct SuspectedWait {
     pub unevenness_ns: i64,
     /// Each of its tasks: the capture index, the task, and how much of it is work even so.
     pub(crate) tasks: Vec<(usize, TaskId, i64)>,
-}
-
-/// Why a link is believed, from the strongest reason to the weakest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Basis {
-    /// The profiler numbered it.
-    Recorded,
-    /// A rule of the user's says so.
-    Declared,
-    /// It follows from the graph's structure, a built-in name, the order of collectives or the times.
-    Inferred,
-}
-
-impl Basis {
-    /// Its name in reports and traces.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Recorded => "recorded",
-            Self::Declared => "declared",
-            Self::Inferred => "inferred",
-        }
-    }
-}
-
-/// One rank's part in a [`Link`]. Its tasks left records, and it has at least one of the two.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Member {
-    /// An index into [`Timeline::captures`].
-    pub capture: usize,
-    /// The task whose start the others need.
-    pub sends: Option<TaskId>,
-    /// The task that needs the others.
-    pub waits: Option<TaskId>,
-}
-
-/// How much later one thing happened than another: as drawn, and the bounds on the truth.
-#[derive(Clone, Copy, Debug)]
-pub struct Lead {
-    /// As drawn.
-    pub estimate_ns: i64,
-    /// What the evidence allows, the links included.
-    pub bounds: Gap,
 }

@@ -8,6 +8,8 @@ mod code;
 mod dispatch;
 mod drawing;
 mod group;
+mod host;
+mod link;
 mod notes;
 mod operation;
 mod packing;
@@ -37,6 +39,8 @@ pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,
 };
 pub use group::{Group, Members, RankList, Runner};
+pub use host::{HostEvent, HostEventId, HostEventKind};
+pub use link::{Basis, Link, Member};
 pub use notes::{Note, NoteKind, RecordCounts};
 pub use operation::{Operation, Role};
 pub use packing::RowPacker;
@@ -44,7 +48,9 @@ pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
 pub use table::PARALLEL_ROWS;
 pub use table::{Id, Table};
-pub use tasks::{ExecutionId, Kernel, KernelExecution, KernelId, MissingNames, Task, TaskId};
+pub use tasks::{
+    ExecutionId, Kernel, KernelExecution, KernelId, MissingNames, RunsOn, Task, TaskId,
+};
 
 /// One process of a job. Numbers restart on each node of a job that spans hosts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,10 +106,13 @@ pub struct Capture {
     pub tasks: Table<Task>,
     /// Why its kernels have no real names, if they have none.
     pub missing_names: Option<MissingNames>,
-    /// Each distinct dependency, as (before, after).
+    /// Each distinct recorded dependency, as (before, after). The order on a stream is not among
+    /// them, since [`Task::runs_on`] gives that.
     pub edges: Vec<(TaskId, TaskId)>,
     /// Each execution of a kernel on a core.
     pub executions: Table<KernelExecution>,
+    /// What the host did, in the order of their starts, and each after those that it lies in.
+    pub host_events: Table<HostEvent>,
     /// This rank's part in the communication that its reader recognised, in program order.
     pub calls: Vec<CommCall>,
     /// The groups that run their calls on worker threads of their own, oldest first.
@@ -165,7 +174,10 @@ impl Capture {
         counters.flat_map(|counter| &mut counter.samples).for_each(|(at, _)| move_time(at));
         for task in self.tasks.iter_mut() {
             task.span.iter_mut().for_each(move_span);
+            let core_freed = task.core_freed.iter_mut().map(|(_, at)| at);
+            task.launched.iter_mut().chain(core_freed).for_each(move_time);
         }
+        self.host_events.iter_mut().for_each(|event| move_span(&mut event.span));
         for KernelExecution { span, received, scheduled, .. } in self.executions.iter_mut() {
             scheduled.iter_mut().chain([span]).for_each(move_span);
             received.iter_mut().for_each(move_time);

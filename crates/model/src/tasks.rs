@@ -38,12 +38,42 @@ pub struct Task {
     pub name: Sym,
     /// From the least start of its runs to their greatest end. A task that left no record has none.
     pub span: Option<Span>,
+    /// Where it ran.
+    pub runs_on: RunsOn,
+    /// When the host began the call that launched it, where that is recorded.
+    pub launched: Option<Ticks>,
+    /// The task that ran before it on the core on which it began, and when that left the core.
+    pub core_freed: Option<(TaskId, Ticks)>,
     /// Whether the graph promises more runs than were recorded.
     pub lacks_executions: bool,
     /// The slice on which arrows begin and end: that of its earliest run.
     pub slice: Option<SliceId>,
     /// Arguments to show on the [`View::Worker`](super::View::Worker) slices of its runs.
     pub args: ArgsId,
+}
+
+/// Where a [`Task`] ran, which says what it can have waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum RunsOn {
+    /// On whichever cores were free, once the task graph allowed it.
+    #[default]
+    Cores,
+    /// On this stream of a device, after the task before it there.
+    Stream(usize),
+    /// On this thread of a communication library, after the task before it there.
+    WorkerThread(usize),
+    /// On the host's thread that runs the program. It is one of the host's events too.
+    CallingThread,
+    /// In the background. Its record begins when the program asks for it, and ends only when the
+    /// program has waited for it.
+    UntilAwaited,
+}
+
+impl RunsOn {
+    /// Whether its start and its end are moments of the thread that runs the program.
+    pub fn is_calling_thread(self) -> bool {
+        matches!(self, Self::CallingThread | Self::UntilAwaited)
+    }
 }
 
 /// One execution of a kernel on one core or stream.

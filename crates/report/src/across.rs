@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::programs::by_program;
-use crate::{Dispatch, RankId, Status};
+use crate::{Answer, Dispatch, Pattern, RankId, Status};
 
 /// What several merged dispatches show together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +19,12 @@ pub struct Across {
     pub merged: u64,
     /// How many of them have links, and so can have a late rank.
     pub linked: u64,
+    /// In how many of them some ranks held the others up.
+    pub slowed: u64,
+    /// How many of those with links are undecided.
+    pub undecided: u64,
+    /// How the late ranks are spread over the dispatches, which are the steps of their program.
+    pub pattern: Option<Pattern>,
     /// The rank that is the late one in all of those, if there are at least two.
     pub always_late: Option<RankId>,
     /// Every rank that was ever the late one, the costliest first.
@@ -63,7 +69,10 @@ impl Across {
         let mut offenders = BTreeMap::new();
         for dispatch in merged {
             across.merged += 1;
-            across.linked += u64::from(!dispatch.links.is_empty());
+            let is_linked = !dispatch.links.is_empty();
+            across.linked += u64::from(is_linked);
+            across.slowed += u64::from(dispatch.verdict.as_ref().is_some_and(|it| !it.minor));
+            across.undecided += u64::from(is_linked && dispatch.answer == Some(Answer::Undecided));
             if let (Some(id), Some(verdict)) = (dispatch.late(), &dispatch.verdict) {
                 let offender =
                     offenders.entry(id).or_insert(Offender { id, ..Offender::default() });
@@ -76,6 +85,13 @@ impl Across {
         across.late_ranks.sort_by_key(|offender| Reverse(offender.cost_ns));
         let always = across.late_ranks.first().filter(|worst| worst.times_late == across.linked);
         across.always_late = always.filter(|_| across.linked >= 2).map(|worst| worst.id);
+        let most_often = across.late_ranks.iter().map(|it| it.times_straggler).max().unwrap_or(0);
+        across.pattern = match across.slowed {
+            0 => None,
+            slowed if slowed * 2 <= across.linked => Some(Pattern::Occasional),
+            slowed if most_often * 2 <= slowed => Some(Pattern::Moving),
+            _ => Some(Pattern::Steady),
+        };
         across
     }
 }

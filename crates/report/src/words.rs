@@ -21,6 +21,15 @@ pub(crate) fn share(part: i64, whole: i64) -> String {
     }
 }
 
+/// A size to three digits, in powers of a thousand.
+pub(crate) fn bytes(count: u64) -> String {
+    let power = (count.max(1).ilog10() / 3).min(4);
+    let value = count as f64 / f64::from(1000_u32).powf(power.into());
+    let decimals =
+        if power == 0 { 0 } else { usize::from(value < 100.0) + usize::from(value < 10.0) };
+    format!("{value:.decimals$} {}", ["B", "kB", "MB", "GB", "TB"][power as usize])
+}
+
 /// Such as "1 rank" or "3 dispatches".
 pub(crate) fn count(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {

@@ -81,6 +81,17 @@ pub(super) struct Record {
     pub(super) correlation: Option<u64>,
 }
 
+/// That a stream was told to wait for an event of another stream.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StreamWait {
+    pub(super) stream: Thread,
+    pub(super) awaited_stream: i64,
+    /// The correlation of the call that recorded the event.
+    pub(super) record_call: u64,
+    /// The correlation of the call that told the stream to wait.
+    pub(super) wait_call: u64,
+}
+
 /// One end of an arrow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FlowEnd {
@@ -125,6 +136,7 @@ pub(super) struct Trace {
     pub(super) call_args: FxHashMap<RecordId, CallArgs>,
     /// Whether any row is of [`Layer::Transfers`].
     pub(super) has_gloo_transfers: bool,
+    pub(super) stream_waits: Vec<StreamWait>,
     pub(super) flow_ends: Vec<FlowEnd>,
     pub(super) counters: FxHashMap<Series, Vec<(Ticks, f64)>>,
 

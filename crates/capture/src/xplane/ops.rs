@@ -2,7 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, Kernel, KernelExecution, SliceId, Subject, Sym, Task, TaskId};
+use swimlane_model::{
+    Capture, Kernel, KernelExecution, RunsOn, SliceId, Subject, Sym, Task, TaskId,
+};
 
 use super::devices::{Device, Engine};
 use super::flows::FlowKey;
@@ -42,15 +44,18 @@ impl Ops {
     }
 }
 
-/// Makes each op a task with one run, which follows the op before it on its engine.
+/// Makes each op a task with one run. Each engine of each device is a stream.
 fn add_tasks(ops: &[Op], capture: &mut Capture) -> Vec<TaskId> {
     let mut kernels = FxHashMap::default();
-    let mut latest = FxHashMap::<_, (TaskId, Ticks)>::default();
+    let mut streams = FxHashMap::default();
     let add = |op: &Op| {
         let Op { name, span, slice, .. } = *op;
         let new_kernel = || capture.kernels.push(Kernel { name, func_id: None });
         let kernel = *kernels.entry(name).or_insert_with(new_kernel);
-        let task = capture.tasks.push(Task { name, span: Some(span), slice, ..Task::default() });
+        let next = streams.len();
+        let runs_on = RunsOn::Stream(*streams.entry((op.device, op.engine)).or_insert(next));
+        let task =
+            capture.tasks.push(Task { name, span: Some(span), runs_on, slice, ..Task::default() });
         let run = capture.executions.push(KernelExecution {
             task,
             kernel,
@@ -60,11 +65,6 @@ fn add_tasks(ops: &[Op], capture: &mut Capture) -> Vec<TaskId> {
         });
         if let Some(slice) = slice {
             capture.drawing.slices[slice].subject = Subject::Execution(run);
-        }
-        if let Some((before, end)) = latest.insert((op.device, op.engine), (task, span.end))
-            && (op.engine != Engine::Threads || end <= span.start)
-        {
-            capture.edges.push((before, task));
         }
         task
     };

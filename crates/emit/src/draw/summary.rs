@@ -3,7 +3,7 @@
 use swimlane_clock::Span;
 use swimlane_clock::words::duration;
 use swimlane_model::Sym;
-use swimlane_timeline::{Grade, Link, Outcome, Step, Timeline};
+use swimlane_timeline::{Answer, Grade, Link, Outcome, PathStep, Timeline};
 
 use super::colours::{self, AMBER, PALE_BLUE};
 use super::rank_name;
@@ -16,7 +16,7 @@ use crate::section::{ArgValue, Content, Section, Track, TrackId, TrackKind};
 pub(super) fn draw<'a>(plan: &TracePlan<'_>, id: SectionId) -> Section<'a> {
     let timeline = plan.dispatches[id.dispatch].timeline;
     let (mut section, summary) = heading(plan, id);
-    let about = "The chain of tasks that decided when the dispatch ended, coloured by rank";
+    let about = "The chain of work that decided when the dispatch ended, coloured by rank";
     let track = lane(&mut section, summary, "Critical path", about);
     for step in steps(timeline, plan.options) {
         let content = path_step(&mut section, timeline, step);
@@ -39,7 +39,7 @@ pub(super) fn count(plan: &TracePlan<'_>, id: SectionId) -> usize {
         + links(timeline, options).count()
 }
 
-fn steps<'a>(timeline: &'a Timeline, options: &TraceOptions) -> impl Iterator<Item = &'a Step> {
+fn steps<'a>(timeline: &'a Timeline, options: &TraceOptions) -> impl Iterator<Item = &'a PathStep> {
     timeline.analysis.critical_path.iter().filter(|step| options.overlaps(ns(step.span)))
 }
 
@@ -100,7 +100,11 @@ fn label(section: &mut Section<'_>, name: &str) -> Content {
 fn verdict(section: &mut Section<'_>, timeline: &Timeline) -> Content {
     let analysis = &timeline.analysis;
     let Some((late, verdict)) = analysis.late_rank.zip(analysis.verdict.as_ref()) else {
-        return label(section, "late rank undecided");
+        let is_balanced = analysis.answer == Answer::Balanced;
+        return label(
+            section,
+            if is_balanced { "no rank stands out" } else { "late rank undecided" },
+        );
     };
     let (link, grade) = (&timeline.links[verdict.link].name, analysis.outcomes[verdict.link].grade);
     let cost_ns = analysis.ranks[late].cost_ns;
@@ -139,11 +143,12 @@ fn rank_args(
     numbers.into_iter().filter_map(|(key, number)| Some((key, ArgValue::Uint(number?.into()))))
 }
 
-fn path_step(section: &mut Section<'_>, timeline: &Timeline, step: &Step) -> Content {
+fn path_step(section: &mut Section<'_>, timeline: &Timeline, step: &PathStep) -> Content {
     let capture = &timeline.captures[step.capture].capture;
-    let task = &capture.tasks[step.task];
-    let kernel = &capture.strings[task.name];
-    let label = (task.label != Sym::default()).then(|| &capture.strings[task.label]);
+    let kernel =
+        Some(&capture.strings[step.name]).filter(|name| !name.is_empty()).unwrap_or("host");
+    let label = step.task.map(|task| capture.tasks[task].label).filter(|&it| it != Sym::default());
+    let label = label.map(|label| &capture.strings[label]);
     let args = rank_args(timeline, step.capture, RANK)
         .chain(label.map(|label| ("task", ArgValue::text(label))));
     let name = format!("{kernel} on {}", rank_name(timeline, step.capture));

@@ -99,9 +99,6 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
     let remedies: BTreeSet<_> =
         problems.iter().map(|(_, problem)| problem.remedy.clone()).collect();
     let mut remedy = wording::list(remedies, ".\n");
-    if !problems.iter().any(|(_, problem)| problem.alone_only) && !remedy.contains("--align") {
-        remedy.push_str(".\nOr add `--align causal` to place the ranks by their communication");
-    }
     let alone = wording::choosing([(rank(first), &*first.path)]);
     remedy.push_str(&format!(".\nOne rank alone always converts: {alone}"));
     let unplaced: Vec<_> = problems.iter().map(|(capture, _)| rank(capture)).collect();

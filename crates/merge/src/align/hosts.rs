@@ -116,9 +116,7 @@ fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) ->
         Some(node) => format!("name its folder alone, such as node{node}"),
         None => "name its files, or give `--ranks`".to_owned(),
     };
-    let remedy = format!(
-        "Add `--align causal` to place them by their communication, or merge one host's ranks: {how}"
-    );
+    let remedy = format!("To merge the ranks of one host, {how}");
     let message = explain(problem, cases, &remedy);
     let ranks = sides.into_iter().flat_map(|(_, captures)| captures).map(rank);
     Refusal::new(RefusalCode::MixedHosts, ranks, message)

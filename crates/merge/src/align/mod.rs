@@ -8,6 +8,7 @@ mod judge;
 mod link_reader;
 mod ties;
 
+use swimlane_analysis::{Analysis, Inputs, RankInput, analyse};
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Bound, ClockId, Placement, Solution};
 use swimlane_model::{Capture, Code, Note, Rank};
@@ -18,7 +19,7 @@ use self::link_reader::LinkReader;
 use self::ties::Ties;
 use crate::dispatch::Roster;
 use crate::matching::{self, Matched};
-use crate::waiting::Waiting;
+use crate::waiting::{Waiting, link_work};
 use crate::{
     Align, Basis, Link, Options, Refusal, RefusalCode, SuspectedWait, TimeBase, Uncertainty,
 };
@@ -40,6 +41,27 @@ pub(crate) struct Alignment {
     pub(crate) suspected: Vec<SuspectedWait>,
     pub(crate) waiting: Vec<Waiting>,
     pub(crate) notes: Vec<Note>,
+}
+
+impl Alignment {
+    /// What held up the dispatch of `captures`, from which `absent_ranks` are missing.
+    pub(crate) fn analyse(&self, captures: &[Capture], absent_ranks: usize) -> Analysis {
+        let ranks = captures.iter().zip(&self.own).zip(&self.waiting);
+        let ranks = ranks.map(|((capture, &clock), waiting)| RankInput {
+            capture,
+            clock,
+            mapping: self.drawing.mapping(clock),
+            stays: &waiting.stays,
+        });
+        analyse(&Inputs {
+            ranks: &Vec::from_iter(ranks),
+            links: &self.links,
+            solution: &self.solution,
+            bound_ns: self.uncertainty.with_links_ns.or(self.uncertainty.proven_ns),
+            absent_ranks,
+            has_suspected_waits: !self.suspected.is_empty(),
+        })
+    }
 }
 
 /// As [`align`], but if a wall clock turns out to have stepped, `loaded` is corrected first.
@@ -81,14 +103,11 @@ pub(crate) fn align(
     roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
-    let is_unplaced = |refusal: &Refusal| {
-        matches!(refusal.code, RefusalCode::UncalibratedRank | RefusalCode::MixedHosts)
-    };
     let on_host = || place(loaded, roster, options, false);
     let by_links = || place(loaded, roster, options, true);
     match options.rules.align.unwrap_or(Align::Host) {
         Align::Host => on_host(),
-        Align::Auto => on_host().or_else(|it| if is_unplaced(&it) { by_links() } else { Err(it) }),
+        Align::Auto => on_host().or_else(|it| if it.is_unplaced() { by_links() } else { Err(it) }),
         // Taking ranks with no host id to share a host can place those that links alone do not.
         Align::Causal => by_links().or_else(|refusal| on_host().map_err(|_| refusal)),
     }
@@ -145,7 +164,17 @@ fn place(
     }));
     notes.extend(note_on_hosts(&host));
 
-    let links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();
+    let mut links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();
+    links.sort_by_cached_key(|link| {
+        let arrivals = link.members.iter().filter_map(|member| {
+            let task = &ranks[member.capture].tasks[member.sends.or(member.waits)?];
+            Some(drawing.mapping(own[member.capture]).time(task.span?.start))
+        });
+        arrivals.min()
+    });
+    for ((waiting, capture), work) in waiting.iter_mut().zip(ranks).zip(link_work(ranks, &links)) {
+        waiting.take_out_work(capture, work);
+    }
     let proven_ns = proven.pair_bound(&drawing, &own);
     let with_links_ns = match &with_links {
         Some(solution) => {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use swimlane_clock::Span;
 use swimlane_model::{Capture, LinkKind, Note, TaskId};
 
 use super::unlinked::Unlinked;
@@ -63,18 +62,6 @@ pub(crate) enum Assumption {
     NoOtherPairing,
     /// A kernel that ranks enter apart and leave together makes each wait for all the others.
     WaitFromTimes,
-}
-
-impl Member {
-    /// The span of its sending task.
-    pub(crate) fn sending(&self, capture: &Capture) -> Option<Span> {
-        capture.tasks[self.sends?].span
-    }
-
-    /// The span of its waiting task.
-    pub(crate) fn waiting(&self, capture: &Capture) -> Option<Span> {
-        capture.tasks[self.waits?].span
-    }
 }
 
 /// A link of those `members` that left a record, if some rank still waits for another.

@@ -108,6 +108,11 @@ impl Rule {
         Self::new(format!("--signal '{pair}'"), Some(sender), wait)
     }
 
+    /// The rule as the user wrote it.
+    pub(crate) fn title(&self) -> &str {
+        &self.title
+    }
+
     fn new(title: String, sender: Option<&str>, wait: &str) -> Result<Self, String> {
         let sender = sender.map(Pattern::new).transpose()?;
         let wait = Pattern::new(wait)?;

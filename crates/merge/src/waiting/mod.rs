@@ -7,33 +7,23 @@
 //! - A collective also does work. The member that spent least time in it shows how much, and
 //!   the others waited for the rest.
 
+mod collective;
 mod schedule;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use swimlane_analysis::Stay;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, TaskId};
 
-use self::schedule::Latency;
-pub(crate) use self::schedule::gates;
+pub(crate) use self::collective::link_work;
+use self::schedule::{Latency, gates};
 use crate::matching::Wait;
 
 /// Registering a wait takes about a microsecond. A bar of this length was spinning.
 const SPINNING_NS: i64 = 20_000;
-
-/// A rank's time in one task that needs other ranks.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Stay {
-    pub(crate) task: TaskId,
-    /// The part that is waiting. Whatever of the task's bar comes after it is work.
-    pub(crate) waited: Span,
-    /// When the rank could go on.
-    pub(crate) release: Ticks,
-    /// Whether nothing follows it that would show that it went on after its bar.
-    pub(crate) is_open: bool,
-}
 
 /// One rank's waits.
 pub(crate) struct Waiting {

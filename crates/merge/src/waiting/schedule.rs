@@ -7,7 +7,7 @@ use swimlane_model::{Capture, TaskId};
 const FLOOR_NS: i64 = 5_000;
 
 /// For each task, the recorded predecessor that ended last, and that end.
-pub(crate) fn gates(
+pub(super) fn gates(
     capture: &Capture,
     end_of: impl Fn(TaskId) -> Option<Ticks>,
 ) -> Vec<Option<(Ticks, TaskId)>> {
@@ -26,9 +26,7 @@ pub(crate) fn gates(
 pub(crate) struct Latency {
     /// What a task that finds a free core takes: the lower quartile.
     pub(crate) typical: i64,
-    /// Up to here, nothing but its predecessor kept a task.
-    pub(crate) prompt: i64,
-    /// Beyond this, queueing is no likely explanation either.
+    /// Beyond this, queueing for a core is no likely explanation.
     pub(crate) ordinary: i64,
 }
 
@@ -40,10 +38,6 @@ impl Latency {
         };
         let (typical, median) = (quartile(1), quartile(2));
         let floor = capture.clock.rate.ticks(FLOOR_NS);
-        Self {
-            typical,
-            prompt: typical.saturating_mul(2).max(floor),
-            ordinary: median.saturating_mul(3).max(floor),
-        }
+        Self { typical, ordinary: median.saturating_mul(3).max(floor) }
     }
 }

@@ -132,7 +132,7 @@ fn time_is_accounted_for(run: &Run) -> Checked {
 fn path_names(run: &Run) -> impl Iterator<Item = (usize, &str)> {
     run.timeline.analysis.critical_path.iter().map(|step| {
         let capture = &run.timeline.captures[step.capture].capture;
-        (step.capture, &capture.strings[capture.tasks[step.task].name])
+        (step.capture, &capture.strings[step.name])
     })
 }
 
@@ -185,12 +185,16 @@ fn straggler_is_named(run: &Run) -> Checked {
     let analysis = &run.timeline.analysis;
     let costs: Vec<_> = analysis.ranks.iter().map(|rank| rank.cost_ns).collect();
     let late = analysis.late_rank;
-    require!(late == Some(straggler.rank), "the late rank is {late:?}; the costs are {costs:?}");
+    require!(
+        late == Some(straggler.rank),
+        "{:?}: the late rank is {late:?}; the costs are {costs:?}",
+        analysis.answer
+    );
     let verdict = analysis.verdict.as_ref().unwrap();
     let worst = verdict.losses.kernels.first().map(|loss| loss.name.as_str());
     let is_named = match straggler.kernel() {
-        Some(kernel) => verdict.cause == Cause::Compute && worst == Some(kernel),
-        None => verdict.cause == Cause::LaunchSkew,
+        Some(kernel) => verdict.cause == Some(Cause::Compute) && worst == Some(kernel),
+        None => verdict.cause == Some(Cause::LaunchSkew),
     };
     require!(is_named, "the cause is not named: {verdict:?}");
     Ok(())

@@ -71,7 +71,7 @@ fn launch_skew_is_charged_once_and_apart_from_a_slow_kernel() {
     };
     let analysis = Scenario::from(job).run().unwrap().timeline.analysis;
     let verdict = analysis.verdict.unwrap();
-    assert_eq!((analysis.late_rank, verdict.cause), (Some(1), Cause::LaunchSkew));
+    assert_eq!((analysis.late_rank, verdict.cause), (Some(1), Some(Cause::LaunchSkew)));
     let near = |ns: i64, expected: i64| (ns - expected).abs() < 10_000;
     assert!(near(analysis.ranks[1].cost_ns, 1_900_000), "{:?}", analysis.ranks[1]);
     assert!(near(verdict.losses.launch_ns, 1_600_000), "{verdict:?}");

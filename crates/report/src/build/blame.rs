@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use swimlane_model::RunsOn;
 use swimlane_timeline::{self as merge, Lead, Timeline};
 
 use crate::{
@@ -17,18 +18,26 @@ pub(super) fn verdict(timeline: &Timeline) -> Option<Verdict> {
         name: loss.name.clone(),
         late_ns: loss.late_ns,
         peer_ns: loss.peer_ns,
-        lost_ns: loss.late_ns - loss.peer_ns,
+        lost_ns: loss.late_ns.saturating_sub(loss.peer_ns),
     };
     let cost_ns = analysis.ranks[analysis.late_rank?].cost_ns;
+    let was_last = Some(outcome.last) == analysis.late_rank;
+    let margin_ns = outcome.lead.bounds.min_ns.map(|least| least.saturating_neg().max(0));
     Some(Verdict {
         cost_ns,
         minor: *minor,
         link: timeline.links[*link].name.clone(),
-        grade: outcome.grade.into(),
-        late_by_ns: interval(outcome.lead),
-        margin_ns: outcome.lead.bounds.min_ns?.saturating_neg().max(0),
-        slow_sender: outcome.slow_sender,
-        cause: (*cause).into(),
+        grade: if was_last { outcome.grade.into() } else { Grade::Undecided },
+        late_by_ns: interval(outcome.lead).filter(|_| was_last),
+        margin_ns: margin_ns.filter(|_| was_last).unwrap_or(outcome.span.length()),
+        slow_sender: was_last && outcome.slow_sender,
+        cause: match cause {
+            Some(merge::Cause::LaunchSkew) => Cause::LaunchSkew,
+            Some(merge::Cause::Compute) => Cause::Compute,
+            Some(merge::Cause::Host | merge::Cause::Untraced | merge::Cause::Idle) => Cause::Idle,
+            Some(merge::Cause::Lingering) => Cause::Upstream,
+            _ => Cause::Unknown,
+        },
         launch_ns: losses.launch_ns,
         compute_ns: losses.compute_ns,
         idle_ns: losses.idle_ns,
@@ -93,14 +102,27 @@ fn link(timeline: &Timeline, occurrences: &[usize], ids: &[RankId]) -> Option<Li
     })
 }
 
+/// The kernel of `step`, or what the host did in it.
+pub(super) fn name_of<'a>(timeline: &'a Timeline, step: &merge::PathStep) -> &'a str {
+    let name = &timeline.captures[step.capture].capture.strings[step.name];
+    if name.is_empty() && step.task.is_none() { "(host)" } else { name }
+}
+
 pub(super) fn critical_path(timeline: &Timeline, ids: &[RankId]) -> Option<CriticalPath> {
     let steps = &timeline.analysis.critical_path;
-    let capture = |step: &merge::Step| &timeline.captures[step.capture].capture;
+    let has_graph = |step: &merge::PathStep| {
+        let capture = &timeline.captures[step.capture].capture;
+        let on_cores = step.task.is_some_and(|task| capture.tasks[task].runs_on == RunsOn::Cores);
+        on_cores && !capture.edges.is_empty()
+    };
+    let total_ns = |of_tasks: bool| {
+        let steps = steps.iter().filter(|step| step.task.is_some() == of_tasks);
+        steps.map(|step| step.span.length()).fold(0, i64::saturating_add)
+    };
     let mut shares = BTreeMap::<_, (u64, i64)>::new();
     for step in steps {
-        let name = &capture(step).strings[capture(step).tasks[step.task].name];
-        let (tasks, total_ns) = shares.entry((step.capture, name)).or_default();
-        *tasks += 1;
+        let (tasks, total_ns) = shares.entry((step.capture, name_of(timeline, step))).or_default();
+        *tasks += u64::from(step.task.is_some());
         *total_ns = total_ns.saturating_add(step.span.length());
     }
     let share = |((rank, name), (tasks, total_ns)): ((usize, &str), _)| PathShare {
@@ -113,11 +135,12 @@ pub(super) fn critical_path(timeline: &Timeline, ids: &[RankId]) -> Option<Criti
     kernels.sort_by_key(|share| Reverse(share.total_ns));
     Some(CriticalPath {
         length_ns: steps.last()?.span.end - steps.first()?.span.start,
-        compute_ns: kernels.iter().map(|share| share.total_ns).fold(0, i64::saturating_add),
-        tasks: steps.len() as u64,
+        compute_ns: total_ns(true),
+        host_ns: total_ns(false),
+        tasks: steps.iter().filter(|step| step.task.is_some()).count() as u64,
         crossings: steps.windows(2).filter(|pair| pair[0].capture != pair[1].capture).count()
             as u64,
-        from_graph: steps.iter().all(|step| !capture(step).edges.is_empty()),
+        from_graph: steps.iter().all(has_graph),
         kernels,
     })
 }
@@ -132,18 +155,6 @@ impl From<merge::Grade> for Grade {
             merge::Grade::Certain => Self::Certain,
             merge::Grade::Likely => Self::Likely,
             merge::Grade::Undecided => Self::Undecided,
-        }
-    }
-}
-
-impl From<merge::Cause> for Cause {
-    fn from(cause: merge::Cause) -> Self {
-        match cause {
-            merge::Cause::LaunchSkew => Self::LaunchSkew,
-            merge::Cause::Compute => Self::Compute,
-            merge::Cause::Idle => Self::Idle,
-            merge::Cause::Upstream => Self::Upstream,
-            merge::Cause::Unknown => Self::Unknown,
         }
     }
 }

@@ -1,14 +1,15 @@
 //! Boiling a timeline down to a [`Dispatch`].
 
 mod blame;
+mod findings;
 mod rank;
 
 use chrono::{DateTime, SecondsFormat};
 use swimlane_clock::Span;
 use swimlane_model::NoteKind;
-use swimlane_timeline::{TimeBase, Timeline};
+use swimlane_timeline::{Advice, TimeBase, Timeline};
 
-use crate::{Dispatch, Note, Rank, RankId, Refusal, Status, Uncertainty};
+use crate::{Answer, Dispatch, Note, Rank, RankId, Refusal, Status, Suggestion, Uncertainty};
 
 impl Dispatch {
     /// A dispatch whose ranks are on one clock.
@@ -19,9 +20,16 @@ impl Dispatch {
         let start_ns = span.map(|span| span.start.ns());
         let late = analysis.late_rank.map(|late| ids[late]);
         let ranks = rank::all(timeline);
-        Self {
+        let (answer, doubt) = findings::answer(analysis.answer);
+        let mut dispatch = Self {
             name: timeline.name.clone(),
             status: Status::Merged,
+            answer: Some(answer),
+            doubt,
+            suspected_waits: timeline.suspected.iter().map(|wait| wait.name.clone()).collect(),
+            findings: analysis.findings.iter().map(findings::finding).collect(),
+            balanced_ns: analysis.balanced_ns,
+            steps: findings::steps(timeline),
             id: timeline.id.map(|(run, slot)| format!("{run}:{slot}")),
             time_base: Some(base_name(timeline.base).into()),
             start_ns,
@@ -40,10 +48,16 @@ impl Dispatch {
             fastest_rank_ns: Self::fastest_of(&ranks),
             ranks,
             absent_ranks: timeline.absent_ranks,
+            absent: timeline.absent.iter().map(|&rank| rank.into()).collect(),
             links: blame::links(timeline, &ids),
-            critical_path: blame::critical_path(timeline, &ids),
+            communication: analysis.traffic.iter().map(findings::traffic).collect(),
+            one_card: findings::one_card(timeline),
             ..Self::default()
+        };
+        if dispatch.too_wide_bound().is_none() {
+            dispatch.critical_path = blame::critical_path(timeline, &ids);
         }
+        dispatch
     }
 
     /// A dispatch that was refused. `alone` has each rank that could be read, on its own clock.
@@ -59,6 +73,7 @@ impl Dispatch {
         Self {
             name: name.into(),
             status: Status::Refused,
+            answer: Some(Answer::Undecided),
             refusal: Some(Refusal {
                 code: refusal.code.name().into(),
                 ranks: refusal.ranks.iter().map(|rank| rank.number).collect(),
@@ -71,11 +86,23 @@ impl Dispatch {
         }
     }
 
+    /// Adds `advice`. `command` is the whole command that follows it, and a refusal opens with that.
+    pub fn advise(&mut self, advice: &Advice, command: String) {
+        let finds = advice.finds.join(" ");
+        if let Some(refusal) = &mut self.refusal {
+            let why = &refusal.message;
+            refusal.message = format!("this works: {command}\n{finds}\nAs it is, {why}");
+        }
+        self.suggested_flags.clone_from(&advice.flags);
+        self.suggestion = Some(Suggestion { command, finds });
+    }
+
     /// A dispatch that could not be read or written.
     pub fn failed(name: &str, error: &str) -> Self {
         Self {
             name: name.into(),
             status: Status::Failed,
+            answer: Some(Answer::Undecided),
             error: Some(error.into()),
             ..Self::default()
         }

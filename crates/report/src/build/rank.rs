@@ -18,6 +18,7 @@ pub(super) fn all(timeline: &Timeline) -> Vec<Rank> {
 fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Rank {
     let if_it_ran = |ns: i64| time.span.map(|_| ns);
     let parts = [time.compute_ns, time.exposed_wait_ns, time.idle_ns];
+    let unrecorded = placed.capture.unrecorded.iter().map(|span| span.length());
     Rank {
         id,
         file: placed.capture.path.display().to_string(),
@@ -33,6 +34,7 @@ fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Ra
         collective_ns: if_it_ran(time.collective_ns),
         exposed_wait_ns: if_it_ran(time.exposed_wait_ns),
         idle_ns: if_it_ran(time.idle_ns),
+        unrecorded_ns: placed.capture.clock.rate.ns(unrecorded.fold(0, i64::saturating_add)),
         wait_ns: time.waits.iter().map(|&(_, ns)| ns).fold(0, i64::saturating_add),
         waits: time.waits.len() as u64,
         cost_ns: linked.then_some(time.cost_ns),

@@ -33,9 +33,9 @@ impl Grade {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Verdict {
-    /// How long it held the others up, over all links.
+    /// Its share of what the findings would save.
     pub cost_ns: i64,
-    /// Whether that is too little of the dispatch to make it a straggler.
+    /// Whether no finding blames it.
     pub minor: bool,
     /// The link at which it cost most. The next four are those of that one occurrence.
     pub link: String,
@@ -79,7 +79,7 @@ pub enum Cause {
     Unknown,
 }
 
-/// A kernel's wall time on the way to the links at which the late rank came last.
+/// A kernel's wall time over the dispatch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Loss {
@@ -87,7 +87,7 @@ pub struct Loss {
     pub name: String,
     /// On the late rank.
     pub late_ns: i64,
-    /// On the rank that came second-last.
+    /// At the usual pace.
     pub peer_ns: i64,
     /// The difference.
     pub lost_ns: i64,
@@ -162,6 +162,8 @@ pub struct CriticalPath {
     pub length_ns: i64,
     /// The part in which its tasks were at work. The rest is scheduling, signalling and idling.
     pub compute_ns: i64,
+    /// The part that is the host's time.
+    pub host_ns: i64,
     /// How many tasks it has.
     pub tasks: u64,
     /// How often it passes from one rank to another.

@@ -3,6 +3,7 @@
 //! Every key has a default and unknown keys are ignored, so saved reports open in other versions.
 
 mod blame;
+mod findings;
 mod rank;
 
 use std::path::PathBuf;
@@ -11,6 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Across;
 pub use blame::{Cause, CriticalPath, Grade, Link, LinkWait, Loss, PathShare, StartSkew, Verdict};
+pub use findings::{
+    Answer, Detail, Doubt, DoubtReason, Finding, FindingCause, OneCard, PathStep, Pattern, Share,
+    Speedup, Step, Suggestion, Traffic,
+};
 pub use rank::{Clock, Kernel, Rank, RankId, Rows};
 
 /// Changes only when a key is removed or changes its meaning.
@@ -86,6 +91,27 @@ pub struct Dispatch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 
+    /// Whether some ranks held the others up. A report that was saved without one has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
+    /// Why that is undecided, if the dispatch was merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+    /// The kernels that may be waits, the likeliest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suspected_waits: Vec<String>,
+    /// Flags to add to the same command, which were seen to merge or to decide the dispatch.
+    pub suggested_flags: Vec<String>,
+    /// What they find.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<Suggestion>,
+    /// What could be mended, the greatest saving first.
+    pub findings: Vec<Finding>,
+    /// The makespan with an even start and every rank at the usual pace.
+    pub balanced_ns: Option<i64>,
+    /// The steps that every rank recorded.
+    pub steps: Vec<Step>,
+
     /// The timeline's clock: `host_monotonic`, `wall` or `device`.
     pub time_base: Option<String>,
     /// When the first kernel started, on that clock.
@@ -104,7 +130,7 @@ pub struct Dispatch {
     /// What was wrong with the inputs.
     pub warnings: Vec<Note>,
 
-    /// The rank that held the others up most, unless that is undecided.
+    /// The costliest rank of the first finding that blames ranks, or else the costliest of all.
     pub late_rank: Option<u32>,
     /// That rank's node.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,16 +143,37 @@ pub struct Dispatch {
     pub ranks: Vec<Rank>,
     /// How many more ranks are known or thought to have taken part.
     pub absent_ranks: usize,
+    /// Those of them whose numbers are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<RankId>,
     /// One entry for each link name, in order of first occurrence.
     pub links: Vec<Link>,
-    /// The chain of tasks that decided when the dispatch ended.
+    /// The collectives of each group, the slowest first.
+    pub communication: Vec<Traffic>,
+    /// The chain of work that decided when the dispatch ended, if the clocks show it.
     pub critical_path: Option<CriticalPath>,
+    /// What limits the dispatch, if it has one rank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub one_card: Option<OneCard>,
 }
 
 impl Dispatch {
     /// The shortest span of any of `ranks`.
     pub(crate) fn fastest_of(ranks: &[Rank]) -> Option<i64> {
         ranks.iter().filter_map(|rank| rank.span_ns).min()
+    }
+
+    /// The first finding that blames ranks.
+    pub fn blame(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.blames_ranks())
+    }
+
+    /// The clocks' bound, if it is too wide for times on different ranks to be compared.
+    pub fn too_wide_bound(&self) -> Option<u64> {
+        /// A bound of more than the makespan over this could change the order of most things.
+        const PARTS: u64 = 4;
+        let bound = self.uncertainty_ns.with_links.or(self.uncertainty_ns.proven)?;
+        (bound > self.makespan_ns?.unsigned_abs() / PARTS).then_some(bound)
     }
 
     /// The late rank with its node.

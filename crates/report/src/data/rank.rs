@@ -63,6 +63,8 @@ pub struct Rank {
     pub exposed_wait_ns: Option<i64>,
     /// How long nothing ran.
     pub idle_ns: Option<i64>,
+    /// For how long its device's records are lost.
+    pub unrecorded_ns: i64,
     /// The sum of all its waits, those hidden behind compute included.
     pub wait_ns: i64,
     /// How many of its tasks are known to be waits.

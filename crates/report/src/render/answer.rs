@@ -1,40 +1,69 @@
 //! The answer, in sentences.
 
-use super::NAME_LIMIT;
-use crate::words::{at_most, capital, clip, count, duration, interval, lead, share};
-use crate::{
-    Across, Cause, Dispatch, Grade, Rank, RankId, StartSkew, Status, Uncertainty, Verdict,
-};
+use super::{findings, verdict};
+use crate::words::{at_most, capital, count, duration, interval, lead, share};
+use crate::{Across, Answer, Dispatch, Doubt, DoubtReason, Grade, StartSkew, Status, Uncertainty};
 
-/// Ranks that wait for this share of a dispatch, in percent, are not in step.
-const HEAVY_WAIT_PERCENT: i64 = 10;
+/// How many findings the answer gives. The table of findings has them all.
+const FINDINGS: usize = 2;
 
-/// Who held the others up, where, by how much and how surely; or why that is not known.
+/// What to change first and what that gains; or why that is not known, and what would decide it.
 pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
-    let mut lines = finding(dispatch);
-    lines.extend(absence(dispatch));
+    let answer = match (dispatch.status, dispatch.answer) {
+        (Status::Refused | Status::Failed, _) => return not_merged(dispatch),
+        (Status::Merged, None) => return verdict::lines(dispatch),
+        (Status::Merged, Some(answer)) => answer,
+    };
+    let (blames, others): (Vec<_>, Vec<_>) =
+        dispatch.findings.iter().partition(|finding| finding.blames_ranks());
+    let shown = if blames.is_empty() { &others } else { &blames };
+    let sentences = |finding| findings::sentences(dispatch, finding);
+    let mut lines = Vec::from_iter(shown.iter().copied().take(FINDINGS).flat_map(sentences));
+    match (answer, dispatch.doubt) {
+        (Answer::Undecided, doubt) => {
+            lines.splice(..0, undecided(dispatch, doubt.unwrap_or_default()));
+        }
+        _ if dispatch.ranks.len() == 1 => {
+            lines.splice(..0, one_card(dispatch));
+        }
+        (Answer::Balanced, _) => lines.push(balanced(dispatch)),
+        (Answer::Slowed | Answer::Hung, _) => {}
+    }
+    if answer != Answer::Undecided {
+        lines.extend(caveats(dispatch));
+    }
     lines
 }
 
-/// The last of some ranks must not pass for the last of all.
-fn absence(dispatch: &Dispatch) -> Option<String> {
-    let here = dispatch.ranks.len();
-    (dispatch.absent_ranks > 0 && !dispatch.links.is_empty()).then(|| {
-        let all = here.saturating_add(dispatch.absent_ranks);
-        format!("Only {here} of the {all} ranks are here, so the late one may be another.")
-    })
+/// What the answer does not cover. The last of some ranks must not pass for the last of all.
+fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
+    let absence = (dispatch.absent_ranks > 0)
+        .then(|| format!("{} absent, and may be late too.", capital(&absent(dispatch))));
+    let most_lost = dispatch.ranks.iter().max_by_key(|rank| rank.unrecorded_ns);
+    let loss = most_lost.filter(|rank| rank.unrecorded_ns > 0).map(|rank| {
+        let lost = duration(rank.unrecorded_ns);
+        format!(
+            "This covers only a part of the job: the records of {} are lost for {lost}.",
+            rank.id
+        )
+    });
+    let clocks = dispatch.too_wide_bound().map(|bound| {
+        format!(
+            "These times assume that ranks leave a link together. By the clocks alone, a rank may \
+             be {} off.",
+            at_most(bound)
+        )
+    });
+    [absence, loss, clocks].into_iter().flatten()
 }
 
-fn finding(dispatch: &Dispatch) -> Vec<String> {
-    match (dispatch.status, dispatch.late().zip(dispatch.verdict.as_ref())) {
-        (Status::Refused | Status::Failed, _) => not_merged(dispatch),
-        (Status::Merged, Some((late, verdict))) if verdict.minor => minor(dispatch, late, verdict),
-        (Status::Merged, Some((late, verdict))) => straggler(dispatch, late, verdict),
-        (Status::Merged, None) if dispatch.ranks.len() < 2 => {
-            vec!["There is one rank, so none can be late.".into()]
-        }
-        (Status::Merged, None) if dispatch.links.is_empty() => unlinked(dispatch),
-        (Status::Merged, None) => undecided(dispatch),
+/// Such as "rank 5 is" or "12 ranks are".
+fn absent(dispatch: &Dispatch) -> String {
+    let verb = if dispatch.absent_ranks == 1 { "is" } else { "are" };
+    if dispatch.absent.len() == dispatch.absent_ranks {
+        format!("{} {verb}", findings::in_words(dispatch.absent.iter().copied()))
+    } else {
+        format!("{} {verb}", count(dispatch.absent_ranks, "rank"))
     }
 }
 
@@ -47,156 +76,108 @@ fn not_merged(dispatch: &Dispatch) -> Vec<String> {
     std::iter::once(opening).chain(why.lines().map(|line| format!("  {line}"))).collect()
 }
 
-fn straggler(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
-    let (cost, link) = (cost(dispatch, verdict), clip(&verdict.link, NAME_LIMIT));
-    let opening = format!("{} held the others up by {cost}, most at {link}.", capital(&late));
-    let mut lines = vec![opening, sureness(verdict), cause(verdict)];
-    lines.extend(rival(dispatch, late, verdict));
-    lines.extend(heavy_waiting(dispatch, charged_ns(dispatch)));
-    lines
-}
-
-/// The costliest of several ranks that are late in turn must not pass for the only one.
-fn rival(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Option<String> {
-    let (cost_ns, next) = costliest(dispatch.ranks.iter().filter(|rank| rank.id != late))?;
-    (cost_ns > verdict.cost_ns / 2)
-        .then(|| format!("It was not alone: {next} cost {}.", duration(cost_ns)))
-}
-
-fn costliest<'a>(ranks: impl Iterator<Item = &'a Rank>) -> Option<(i64, RankId)> {
-    ranks.filter_map(|rank| Some((rank.cost_ns?, rank.id))).max()
-}
-
-fn minor(dispatch: &Dispatch, late: RankId, verdict: &Verdict) -> Vec<String> {
-    let cost = cost(dispatch, verdict);
-    let opening = format!("No rank stands out: the latest, {late}, cost the others only {cost}.");
-    std::iter::once(opening).chain(heavy_waiting(dispatch, 0)).collect()
-}
-
-fn cost(dispatch: &Dispatch, verdict: &Verdict) -> String {
+fn balanced(dispatch: &Dispatch) -> String {
     let whole = dispatch.makespan_ns.unwrap_or_default();
-    format!("{} ({} of the dispatch)", duration(verdict.cost_ns), share(verdict.cost_ns, whole))
+    let left = whole.saturating_sub(dispatch.balanced_ns.unwrap_or(whole));
+    format!("No rank stands out: perfect balance would save {}.", share(left, whole))
 }
 
-fn sureness(verdict: &Verdict) -> String {
-    let last = if verdict.slow_sender { "last to finish sending" } else { "last" };
-    match (verdict.grade, verdict.late_by_ns) {
-        (Grade::Certain, Some(by)) => {
-            format!("It was certainly {last} there, by {}.", interval(by))
-        }
-        _ => format!(
-            "It was likely {last} there: no rank came more than {} after it, and the estimate \
-             assumes that ranks leave a link together.",
-            at_most(verdict.margin_ns)
-        ),
-    }
-}
-
-fn cause(verdict: &Verdict) -> String {
-    match (verdict.cause, verdict.kernels.first()) {
-        (Cause::LaunchSkew, _) => {
-            format!("The cause is launch skew: starting late cost {}.", duration(verdict.launch_ns))
-        }
-        (Cause::Compute, Some(worst)) => format!(
-            "The cause is slower compute: {} took {} longer than on its peers.",
-            clip(&worst.name, NAME_LIMIT),
-            duration(worst.lost_ns)
-        ),
-        (Cause::Idle, _) => format!(
-            "The cause lies between kernels: it ran nothing for {} longer than its peers.",
-            duration(verdict.idle_ns)
-        ),
-        (Cause::Upstream, _) => format!(
-            "The cause lies at the link before: all had come, but it went on {} later than its peers.",
-            duration(verdict.upstream_ns)
-        ),
-        (Cause::Compute | Cause::Unknown, _) => "The capture does not show the cause.".into(),
-    }
-}
-
-/// Two ranks that are late together have no lead over each other, and must not pass for health.
-///
-/// `explained_ns` is the waiting that the answer has already accounted for.
-fn heavy_waiting(dispatch: &Dispatch, explained_ns: i64) -> Option<String> {
-    let waits = || dispatch.ranks.iter().filter_map(|rank| Some((rank.exposed_wait_ns?, rank.id)));
-    let ((most_ns, most), (least_ns, least)) = (waits().max()?, waits().min()?);
-    let whole = dispatch.makespan_ns?;
-    let (unexplained_ns, heavy_ns) = (most_ns - explained_ns, whole / 100 * HEAVY_WAIT_PERCENT);
-    if unexplained_ns <= explained_ns.max(heavy_ns) {
-        return None;
-    }
-    let at_links = dispatch.links.iter().map(|link| link.cost_ns).fold(0, i64::saturating_add);
-    let why = if dispatch.absent_ranks > 0 {
-        "it may have waited for a rank that is not here"
-    } else if at_links - charged_ns(dispatch) > unexplained_ns / 2 {
-        "those that came last had waited themselves, as in a pipeline or in calls with no link"
-    } else {
-        "several ranks may be late together or in turn, or the communication itself is slow"
+fn one_card(dispatch: &Dispatch) -> Vec<String> {
+    let Some((card, whole)) = dispatch.one_card.as_ref().zip(dispatch.makespan_ns) else {
+        return vec!["The one rank here ran no kernel.".into()];
     };
-    let contrast = if most_ns - least_ns > heavy_ns {
-        format!(", and {least} only {}", duration(least_ns))
-    } else {
-        String::new()
-    };
-    let (waited, share) = (duration(most_ns), share(most_ns, whole));
-    Some(format!("Still, {most} waited {waited} ({share} of the dispatch){contrast}: {why}."))
+    let floor = card.floor_ns.map(|floor| {
+        let [floor, data, core] = [floor, card.data_wait_ns, card.core_wait_ns].map(duration);
+        format!(
+            " Its dependencies would allow {floor}. On the critical path, tasks waited {data} for \
+             data and {core} for a core."
+        )
+    });
+    let opening = format!("One card took {}.{}", duration(whole), floor.unwrap_or_default());
+    let best = card.speedups.first().map(|best| {
+        let (name, saves) = (findings::short(&best.name), duration(best.saves_ns));
+        let share = share(best.saves_ns, whole);
+        format!("The kernel to speed up is {name}: twice as fast, it would save {saves} ({share}).")
+    });
+    std::iter::once(opening).chain(best).collect()
 }
 
-fn charged_ns(dispatch: &Dispatch) -> i64 {
-    dispatch.ranks.iter().filter_map(|rank| rank.cost_ns).fold(0, i64::saturating_add)
-}
-
-fn undecided(dispatch: &Dispatch) -> Vec<String> {
-    let none_cost = dispatch.links.iter().all(|link| link.cost_ns == 0);
-    let (opening, explained_ns) = match costliest(dispatch.ranks.iter()) {
-        _ if none_cost && dispatch.absent_ranks > 0 => {
-            ("None of these ranks is seen to have held another up.".into(), 0)
-        }
-        _ if none_cost => {
-            ("No rank was late: at no link did another rank wait for the last sender.".into(), 0)
-        }
-        Some((cost_ns, rank)) if cost_ns > 0 => {
-            let opening = format!(
-                "The late rank is undecided: {rank} cost the others {} on the estimate, but the \
-                 clocks cannot show that it came last.",
-                duration(cost_ns)
-            );
-            (opening, cost_ns)
-        }
-        _ => {
-            let opening = "The late rank is undecided: no rank that came last to a link took \
-                           longer than its peers on the way.";
-            (opening.into(), 0)
-        }
-    };
-    std::iter::once(opening).chain(heavy_waiting(dispatch, explained_ns)).collect()
-}
-
-fn unlinked(dispatch: &Dispatch) -> Vec<String> {
-    let mut lines = vec!["The late rank is undecided: no link between the ranks is known.".into()];
-    lines.extend(dispatch.start_skew.as_ref().map(start));
-    lines.push("Name the communication with --barrier KERNEL or --signal SENDER=WAIT.".into());
-    lines
-}
-
-/// How far apart the ranks began, and who began last.
-pub(super) fn start(skew: &StartSkew) -> String {
-    let apart = duration(skew.skew_ns);
-    match (skew.last, skew.late_by_ns, skew.grade) {
-        (Some(last), Some(by), Grade::Certain) => {
-            format!(
-                "The ranks started {apart} apart; {last} was certainly last, by {}.",
-                interval(by)
+fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<String> {
+    let (open_ns, whole) = (open_ns.unwrap_or(0), dispatch.makespan_ns.unwrap_or_default());
+    let open = format!("{} ({} of the dispatch)", duration(open_ns), share(open_ns, whole));
+    let (why, remedy) = match reason {
+        DoubtReason::NoLinks => (
+            "no link between the ranks is known".to_owned(),
+            "Name the communication with --barrier KERNEL or --signal SENDER=WAIT.",
+        ),
+        DoubtReason::SuspectedWait => {
+            let name = dispatch.suspected_waits.first().map_or("a kernel", String::as_str);
+            (
+                format!("{} may be waiting for other ranks, or be slow", findings::short(name)),
+                "If it waits, name it with --barrier or --signal. If not, add --no-infer.",
             )
         }
-        (Some(last), Some(by), _) => {
-            format!("The ranks started {apart} apart; {last} was likely last, by {}.", lead(by))
+        DoubtReason::UnlinkedCalls => (
+            format!("calls with no link take {open}, and may be waiting"),
+            "The warnings say why they have none. --barrier or --signal can link them.",
+        ),
+        DoubtReason::AbsentRanks => (
+            format!(
+                "{} absent, and {} waited {open} in calls that need {}",
+                absent(dispatch),
+                if dispatch.ranks.len() == 1 { "the rank here" } else { "the ranks here all" },
+                if dispatch.absent_ranks == 1 { "it" } else { "them" },
+            ),
+            "The captures of all ranks would decide it.",
+        ),
+        DoubtReason::LostRecords => {
+            (format!("records are lost for {open}"), "Capture fewer steps, so that none are lost.")
         }
-        (_, Some(_), _) => {
-            format!("Which rank started last is undecided; they are drawn {apart} apart.")
-        }
-        (_, None, _) => format!("The ranks are drawn starting {apart} apart, with no error bound."),
+        DoubtReason::Clocks => (
+            "the clocks are too far in doubt to show who waited for whom".to_owned(),
+            "Capture a step that has a collective, or name one with --barrier KERNEL.",
+        ),
+    };
+    let mut lines = vec![format!("The late rank is undecided: {why}.")];
+    if dispatch.links.is_empty() {
+        lines.extend(start(dispatch));
     }
+    match &dispatch.suggestion {
+        Some(advice) => {
+            lines.extend([advice.finds.clone(), format!("To say so: {}", advice.command)])
+        }
+        None => lines.push(remedy.to_owned()),
+    }
+    if dispatch.ranks.len() == 1 {
+        lines.extend(one_card(dispatch));
+    }
+    lines
+}
+
+/// How far apart the ranks began, and who began last, as far as the clocks show.
+pub(super) fn start(dispatch: &Dispatch) -> Option<String> {
+    let StartSkew { skew_ns, last, grade, late_by_ns } = *dispatch.start_skew.as_ref()?;
+    let apart = match dispatch.too_wide_bound() {
+        Some(bound) => {
+            format!("are drawn {} apart, give or take {}", duration(skew_ns), at_most(bound))
+        }
+        None => format!("are {} apart", duration(skew_ns)),
+    };
+    Some(match (last, late_by_ns, grade) {
+        (Some(last), Some(by), Grade::Certain) => {
+            format!("The ranks' starts {apart}; {last} was certainly last, by {}.", interval(by))
+        }
+        (Some(last), Some(by), _) => {
+            format!("The ranks' starts {apart}; {last} was likely last, by {}.", lead(by))
+        }
+        (_, Some(_), _) => format!("Which rank started last is undecided; their starts {apart}."),
+        (_, None, _) => {
+            format!(
+                "The ranks are drawn starting {} apart, with no error bound.",
+                duration(skew_ns)
+            )
+        }
+    })
 }
 
 /// How far the ranks can be misplaced against each other.
@@ -216,6 +197,9 @@ pub(super) fn bounds(uncertainty: Uncertainty) -> String {
 /// Whether one rank is always the late one.
 pub(super) fn across(across: &Across) -> String {
     let all = count(across.linked, "dispatch");
+    if across.undecided > 0 && across.slowed == 0 {
+        return format!("The late rank is undecided in {} of {all} with links.", across.undecided);
+    }
     let Some(worst) = across.late_ranks.first() else {
         return if across.linked == 0 {
             "The late rank is undecided: no link between ranks is known in any dispatch.".into()

@@ -21,15 +21,21 @@ impl Page {
             let is = |id: Option<RankId>| id == Some(rank.id);
             (is(dispatch.late()), is(most_wait), rank.cost_ns, rank.compute_ns)
         });
+        self.findings(dispatch);
+        self.steps(&dispatch.steps);
         self.ranks(dispatch, &ranks);
         if !dispatch.links.is_empty() {
             self.links(&dispatch.links);
         }
-        if let Some((late, verdict)) = dispatch.late().zip(dispatch.verdict.as_ref()) {
+        self.communication(&dispatch.communication);
+        let verdict = dispatch.verdict.as_ref().filter(|verdict| !verdict.minor);
+        if let Some((late, verdict)) = dispatch.late().zip(verdict) {
             self.losses(late, verdict);
         }
-        if let Some(path) = &dispatch.critical_path {
-            self.critical_path(path);
+        match (&dispatch.one_card, &dispatch.critical_path) {
+            (Some(card), _) => self.one_card(card),
+            (None, Some(path)) => self.critical_path(path),
+            (None, None) => {}
         }
         self.kernels(dispatch, &ranks);
         if dispatch.status == Status::Merged && dispatch.ranks.len() > 1 {
@@ -45,7 +51,14 @@ impl Page {
         if let Some(makespan) = dispatch.makespan_ns {
             let when = dispatch.started_at.as_ref().map(|at| format!(", from {at}"));
             let (name, makespan) = (&dispatch.name, duration(makespan));
-            lines.push(format!("Dispatch {name} took {makespan}{}.", when.unwrap_or_default()));
+            lines.push(match dispatch.too_wide_bound() {
+                None => format!("Dispatch {name} took {makespan}{}.", when.unwrap_or_default()),
+                Some(bound) => format!(
+                    "Dispatch {name} is drawn over {makespan}, but a rank may be {} off, so its \
+                     length and its critical path are not known.",
+                    at_most(bound)
+                ),
+            });
         }
         if dispatch.status != Status::Merged {
             lines.push("These durations are each rank's own, and need no alignment.".into());
@@ -54,18 +67,16 @@ impl Page {
             lines.push("No task is known to be a wait, so any waiting counts as compute.".into());
         }
         // Without links, the answer has said this already.
-        let skew = dispatch.start_skew.as_ref().filter(|_| !dispatch.links.is_empty());
-        lines.extend(skew.map(answer::start));
+        lines.extend(answer::start(dispatch).filter(|_| !dispatch.links.is_empty()));
         lines.extend(summary::left_out(dispatch.ranks.iter()).map(|s| format!("Left out: {s}.")));
         self.document.lines(lines);
 
-        let collectives = "(collectives)";
         let columns = [
             Left("rank"),
             Right("starts at"),
             Right("span"),
             Right("compute"),
-            Right(collectives),
+            Right("communication"),
             Right("wait"),
             Right("idle"),
             Right("all waits"),
@@ -77,9 +88,9 @@ impl Page {
             let start = rank.start_ns.zip(dispatch.start_ns).map(|(at, t0)| at.saturating_sub(t0));
             [
                 rank.id.to_string(),
-                known(start),
+                known(start.filter(|_| dispatch.too_wide_bound().is_none())),
                 known(rank.span_ns),
-                known(rank.compute_ns),
+                known(rank.compute_ns.map(|ns| ns.saturating_sub(rank.collective_ns.unwrap_or(0)))),
                 rank.collective_ns.filter(|&ns| ns > 0).map_or_else(|| "-".into(), duration),
                 wait(rank.exposed_wait_ns),
                 known(rank.idle_ns),
@@ -87,7 +98,8 @@ impl Page {
                 if rank.cost_ns == Some(0) { "-".into() } else { known(rank.cost_ns) },
             ]
         };
-        self.document.table(Table::new(columns, ranks.iter().map(row)).without_blank(collectives));
+        self.document
+            .table(Table::new(columns, ranks.iter().map(row)).without_blank("communication"));
         self.cut(ranks.len(), dispatch.ranks.len(), "rank");
     }
 
@@ -179,10 +191,11 @@ impl Page {
         let tasks = count(path.tasks, "task");
         let mut lines =
             vec![format!("{length} long, with {compute} of work in {tasks}.{crossings}")];
+        if path.host_ns > 0 {
+            lines.push(format!("It is on the host for {}.", duration(path.host_ns)));
+        }
         if !path.from_graph {
-            lines.push(
-                "With no task graph, it follows the task that ended last before each.".into(),
-            );
+            lines.push("With no task graph, some of its edges are guessed from the times.".into());
         }
         self.document.lines(lines);
         let shown = self.first(&path.kernels, 5);

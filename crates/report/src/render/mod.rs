@@ -2,8 +2,11 @@
 
 mod answer;
 mod detail;
+mod findings;
 mod overview;
+mod savings;
 mod summary;
+mod verdict;
 
 use std::cmp::Reverse;
 
@@ -102,7 +105,9 @@ fn heaviest<T, W: Ord>(items: &[T], limit: usize, weight: impl Fn(&T) -> W) -> V
 }
 
 /// How much a dispatch deserves to be looked at.
-fn interest(dispatch: &Dispatch) -> (bool, Option<(bool, i64)>) {
-    let verdict = dispatch.verdict.as_ref().map(|verdict| (!verdict.minor, verdict.cost_ns));
-    (dispatch.status != Status::Merged, verdict)
+fn interest(dispatch: &Dispatch) -> (bool, bool, bool, i64) {
+    let verdict = dispatch.verdict.as_ref();
+    let is_slowed = verdict.is_some_and(|verdict| !verdict.minor);
+    let cost_ns = dispatch.blame().map(|it| it.saves_ns).or(verdict.map(|it| it.cost_ns));
+    (dispatch.status != Status::Merged, is_slowed, dispatch.doubt.is_some(), cost_ns.unwrap_or(0))
 }

@@ -1,11 +1,11 @@
 //! Several dispatches side by side.
 
-use super::{Page, answer, heaviest, interest};
+use super::{Page, answer, findings, heaviest, interest};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
 use crate::programs::short_name;
 use crate::words::{at_most, capital, count, duration};
-use crate::{Across, Dispatch, Report, Status};
+use crate::{Across, Answer, Dispatch, Report, Status};
 
 impl Page {
     pub(super) fn dispatches(&mut self, report: &Report) {
@@ -66,11 +66,13 @@ fn by_program(across: &Across) -> Vec<String> {
     lines
 }
 
-/// The answer over all dispatches, then that of the worst if it has a straggler.
+/// The answer over all dispatches, then that of the worst if it has a straggler or advice.
 pub(super) fn opening(report: &Report) -> Vec<String> {
     let mut lines: Vec<_> = report.across.iter().flat_map(by_program).collect();
-    let has_straggler = |worst: &Dispatch| worst.verdict.as_ref().is_some_and(|v| !v.minor);
-    if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_straggler(worst)) {
+    let has_news = |worst: &Dispatch| {
+        worst.verdict.as_ref().is_some_and(|verdict| !verdict.minor) || worst.suggestion.is_some()
+    };
+    if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_news(worst)) {
         lines.push(format!("In {}:", report.labeller()(worst)));
         lines.extend(answer::dispatch(worst).iter().map(|line| format!("  {line}")));
     }
@@ -95,11 +97,12 @@ pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
     ];
     let row = |dispatch: &&Dispatch| {
         let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
+        let compared = |ns: i64| dispatch.too_wide_bound().is_none().then(|| duration(ns));
         [
             label(dispatch),
             or_dash(is_merged(dispatch).then(|| dispatch.ranks.len().to_string())),
-            or_dash(dispatch.makespan_ns.map(duration)),
-            or_dash(dispatch.start_skew.as_ref().map(|skew| duration(skew.skew_ns))),
+            or_dash(dispatch.makespan_ns.and_then(compared)),
+            or_dash(dispatch.start_skew.as_ref().and_then(|skew| compared(skew.skew_ns))),
             or_dash(dispatch.uncertainty_ns.proven.map(at_most)),
             or_dash(dispatch.uncertainty_ns.with_links.map(at_most)),
             outcome(dispatch),
@@ -109,6 +112,10 @@ pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
 }
 
 fn outcome(dispatch: &Dispatch) -> String {
+    if let Some(finding) = dispatch.blame() {
+        let (who, what) = (findings::who(dispatch, finding), findings::what(finding));
+        return format!("{who}: {what}, {}", duration(finding.saves_ns));
+    }
     match (dispatch.late().zip(dispatch.verdict.as_ref()), &dispatch.refusal) {
         (_, Some(refusal)) => format!("refused: {}", refusal.code),
         _ if !is_merged(dispatch) => "failed".into(),
@@ -119,6 +126,7 @@ fn outcome(dispatch: &Dispatch) -> String {
             format!("{late} cost {} ({})", duration(verdict.cost_ns), verdict.grade.name())
         }
         (None, _) if dispatch.ranks.len() < 2 => "-".into(),
+        (None, _) if dispatch.answer == Some(Answer::Balanced) => "none stands out".into(),
         (None, _) => "undecided".into(),
     }
 }

@@ -42,10 +42,14 @@ fn a_saved_report_says_all_that_a_fresh_one_does() {
 }
 
 #[test]
-fn a_rank_s_span_is_compute_wait_and_idle() {
-    for rank in example().dispatches.iter().flat_map(|dispatch| &dispatch.ranks) {
-        let parts = [rank.compute_ns, rank.exposed_wait_ns, rank.idle_ns];
-        assert_eq!(parts.into_iter().sum::<Option<i64>>(), Some(rank.span_ns.unwrap()));
+fn a_rank_s_span_and_waiting_are_the_simulated_ones() {
+    let dir = tempfile::tempdir().unwrap();
+    let straggler = Some(Straggler::delayed(1, "o_proj", 200_000));
+    let truth = Job { straggler, ..Job::default() }.write(dir.path()).unwrap();
+    let report = crate::report(dir.path(), Vec::new());
+    for (rank, truth) in report.dispatches[0].ranks.iter().zip(&truth.dispatches[0].ranks) {
+        assert!((rank.span_ns.unwrap() - (truth.end_ns - truth.start_ns)).abs() < 200, "{rank:?}");
+        assert!((rank.exposed_wait_ns.unwrap() - truth.wait_ns).abs() < 500, "{rank:?}");
     }
 }
 
@@ -60,7 +64,7 @@ fn a_rank_that_is_always_late_is_called_so() {
 #[test]
 fn ranks_that_are_late_in_turn_share_the_blame() {
     let summary = simulated(&Job { take_turns_ns: 500_000, ..Job::default() }).summary();
-    assert!(summary.contains("It was not alone: rank "), "{summary}");
+    assert!(summary.starts_with("All ranks "), "{summary}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Reports that are very large, hostile or from another version.
 
 use swimlane_report::{
-    Dispatch, Grade, Kernel, Length, Link, Note, Rank, RankId, Report, Rows, Status, Verdict,
+    Answer, Dispatch, Doubt, DoubtReason, Grade, Kernel, Length, Link, Note, Rank, RankId, Report,
+    Rows, Status, Verdict,
 };
 
 fn dispatch(name: &str, ranks: u32, kernel: &str) -> Dispatch {
@@ -46,40 +47,39 @@ fn a_short_report_keeps_the_late_rank_and_says_what_it_cut() {
     assert!(text.lines().count() < 100 && report.text(Length::Full).contains("\nrank 512 "));
 }
 
-/// The answer for three ranks' waits and charges and their link's cost, in µs of a 1,000.
-fn answer(waits: [i64; 3], costs: [i64; 3], link_cost: i64, is_decided: bool) -> String {
-    let mut dispatch = dispatch("d0", 3, "gemm");
-    for ((rank, wait), cost) in dispatch.ranks.iter_mut().zip(waits).zip(costs) {
-        (rank.exposed_wait_ns, rank.cost_ns) = (Some(wait * 1_000), Some(cost * 1_000));
-    }
-    dispatch.links[0].cost_ns = link_cost * 1_000;
-    if !is_decided {
-        (dispatch.late_rank, dispatch.verdict) = (None, None);
-    }
-    Report::new(vec![dispatch], Vec::new()).summary().replace('\n', " ")
-}
-
 #[test]
-fn waiting_that_nobody_is_charged_for_is_told() {
-    assert!(!answer([420, 400, 0], [0, 0, 400], 400, true).contains("Still"));
-    let together = answer([800, 50, 40], [0, 0, 50], 50, true);
-    let told =
-        "Still, rank 0 waited 800 µs (80% of the dispatch), and rank 2 only 40.0 µs: several";
-    assert!(together.contains(told), "{together}");
-    let pipeline = answer([400, 400, 400], [0; 3], 900, false);
-    assert!(pipeline.contains("dispatch): those that came last had waited"), "{pipeline}");
-}
-
-#[test]
-fn an_undecided_answer_says_why() {
-    for (costs, link_cost, why) in [
-        ([0; 3], 0, "No rank was late"),
-        ([0; 3], 400, "undecided: no rank that came last to a link took longer"),
-        ([0, 400, 0], 400, "undecided: rank 1 cost the others 400 µs on the estimate"),
+fn an_undecided_answer_says_why_and_clears_nobody() {
+    for (reason, why) in [
+        (DoubtReason::NoLinks, "no link between the ranks is known"),
+        (DoubtReason::SuspectedWait, "may be waiting for other ranks"),
+        (DoubtReason::UnlinkedCalls, "calls with no link take 400 µs (40% of the dispatch)"),
+        (DoubtReason::AbsentRanks, "rank 5 is absent, and the ranks here all waited 400 µs"),
+        (DoubtReason::LostRecords, "records are lost for 400 µs"),
+        (DoubtReason::Clocks, "the clocks are too far in doubt"),
     ] {
-        let answer = answer([0; 3], costs, link_cost, false);
-        assert!(answer.contains(why), "{answer}");
+        let dispatch = Dispatch {
+            answer: Some(Answer::Undecided),
+            doubt: Some(Doubt { reason, open_ns: Some(400_000) }),
+            absent_ranks: 1,
+            absent: vec![RankId { node: None, rank: 5 }],
+            ..dispatch("d0", 3, "gemm")
+        };
+        let answer = Report::new(vec![dispatch], Vec::new()).summary();
+        assert!(answer.starts_with("The late rank is undecided: "), "{answer}");
+        assert!(answer.contains(why) && !answer.contains("stands out"), "{answer}");
     }
+}
+
+#[test]
+fn nothing_is_compared_across_ranks_under_a_bound_that_is_too_wide() {
+    let mut dispatch = dispatch("d0", 3, "gemm");
+    let text =
+        |dispatch: &Dispatch| Report::new(vec![dispatch.clone()], Vec::new()).text(Length::Full);
+    dispatch.uncertainty_ns.proven = Some(10_000);
+    assert!(text(&dispatch).contains("Dispatch d0 took 1.00 ms"));
+    dispatch.uncertainty_ns.proven = Some(100_000_000);
+    let text = text(&dispatch);
+    assert!(!text.contains("d0 took") && text.contains("a rank may be 100 ms off"), "{text}");
 }
 
 #[test]

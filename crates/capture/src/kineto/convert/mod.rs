@@ -4,8 +4,10 @@ mod analysed;
 mod arrows;
 mod calls;
 mod drawing;
+mod host_events;
 mod impossible;
 mod nesting;
+mod stream_waits;
 mod tasks;
 
 use analysed::Analysed;
@@ -57,6 +59,8 @@ pub(super) fn capture(
     capture.kernel_rows = RecordCounts { read, left_out };
     let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     calls::add(&analysed, &mut capture);
+    host_events::add(&analysed, &mut capture);
+    stream_waits::add(&analysed, &mut capture);
     capture
 }
 

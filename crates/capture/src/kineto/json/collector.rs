@@ -7,7 +7,7 @@ use swimlane_model::ArgsId;
 use super::raw::{Event, Raw};
 use crate::kineto::call_args::CallArgs;
 use crate::kineto::trace::{
-    Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, Thread, Trace,
+    Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, StreamWait, Thread, Trace,
 };
 
 /// The event's time is missing, negative or out of range.
@@ -89,6 +89,9 @@ impl Collector {
             correlation: correlated.then(|| event.arg("correlation")?.integer()).flatten(),
         };
         let id = self.trace.records.push(record);
+        if category == "cuda_sync" && name == "Stream Wait Event" {
+            self.trace.stream_waits.extend(stream_wait(row.thread, event));
+        }
         if let Some(args) = CallArgs::of(&name, class, event) {
             self.trace.call_args.insert(id, args);
         }
@@ -154,6 +157,15 @@ impl Collector {
         let text = || Ident::Text(self.trace.strings.intern(&raw.text()));
         raw.integer().map_or_else(text, Ident::Number)
     }
+}
+
+fn stream_wait(stream: Thread, event: &Event<'_>) -> Option<StreamWait> {
+    Some(StreamWait {
+        stream,
+        awaited_stream: event.arg("wait_on_stream")?.integer()?,
+        record_call: event.arg("wait_on_cuda_event_record_corr_id")?.integer()?,
+        wait_call: event.arg("correlation")?.integer()?,
+    })
 }
 
 /// The capitalised categories are those of 2021 and 2022.

@@ -141,16 +141,53 @@ fn with_no_device_the_outermost_operators_are_the_tasks() {
 }
 
 #[test]
-fn work_follows_its_stream_and_the_collective_that_it_waited_for() {
+fn a_sync_record_orders_two_streams() {
+    let call = |name, at, id| {
+        json!({"ph": "X", "cat": "cuda_runtime", "name": name, "pid": 1, "tid": 1, "ts": at, "dur": 1,
+               "args": {"correlation": id}})
+    };
+    let mut wait = kernel(
+        "Stream Wait Event",
+        7,
+        (6, 7),
+        json!({
+            "correlation": 4, "wait_on_stream": 20, "wait_on_cuda_event_record_corr_id": 2,
+        }),
+    );
+    wait["cat"] = "cuda_sync".into();
     let events = [
-        kernel("before", 7, (10, 20), json!({})),
-        kernel("ncclDevKernel_AllReduce", 20, (21, 50), json!({})),
-        kernel("beside", 7, (22, 30), json!({})),
-        kernel("after", 7, (51, 60), json!({})),
+        call("cudaLaunchKernel", 1, 1),
+        call("cudaEventRecord", 3, 2),
+        call("cudaLaunchKernel", 4, 3),
+        call("cudaStreamWaitEvent", 6, 4),
+        call("cudaLaunchKernel", 8, 5),
+        kernel("awaited", 20, (21, 50), json!({"correlation": 1})),
+        kernel("beside", 7, (22, 30), json!({"correlation": 3})),
+        wait,
+        kernel("after", 7, (51, 60), json!({"correlation": 5})),
     ];
     let capture = read(trace(0, 1, &events)).unwrap();
-    let edges: Vec<_> = capture.edges.iter().map(|(a, b)| (a.index(), b.index())).collect();
-    assert_eq!(edges, [(0, 1), (0, 2), (2, 3), (1, 3)]);
+    let edges = capture.edges.iter().map(|&(a, b)| [a, b].map(|task| capture.task_name(task)));
+    assert_eq!(Vec::from_iter(edges), [["awaited", "after"]]);
+    let streams = Vec::from_iter(capture.tasks.iter().map(|task| task.runs_on));
+    assert!(streams[0] != streams[1] && streams[1] == streams[2], "{streams:?}");
+}
+
+#[test]
+fn frames_lose_their_addresses_and_end_with_their_callers() {
+    let frame = |name, at, length| json!({"ph": "X", "cat": "python_function", "name": name, "pid": 1, "tid": 1, "ts": at, "dur": length});
+    let events = [
+        json!({"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "tid": 1, "ts": 900, "dur": 5}),
+        frame("step", 100, 500),
+        frame("<built-in method run of Engine object at 0x7f12>", 200, 9_000),
+        frame("short", 700, 50),
+        frame("detail", 710, 10),
+    ];
+    let capture = read(trace(0, 1, &events)).unwrap();
+    let events =
+        capture.host_events.iter().map(|it| (&capture.strings[it.name], it.span.length() / 1000));
+    let run = "<built-in method run of Engine object>";
+    assert_eq!(Vec::from_iter(events), [("step", 500), (run, 400), ("short", 50), ("aten::mm", 5)]);
 }
 
 #[test]

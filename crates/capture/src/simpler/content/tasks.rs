@@ -171,6 +171,7 @@ impl Work {
         let matrix_cores = records.engines.iter().filter(|&&kind| kind == Engine::Matrix).count();
         let mut kernels = FxHashMap::<Option<u32>, KernelId>::default();
         capture.executions.reserve(joined.rows.len());
+        let mut last_on_core = vec![None; records.engines.len()];
         for (row, scheduled) in joined.in_time_order() {
             let task = self.add(capture, row.task);
             let details = &mut self.tasks[task.index()];
@@ -189,6 +190,11 @@ impl Work {
             let entry = &mut capture.tasks[task];
             if entry.span.is_none() {
                 entry.name = capture.kernels[kernel].name;
+            }
+            let on_core = last_on_core.get_mut(row.core as usize);
+            let before = on_core.and_then(|last| last.replace((task, row.span.end)));
+            if entry.span.is_none_or(|span| row.span.start < span.start) {
+                entry.core_freed = before.filter(|&(other, _)| other != task);
             }
             entry.span = Some(entry.span.map_or(row.span, |span| span.hull(row.span)));
             let CoreRow { core, span, received, .. } = row;

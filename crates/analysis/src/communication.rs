@@ -1,0 +1,60 @@
+//! What each group of ranks sent, and how fast.
+
+use std::collections::BTreeMap;
+
+use swimlane_model::{Link, Shares};
+
+use crate::graph::Graph;
+use crate::job::Job;
+use crate::numbers::ns;
+use crate::results::GroupTraffic;
+
+/// The links of each name among each set of ranks, in the order of those ranks.
+pub(crate) fn links_by_group<'a>(job: &Job<'a>) -> Vec<Vec<&'a Link>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for link in job.links.iter().filter(|link| job.is_collective(link)) {
+        let ranks = Vec::from_iter(link.members.iter().map(|member| member.capture));
+        let group = link.group.as_ref().map(|group| &group.name);
+        groups.entry((ranks, group, &link.name)).or_default().push(link);
+    }
+    groups.into_values().collect()
+}
+
+/// How long the data of `link` took to move: the least time that a member that needs them spent.
+pub(crate) fn transfer_time(graph: &Graph, link: &Link) -> f64 {
+    let waits = link.members.iter().filter_map(|it| graph.task(it.capture, it.waits?));
+    waits.map(|task| graph.nodes[task.body].length).reduce(f64::min).unwrap_or(0.0)
+}
+
+pub(crate) fn by_group(job: &Job<'_>, graph: &Graph) -> Vec<GroupTraffic> {
+    let traffic = |links: Vec<&Link>| GroupTraffic {
+        group: links[0].group.as_ref().map(|group| group.name.clone()),
+        name: links[0].name.clone(),
+        ranks: links[0].members.iter().map(|member| job.id(member.capture)).collect(),
+        count: links.len() as u64,
+        bytes: links.iter().try_fold(0, |sum: u64, link| Some(sum.saturating_add(link.bytes?))),
+        transfer_ns: ns(links.iter().map(|link| transfer_time(graph, link)).sum()),
+        greatest_share: greatest_share(job, &links),
+    };
+    let mut all = Vec::from_iter(links_by_group(job).into_iter().map(traffic));
+    all.sort_by_key(|traffic| std::cmp::Reverse(traffic.transfer_ns));
+    all
+}
+
+/// The rank that receives most in uneven all-to-alls, and its share of all that is sent. What
+/// comes back in the next call goes the other way, so each call is looked at alone.
+fn greatest_share(job: &Job<'_>, links: &[&Link]) -> Option<(swimlane_model::Rank, f64)> {
+    let of_link = |link: &&Link| {
+        let mut received = vec![0.0; link.members.len()];
+        for member in &link.members {
+            let Shares::Sent(sent) = &job.call(member.capture, member.sends?)?.shares else {
+                return None;
+            };
+            received.iter_mut().zip(sent.iter()).for_each(|(sum, &sent)| *sum += sent as f64);
+        }
+        let all = Some(received.iter().sum::<f64>()).filter(|&all| all > 0.0)?;
+        let (position, most) = (0..).zip(received).max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((swimlane_model::Rank::new(link.group.as_ref()?.rank(position)?), most / all))
+    };
+    links.iter().filter_map(of_link).max_by(|a, b| a.1.total_cmp(&b.1))
+}

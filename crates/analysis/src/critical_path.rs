@@ -1,0 +1,122 @@
+//! The critical path: from the last task to end, back along the edge that let each node go last.
+
+use swimlane_clock::Span;
+use swimlane_model::{RunsOn, Sym};
+
+use crate::graph::{Edge, EdgeKind, Graph, Kind, Node};
+use crate::job::Job;
+use crate::numbers::{ns, sums};
+use crate::replay::Replay;
+use crate::results::{GapKind, Limits, PathStep};
+use crate::thresholds::PRICED_SETS;
+
+/// A node on the path.
+pub(crate) struct OnPath {
+    pub(crate) node: usize,
+    /// The edge by which the path comes to it.
+    edge: Option<Edge>,
+    /// When the path leaves it.
+    until: f64,
+}
+
+/// The nodes on the path, in time order.
+pub(crate) fn nodes(job: &Job<'_>, graph: &Graph) -> Vec<OnPath> {
+    let tasks = graph.nodes.iter().enumerate().filter(|(_, node)| node.task.is_some());
+    let last = tasks.rev().max_by(|a, b| a.1.end.total_cmp(&b.1.end));
+    let mut next = last.map(|(id, node)| (id, node.end));
+    let (is_whole, mut path) = (job.is_whole(), Vec::new());
+    while let Some((node, until)) = next {
+        // A task graph says what a task waited for, so a guess is needed only where it is silent.
+        let has_task_graph =
+            is_whole && !job.ranks[graph.nodes[node].rank].capture.edges.is_empty();
+        let standing = |edge: &Edge| match (graph.nodes[edge.from].kind, edge.kind) {
+            (Kind::Start, _) => 0,
+            (_, EdgeKind::Guessed) if has_task_graph => 1,
+            _ => 2,
+        };
+        // A task that got its data and its core at once waited for the data.
+        let key = |edge: &&Edge| (standing(edge), ns(edge.at), edge.kind != EdgeKind::Core);
+        let edge = graph.edges_to(node).iter().rev().max_by_key(key);
+        path.push(OnPath { node, edge: edge.copied(), until });
+        next = edge.map(|edge| (edge.from, edge.at.min(until)));
+    }
+    path.reverse();
+    path
+}
+
+/// The work on the path. Spinning is never part of it, and the host's time in a row is one step.
+pub(crate) fn steps(job: &Job<'_>, graph: &Graph, path: &[OnPath]) -> Vec<PathStep> {
+    let mut steps = Vec::<PathStep>::new();
+    let (mut gap, mut longest) = (GapKind::Other, (0, Sym::default()));
+    for &OnPath { node: id, edge, until } in path {
+        let Node { kind, rank, task, event, .. } = graph.nodes[id];
+        let (input, from) = (&job.ranks[rank], edge.map_or(until, |edge| edge.at.min(until)));
+        let stay = task.and_then(|task| input.stay(task)).filter(|_| kind != Kind::Work);
+        let only_waits = stay.is_some_and(|stay| stay.waited.end >= stay.release);
+        if kind == Kind::Gap {
+            gap = edge.map_or(GapKind::Other, |edge| gap_kind(job, graph, edge));
+        }
+        let is_shown = !matches!(kind, Kind::Start | Kind::Gap | Kind::Hub) && !only_waits;
+        let is_in_job = task.is_some() || !steps.is_empty() || until > 0.0;
+        let Some((start, end)) = job.drawn(rank, from).zip(job.drawn(rank, until)) else { break };
+        // Two ranks' clocks may be drawn a little apart, but the path does not run backwards.
+        let start = steps.last().map_or(start, |step| step.span.end.max(start));
+        if !is_shown || !is_in_job || start >= end {
+            continue;
+        }
+        let name = task.map(|task| input.capture.tasks[task].name);
+        let name = name.or(event.map(|it| input.capture.host_events[it].name)).unwrap_or_default();
+        if steps.last().is_none_or(|step| (step.capture, step.task) != (rank, task)) {
+            let (gap_before, span) =
+                (std::mem::replace(&mut gap, GapKind::Other), Span::new(start, end));
+            steps.push(PathStep { capture: rank, task, name, span, gap_before });
+            longest = (0, name);
+        }
+        longest = longest.max((end - start, name));
+        if let Some(step) = steps.last_mut() {
+            step.span.end = end;
+            let holds_half = task.is_some() || longest.0 >= step.span.length() / 2;
+            step.name = if holds_half { longest.1 } else { Sym::default() };
+        }
+    }
+    steps
+}
+
+fn gap_kind(job: &Job<'_>, graph: &Graph, edge: Edge) -> GapKind {
+    let Node { rank, task, .. } = graph.nodes[edge.from];
+    let on_cores =
+        task.is_some_and(|it| job.ranks[rank].capture.tasks[it].runs_on == RunsOn::Cores);
+    match edge.kind {
+        EdgeKind::Recorded if on_cores => GapKind::Data,
+        EdgeKind::Core => GapKind::Core,
+        _ => GapKind::Other,
+    }
+}
+
+/// What limits a single card.
+pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
+    let Replay { job, graph, .. } = *replay;
+    let [rank] = job.ranks else { return None };
+    // An edge to a task that began before the other had ended did not hold that task up.
+    let is_dependency =
+        |edge: &Edge| edge.kind == EdgeKind::Recorded && edge.at >= graph.nodes[edge.from].end;
+    let without_gaps = |_, node: &Node| if node.kind == Kind::Gap { node.length } else { 0.0 };
+    let floor_ns = (job.is_whole() && !rank.capture.edges.is_empty())
+        .then(|| ns(replay.length_with_edges(is_dependency, without_gaps)));
+
+    let on_path = path.iter().filter(|step| step.task.is_some());
+    let names = sums(on_path.map(|step| (step.name, step.span.length() as f64)));
+    let recorded = replay.length(|_, _| 0.0);
+    let price = |&(name, _): &(_, f64)| {
+        let is_it = |node: &Node| {
+            node.kind == Kind::Work
+                && node.task.is_some_and(|it| rank.capture.tasks[it].name == name)
+        };
+        let halved = replay.length(|_, node| if is_it(node) { node.length / 2.0 } else { 0.0 });
+        (rank.capture.strings[name].to_owned(), ns(recorded - halved))
+    };
+    let mut speedups = Vec::from_iter(names.iter().take(PRICED_SETS).map(price));
+    speedups.retain(|&(_, saves_ns)| saves_ns > 0);
+    speedups.sort_by_key(|&(_, saves_ns)| std::cmp::Reverse(saves_ns));
+    Some(Limits { floor_ns, speedups })
+}

@@ -1,0 +1,151 @@
+//! The findings that blame ranks: a late start, and ranks that are slower than their peers.
+
+use std::collections::BTreeSet;
+
+use super::late::{self, Suspect, cause_of};
+use super::names;
+use super::pricing::{Mended, Pricing};
+use crate::graph::{Kind, Node};
+use crate::numbers::{most, ns, sums};
+use crate::results::{Cause, Finding, Pattern};
+use crate::thresholds::{ALL_IN_TURN, SHARE_OF_WORST};
+
+/// A finding, with the suspects that it is about.
+pub(super) struct Blame {
+    pub(super) finding: Finding,
+    pub(super) suspects: Vec<Suspect>,
+}
+
+/// The findings, the costliest first, and all that they would mend.
+pub(super) fn blames(pricing: &Pricing<'_>) -> (Vec<Blame>, Mended) {
+    let sets = costly_sets(pricing);
+    let mut mended = mend(pricing, sets.iter().flatten());
+    let with_sets = pricing.length(&mended);
+    let scatter = (with_sets - pricing.balanced).max(0.0);
+    let price = |set: Vec<_>| describe(pricing, &mend(pricing, &set), set, scatter);
+    let mut blames = Vec::from_iter(sets.into_iter().map(price));
+    // Where every rank strays far, none stands out, and yet each step waits for its slowest.
+    if scatter > ALL_IN_TURN * pricing.recorded {
+        let everyone = pricing.nothing.with(own_work(pricing));
+        let with_all = mended.with(own_work(pricing));
+        if with_sets - pricing.length(&with_all) > ALL_IN_TURN * pricing.recorded {
+            blames.push(all_in_turn(pricing, &everyone));
+            mended = with_all;
+        }
+    }
+    blames.retain(|blame| pricing.matters(blame.finding.saves_ns as f64));
+    blames.sort_by_key(|blame| std::cmp::Reverse(blame.finding.saves_ns));
+    (blames, mended)
+}
+
+/// The nodes whose length is the program's doing. How soon a device takes up a task that has been
+/// launched, or leaves a call, is the device's, and scatters widely if it is shared.
+fn own_work(pricing: &Pricing<'_>) -> impl Iterator<Item = usize> {
+    let graph = pricing.replay.graph;
+    (0..graph.nodes.len()).filter(|&id| match graph.nodes[id] {
+        Node { kind: Kind::Gap, rank, .. } => graph.ranks[rank].host.is_empty(),
+        Node { kind, .. } => matches!(kind, Kind::Work | Kind::Host),
+    })
+}
+
+/// To mend one late start is to make all starts even.
+fn mend<'a>(pricing: &Pricing<'_>, suspects: impl IntoIterator<Item = &'a Suspect>) -> Mended {
+    let (replay, suspects) = (pricing.replay, Vec::from_iter(suspects));
+    let is_skewed = suspects.iter().any(|suspect| suspect.cause == Cause::LaunchSkew);
+    let starts = replay.graph.ranks.iter().filter(|_| is_skewed).map(|rank| rank.nodes.start);
+    pricing.nothing.with(suspects.iter().flat_map(|suspect| suspect.nodes(replay)).chain(starts))
+}
+
+/// The sets whose mending would matter. Sets that hide each other's cost are joined.
+fn costly_sets(pricing: &Pricing<'_>) -> Vec<Vec<Suspect>> {
+    let saving = |sets: &[&Vec<Suspect>]| {
+        let mended = mend(pricing, sets.iter().copied().flatten());
+        let [as_recorded, if_waiting] = pricing.savings(&mended);
+        as_recorded.min(if_waiting)
+    };
+    let mut sets = late::sets(pricing.replay);
+    // A set cannot save more than its ranks lost.
+    sets.retain(|set| pricing.matters(set.iter().map(|suspect| suspect.excess).sum()));
+    let alone = Vec::from_iter(sets.iter().map(|set| saving(&[set])));
+    let mut kept = Vec::from_iter(0..sets.len());
+    let all_but = |kept: &[usize], left_out| {
+        saving(&Vec::from_iter(
+            kept.iter().filter(|&&it| Some(it) != left_out).map(|&it| &sets[it]),
+        ))
+    };
+    // A set that saves nothing alone stays only if the others save much less without it.
+    let mut together = if sets.len() > 1 { all_but(&kept, None) } else { most(alone.clone()) };
+    for set in (0..sets.len()).rev().filter(|&set| !pricing.matters(alone[set])) {
+        let without = all_but(&kept, Some(set));
+        if !pricing.matters(together - without) || together - without < SHARE_OF_WORST * together {
+            kept.retain(|&it| it != set);
+            together = without;
+        }
+    }
+    let (apart, hidden): (Vec<_>, Vec<_>) =
+        kept.iter().partition(|&&it| pricing.matters(alone[it]));
+    let mut costly = Vec::from_iter(apart.iter().map(|&set: &usize| sets[set].clone()));
+    let hidden = Vec::from_iter(hidden.into_iter().flat_map(|set: usize| sets[set].clone()));
+    if pricing.matters(saving(&[&hidden])) {
+        costly.push(hidden);
+    } else if let Some(worst) = costly.first_mut() {
+        worst.extend(hidden);
+    }
+    costly
+}
+
+fn all_in_turn(pricing: &Pricing<'_>, mended: &Mended) -> Blame {
+    let replay = pricing.replay;
+    let lost =
+        |node: usize| Some((cause_of(&replay.graph.nodes[node])?, replay.excess(node).max(0.0)));
+    let causes = sums(own_work(pricing).filter_map(lost));
+    let cause = causes.first().map_or(Cause::Compute, |&(cause, _)| cause);
+    let suspect = |rank| {
+        let excess = replay.graph.of_rank(rank).filter_map(lost).map(|(_, time)| time).sum();
+        Suspect { rank, cause, periods: vec![true; replay.pace.periods.count], excess }
+    };
+    let suspects = (0..replay.job.ranks.len()).map(suspect).collect();
+    let mut blame = describe(pricing, mended, suspects, 0.0);
+    (blame.finding.pattern, blame.finding.longer_ns) = (Some(Pattern::Moving), None);
+    blame
+}
+
+fn describe(pricing: &Pricing<'_>, mended: &Mended, suspects: Vec<Suspect>, scatter: f64) -> Blame {
+    let (replay, numbers) = (pricing.replay, &pricing.replay.pace.periods.numbers);
+    let causes = sums(suspects.iter().map(|suspect| (suspect.cause, suspect.excess)));
+    let cause = causes.first().map_or(Cause::Compute, |&(cause, _)| cause);
+    let nodes = suspects.iter().flat_map(|suspect| suspect.nodes(replay));
+    let losses = Vec::from_iter(nodes.map(|node| (node, replay.excess(node))));
+    let named = match cause {
+        Cause::Host => names::down_to_the_leaf(replay, &losses),
+        Cause::LaunchSkew => names::slower_phases(replay.job, &suspects),
+        _ => names::greatest(replay, &losses),
+    };
+    let is_untraced =
+        cause == Cause::Host && named.names.first().is_some_and(|it| it == names::UNTRACED);
+    let cause = if is_untraced { Cause::Untraced } else { cause };
+    let ranks = Vec::from_iter(BTreeSet::from_iter(suspects.iter().map(|suspect| suspect.rank)));
+    let is_late_in = |&period: &usize| suspects.iter().any(|suspect| suspect.periods[period]);
+    let steps = Vec::from_iter((0..numbers.len()).filter(is_late_in).map(|it| numbers[it]));
+    let cells = suspects.iter().map(|it| it.periods.iter().filter(|&&is_late| is_late).count());
+    let cells = if numbers.is_empty() { ranks.len() } else { cells.sum() };
+    let longer =
+        named.in_first / if cause == Cause::LaunchSkew { 1.0 } else { cells.max(1) as f64 };
+    let pattern = match numbers.len() {
+        0 => None,
+        count if steps.len() * 2 <= count => Some(Pattern::Occasional),
+        _ if cells * 2 <= steps.len() * ranks.len() => Some(Pattern::Moving),
+        _ => Some(Pattern::Steady),
+    };
+    let finding = Finding {
+        ranks: ranks.iter().map(|&rank| replay.job.id(rank)).collect(),
+        set: names::of_set(replay.job, &ranks),
+        names: named.names,
+        nested: named.nested,
+        longer_ns: (longer > 0.0).then(|| ns(longer)),
+        steps: pattern.map(|_| steps),
+        pattern,
+        ..pricing.priced(cause, mended, scatter)
+    };
+    Blame { finding, suspects }
+}

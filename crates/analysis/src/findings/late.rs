@@ -1,0 +1,121 @@
+//! Which ranks took longer than usual, beyond the scatter that all ranks have.
+//!
+//! A *cell* is one rank in one period. Its excess is the sum over its nodes of their length less
+//! the usual one, so noise, which goes both ways, mostly cancels. Sets of ranks are found from the
+//! cells and only then priced: of two equally slow ranks, neither would save anything alone.
+
+use std::collections::BTreeMap;
+
+use crate::graph::{Kind, Node};
+use crate::numbers::{median_of, most, sums};
+use crate::replay::Replay;
+use crate::results::Cause;
+use crate::thresholds::{BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, SHARE_OF_WORST};
+
+/// One rank that is late for one cause.
+#[derive(Clone, Debug)]
+pub(super) struct Suspect {
+    pub(super) rank: usize,
+    pub(super) cause: Cause,
+    /// For each period, whether it is late in it.
+    pub(super) periods: Vec<bool>,
+    /// Its excess over those.
+    pub(super) excess: f64,
+}
+
+/// What an excess in `node` is put down to.
+pub(super) fn cause_of(node: &Node) -> Option<Cause> {
+    match node.kind {
+        Kind::Start => Some(Cause::LaunchSkew),
+        Kind::Work => Some(Cause::Compute),
+        Kind::Host => Some(Cause::Host),
+        Kind::Gap => Some(Cause::Idle),
+        Kind::Transfer => Some(Cause::Lingering),
+        _ => None,
+    }
+}
+
+impl Suspect {
+    /// The nodes in which it is late.
+    pub(super) fn nodes(&self, replay: &Replay<'_>) -> impl Iterator<Item = usize> {
+        replay.graph.of_rank(self.rank).filter(|&node| {
+            let period = replay.pace.periods.of_node[node];
+            cause_of(&replay.graph.nodes[node]) == Some(self.cause)
+                && (self.cause == Cause::LaunchSkew || period.is_some_and(|it| self.periods[it]))
+        })
+    }
+}
+
+/// The sets of suspects that lose most of their time at the same place, the worst set first.
+pub(super) fn sets(replay: &Replay<'_>) -> Vec<Vec<Suspect>> {
+    let mut by_place = BTreeMap::<_, Vec<_>>::new();
+    let causes = [Cause::Compute, Cause::Host, Cause::Idle, Cause::Lingering];
+    for suspect in causes.into_iter().flat_map(|cause| suspects(replay, cause)) {
+        let places =
+            suspect.nodes(replay).map(|it| (replay.graph.nodes[it].place, replay.excess(it)));
+        let place = sums(places).first().map(|&(place, _)| place);
+        by_place.entry((suspect.cause, place)).or_default().push(suspect);
+    }
+    let late_starter = |rank| {
+        let periods = Vec::from_iter((0..replay.pace.periods.count).map(|period| period == 0));
+        Suspect { rank, cause: Cause::LaunchSkew, periods, excess: replay.launch_lag(rank) }
+    };
+    let mut sets = Vec::from_iter(by_place.into_values());
+    sets.push((0..replay.job.ranks.len()).map(late_starter).collect());
+    for set in &mut sets {
+        let least = SHARE_OF_WORST * worst(set);
+        set.retain(|suspect| suspect.excess >= least);
+    }
+    sets.sort_by(|a, b| worst(b).total_cmp(&worst(a)));
+    // Ranks that are slow throughout differ in their worst place, and could make a set each.
+    let mut rest = sets.split_off(sets.len().min(PRICED_SETS)).concat();
+    let least = SHARE_OF_WORST * sets.first().map_or(0.0, |set| worst(set));
+    rest.retain(|suspect| suspect.excess >= least);
+    sets.extend((!rest.is_empty()).then_some(rest));
+    sets
+}
+
+pub(super) fn worst(set: &[Suspect]) -> f64 {
+    most(set.iter().map(|suspect| suspect.excess))
+}
+
+fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
+    let (ranks, periods) = (replay.job.ranks.len(), replay.pace.periods);
+    let mut excess = vec![vec![0.0; periods.count]; ranks];
+    let mut squares = excess.clone();
+    for (id, node) in replay.graph.nodes.iter().enumerate() {
+        if let Some(period) = periods.of_node[id].filter(|_| cause_of(node) == Some(cause)) {
+            excess[node.rank][period] += replay.excess(id);
+            squares[node.rank][period] += replay.excess(id).powi(2);
+        }
+    }
+    // An ordinary rank's nodes show how far a sum of them strays by chance.
+    let mut scatter = Vec::new();
+    for (period, peers) in replay.pace.peers.iter().enumerate() {
+        let ordinary = median_of(peers.iter().map(|&rank| excess[rank][period]));
+        peers.iter().for_each(|&rank| excess[rank][period] -= ordinary);
+        scatter.push(median_of(peers.iter().map(|&rank| squares[rank][period])).sqrt());
+    }
+    // Nodes can also stray together, which shows from one step to the next.
+    let from_own_median = excess.iter().filter(|_| periods.numbers.len() > 2).flat_map(|own| {
+        let median = median_of(own.iter().copied());
+        own.iter().map(move |excess| (excess - median).abs())
+    });
+    let least = median_of(from_own_median).max(NOTICEABLE_NS as f64 / BEYOND_SCATTER);
+    let limits = Vec::from_iter(scatter.into_iter().map(|it| BEYOND_SCATTER * it.max(least)));
+    let limit_of_total = limits.iter().map(|limit| limit * limit).sum::<f64>().sqrt();
+    let ordinary_total = median_of(excess.iter().map(|own| own.iter().sum()));
+
+    let suspect = |(rank, own): (usize, &Vec<f64>)| {
+        let mut periods = Vec::from_iter(own.iter().zip(&limits).map(|(own, limit)| own > limit));
+        let mut excess = own.iter().zip(&periods).filter(|it| *it.1).map(|it| it.0).sum::<f64>();
+        // A little in every step adds up to more than chance would.
+        let total = own.iter().sum::<f64>() - ordinary_total;
+        if total - excess > limit_of_total || (total > limit_of_total && total > 2.0 * excess) {
+            periods.fill(true);
+            excess = total;
+        }
+        (excess > 0.0).then_some(Suspect { rank, cause, periods, excess })
+    };
+    excess.iter().enumerate().filter_map(suspect).collect()
+}

@@ -1,0 +1,150 @@
+//! The dispatch as the replay sees it: one time line, counted from its first kernel.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use rustc_hash::FxHashMap;
+use swimlane_clock::{Span, Ticks, Time};
+use swimlane_model::{ClockKind, CommCall, Link, Operation, Rank, RunsOn, TaskId};
+
+use crate::inputs::Inputs;
+use crate::numbers::{lower_median, ns};
+
+pub(crate) struct Job<'a> {
+    inputs: &'a Inputs<'a>,
+    /// From the first kernel's start to the last one's end.
+    pub(crate) length: f64,
+    first_start: Option<Time>,
+    /// For each rank, how much later than its peers its clock shows it leaving a barrier.
+    offsets: Vec<f64>,
+    /// For each rank, the call that each of its communicating tasks belongs to.
+    calls: Vec<FxHashMap<TaskId, &'a CommCall>>,
+    /// The stretches of which some rank's records are lost, sorted and disjoint.
+    pub(crate) lost: Vec<[f64; 2]>,
+}
+
+impl<'a> Deref for Job<'a> {
+    type Target = Inputs<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        self.inputs
+    }
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(inputs: &'a Inputs<'a>) -> Self {
+        let spans = inputs.ranks.iter().filter_map(|rank| Some(rank.mapping.span(rank.span()?)));
+        let whole = spans.reduce(Span::hull);
+        let tasks_of = |call: &'a CommCall| call.sends.into_iter().chain(call.waits);
+        let calls = inputs.ranks.iter().map(|rank| {
+            let calls = rank.capture.calls.iter();
+            calls.flat_map(|call| tasks_of(call).map(move |task| (task, call))).collect()
+        });
+        let mut job = Self {
+            inputs,
+            length: whole.map_or(0, Span::length) as f64,
+            first_start: whole.map(|whole| whole.start),
+            offsets: offsets(inputs),
+            calls: calls.collect(),
+            lost: Vec::new(),
+        };
+        for (rank, input) in inputs.ranks.iter().enumerate() {
+            for span in &input.capture.unrecorded {
+                job.lost.push([span.start, span.end].map(|ticks| job.time(rank, ticks)));
+            }
+        }
+        job.lost.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        job.lost.dedup_by(|next, known| {
+            let overlaps = next[0] <= known[1];
+            known[1] = if overlaps { known[1].max(next[1]) } else { known[1] };
+            overlaps
+        });
+        job
+    }
+
+    /// Whether some rank's records are lost for the time just before `end`.
+    pub(crate) fn is_lost(&self, end: f64) -> bool {
+        let begun = self.lost.partition_point(|&[start, _]| start < end);
+        self.lost[..begun].last().is_some_and(|&[_, until]| end <= until)
+    }
+
+    /// Where a reading of `rank`'s own clock lies.
+    pub(crate) fn time(&self, rank: usize, ticks: Ticks) -> f64 {
+        let time = self.ranks[rank].mapping.time(ticks);
+        (time - self.first_start.unwrap_or(time)) as f64 - self.offsets[rank]
+    }
+
+    /// Where a [`time`](Self::time) of `rank` is drawn.
+    pub(crate) fn drawn(&self, rank: usize, time: f64) -> Option<Time> {
+        Some(self.first_start?.plus(ns(time + self.offsets[rank])))
+    }
+
+    pub(crate) fn id(&self, rank: usize) -> Rank {
+        self.ranks[rank].capture.rank.unwrap_or_default()
+    }
+
+    pub(crate) fn call(&self, rank: usize, task: TaskId) -> Option<&'a CommCall> {
+        self.calls[rank].get(&task).copied()
+    }
+
+    /// When the host asked for `task`, if that is recorded.
+    pub(crate) fn launched(&self, rank: usize, task: TaskId) -> Option<Ticks> {
+        self.ranks[rank].capture.tasks[task].launched.or_else(|| self.call(rank, task)?.issued)
+    }
+
+    /// Whether the captures hold a whole task graph, and not a window cut from a longer job.
+    pub(crate) fn is_whole(&self) -> bool {
+        let first_tasks = self.ranks.iter().filter_map(|rank| rank.capture.tasks.first());
+        first_tasks.into_iter().all(|task| task.runs_on == RunsOn::Cores)
+    }
+
+    /// Whether ranks hand data to single other ranks, as the stages of a pipeline do.
+    pub(crate) fn has_stages(&self) -> bool {
+        self.links.iter().any(|link| link.operation.is_some_and(Operation::is_transfer))
+    }
+}
+
+/// Wall clocks that fit the links are drawn as recorded, and may still be off by a whole transfer.
+/// A rank whose clock is ahead would then seem late to every call. It also seems to *leave* every
+/// barrier late, which measures the error, so that is taken out.
+fn offsets(inputs: &Inputs<'_>) -> Vec<f64> {
+    const ENOUGH_BARRIERS: usize = 3;
+    let ranks = inputs.ranks;
+    let mut samples = BTreeMap::<_, Vec<f64>>::new();
+    let on_wall_clocks = ranks.iter().all(|rank| rank.capture.clock.kind == ClockKind::Wall);
+    for link in inputs.links.iter().filter(|link| on_wall_clocks && Link::is_mutual(link)) {
+        let mut ends = link.members.iter().filter_map(|member| {
+            let rank = &ranks[member.capture];
+            Some((member.capture, rank.mapping.time(rank.bar(member.waits?).end)))
+        });
+        let Some((first, first_end)) = ends.next() else { continue };
+        for (other, end) in ends {
+            samples.entry((first, other)).or_default().push((end - first_end) as f64);
+        }
+    }
+    let mut neighbours = vec![Vec::new(); ranks.len()];
+    for ((first, other), mut ends) in samples.into_iter().filter(|it| it.1.len() >= ENOUGH_BARRIERS)
+    {
+        let later_by = lower_median(&mut ends);
+        neighbours[first].push((other, later_by));
+        neighbours[other].push((first, -later_by));
+    }
+    let (mut offsets, mut is_placed) = (vec![0.0; ranks.len()], vec![false; ranks.len()]);
+    for root in 0..ranks.len() {
+        // The ranks that barriers tie together move as one, and their middle one stays.
+        let mut tied = Vec::from_iter((!is_placed[root]).then_some(root));
+        is_placed[root] = true;
+        for next in 0.. {
+            let Some(&rank) = tied.get(next) else { break };
+            for &(other, later_by) in &neighbours[rank] {
+                if !std::mem::replace(&mut is_placed[other], true) {
+                    offsets[other] = offsets[rank] + later_by;
+                    tied.push(other);
+                }
+            }
+        }
+        let middle = lower_median(&mut Vec::from_iter(tied.iter().map(|&rank| offsets[rank])));
+        tied.iter().for_each(|&rank| offsets[rank] -= middle);
+    }
+    offsets
+}

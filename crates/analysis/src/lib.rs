@@ -1,0 +1,69 @@
+//! Internal to `swimlane-merge`: what held a job up, and what mending that would save.
+//!
+//! The job is turned into a graph in which every stretch of time follows what it had to wait for.
+//! Ranks are compared to find each stretch's usual length. A suspect is then priced by replaying
+//! the graph with its stretches at their usual lengths. `docs/report.md` has a worked example.
+//!
+//! ```text
+//! ranks, links -> graph -> pace -> findings (each priced by a replay) -> answer
+//!                   +----> critical path
+//! ranks, links -> arrival (who came last to each link), activity, communication
+//! ```
+
+mod activity;
+mod arrival;
+mod communication;
+mod critical_path;
+mod findings;
+mod graph;
+mod inputs;
+mod job;
+mod numbers;
+mod pace;
+mod periods;
+mod replay;
+mod results;
+mod thresholds;
+mod unrecorded_waits;
+
+use rayon::prelude::*;
+
+use crate::graph::Graph;
+pub use crate::inputs::{Inputs, RankInput, Stay};
+use crate::job::Job;
+use crate::pace::Pace;
+use crate::periods::Periods;
+use crate::replay::Replay;
+pub use crate::results::{
+    Activity, Analysis, Answer, Cause, Doubt, Finding, GapKind, Grade, GroupTraffic, Lead, Limits,
+    Loss, Losses, Outcome, PathStep, Pattern, RankTime, StartSkew, StepTime, Verdict,
+};
+
+/// Analyses one dispatch.
+pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
+    let job = Job::new(inputs);
+    let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
+    let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
+
+    let mut graph = Graph::new(&job);
+    let periods = Periods::new(&job, &graph);
+    let series = pace::line_up(&graph, &periods);
+    unrecorded_waits::add(&mut graph, &series, job.length);
+    let pace = Pace::new(&job, &graph, &periods, &series);
+    let replay = Replay::new(&job, &graph, &pace);
+    let path = critical_path::nodes(&job, &graph);
+
+    let mut analysis = Analysis {
+        activity,
+        ranks,
+        outcomes,
+        start: arrival::start_skew(inputs),
+        critical_path: critical_path::steps(&job, &graph, &path),
+        steps: periods.steps(&graph),
+        traffic: communication::by_group(&job, &graph),
+        ..Analysis::default()
+    };
+    analysis.limits = critical_path::limits(&replay, &analysis.critical_path);
+    findings::conclude(&replay, &path, &mut analysis);
+    analysis
+}

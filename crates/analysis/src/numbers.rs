@@ -1,0 +1,41 @@
+//! Arithmetic on times. The graph keeps them as floats, which no input can make overflow, and
+//! which are exact to the nanosecond for a hundred days.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+/// A time in whole nanoseconds.
+#[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+pub(crate) fn ns(time: f64) -> i64 {
+    time.round() as i64
+}
+
+/// The lower of the middle `values`, or zero if there are none. It leaves them in another order.
+pub(crate) fn lower_median(values: &mut [f64]) -> f64 {
+    match values.len() {
+        0 => 0.0,
+        count => *values.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1,
+    }
+}
+
+/// The lower median of whatever `values` yields.
+pub(crate) fn median_of(values: impl IntoIterator<Item = f64>) -> f64 {
+    lower_median(&mut Vec::from_iter(values))
+}
+
+/// The greatest of `values`, or zero if that is greater.
+pub(crate) fn most(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(0.0, f64::max)
+}
+
+/// The sum for each key, the greatest first.
+pub(crate) fn sums<K: Hash + Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Vec<(K, f64)> {
+    let mut sums = FxHashMap::<K, f64>::default();
+    for (key, value) in values {
+        *sums.entry(key).or_default() += value;
+    }
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    sums
+}

@@ -1,0 +1,148 @@
+//! The usual pace: how long each node would have taken on an ordinary rank.
+//!
+//! What every rank ran equally often in a step is compared execution by execution. The usual length
+//! is the *lower* median, so that half of the ranks, or one of two, can be slow: of 15, 16, 75 and
+//! 76 ms it is 16. All the rest is compared by its total. That covers an extra kernel or a garbage
+//! collection, for which the other ranks count as zero, and stages that run different programs.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use swimlane_model::Link;
+
+use crate::graph::{Graph, Kind};
+use crate::job::Job;
+use crate::numbers::{lower_median, median_of};
+use crate::periods::Periods;
+use crate::thresholds::{IN_STEP_NS, SLOW_TRANSFER};
+
+/// The nodes of one place in the program within one period.
+pub(crate) struct Series {
+    pub(crate) kind: Kind,
+    period: usize,
+    /// Those of each rank that has any, in program order.
+    pub(crate) by_rank: Vec<Vec<usize>>,
+}
+
+/// Sorts the nodes that can be compared between ranks into series.
+pub(crate) fn line_up(graph: &Graph, periods: &Periods) -> Vec<Series> {
+    let of_rank = |rank| {
+        let mut own = FxHashMap::<_, Vec<usize>>::default();
+        for id in graph.of_rank(rank) {
+            let node = &graph.nodes[id];
+            if let (Some(period), Kind::Work | Kind::Gap | Kind::Host) =
+                (periods.of_node[id], node.kind)
+            {
+                own.entry((period, node.kind, node.place)).or_default().push(id);
+            }
+        }
+        own
+    };
+    let ranks: Vec<_> = (0..graph.ranks.len()).into_par_iter().map(of_rank).collect();
+    let mut all = FxHashMap::<_, Vec<_>>::default();
+    for (key, nodes) in ranks.into_iter().flatten() {
+        all.entry(key).or_default().push(nodes);
+    }
+    all.into_iter().map(|((period, kind, _), by_rank)| Series { kind, period, by_rank }).collect()
+}
+
+pub(crate) struct Pace<'a> {
+    pub(crate) periods: &'a Periods,
+    /// For each node, its length at the usual pace.
+    pub(crate) usual: Vec<f64>,
+    /// For each period, the ranks that recorded work in it.
+    pub(crate) peers: Vec<Vec<usize>>,
+}
+
+impl<'a> Pace<'a> {
+    pub(crate) fn new(job: &Job<'_>, graph: &Graph, periods: &'a Periods, all: &[Series]) -> Self {
+        let rank_of = |nodes: &Vec<usize>| graph.nodes[nodes[0]].rank;
+        let mut peers = vec![Vec::new(); periods.count];
+        for (node, period) in graph.nodes.iter().zip(&periods.of_node) {
+            let ranks = period.filter(|_| node.task.is_some()).map(|period| &mut peers[period]);
+            if let Some(ranks) = ranks.filter(|ranks| ranks.last() != Some(&node.rank)) {
+                ranks.push(node.rank);
+            }
+        }
+        let usual = graph.nodes.iter().map(|node| node.length).collect();
+        let mut pace = Self { periods, usual, peers };
+        let mut rest = FxHashMap::<_, Vec<_>>::default();
+        for series in all {
+            let peers = &pace.peers[series.period];
+            let is_peer = |nodes: &&Vec<usize>| peers.binary_search(&rank_of(nodes)).is_ok();
+            let by_rank = Vec::from_iter(series.by_rank.iter().filter(is_peer));
+            if by_rank.len() == peers.len() && by_rank.iter().all(|it| it.len() == by_rank[0].len())
+            {
+                pace.compare_one_by_one(&by_rank);
+            } else if periods.is_whole(series.period) {
+                rest.entry((series.period, series.kind == Kind::Work)).or_default().push(by_rank);
+            }
+        }
+        for ((period, _), series) in rest {
+            pace.compare_by_total(graph, period, &series);
+        }
+        pace.shorten_lingering(job, graph);
+        pace
+    }
+
+    fn compare_one_by_one(&mut self, by_rank: &[&Vec<usize>]) {
+        let mut lengths = Vec::with_capacity(by_rank.len());
+        for nth in 0..by_rank.first().map_or(0, |nodes| nodes.len()) {
+            lengths.clear();
+            lengths.extend(by_rank.iter().map(|nodes| self.usual[nodes[nth]]));
+            let usual = lower_median(&mut lengths);
+            by_rank.iter().for_each(|nodes| self.usual[nodes[nth]] = usual);
+        }
+    }
+
+    /// Brings each rank's total over `series` down to the usual one. The cut falls on the places
+    /// where the rank spent longer than its peers, in proportion.
+    fn compare_by_total(&mut self, graph: &Graph, period: usize, series: &[Vec<&Vec<usize>>]) {
+        let peers = &self.peers[period];
+        let total = |nodes: &[usize]| nodes.iter().map(|&it| graph.nodes[it].length).sum::<f64>();
+        let peer = |nodes: &[usize]| peers.partition_point(|&it| it < graph.nodes[nodes[0]].rank);
+        let (mut totals, mut excesses) = (vec![0.0; peers.len()], vec![0.0; peers.len()]);
+        let mut longer = Vec::new();
+        for by_rank in series {
+            let mut own = Vec::from_iter(by_rank.iter().map(|nodes| total(nodes)));
+            // The peers that lack it count as zero, and are the lowest.
+            let middle = ((peers.len().max(1) - 1) / 2).checked_sub(peers.len() - own.len());
+            let usual = middle.filter(|&at| at < own.len());
+            let usual = usual.map_or(0.0, |at| *own.select_nth_unstable_by(at, f64::total_cmp).1);
+            for &nodes in by_rank {
+                let own = total(nodes);
+                totals[peer(nodes)] += own;
+                if own > usual {
+                    excesses[peer(nodes)] += own - usual;
+                    longer.push((nodes, (own - usual) / own));
+                }
+            }
+        }
+        let usual_total = median_of(totals.iter().copied());
+        for (nodes, share_of_excess) in longer {
+            let cut = ((totals[peer(nodes)] - usual_total) / excesses[peer(nodes)]).clamp(0.0, 1.0);
+            nodes.iter().for_each(|&node| self.usual[node] *= 1.0 - cut * share_of_excess);
+        }
+    }
+
+    /// A member that stays in a link far longer than the others, although all have come, has
+    /// stalled there. A link with a single waiter is compared with the others of its name.
+    fn shorten_lingering(&mut self, job: &Job<'_>, graph: &Graph) {
+        let waits = |link: &Link| {
+            let tasks = link.members.iter().filter_map(|it| graph.task(it.capture, it.waits?));
+            Vec::from_iter(tasks.map(|task| task.body))
+        };
+        let mut alike = Vec::from_iter(job.links.iter().filter(|it| it.is_mutual()).map(waits));
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        for link in job.links.iter().filter(|link| !link.is_mutual() && !job.is_collective(link)) {
+            by_name.entry(&link.name).or_default().extend(waits(link));
+        }
+        alike.extend(by_name.into_values());
+        let allowance = IN_STEP_NS as f64 + job.bound_ns.unwrap_or(0) as f64;
+        for nodes in alike {
+            let usual = median_of(nodes.iter().map(|&node| graph.nodes[node].length));
+            let lingers =
+                |&node: &usize| graph.nodes[node].length > SLOW_TRANSFER * usual + allowance;
+            nodes.into_iter().filter(lingers).for_each(|node| self.usual[node] = usual);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The parts of the job within which ranks are compared: its steps, if it has any.
+//!
+//! Without steps the whole job is one period. But a profiler's window need not be the same on every
+//! rank, so whatever lies outside the links is set apart where the windows may differ.
+
+use std::collections::BTreeSet;
+
+use swimlane_model::Link;
+
+use crate::graph::{Graph, Kind, Node};
+use crate::job::Job;
+use crate::numbers::ns;
+use crate::results::StepTime;
+
+pub(crate) struct Periods {
+    /// For each node, its period, if the other ranks recorded that too.
+    pub(crate) of_node: Vec<Option<usize>>,
+    /// For each period, the number of its step. It is empty if there are no steps.
+    pub(crate) numbers: Vec<u64>,
+    pub(crate) count: usize,
+}
+
+/// The period of a job without steps that every rank recorded whole.
+const MIDDLE: usize = 0;
+/// The period that holds what is before and after it.
+const EDGES: usize = 1;
+
+impl Periods {
+    pub(crate) fn new(job: &Job<'_>, graph: &Graph) -> Self {
+        let numbers = job.ranks.iter().map(|rank| BTreeSet::from_iter(rank.capture.steps.keys()));
+        let shared = numbers.reduce(|all, own| &all & &own).unwrap_or_default();
+        let numbers = Vec::from_iter(shared.into_iter().copied());
+        let mut of_node = vec![None; graph.nodes.len()];
+        if numbers.is_empty() {
+            for (rank, [first, last]) in windows(job, graph).into_iter().enumerate() {
+                for node in graph.of_rank(rank) {
+                    let end = graph.nodes[node].end;
+                    of_node[node] = Some(if first < end && end <= last { MIDDLE } else { EDGES });
+                }
+            }
+        } else {
+            (0..job.ranks.len()).for_each(|rank| by_step(job, graph, rank, &numbers, &mut of_node));
+        }
+        let nodes = of_node.iter_mut().zip(&graph.nodes);
+        nodes.filter(|(_, node)| job.is_lost(node.end)).for_each(|(period, _)| *period = None);
+        Self { of_node, count: if numbers.is_empty() { 2 } else { numbers.len() }, numbers }
+    }
+
+    /// Whether a rank that lacks something in `period` did not run it, and not merely missed it.
+    pub(crate) fn is_whole(&self, period: usize) -> bool {
+        !self.numbers.is_empty() || period == MIDDLE
+    }
+
+    /// How long each step took: from the last task of the step before to its own last task.
+    pub(crate) fn steps(&self, graph: &Graph) -> Vec<StepTime> {
+        let (mut now, mut ends) = (f64::INFINITY, vec![f64::NEG_INFINITY; self.numbers.len()]);
+        for (node, period) in graph.nodes.iter().zip(&self.of_node) {
+            if let Some(end) =
+                period.and_then(|it| ends.get_mut(it)).filter(|_| node.task.is_some())
+            {
+                (now, *end) = (now.min(node.start_of_task()), end.max(node.end));
+            }
+        }
+        let step = |(&number, end): (&u64, f64)| {
+            let span_ns = ns((end - now).max(0.0));
+            now = now.max(end);
+            StepTime { number, span_ns, late_ranks: Vec::new() }
+        };
+        self.numbers.iter().zip(ends).map(step).collect()
+    }
+}
+
+/// Gives each node of `rank` the step in which the host ran it or launched it.
+fn by_step(job: &Job<'_>, graph: &Graph, rank: usize, numbers: &[u64], out: &mut [Option<usize>]) {
+    let steps = &job.ranks[rank].capture.steps;
+    let starts = Vec::from_iter(steps.iter().map(|(n, span)| (job.time(rank, span.start), n)));
+    let last_end = steps.values().last().map_or(0.0, |span| job.time(rank, span.end));
+    for node in graph.of_rank(rank) {
+        let Node { task, end, .. } = graph.nodes[node];
+        let begun = match task.filter(|_| !graph.ranks[rank].host.contains(&node)) {
+            Some(task) => {
+                let asked = job.launched(rank, task).unwrap_or(job.ranks[rank].bar(task).start);
+                let asked = job.time(rank, asked);
+                starts.partition_point(|&(start, _)| start <= asked)
+            }
+            None if end > last_end => 0,
+            None => starts.partition_point(|&(start, _)| start < end),
+        };
+        out[node] = starts[..begun].last().and_then(|(_, n)| numbers.binary_search(n).ok());
+    }
+}
+
+/// For each rank of a job without steps, the time that the other ranks surely recorded too.
+fn windows(job: &Job<'_>, graph: &Graph) -> Vec<[f64; 2]> {
+    const ALL: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+    let has_everyone = |link: &Link| link.members.len() == job.ranks.len() && link.is_mutual();
+    let any_has_everyone = job.links.iter().any(has_everyone);
+    let mut linked = vec![[f64::INFINITY, f64::NEG_INFINITY]; job.ranks.len()];
+    for link in job.links.iter().filter(|link| !any_has_everyone || has_everyone(link)) {
+        for member in &link.members {
+            let task = member.waits.or(member.sends).and_then(|it| graph.task(member.capture, it));
+            let Some(end) = task.map(|task| graph.nodes[task.body].end) else { continue };
+            let [first, last] = &mut linked[member.capture];
+            (*first, *last) = (first.min(end), last.max(end));
+        }
+    }
+    let unlinked = || graph.nodes.iter().filter(|node| node.kind == Kind::Unlinked);
+    let began_apart = unlinked().any(|node| node.end < linked[node.rank][0]);
+    // The stages of a pipeline all have work left after their last calls, and not the same work.
+    let ended_apart = !job.has_stages() || unlinked().any(|node| node.end > linked[node.rank][1]);
+    let window = |[first, last]: [f64; 2]| match first <= last && !job.is_whole() {
+        true => [if began_apart { first } else { ALL[0] }, if ended_apart { last } else { ALL[1] }],
+        false => ALL,
+    };
+    linked.into_iter().map(window).collect()
+}

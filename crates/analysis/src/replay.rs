@@ -1,0 +1,109 @@
+//! Running the job again, with some of its nodes at other lengths.
+
+use crate::graph::{Edge, Graph, Kind, Node};
+use crate::job::Job;
+use crate::numbers::most;
+use crate::pace::Pace;
+
+pub(crate) struct Replay<'a> {
+    pub(crate) job: &'a Job<'a>,
+    pub(crate) graph: &'a Graph,
+    pub(crate) pace: &'a Pace<'a>,
+    /// For each rank, the node in which its last step ends.
+    finishes: Vec<usize>,
+    /// For each rank, the part of its late start that it carried over from before the recording.
+    carried: Vec<f64>,
+}
+
+impl<'a> Replay<'a> {
+    /// A profiler's window is cut from a longer job. A rank that ends the last step late began the
+    /// first one late for the same reason, which is no launch skew. Nor is a pipeline's stagger.
+    pub(crate) fn new(job: &'a Job<'a>, graph: &'a Graph, pace: &'a Pace<'a>) -> Self {
+        let finish = |rank: usize| {
+            let host = Some(graph.ranks[rank].host.clone()).filter(|host| !host.is_empty());
+            let nodes = host.unwrap_or(graph.of_rank(rank));
+            let in_steps = nodes.filter(|&node| pace.periods.of_node[node].is_some());
+            let last = in_steps.max_by(|&a, &b| graph.nodes[a].end.total_cmp(&graph.nodes[b].end));
+            last.unwrap_or(graph.of_rank(rank).start)
+        };
+        let finishes = Vec::from_iter((0..job.ranks.len()).map(finish));
+        let has_steps = !pace.periods.numbers.is_empty();
+        let has_stages = job.has_stages();
+        let lags = lags(&finishes, |node| graph.nodes[node].end);
+        let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
+            let at_start = graph.nodes[graph.of_rank(rank).start].length;
+            match (has_steps, has_stages) {
+                (true, _) => at_start.min(at_finish),
+                (false, true) => at_start,
+                (false, false) => 0.0,
+            }
+        });
+        Self { job, graph, pace, carried: carried.collect(), finishes }
+    }
+
+    /// How much later than the first rank `rank` was launched.
+    pub(crate) fn launch_lag(&self, rank: usize) -> f64 {
+        self.graph.nodes[self.graph.of_rank(rank).start].length - self.carried[rank]
+    }
+
+    /// How much longer than usual `node` took. A late start counts as far as it is launch skew.
+    pub(crate) fn excess(&self, id: usize) -> f64 {
+        match self.graph.nodes[id] {
+            Node { kind: Kind::Start, rank, .. } => self.launch_lag(rank),
+            Node { length, .. } => length - self.pace.usual[id],
+        }
+    }
+
+    /// The job's length if `saved` came off each node.
+    pub(crate) fn length(&self, saved: impl Fn(usize, &Node) -> f64) -> f64 {
+        let (ends, length) = self.run(|_| true, &saved);
+        // What a rank no longer lags by at the finish, it would not have carried in either.
+        let before = lags(&self.finishes, |node| self.graph.nodes[node].end);
+        let after = lags(&self.finishes, |node| ends[node]);
+        let sooner = (before.iter().zip(after).zip(&self.carried))
+            .map(|((before, after), &carried)| (before - after).min(carried).max(0.0));
+        let sooner = Vec::from_iter(sooner);
+        if most(sooner.iter().copied()) < self.job.length / 1000.0 {
+            return length;
+        }
+        let at_start = |node: &Node| if node.kind == Kind::Start { sooner[node.rank] } else { 0.0 };
+        self.run(|_| true, |id, node| saved(id, node) + at_start(node)).1
+    }
+
+    /// The job's length if, besides, only the edges that `holds` accepts held anything up.
+    pub(crate) fn length_with_edges(
+        &self,
+        holds: impl Fn(&Edge) -> bool,
+        saved: impl Fn(usize, &Node) -> f64,
+    ) -> f64 {
+        self.run(holds, saved).1
+    }
+
+    /// One longest-path pass: when each node ends, and the time from the first task to the last.
+    fn run(
+        &self,
+        holds: impl Fn(&Edge) -> bool,
+        saved: impl Fn(usize, &Node) -> f64,
+    ) -> (Vec<f64>, f64) {
+        let nodes = &self.graph.nodes;
+        let mut ends = vec![0.0; nodes.len()];
+        let (mut first, mut last) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &id in &self.graph.order {
+            let edges = self.graph.edges_to(id).iter().filter(|edge| holds(edge));
+            let let_go = edges.map(|edge| ends[edge.from] - (nodes[edge.from].end - edge.at));
+            let length = (nodes[id].length - saved(id, &nodes[id])).max(0.0);
+            let node = Node { end: let_go.fold(0.0, f64::max) + length, length, ..nodes[id] };
+            ends[id] = node.end;
+            if node.task.is_some() {
+                (first, last) = (first.min(node.start_of_task()), last.max(node.end));
+            }
+        }
+        (ends, (last - first).max(0.0))
+    }
+}
+
+/// How much later than the first of them each of `nodes` ends.
+fn lags(nodes: &[usize], end: impl Fn(usize) -> f64) -> Vec<f64> {
+    let first = nodes.iter().map(|&node| end(node)).fold(f64::INFINITY, f64::min);
+    nodes.iter().map(|&node| end(node) - first).collect()
+}

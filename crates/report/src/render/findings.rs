@@ -1,0 +1,195 @@
+//! One finding, in sentences.
+
+use swimlane_model::Rank;
+use swimlane_model::text::first_few;
+use swimlane_timeline::wording;
+
+use super::NAME_LIMIT;
+use crate::words::{capital, clip, duration, share};
+use crate::{Detail, Dispatch, Finding, FindingCause, Pattern, RankId};
+
+/// What `finding` is and what mending it would save, and then its cause.
+pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
+    let (who, without) = (capital(&who(dispatch, finding)), without(dispatch, finding));
+    let name = |nth: usize| finding.names.get(nth).map(|name| short(name));
+    let opening = match finding.cause {
+        FindingCause::Compute | FindingCause::Host => {
+            format!("{who} {}. Without that, {without}.", slows(dispatch, finding))
+        }
+        FindingCause::LaunchSkew => {
+            let last = dispatch.late().filter(|_| dispatch.blame() == Some(finding));
+            let last =
+                last.filter(|_| finding.ranks.len() > 1).map(|last| format!(", {last} last"));
+            format!(
+                "{who} started late{}. With an even start, {without}.",
+                last.unwrap_or_default()
+            )
+        }
+        FindingCause::Missing => {
+            let (call, waited) = (name(0).unwrap_or_default(), duration(finding.saves_ns));
+            format!(
+                "The job hung: {} never joined this {call}; the others waited {waited}.",
+                in_words(finding.ids())
+            )
+        }
+        FindingCause::Communication if finding.detail.is_none() => {
+            let whole = dispatch.makespan_ns.unwrap_or_default();
+            let exposed = dispatch.ranks.iter().filter_map(|rank| rank.collective_ns).max();
+            let exposed = exposed.unwrap_or(0).max(finding.saves_ns);
+            format!(
+                "Communication that nothing overlaps takes {} ({}), most in {}. Without it, {without}.",
+                duration(exposed),
+                share(exposed, whole),
+                name(0).unwrap_or_default()
+            )
+        }
+        FindingCause::Communication | FindingCause::Scheduling => {
+            let whole = dispatch.makespan_ns.unwrap_or_default();
+            let (cost, share) = (duration(finding.saves_ns), share(finding.saves_ns, whole));
+            let of = if dispatch.steps.is_empty() { "the dispatch" } else { "the time" };
+            let place =
+                place(finding).map(|place| format!(", most in {place}")).unwrap_or_default();
+            format!("{} costs {cost} ({share} of {of}){place}.", capital(&what(finding)))
+        }
+    };
+    std::iter::once(opening).chain(cause(finding)).collect()
+}
+
+/// The sort of thing that `finding` is, in a few words.
+pub(super) fn what(finding: &Finding) -> &'static str {
+    match (finding.cause, finding.detail) {
+        (FindingCause::Compute, _) => "slower compute",
+        (FindingCause::Host, None | Some(Detail::Untraced)) => "a slower host",
+        (FindingCause::Host, Some(Detail::Lingering)) => "leaving calls late",
+        (FindingCause::Host, _) => "longer gaps",
+        (FindingCause::LaunchSkew, _) => "launch skew",
+        (FindingCause::Missing, _) => "a hang",
+        (_, Some(Detail::SlowGroup)) => "a group that is slower than its like",
+        (FindingCause::Communication, _) => "communication that nothing overlaps",
+        (_, Some(Detail::Bubble)) => "the pipeline's bubble",
+        (FindingCause::Scheduling, _) => "time between kernels",
+    }
+}
+
+pub(super) fn in_words(ranks: impl Iterator<Item = RankId>) -> String {
+    let ranks = Vec::from_iter(ranks.map(|id| Rank { node: id.node, number: id.rank }));
+    match ranks.as_slice() {
+        [a, b] if a.node.is_none() => format!("ranks {} and {}", a.number, b.number),
+        _ => wording::ranks(&ranks),
+    }
+}
+
+/// The ranks of `finding`, by the name of their host, stage or group if they are one.
+pub(super) fn who(dispatch: &Dispatch, finding: &Finding) -> String {
+    match &finding.set {
+        _ if finding.ranks.len() == dispatch.ranks.len() && finding.ranks.len() > 1 => {
+            "all ranks".to_owned()
+        }
+        Some(set) => format!("{} ({})", in_words(finding.ids()), clip(set, NAME_LIMIT)),
+        None => in_words(finding.ids()),
+    }
+}
+
+fn slows(dispatch: &Dispatch, finding: &Finding) -> String {
+    let slow = if finding.ranks.len() == 1 { "slows" } else { "slow" };
+    match (finding.pattern, finding.steps.as_deref()) {
+        (Some(Pattern::Moving), _) => "are slow in turn".to_owned(),
+        (_, None) => format!("{slow} the dispatch"),
+        (_, Some([step])) => format!("{slow} step {step}"),
+        (_, Some(steps)) if steps.len() == dispatch.steps.len() => format!("{slow} every step"),
+        (Some(Pattern::Steady), Some(steps)) => {
+            format!("{slow} {} of {} steps", steps.len(), dispatch.steps.len())
+        }
+        (_, Some(steps)) => format!("{slow} steps {}", first_few(steps, 6, ", ")),
+    }
+}
+
+/// How long the job would take: a step of it, if the cause is in most of them.
+fn without(dispatch: &Dispatch, finding: &Finding) -> String {
+    let whole = dispatch.makespan_ns.unwrap_or_default();
+    let steps = i64::try_from(dispatch.steps.len()).unwrap_or(i64::MAX);
+    let (subject, parts) = match (finding.pattern, steps) {
+        (_, 0) if finding.cause == FindingCause::Compute || finding.cause == FindingCause::Host => {
+            ("it".to_owned(), 1)
+        }
+        (_, 0) => ("the dispatch".to_owned(), 1),
+        (_, 1) => ("the step".to_owned(), 1),
+        (Some(Pattern::Steady | Pattern::Moving), _) => ("a step".to_owned(), steps),
+        _ if !finding.blames_ranks() => ("a step".to_owned(), steps),
+        _ => (format!("the {steps} steps"), 1),
+    };
+    let [mended, now] =
+        [whole.saturating_sub(finding.saves_ns), whole].map(|it| duration(it / parts));
+    format!(
+        "{subject} would take {mended} instead of {now} ({} less)",
+        share(finding.saves_ns, whole)
+    )
+}
+
+fn cause(finding: &Finding) -> Option<String> {
+    let name = finding.names.first().map(|name| short(name));
+    let longer = finding.longer_ns.map(duration);
+    let takes = name.as_ref().map(|name| match &longer {
+        Some(longer) => format!("{name} takes {longer} longer there"),
+        None => format!("{name} varies most"),
+    });
+    Some(match (finding.cause, takes) {
+        (FindingCause::Compute, takes) => format!("The cause is slower compute: {}.", takes?),
+        (FindingCause::Host, _) if finding.detail == Some(Detail::Lingering) => format!(
+            "The cause lies in {}: it goes on {} later there, although all have come.",
+            name?, longer?
+        ),
+        (FindingCause::Host, _) if finding.detail == Some(Detail::Untraced) => format!(
+            "The cause is on the host, which spends {}longer there in code that left no record. \
+             Profile with with_stack=True to name it.",
+            longer.map(|longer| format!("{longer} ")).unwrap_or_default()
+        ),
+        (FindingCause::Host, _) if finding.detail.is_some() => match longer {
+            Some(longer) => format!(
+                "The cause lies between kernels: nothing runs for {longer} longer before {}.",
+                name?
+            ),
+            None => format!("The cause lies between kernels, most of all before {}.", name?),
+        },
+        (FindingCause::Host, takes) => {
+            let within =
+                innermost(finding).map(|inner| format!(", in {inner}")).unwrap_or_default();
+            format!("The cause is on the host: {}{within}.", takes?)
+        }
+        (FindingCause::LaunchSkew, takes) => {
+            format!("The last one's host log shows why: {}.", takes?)
+        }
+        (FindingCause::Missing, _) => {
+            let first = finding.ids().next()?;
+            format!("The last thing that {first} did was {}.", short(finding.names.get(1)?))
+        }
+        (FindingCause::Communication | FindingCause::Scheduling, _) => return None,
+    })
+}
+
+/// The first name of `finding`, with the innermost of those that are nested in it.
+pub(super) fn place(finding: &Finding) -> Option<String> {
+    let within = innermost(finding).map(|inner| format!(", in {inner}")).unwrap_or_default();
+    let is_gap = finding.blames_ranks() && finding.detail == Some(Detail::Gaps);
+    Some(format!(
+        "{}{}{within}",
+        if is_gap { "the gap before " } else { "" },
+        short(finding.names.first()?)
+    ))
+}
+
+/// The innermost nested name. A built-in function says little without the frame that called it.
+fn innermost(finding: &Finding) -> Option<String> {
+    match finding.names.get(1..=finding.nested)? {
+        [.., caller, leaf] if leaf.starts_with('<') => {
+            Some(format!("{} calling {}", short(caller), short(leaf)))
+        }
+        nested => nested.last().map(|leaf| short(leaf)),
+    }
+}
+
+/// A name without the class that PyTorch adds after `#`, and short enough for a sentence.
+pub(super) fn short(name: &str) -> String {
+    let loader = name.split_once(")#").map(|(call, _)| &name[..=call.len()]);
+    clip(loader.unwrap_or(name), NAME_LIMIT)
+}
