@@ -123,16 +123,21 @@ pub(crate) fn check(mut records: Vec<DeviceRecord<'_>>, host: &HostCalls) -> Fin
         findings.unrecorded.extend(true_place(&records, &by_stream, &records[at]));
     }
     find_lost(&records, &by_stream, host, &mut findings);
-    findings.unrecorded.sort_unstable();
-    findings.unrecorded.dedup_by(|next, joined| {
+    join(&mut findings.unrecorded);
+    findings.impossible = faults.into_keys().collect();
+    findings
+}
+
+/// Sorts `spans`, and makes one of those that touch.
+pub(crate) fn join(spans: &mut Vec<Span>) {
+    spans.sort_unstable();
+    spans.dedup_by(|next, joined| {
         let touches = next.start <= joined.end;
         if touches {
             *joined = joined.hull(*next);
         }
         touches
     });
-    findings.impossible = faults.into_keys().collect();
-    findings
 }
 
 /// From the launch of `record` to its start.

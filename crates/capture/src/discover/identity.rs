@@ -30,6 +30,8 @@ pub(crate) struct Identity {
     pub(crate) session: Option<PathBuf>,
     pub(crate) process: Process,
     pub(crate) world_size: Option<u32>,
+    /// The communication library that it names, such as `nccl`.
+    pub(crate) backend: Option<String>,
     pub(crate) host: Option<String>,
     /// What it covers of its host's wall clock, in Unix nanoseconds.
     pub(crate) times: Option<Span>,

@@ -63,6 +63,8 @@ fn root(files: &[Identity], search: &Search<'_>) -> Option<PathBuf> {
         if outermost == file.path { outermost.parent() } else { Some(outermost) }
     }))?;
     let root = if given.starts_with(shared) { given } else { shared };
+    // A folder that the user named keeps their spelling.
+    let root = search.given.get(root).copied().unwrap_or(root);
     Some(if root.as_os_str().is_empty() { PathBuf::from(".") } else { root.to_owned() })
 }
 

@@ -182,7 +182,7 @@ fn require_ranks(
     let unranked: Vec<_> = files.iter().filter(|file| file.process == Process::Unknown).collect();
     let incomplete: Vec<_> = windows.iter().filter(|it| lacks_ranks(it)).map(|it| &it[0]).collect();
     for (position, file) in unranked.iter().enumerate() {
-        let next = unranked.get(position + 1).filter(|next| next.world_size == file.world_size);
+        let next = unranked.get(position + 1).filter(|next| next.backend == file.backend);
         let together =
             |other: &&&Identity| search.is_given(&file.path) || file.coincides_with(other);
         if let Some(other) = next.into_iter().chain(&incomplete).find(together) {

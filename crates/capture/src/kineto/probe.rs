@@ -158,6 +158,7 @@ fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
     let distributed =
         values(text, "distributedInfo").next().and_then(json::leading_value::<Distributed>);
     file.world_size = distributed.as_ref().and_then(|info| info.world_size);
+    file.backend = distributed.as_ref().and_then(|info| info.backend.clone());
     distributed
 }
 

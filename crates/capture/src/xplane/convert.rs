@@ -18,6 +18,7 @@ use super::dropped::{self, Dropped};
 use super::executions::Executions;
 use super::flows::{FlowKey, Flows};
 use super::hlo::Programs;
+use super::impossible;
 use super::instructions::{Instructions, OpRole};
 use super::launches::Launches;
 use super::lines::{self, Content};
@@ -51,7 +52,7 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
         mut capture,
         time_base,
         extent,
-        ops,
+        mut ops,
         mut instructions,
         launches,
         dropped,
@@ -62,6 +63,7 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
     capture.clock = time_base.clock(extent);
     capture.drawing.counters = counters.finish();
     capture.drawing.flows = flows.finish();
+    impossible::remove(&mut ops.all, &mut capture);
     let ops = ops.finish(&mut capture);
     let (launched, global_ids) = (launches.finish(), GlobalIds::of(&space));
     // A launch says what really ran. A TPU's gives no partition, and the CPU backend's leads to no
@@ -77,7 +79,7 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
     });
     add_calls(&instructions.collectives, &executions, &dropped, &mut capture);
     describe(&space, &ops, &mut capture);
-    capture.notes.extend(dropped.warning(&space));
+    dropped.report(&space, &mut capture);
     Ok(capture)
 }
 
@@ -243,6 +245,7 @@ impl Converter<'_> {
                 engine,
                 role,
                 program,
+                correlation: known.correlation,
                 run,
                 end_marker,
             });

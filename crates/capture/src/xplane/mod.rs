@@ -14,6 +14,7 @@ mod dropped;
 mod executions;
 mod flows;
 mod hlo;
+mod impossible;
 mod instructions;
 mod launches;
 mod lines;

@@ -18,6 +18,8 @@ pub(super) struct Op {
     pub(super) engine: Engine,
     pub(super) role: OpRole,
     pub(super) program: Option<u64>,
+    /// On a GPU, the id of the call that launched it.
+    pub(super) correlation: Option<u64>,
     /// The run of the program, on the CPU backend. A TPU's run ids differ between devices.
     pub(super) run: Option<u64>,
     /// On the CPU backend, the key of the marker of its end.

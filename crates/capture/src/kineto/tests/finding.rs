@@ -104,6 +104,13 @@ fn the_rank_comes_from_the_end_of_the_file_or_else_from_its_name() {
         .err()
         .unwrap();
     assert!(error.remedy.contains("rank0.json"), "{error}");
+
+    // A job's traces name one backend, or all none.
+    let with_backend = late.replace(r#""rank": 6"#, r#""backend": "nccl""#);
+    assert_eq!(
+        find(&folder([("a.json", none), ("b.json", with_backend)])).unwrap().runs[0].sources.len(),
+        2
+    );
 }
 
 #[test]

@@ -218,8 +218,8 @@ fn on_a_gpu_the_collective_is_its_librarys_kernel() {
     let stats = [("hlo_op", text("op")), ("program_id", id(PROGRAM))];
     let gpu = (SpaceBuilder::new().program(program).plane("/device:GPU:0").line("Stream #1"))
         .event("MemcpyD2D", 0, 5, &stats)
-        .event("ncclDevKernel_ReduceScatter", 10, 90, &stats)
-        .event("ncclDevKernel_AllReduce", 100, 190, &[]);
+        .event("ncclDevKernel_ReduceScatter", 10, 190, &stats)
+        .event("ncclDevKernel_AllReduce", 200, 390, &[]);
     let loaded = load([gpu.clone(), gpu]);
     assert_eq!(links(&loaded), ["r0: 10, r1: 10"]);
     assert_eq!(codes(&loaded.captures[0].notes), ["unidentified_ops"]);
@@ -311,7 +311,7 @@ fn gpu(program: Vec<Computation>, partition: u64, kernels: &[(&str, &str)]) -> S
     let mut space = SpaceBuilder::new().program(program).plane("/device:GPU:0").line("Stream #1");
     for (&(name, op), n) in kernels.iter().zip(0..) {
         let stats = [("hlo_op", text(op)), ("program_id", id(PROGRAM)), ("correlation_id", id(7))];
-        space = space.event(name, n * 100, n * 100 + 50, &stats);
+        space = space.event(name, n * 100, n * 100 + 100, &stats);
     }
     (space.plane("/host:CPU").line("python"))
         .event("Execute", 0, 9, &[("replica", id(0)), ("partition", id(partition))])
@@ -370,8 +370,24 @@ fn dropped_events_are_a_warning_and_end_the_counting() {
         (waits(&loaded), codes(&loaded.captures[0].notes)),
         (vec![3, 3], vec!["lost_records"])
     );
+    assert_eq!(Vec::from_iter(loaded.captures[0].unrecorded.iter().map(|it| it.length())), [30]);
     for (count, expected) in [(0, &[][..]), (9, &["lost_records"])] {
         let loaded = load([tpu(0, &[op]).plane_stat("dropped_traces", id(count))]);
         assert_eq!(codes(&loaded.captures[0].notes), expected);
     }
+}
+
+#[test]
+fn a_gpu_kernel_that_cannot_be_true_is_no_work_and_no_evidence() {
+    let stats = [("hlo_op", text("op")), ("program_id", id(PROGRAM))];
+    let program = only(&instruction("all-reduce", &[&[0, 1]]));
+    let gpu = (SpaceBuilder::new().program(program).plane("/device:GPU:0").line("Stream #1"))
+        .event("overrunning", 0, 900_000, &[])
+        .event("gemm", 1000, 2000, &[])
+        .event("ncclDevKernel_AllReduce", 3000, 3000, &stats)
+        .event("gemm", 4000, 5000, &[]);
+    let loaded = load([gpu.clone(), gpu]);
+    let capture = &loaded.captures[0];
+    assert_eq!((links(&loaded), capture.executions.len()), (vec![], 2));
+    assert_eq!((capture.kernel_rows.left_out["impossible_time"], capture.notes.len()), (2, 2));
 }
