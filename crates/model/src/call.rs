@@ -191,6 +191,8 @@ pub enum WaitEnd {
     /// At the first start of a successor. A deferred wait's bar ends when the wait is registered,
     /// and looks just like a blocking wait that was satisfied at once.
     FirstSuccessor,
+    /// Nowhere, as the profiler stopped first. The others may still have waited for its start.
+    Unrecorded,
 }
 
 #[cfg(test)]

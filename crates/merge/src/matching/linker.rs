@@ -72,6 +72,7 @@ impl<'a> Linker<'a> {
         }
         swapped::order_by_time(&mut in_doubt, ranks);
         family.links.append(&mut in_doubt);
+        self.forget_unrecorded_ends(&mut family.links);
         Ok(family)
     }
 
@@ -115,6 +116,18 @@ impl<'a> Linker<'a> {
                 found.len()
             ),
         })
+    }
+
+    /// A call that outlasted its profiler only sends, since its bar may end before it did.
+    fn forget_unrecorded_ends(&self, links: &mut Vec<Link>) {
+        let cut = self.channel.calls().filter(|(_, call)| call.wait_end == WaitEnd::Unrecorded);
+        let cut: FxHashSet<_> = cut.map(|(at, call)| (at, call.waits)).collect();
+        for member in links.iter_mut().flat_map(|link| &mut link.members) {
+            if cut.contains(&(member.capture, member.waits)) {
+                member.waits = None;
+            }
+        }
+        links.retain(|link| link.members.iter().any(|member| member.waits.is_some()));
     }
 
     /// The roles in the links that each call of `burst` makes. They must be the same for all.

@@ -63,7 +63,7 @@ pub(super) fn subgroup_note(
     };
     let deferred = match example.wait_end {
         WaitEnd::FirstSuccessor => "\n    deferred = true  # safe whether or not the wait blocks",
-        WaitEnd::OwnEnd => "",
+        WaitEnd::OwnEnd | WaitEnd::Unrecorded => "",
     };
     let numbers = example_numbers(ranks, size, peers);
     let groups: Vec<_> = numbers.chunks(peers).collect();

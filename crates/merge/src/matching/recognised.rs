@@ -88,7 +88,7 @@ fn add_waits<'a>(
         let capture = &ranks[at];
         if let Some(task) = call.waits.filter(|&task| capture.tasks[task].span.is_some()) {
             let over_by = match call.wait_end {
-                WaitEnd::OwnEnd => None,
+                WaitEnd::OwnEnd | WaitEnd::Unrecorded => None,
                 WaitEnd::FirstSuccessor => {
                     successors[at].get_or_insert_with(|| first_successors(capture))[task.index()]
                 }

@@ -9,7 +9,7 @@
 
 use std::collections::BTreeMap;
 
-use swimlane_model::{CommCall, Operation, Role, Shares};
+use swimlane_model::{CommCall, Operation, Role, Shares, WaitEnd};
 
 use super::channel::MatchedCall;
 use super::unlinked::Cause;
@@ -27,6 +27,9 @@ pub(super) fn of(calls: &MatchedCall<'_>, basis: Basis) -> Result<Vec<Roles>, Ca
     }
     if let Some(why) = each().filter(|call| !call.is_empty()).find_map(|call| call.unlinkable) {
         return Err(Cause::Stated(why));
+    }
+    if each().all(|call| call.wait_end == WaitEnd::Unrecorded) {
+        return Err(Cause::Unfinished);
     }
     if each().any(CommCall::is_sparse) {
         return of_sparse_all_to_all(calls).ok_or(Cause::UnknownShares);

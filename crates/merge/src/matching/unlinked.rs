@@ -21,6 +21,7 @@ pub(super) enum Cause {
     BeganApart,
     NumbersDisagree,
     SizesDisagree,
+    Unfinished,
     OrderInDoubt,
     UnknownRoot,
     EmptyShare,
@@ -44,6 +45,7 @@ impl Cause {
             }
             Self::NumbersDisagree => "calls with equal numbers differ in operation or size",
             Self::SizesDisagree => "taken in order, their sizes differ between ranks",
+            Self::Unfinished => "the profiler stopped before they ended",
             Self::OrderInDoubt => "calls that differ may have begun in either order",
             Self::UnknownRoot => "their root is not recorded (use record_shapes=True)",
             Self::EmptyShare => "some member passed no data, so it need not have waited",

@@ -45,7 +45,7 @@ fn groups_whose_barriers_cannot_hold_are_ruled_out() {
 }
 
 #[test]
-fn a_group_is_preferred_to_its_parts_only_if_they_waited_for_each_other() {
+fn a_group_is_preferred_to_its_parts_only_if_they_leave_together() {
     let (early, late) = (steps([100; 4], [2000; 4]), steps([900, 1900, 1700, 1950], [2000; 4]));
     let others = steps([300, 100, 700, 200], [2000; 4]);
     let waited = vec![early.clone(), others.clone(), others, late.clone()];
@@ -55,8 +55,9 @@ fn a_group_is_preferred_to_its_parts_only_if_they_waited_for_each_other() {
         assert_eq!(linked_groups(&loaded), ["gloo group 0"]);
         assert_eq!(codes(&loaded.notes), ["same_order", "group_from_times"]);
     }
-    // Each half has a late rank of its own, and the halves' links hold even if the whole is true.
-    let loaded = job("gloo", &halves, vec![early.clone(), late.clone(), early, late]);
+    // The whole fits here too, but only the members of a half leave together.
+    let (a, b) = (steps([100; 4], [900, 2000, 500, 1500]), steps([100; 4], [2000, 400, 1800, 700]));
+    let loaded = job("gloo", &halves, vec![a.clone(), a, b.clone(), b]);
     assert_eq!(linked_groups(&loaded), ["gloo group 1", "gloo group 2"]);
 }
 
@@ -80,4 +81,15 @@ fn a_blocked_send_is_waiting() {
     let loaded = job("gloo", &[&[0, 1]], ends);
     let waits = loaded.waits[0].iter().map(|&task| loaded.captures[0].task_name(task));
     assert_eq!(Vec::from_iter(waits), ["gloo:send"]);
+}
+
+#[test]
+fn a_call_that_outlasts_its_profiler_only_sends() {
+    let whole = gloo(10, 2, (12, 50), 8);
+    let mut cut = gloo(10, 2, (15, 20), 8);
+    cut[1]["args"]["finished"] = false.into();
+    let loaded = job("gloo", &[&[0, 1]], vec![whole, cut.clone()]);
+    assert_eq!(links_of(&loaded, 0), ["gloo group 0: all_reduce >12 <12"]);
+    assert_eq!(links_of(&loaded, 1), ["gloo group 0: all_reduce >15"]);
+    assert_eq!(codes(&job("gloo", &[&[0, 1]], vec![cut; 2]).notes), ["unlinked_calls"]);
 }

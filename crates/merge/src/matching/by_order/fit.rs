@@ -9,7 +9,7 @@
 //! 5, 5 and 5 ms, so rank 1 began one call late and its clock is 5 ms ahead.
 
 use swimlane_clock::{Span, Ticks, lower_median};
-use swimlane_model::{Capture, CommCall};
+use swimlane_model::{Capture, CommCall, WaitEnd};
 
 use super::overlap::is_barrier;
 use crate::matching::channel::{MemberCalls, can_be_one};
@@ -48,7 +48,9 @@ impl<'a> CallTimes<'a> {
         let has_barriers = member.calls.iter().any(|call| is_barrier(call));
         let correct = |time: Ticks| time.plus(ahead.saturating_neg());
         let timed = |(&call, nth): (&&'a CommCall, isize)| {
-            let role = call.role(member.position).filter(|_| call.unlinkable.is_none());
+            let role = call
+                .role(member.position)
+                .filter(|_| call.unlinkable.is_none() && call.wait_end != WaitEnd::Unrecorded);
             let span = role.and_then(|_| {
                 let last = call.waits.or(call.sends.filter(|_| !is_barrier(call)))?;
                 Some(capture.tasks[call.sends?].span?.hull(capture.tasks[last].span?))

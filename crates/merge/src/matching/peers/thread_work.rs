@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::{Ticks, lower_median};
-use swimlane_model::{Capture, CommCall, Operation, Peers};
+use swimlane_model::{Capture, CommCall, Operation, Peers, WaitEnd};
 
 use super::offset_range::OffsetRange;
 use crate::matching::channel::common_size;
@@ -11,8 +11,8 @@ use crate::matching::roles::lacks_shares;
 
 /// Two clocks that are each off by 100 ppm drift apart by this fraction of the time that passes.
 const DRIFT_DIVISOR: i64 = 5_000;
-/// Ranks that wait for each other leave at least this many times more steadily than they come.
-const STEADIER: i64 = 2;
+/// Times are plainly steadier than others if they scatter this many times less.
+pub(super) const STEADIER: i64 = 2;
 
 /// The calls of the threads that one group is supposed to own.
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl ThreadWork {
             let task = call.waits.filter(|_| is_barrier && call.unlinkable.is_none());
             if let Some(span) = task.and_then(|task| capture.tasks[task].span) {
                 work.starts.push(span.start);
-                work.ends.push(span.end);
+                work.ends.extend((call.wait_end != WaitEnd::Unrecorded).then_some(span.end));
             }
         }
         work.starts.sort_unstable();
@@ -73,23 +73,22 @@ impl ThreadWork {
 
     /// Whether the two come to their barriers apart and leave them together.
     pub(super) fn leaves_with(&self, other: &Self) -> bool {
-        let scatter = |a, b| {
-            let middle = lower_median(differences(a, b)).unwrap_or(0);
-            let distances = differences(a, b).map(|it| it.saturating_sub(middle).saturating_abs());
-            distances.fold(0, i64::saturating_add)
-        };
-        scatter(&self.ends, &other.ends) < scatter(&self.starts, &other.starts) / STEADIER
+        self.end_scatter(other) < scatter(&self.starts, &other.starts) / STEADIER
     }
+
+    /// How unevenly the two leave their barriers, whatever the offset between their clocks.
+    pub(super) fn end_scatter(&self, other: &Self) -> i64 {
+        scatter(&self.ends, &other.ends)
+    }
+}
+
+/// The sum of the distances of the differences from their median.
+fn scatter(a: &[Ticks], b: &[Ticks]) -> i64 {
+    let middle = lower_median(differences(a, b)).unwrap_or(0);
+    let distances = differences(a, b).map(|it| it.saturating_sub(middle).saturating_abs());
+    distances.fold(0, i64::saturating_add)
 }
 
 fn differences<'a>(a: &'a [Ticks], b: &'a [Ticks]) -> impl Iterator<Item = i64> + 'a {
     a.iter().zip(b).map(|(&a, &b)| a - b)
-}
-
-/// The sum over their barriers of the least time that any of `members` spent in each. If they are
-/// the whole group, that is the last to come, and it waited for nobody.
-pub(super) fn least_stay<'a>(members: impl Iterator<Item = &'a ThreadWork>) -> i64 {
-    let stays = members.map(|work| Vec::from_iter(differences(&work.ends, &work.starts)));
-    let least = stays.reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.min(b)).collect());
-    least.into_iter().flatten().fold(0, i64::saturating_add)
 }

@@ -16,18 +16,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use swimlane_clock::lower_median;
 use swimlane_model::{Capture, CommCall, Group, Members, Peers};
 
 use super::offset_range::{self, OffsetRange};
-use super::thread_work::{ThreadWork, least_stay};
-use crate::matching::channel::{Channel, all_equal};
+use super::thread_work::{STEADIER, ThreadWork};
+use crate::matching::channel::Channel;
 use crate::matching::steps::{made_in, shared_steps};
 
 const THREADS_PER_GROUP: usize = 2;
 /// Idle threads take turns, so a group with this many calls shows both of its own.
 const BUSY_CALLS: usize = 2;
-/// Members that all stay this many times longer than another rank were waiting for that rank.
-const KEPT_WAITING: i64 = 3;
 /// A rank with more groups or threads than this gets no choices, which keeps the work small.
 const MAX_GROUPS_OR_THREADS: usize = 128;
 /// How often what one group shows is passed on to the others. Real meshes settle in two or three.
@@ -247,10 +246,10 @@ impl<'a> Search<'a> {
 
     /// Whether `whole` gets the threads that it wants on each rank, where parts of it fit them too.
     ///
-    /// A part's links are true either way, so a lone part is preferred, unless its members were all
-    /// kept waiting by someone outside it. That parts along different axes fit speaks for the whole.
+    /// The parts get them if their members leave together and the whole's do not. The whole gets
+    /// them if its members are seen to meet: their clocks are known, or they leave together.
     fn claim(&self, whole: &Group, wanted: &BTreeMap<usize, Threads>, choices: &Choices) -> Claim {
-        let (mut parts, mut has_several_axes) = (BTreeSet::new(), false);
+        let mut parts = BTreeSet::new();
         for (&at, threads) in wanted {
             let groups = self.ranks[at].worker_groups.iter().zip(&choices[at]);
             let rivals = groups.filter(|(rival, choices)| {
@@ -258,27 +257,26 @@ impl<'a> Search<'a> {
                     && rival.members != whole.members
                     && self.members[&***rival].len() > 1
             });
-            let rivals = Vec::from_iter(rivals.map(|(rival, _)| &**rival));
-            has_several_axes |= !all_equal(rivals.iter().map(|rival| &rival.members));
-            parts.extend(rivals);
+            parts.extend(rivals.map(|(rival, _)| &**rival));
         }
         if !parts.iter().all(|part| is_within(part, whole)) {
             return Claim::Open;
         }
         let work = |at: usize| wanted.get(&at).map_or(&self.no_work, |it| self.work(at, it));
-        let least_stay = |group| least_stay(self.members[group].iter().map(|&(at, _)| work(at)));
-        let of_parts = parts.iter().map(|&part| least_stay(part)).max();
+        let end_scatters = |group: &Group| {
+            let members = &self.members[group];
+            members[1..].iter().map(|&(at, _)| work(members[0].0).end_scatter(work(at)))
+        };
+        let in_parts = lower_median(parts.iter().flat_map(|part| end_scatters(part)));
         let first = self.members[whole][0].0;
         let meets_first = |&at: &usize| {
             let offsets = self.offsets(first, at, true);
             (offsets.is_bounded() && work(first).fits(work(at), offsets))
                 || work(first).leaves_with(work(at))
         };
-        match of_parts {
+        match in_parts.zip(lower_median(end_scatters(whole))) {
             None => Claim::Granted,
-            Some(stay) if stay / KEPT_WAITING <= least_stay(whole) && !has_several_axes => {
-                Claim::Yielded
-            }
+            Some((in_parts, in_whole)) if in_parts < in_whole / STEADIER => Claim::Yielded,
             _ if wanted.keys().skip(1).all(meets_first) => Claim::Granted,
             _ => Claim::Open,
         }

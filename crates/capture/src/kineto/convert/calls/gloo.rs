@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings};
+use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings, WaitEnd};
 
 use super::launches;
 use super::shared::{NO_PEER, UNFINISHED, call, group};
@@ -86,7 +86,7 @@ fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Captu
         if let Some((operator, args, position)) = operator {
             call.peers = Peers::Position { position, tag: args.tag.unwrap_or(0) };
             call.issued = Some(of.trace.records[operator].span.start);
-            call.unlinkable = event.args.unfinished.then_some(UNFINISHED);
+            call.unlinkable = (event.args.unfinished && !sends).then_some(UNFINISHED);
             // `gloo:send` begins after the data has left, and so can begin after the receive ends.
             call.sends = if sends { of.tasks.task(operator) } else { task };
         }
@@ -130,7 +130,7 @@ fn collective_calls(
                 bytes: args.bytes.max(operator.args.bytes),
                 shares: operator.args.shares.clone(),
                 may_be_swapped: swapped(nth) || nth.checked_sub(1).is_some_and(swapped),
-                unlinkable: args.unfinished.then_some(UNFINISHED),
+                wait_end: if args.unfinished { WaitEnd::Unrecorded } else { WaitEnd::OwnEnd },
                 ..call(
                     operation,
                     of.tasks.task(record),
