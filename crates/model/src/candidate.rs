@@ -14,4 +14,6 @@ pub struct WaitCandidate {
     pub waits: TaskId,
     /// How many ranks would take part, where anything says.
     pub ranks: Option<u32>,
+    /// Whether it is known to be a barrier, so that only its members are in question.
+    pub is_barrier: bool,
 }

@@ -121,6 +121,8 @@ pub struct Capture {
     pub steps: BTreeMap<u64, Span>,
     /// The tasks that may be waits too, in program order. Their times must confirm that.
     pub candidates: Vec<WaitCandidate>,
+    /// The groups that this rank is in, among any of which its candidates may wait.
+    pub candidate_groups: Vec<RankList>,
     /// The innermost phases that its host log shows before the first kernel, such as `bind.args`,
     /// each with its length in nanoseconds. They can explain a late start.
     pub launch_phases: Vec<(Sym, i64)>,

@@ -41,7 +41,9 @@ fn on_own_hosts(recording: &Path, shifts: [i64; 4]) -> TempDir {
 #[track_caller]
 fn assert_all_linked(dispatch: &Value, recording: &Path) {
     let warnings = each(&dispatch["warnings"], "code");
-    for code in ["unlinked_calls", "link_dropped", "ambiguous_order", "wall_clock_only"] {
+    for code in
+        ["unlinked_calls", "link_dropped", "ambiguous_order", "clock_step", "wall_clock_only"]
+    {
         assert!(!warnings.contains(&code), "{}: {}", recording.display(), dispatch["warnings"]);
     }
     assert!(!list(&dispatch["links"]).is_empty(), "{}", recording.display());

@@ -4,7 +4,7 @@ use serde_json::Value;
 use swimlane_model::{Operation, RankList, Shares};
 
 use super::raw::{Event, Raw};
-use crate::collective_kernels::is_collective_kernel;
+use crate::collective_kernels::is_nccl_kernel;
 use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch, operation};
 use crate::kineto::trace::Class;
 
@@ -12,7 +12,7 @@ impl CallArgs {
     /// `None` for the great majority of events, which have nothing to do with communication.
     pub(super) fn of(name: &str, class: Class, event: &Event<'_>) -> Option<Self> {
         let args = if class == Class::DeviceWork {
-            is_collective_kernel(name).then(|| Self::of_param_comms(event))?
+            is_nccl_kernel(name).then(|| Self::of_param_comms(event))?
         } else if name == PARAM_COMMS {
             Self::of_param_comms(event)
         } else if let Some(function) = name.strip_prefix("c10d::") {

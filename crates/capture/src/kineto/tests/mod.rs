@@ -6,6 +6,7 @@ mod linking;
 mod nccl_backends;
 mod pairing;
 mod reading;
+mod serving;
 
 use std::fs;
 use std::path::Path;

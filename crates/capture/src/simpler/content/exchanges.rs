@@ -61,7 +61,12 @@ pub(super) fn find(
             }),
             None => {
                 let sends = sender.unwrap_or(task);
-                candidates.push(WaitCandidate { sends, waits: task, ranks: Some(ranks) });
+                candidates.push(WaitCandidate {
+                    sends,
+                    waits: task,
+                    ranks: Some(ranks),
+                    is_barrier: false,
+                });
             }
         }
         let written = used.iter().filter(|(argument, _)| argument.is_written());

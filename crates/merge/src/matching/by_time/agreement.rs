@@ -58,6 +58,12 @@ impl Reference {
         with_all.into_iter().chain(self.measure(series, true).log_odds()).reduce(f64::max)
     }
 
+    /// Whether the ranks were all in `series` at once, every time. A barrier's members must be.
+    pub(super) fn shows_a_meeting(&self, series: &Series<'_>) -> bool {
+        let agreement = self.measure(series, false);
+        agreement.places > 0 && agreement.left_early_ns <= NOTICEABLE_NS
+    }
+
     /// Whether the rank that spent longest in `series` kept ending it with some rank that came
     /// later. That is so of a wait even if only some of the ranks take part in it together.
     pub(super) fn shows_a_partner(&self, series: &Series<'_>) -> bool {

@@ -19,7 +19,7 @@ use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
 
 use self::search::Search;
-use self::series::{Occurrence, Series, TasksByName};
+use self::series::{Occurrence, Series, TasksByName, spread};
 use self::thresholds::{SATISFIED_NS, TRIED_PERCENT};
 use super::family::{Assumption, Family, Matched, link};
 use super::wait::Wait;
@@ -35,7 +35,8 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, matched: &mut Matched) {
     let tasks = TasksByName::of_ranks(ranks, &matched.waits, &linked);
     let job_ns = ranks.iter().filter_map(length_ns).max().unwrap_or(0);
     let known_ends: Vec<_> = ranks.iter().zip(&matched.waits).map(ends_of_waits).collect();
-    let mut groups = Vec::from_iter(references::by_group(ranks, &matched.families));
+    let proposed = references::proposed_groups(ranks);
+    let mut groups = Vec::from_iter(references::by_group(ranks, &matched.families, &proposed));
     // What holds among many ranks holds among some of them too, so the largest group goes first.
     groups.sort_by_key(|(group, _)| std::cmp::Reverse(group.len()));
 
@@ -105,15 +106,16 @@ fn ends_of_waits((capture, waits): (&Capture, &BTreeMap<TaskId, Wait>)) -> Vec<i
     ends
 }
 
-/// Whether `series` mostly runs while a known wait of its own rank ends. Such a task may be waiting
-/// for that one, as an operator does for its collective, and is then no link of its own.
+/// Whether `series` is uneven mostly where a known wait of its own rank ends during it. It may be
+/// waiting for that one, as an operator does for its collective, and is then no link of its own.
 fn ends_with_a_known_wait(series: &Series<'_>, known_ends: &[Vec<i64>]) -> bool {
     let covers_one = |task: &Occurrence| {
         let ends = &known_ends[task.member.capture];
         ends.get(ends.partition_point(|&end| end <= task.start)).is_some_and(|&it| it <= task.end)
     };
     let covering = series.places.iter().filter(|place| place.iter().any(covers_one));
-    covering.count() * 2 > series.places.len()
+    let unevenness = covering.map(|place| spread(place.iter().map(Occurrence::length)));
+    unevenness.fold(0, i64::saturating_add) > series.unevenness_ns / 2
 }
 
 /// The tasks that wait in one of the links of `families`, with their ranks.

@@ -1,6 +1,6 @@
 //! The moments that the ranks are already known to share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_model::{Capture, ClockKind, LinkKind};
 
@@ -9,12 +9,15 @@ use super::thresholds::{RESOLUTION_NS, SATISFIED_NS};
 use crate::Link;
 use crate::matching::Family;
 
-/// For all ranks together, and for each smaller group that has links of its own, the references.
+/// For all ranks together, and for each smaller group that has links of its own or is one of
+/// `proposed`, the references.
 pub(super) fn by_group(
     ranks: &[Capture],
     families: &[Family],
+    proposed: &BTreeSet<Vec<usize>>,
 ) -> BTreeMap<Vec<usize>, Vec<Reference>> {
     let mut moments = BTreeMap::from([(Vec::from_iter(0..ranks.len()), Vec::new())]);
+    moments.extend(proposed.iter().map(|group| (group.clone(), Vec::new())));
     for link in families.iter().flat_map(|family| &family.links) {
         if let Some(moment) = release(link, ranks) {
             let group = link.members.iter().map(|member| member.capture).collect();
@@ -29,6 +32,24 @@ pub(super) fn by_group(
         (group, known.map(|moments| Reference { moments, resolution_ns }).collect())
     };
     moments.into_iter().map(references).collect()
+}
+
+/// The groups among which candidates may wait: those that the captures list, and each host's ranks.
+pub(super) fn proposed_groups(ranks: &[Capture]) -> BTreeSet<Vec<usize>> {
+    let numbers = ranks.iter().enumerate().filter_map(|(at, it)| Some((it.rank?.number, at)));
+    let capture_of_rank = BTreeMap::from_iter(numbers);
+    let listed = BTreeSet::from_iter(ranks.iter().flat_map(|capture| &capture.candidate_groups));
+    let captured = listed.into_iter().filter_map(|group| {
+        let members = group.iter().map(|rank| capture_of_rank.get(&rank).copied());
+        Some(members.collect::<Option<BTreeSet<_>>>()?.into_iter().collect())
+    });
+    let mut hosts = BTreeMap::<_, Vec<_>>::new();
+    for (at, capture) in ranks.iter().enumerate() {
+        if capture.host.is_some() && capture.candidates.iter().any(|it| it.is_barrier) {
+            hosts.entry(&capture.host).or_default().push(at);
+        }
+    }
+    captured.chain(hosts.into_values()).filter(|group: &Vec<_>| group.len() > 1).collect()
 }
 
 /// How exactly the ranks of `group` can be seen to agree.

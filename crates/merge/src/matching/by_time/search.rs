@@ -32,7 +32,10 @@ impl<'a> Search<'a> {
     ) -> Option<Series<'a>> {
         let open = || self.open.iter().enumerate().filter(|(_, series)| can_link(series));
         let by_reference = open().find(|(_, series)| {
-            self.references.iter().any(|reference| self.confirms(reference, series, 1))
+            self.references.iter().any(|reference| {
+                self.confirms(reference, series, 1)
+                    || (series.is_barrier && reference.shows_a_meeting(series))
+            })
         });
         let (at, _) = by_reference.or_else(|| {
             let mut likeliest: Vec<_> = open().collect();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use swimlane_model::{Capture, Sym, TaskId};
+use swimlane_model::{Capture, Sym, TaskId, WaitCandidate};
 
 use super::thresholds::NOTICEABLE_NS;
 use crate::Member;
@@ -40,6 +40,8 @@ pub(super) struct Series<'a> {
     pub(super) name: &'a str,
     /// Whether the graph or the name suggests that it waits.
     pub(super) is_proposed: bool,
+    /// Whether it is known to be a barrier among some ranks.
+    pub(super) is_barrier: bool,
     /// For each place in the program, the task of each rank.
     pub(super) places: Vec<Vec<Occurrence>>,
     /// The sum over all places of the longest task less the shortest.
@@ -80,8 +82,8 @@ impl Series<'_> {
 /// One rank's tasks that are not yet known to communicate, by the name that a rule would use.
 pub(super) struct TasksByName<'a> {
     tasks: FxHashMap<&'a str, Vec<Member>>,
-    /// For each name that is proposed as a wait, how many ranks are thought to take part.
-    proposed: FxHashMap<&'a str, Option<u32>>,
+    /// One candidate of each name that is proposed as a wait.
+    proposed: FxHashMap<&'a str, &'a WaitCandidate>,
 }
 
 impl<'a> TasksByName<'a> {
@@ -118,7 +120,7 @@ impl<'a> TasksByName<'a> {
             let name = if by_label { task.label } else { task.name };
             let candidate = candidates.get(&id).filter(|_| !linked.contains(&(at, id)));
             if let Some(candidate) = candidate {
-                proposed.insert(&capture.strings[name], candidate.ranks);
+                proposed.insert(&capture.strings[name], *candidate);
             } else if senders.contains(&id) || waits.contains_key(&id) {
                 continue;
             }
@@ -131,12 +133,12 @@ impl<'a> TasksByName<'a> {
 
     /// How many ranks are thought to take part in the kernel `name`, if anything says.
     pub(super) fn proposed_ranks(&self, name: &str) -> Option<u32> {
-        self.proposed.get(name).copied().flatten()
+        self.proposed.get(name)?.ranks
     }
 }
 
-/// The kernels that every rank of `group` ran equally often, but not for equally long. The most
-/// uneven come first.
+/// The kernels that every rank of `group` ran equally often, but not for equally long, and the
+/// known barriers. The most uneven come first.
 pub(super) fn uneven<'a>(
     group: &[usize],
     tasks: &[TasksByName<'a>],
@@ -153,7 +155,14 @@ pub(super) fn uneven<'a>(
         let unevenness_ns = spreads().fold(0, i64::saturating_add);
         let is_proposed = group.iter().all(|&at| tasks[at].proposed.contains_key(name));
         let is_uneven = spreads().any(|ns| ns > NOTICEABLE_NS);
-        is_uneven.then_some(Series { name, is_proposed, places, unevenness_ns })
+        let is_barrier = is_proposed && tasks[first].proposed[name].is_barrier;
+        (is_uneven || is_barrier).then_some(Series {
+            name,
+            is_proposed,
+            is_barrier,
+            places,
+            unevenness_ns,
+        })
     };
     let mut all: Vec<_> = tasks[first].tasks.iter().filter_map(line_up).collect();
     all.sort_by_key(|series| (std::cmp::Reverse(series.unevenness_ns), series.name));

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::Ticks;
 
-use crate::collective_kernels::is_collective_kernel;
+use crate::collective_kernels::is_nccl_kernel;
 use crate::kineto::call_args::PARAM_COMMS;
 use crate::kineto::convert::analysed::Analysed;
 use crate::kineto::trace::{Class, Layer, RecordId};
@@ -53,7 +53,7 @@ fn innermost(of: &Analysed<'_>, mut records: BTreeSet<RecordId>) -> BTreeSet<Rec
 pub(super) fn in_order(of: &Analysed<'_>) -> Vec<Launch> {
     let trace = of.trace;
     let is_kernel = |&&record: &&RecordId| {
-        trace.records[record].class == Class::DeviceWork && is_collective_kernel(trace.name(record))
+        trace.records[record].class == Class::DeviceWork && is_nccl_kernel(trace.name(record))
     };
     let kernels = Vec::from_iter(of.tasks.records().iter().filter(is_kernel).copied());
     let mut calls = BTreeSet::from_iter(call_records(of));

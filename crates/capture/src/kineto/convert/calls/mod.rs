@@ -1,5 +1,6 @@
 //! One rank's communication calls, from each library's way of recording them.
 
+mod by_name;
 mod gloo;
 mod groups;
 mod hccl;
@@ -20,6 +21,7 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
         Some((number, of.trace.records[id].span))
     }));
     nccl::add_calls(of, capture);
+    by_name::add_calls(of, capture);
     hccl::add_calls(of, capture);
     gloo::add_calls(of, capture);
 }
