@@ -122,7 +122,7 @@ impl TraceWriter<'_> {
             stopped.into_iter().filter_map(|s| s.or_else(|| written.next())).collect();
         if self.traces.len() == traces_before && path.is_file() {
             for refusal in reports.iter_mut().filter_map(|report| report.refusal.as_mut()) {
-                let older = path.display();
+                let older = report::plain(&path.to_string_lossy()).into_owned();
                 refusal.message += &format!("\n{older} is an older trace, and was left as it was.");
             }
         }

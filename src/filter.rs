@@ -9,6 +9,9 @@ use swimlane_timeline::Timeline;
 
 /// Perfetto's UI takes about 11 s and 340 MiB for each million slices.
 const COMFORTABLE_SLICES: u64 = 3_000_000;
+/// A graph with more edges than this, and this many for each slice, is too dense to read.
+const COMFORTABLE_ARROWS: usize = 100_000;
+const ARROWS_PER_SLICE: usize = 10;
 
 /// One end of `--from` and `--to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +71,9 @@ impl TraceFilter {
 
     /// A warning if the filter keeps no kernel, or keeps too much to open comfortably.
     pub(crate) fn warning(&self, timelines: &[Timeline]) -> Option<Note> {
-        self.misses_kernels(timelines).or_else(|| self.too_large(timelines, COMFORTABLE_SLICES))
+        self.misses_kernels(timelines)
+            .or_else(|| self.too_large(timelines, COMFORTABLE_SLICES))
+            .or_else(|| too_many_arrows(timelines))
     }
 
     fn misses_kernels(&self, timelines: &[Timeline]) -> Option<Note> {
@@ -114,6 +119,19 @@ impl TraceFilter {
         );
         Some(Note::warning(Code::LargeTrace, message))
     }
+}
+
+fn too_many_arrows(timelines: &[Timeline]) -> Option<Note> {
+    let drawings = timelines.iter().flat_map(|it| &it.captures).map(|it| &it.capture.drawing);
+    let arrows: usize = drawings.clone().map(|drawing| drawing.flows.len()).sum();
+    let slices: usize = drawings.map(|drawing| drawing.slices.len()).sum();
+    (arrows > COMFORTABLE_ARROWS.max(ARROWS_PER_SLICE * slices)).then(|| {
+        let message = format!(
+            "the captures have {arrows} arrows among {slices} slices, so arrows are most of the \
+             trace's size. Nothing was thinned; for a smaller one use `--flows none`"
+        );
+        Note::warning(Code::LargeTrace, message)
+    })
 }
 
 /// From the first kernel's start to the last one's end.

@@ -25,16 +25,16 @@ pub(super) fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
-/// Prints a message to stderr, after a label such as `warning`.
+/// Prints a message to stderr as one line, after a label such as `warning`.
 pub(super) fn tell(label: &str, message: &str) {
-    // There is nowhere left to report a failure to print.
-    let _ =
-        writeln!(io::stderr().lock(), "{label}: {}", plain_lines(message).replace('\n', "\n  "));
+    tell_lines(label, &plain(message));
 }
 
-/// `text` with its lines kept, and no other control codes from the inputs.
-pub(super) fn plain_lines(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
+/// Prints a message whose line breaks are all our own, as those of a note or a refusal are.
+pub(super) fn tell_lines(label: &str, message: &str) {
+    let lines = Vec::from_iter(message.lines().map(plain));
+    // There is nowhere left to report a failure to print.
+    let _ = writeln!(io::stderr().lock(), "{label}: {}", lines.join("\n  "));
 }
 
 /// Prints what was not used, the warnings, and why dispatches were not merged.
@@ -116,6 +116,8 @@ impl<'a> Messages<'a> {
     fn print(self, most: usize) {
         for ((_, label, code), of_kind) in self.kinds {
             let label = if code.is_empty() { label.to_owned() } else { format!("{label}[{code}]") };
+            // Only warnings and refusals have a code, and only they may have several lines.
+            let tell = if code.is_empty() { tell } else { tell_lines };
             let mut of_kind: Vec<_> = of_kind.into_iter().collect();
             of_kind.sort_by_key(|&(_, (order, _))| order);
             let hidden = of_kind.len().saturating_sub(most);

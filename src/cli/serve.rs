@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use swimlane_clock::{Span, Time};
 use tiny_http::{Header, Method, Request, Response, ResponseBox, Server};
 
-use super::console::tell;
+use super::console::tell_lines;
 use crate::failure::Failure;
 
 const UI: &str = "https://ui.perfetto.dev";
@@ -35,9 +35,12 @@ pub(super) fn open(trace: &Path, view: Option<Span<Time>>) -> Result<(), Failure
         .any(|name| std::env::var_os(name).is_some())
     {
         let forward = format!("ssh -N -L {PORT}:127.0.0.1:{PORT} THIS_HOST");
-        tell("open", &format!("on your own machine, run\n  {forward}\nand then open\n  {url}"));
+        tell_lines(
+            "open",
+            &format!("on your own machine, run\n  {forward}\nand then open\n  {url}"),
+        );
     } else {
-        tell("open", &format!("if no browser appears, open\n  {url}"));
+        tell_lines("open", &format!("if no browser appears, open\n  {url}"));
         // The address is on screen, so a missing browser is no failure.
         let _ = open::that_detached(&url);
     }

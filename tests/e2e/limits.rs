@@ -204,7 +204,7 @@ fn a_path_in_a_capture_cannot_leave_the_run() {
 
 #[test]
 fn names_from_inputs_stay_text() {
-    const NAME: &str = "\x1b[2J\u{9b}\r\u{202e}<b>";
+    const NAME: &str = "\x1b[2J\u{9b}\r\u{202e}<b>\nFORGED";
     let copy = copy_of(fixture());
     for file in files(&copy).iter().filter(|file| file.ends_with("name_map.json")) {
         let text = fs::read_to_string(file).unwrap();
@@ -230,6 +230,96 @@ fn names_from_inputs_stay_text() {
         let printed = ran.stdout + &ran.stderr;
         let acts = |c: char| (c.is_control() && c != '\n') || c == '\u{202e}';
         assert!(printed.contains("[2J") && !printed.contains(acts), "{args}: {printed:?}");
+        assert_forges_no_line(&printed);
+    }
+    for (args, file) in [("merge -o", "trace.json"), ("check --write-baseline", "gate.toml")] {
+        let (out, mut command) = (scratch(), command());
+        let file = out.path().join(file);
+        command.current_dir(&top).args(args.split(' ')).arg(&file).args([".", "--dispatch", "d3"]);
+        Ran::of(&mut command).exits(0);
+        let written = fs::read_to_string(&file).unwrap();
+        assert!(written.contains("\\u202e") && !written.contains(['\u{202e}', '\u{9b}']), "{args}");
+        assert_forges_no_line(&written);
+        if file.ends_with("gate.toml") {
+            run(&[&"check", &top.path(), &"--dispatch", &"d3", &"--gate", &file]).exits(0);
+        }
     }
     assert_eq!(report(&top, &["--dispatch", "d3"]).dispatch()["run"], json!(top.path().join(NAME)));
+}
+
+#[track_caller]
+fn assert_forges_no_line(text: &str) {
+    assert!(text.contains("FORGED"), "{text}");
+    assert!(!text.lines().any(|line| line.trim_start().starts_with("FORGED")), "{text}");
+}
+
+#[test]
+fn a_line_break_in_a_name_starts_no_line_of_a_message() {
+    let top = scratch();
+    let job = top.path().join("job\nFORGED");
+    swimlane_sim::TorchJob::default().write(&job).unwrap();
+    fs::write(job.join("notes\nFORGED.json"), "{}").unwrap();
+    edit_json(job.join("rank1.pt.trace.json"), |trace| {
+        trace["host_name"] = json!("host\nFORGED");
+        let events = trace["traceEvents"].as_array_mut().unwrap();
+        let kernel = events.iter_mut().find(|event| event["cat"] == "kernel").unwrap();
+        (kernel["name"], kernel["dur"]) = (json!("kernel\nFORGED"), json!(1e6));
+    });
+    for (args, code) in [
+        ("report", 3),
+        ("report --format markdown", 3),
+        ("report -v --align auto", 0),
+        ("report --align auto --strict", 3),
+        ("report --ranks 0,9", 3),
+        ("list", 0),
+    ] {
+        let ran = Ran::of(command().args(args.split(' ')).arg(&job)).exits(code);
+        assert_forges_no_line(&(ran.stdout + &ran.stderr));
+    }
+    assert_forges_no_line(&run(&[&job.join("absent")]).exits(1).stderr);
+}
+
+/// A lone capture whose `tasks` run for 10 µs each, 4 µs after one another, with these `edges`.
+fn overlapping_tasks(tasks: u64, edges: impl Iterator<Item = (u64, u64)>) -> tempfile::TempDir {
+    let start = |task: u64| 1_000_000_000 + 200 * task;
+    let rows =
+        (1..=tasks).map(|task| json!([task % 3, task, task, start(task), start(task) + 500, 0]));
+    let records = json!({
+        "chip_swimlane_level": 1,
+        "metadata": {"clock_freq_hz": 50_000_000, "num_cores": 3, "core_types": ["aiv", "aiv", "aiv"]},
+        "aicore_tasks": Vec::from_iter(rows),
+    });
+    // The graph has one task more, which left no record.
+    let task = |id: u64| json!({"task_id": id.to_string(), "kernel_ids": [-1, 0, -1], "args": []});
+    let edge =
+        |(pred, succ): (u64, u64)| json!({"pred": pred.to_string(), "succ": succ.to_string()});
+    let graph = json!({
+        "tasks": Vec::from_iter((1..=tasks + 1).map(task)),
+        "edges": Vec::from_iter(edges.map(edge)),
+    });
+    let folder = scratch();
+    fs::write(folder.path().join("chip_swimlane_records.json"), records.to_string()).unwrap();
+    fs::write(folder.path().join("deps.json"), graph.to_string()).unwrap();
+    folder
+}
+
+#[test]
+fn an_overlapped_edge_is_marked_and_an_edge_with_no_arrow_is_counted() {
+    let (input, out) = (overlapping_tasks(2, [(1, 2), (2, 3)].into_iter()), scratch());
+    let written = |name: &str| {
+        let file = out.path().join(name);
+        run(&[&input.path(), &"-o", &file, &"--flows", &"logical"]).exits(0);
+        String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
+    };
+    let (perfetto, chrome) = (written("trace.pftrace"), written("trace.json"));
+    assert!(perfetto.contains("overlaps") && perfetto.contains("local_arrows_left_out"));
+    assert!(chrome.contains("hb_violation") && chrome.contains(r#""arrows_left_out":1,"#));
+}
+
+#[test]
+fn a_dense_graph_gets_a_word_about_its_size() {
+    let input =
+        overlapping_tasks(450, (1..=450).flat_map(|to| (1..to).map(move |from| (from, to))));
+    merge(&input, &[]).0.exits(0).says(&["large_trace", "101025 arrows", "`--flows none`"]);
+    assert!(!merge(&input, &["--flows", "none"]).0.exits(0).stderr.contains("large_trace"));
 }

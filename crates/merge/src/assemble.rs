@@ -9,7 +9,7 @@ use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKi
 use crate::advice::Trials;
 use crate::align::{Alignment, align, align_across_steps};
 use crate::dispatch::Roster;
-use crate::wording::{self, explain};
+use crate::wording::{self, explain_with_notes};
 use crate::{AlignedCapture, Dispatch, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
 
 /// How to merge.
@@ -85,7 +85,9 @@ fn align_or_stand_alone(
             let capture = &mut loaded.captures[0];
             capture.clock.calibration = Calibration::default();
             let message = format!("it is drawn on its own clock, because {refusal}");
-            capture.notes.push(Note::warning(Code::OwnClock, message.trim_end_matches('.')));
+            let mut lines = message.trim_end_matches('.').lines();
+            let first = lines.next().unwrap_or_default();
+            capture.notes.push(Note::warning(Code::OwnClock, first).followed_by(lines));
             align(loaded, roster, options)
         }
         aligned => aligned,
@@ -121,9 +123,10 @@ pub fn strict(notes: &[Note], allowed: &BTreeSet<Code>) -> Option<Refusal> {
     let codes =
         Vec::from_iter(unwanted.iter().map(|note| note.code.name()).collect::<BTreeSet<_>>());
     (!unwanted.is_empty()).then(|| {
-        let message = explain(
+        let message = explain_with_notes(
             "`--strict` accepts no assumption or warning",
             unwanted.iter().map(|note| format!("{}: {}", note.code, note.message)),
+            [],
             &format!("Remove the cause, or accept it with `--allow {}`", codes.join(",")),
         );
         Refusal::new(RefusalCode::Strict, [], message)

@@ -1,5 +1,7 @@
 //! Whether two dispatches may stand in one trace.
 
+use swimlane_model::text::plain;
+
 use crate::{Refusal, RefusalCode, TimeBase, Timeline};
 
 /// Refuses `next` unless it is on the same clock as `first`.
@@ -19,10 +21,8 @@ pub fn combinable(first: &Timeline, next: &Timeline) -> Result<(), Refusal> {
     };
     let file =
         next.ranks().next().map(|(rank, p)| format!(" ({rank}: {})", p.capture.path.display()));
-    let message = format!(
-        "{}{} cannot be combined: {cause}.\nLeave out `--combine` to give it a trace of its own.",
-        next.name,
-        file.unwrap_or_default(),
-    );
+    let problem = format!("{}{} cannot be combined: {cause}", next.name, file.unwrap_or_default());
+    let message =
+        format!("{}.\nLeave out `--combine` to give it a trace of its own.", plain(&problem));
     Err(Refusal::new(code, next.ranks().map(|(rank, _)| rank), message))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use swimlane_model::text::first_few;
+use swimlane_model::text::{first_few, plain};
 use swimlane_model::{Capture, MissingNames, Rank};
 
 use crate::RankSet;
@@ -71,18 +71,30 @@ pub fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> Str
     }
 }
 
-/// The first few of `items`, and how many more there are.
+/// The first few of `items`, and how many more there are. Their control codes are spelled out.
 pub fn list(items: impl IntoIterator<Item = String>, separator: &str) -> String {
-    first_few(items, SPELLED_OUT, separator)
+    first_few(items.into_iter().map(|item| plain(&item).into_owned()), SPELLED_OUT, separator)
 }
 
-/// A message of several lines: what is wrong, one line for each case, and what to do.
+/// A message of several lines: what is wrong, one line for each case, and what to do. The problem
+/// and the cases hold names from the inputs, so their own line breaks are spelled out.
 pub(crate) fn explain(
     problem: &str,
     cases: impl IntoIterator<Item = String>,
     remedy: &str,
 ) -> String {
-    format!("{problem}:\n  {}\n{remedy}.", list(cases, "\n  "))
+    explain_with_notes(problem, [], cases, remedy)
+}
+
+/// As [`explain`], with the messages of `notes` as the first cases. A note may have several lines.
+pub(crate) fn explain_with_notes(
+    problem: &str,
+    notes: impl IntoIterator<Item = String>,
+    cases: impl IntoIterator<Item = String>,
+    remedy: &str,
+) -> String {
+    let cases = notes.into_iter().chain(cases.into_iter().map(|case| plain(&case).into_owned()));
+    format!("{}:\n  {}\n{remedy}.", plain(problem), first_few(cases, SPELLED_OUT, "\n  "))
 }
 
 /// What is wrong with the TOML file `text`, and on which line.

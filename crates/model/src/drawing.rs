@@ -20,6 +20,8 @@ pub struct Drawing {
     pub counters: Vec<Counter>,
     /// The arrows inside this capture.
     pub flows: Vec<Flow>,
+    /// How many more arrows there would be, if both their ends had a slice.
+    pub flows_without_slice: u64,
     /// Whether these are the lanes and slices that simpler's converter draws. Scripts rely on that
     /// converter's labels and thread ids, so Chrome JSON then keeps them.
     pub has_converter_layout: bool,

@@ -208,7 +208,9 @@ impl Capture {
         let follow = |flow: &Flow| {
             Some(Flow { from: moved[flow.from.index()]?, to: moved[flow.to.index()]?, ..*flow })
         };
-        self.drawing.flows = self.drawing.flows.iter().filter_map(follow).collect();
-        self.records.leave_out("no_host_clock", (moved.len() - self.drawing.slices.len()) as u64);
+        let flows: Vec<_> = self.drawing.flows.iter().filter_map(follow).collect();
+        self.drawing.flows_without_slice += (self.drawing.flows.len() - flows.len()) as u64;
+        self.drawing.flows = flows;
+        self.records.undraw("no_host_clock", (moved.len() - self.drawing.slices.len()) as u64);
     }
 }

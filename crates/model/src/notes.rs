@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Code;
+use crate::text::plain;
 
 /// An assumption or a warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,20 +28,31 @@ pub enum NoteKind {
 impl Note {
     /// Something taken as true that the inputs do not prove.
     pub fn assumption(code: Code, message: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Assumption, code, message: message.into() }
+        Self { kind: NoteKind::Assumption, code, message: plain(&message.into()).into_owned() }
     }
 
     /// Something wrong with the inputs that did not stop the work.
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Warning, code, message: message.into() }
+        Self { kind: NoteKind::Warning, code, message: plain(&message.into()).into_owned() }
+    }
+
+    /// The same note with `lines` of our own below it. A name from an input cannot start a line,
+    /// because the control codes in each line are spelled out.
+    #[must_use]
+    pub fn followed_by<'a>(mut self, lines: impl IntoIterator<Item = &'a str>) -> Self {
+        self.message.extend(lines.into_iter().map(|line| format!("\n{}", plain(line))));
+        self
     }
 }
 
-/// An account in which records read = records drawn + records left out.
+/// What became of a file's records. Those read should equal those drawn plus those left out. Each
+/// is counted where it happens, so a record that is lost in between shows as a difference.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RecordCounts {
     /// How many the file holds.
     pub read: u64,
+    /// How many of them are drawn, or would be if a trace were written.
+    pub drawn: u64,
     /// How many of them are not drawn, by a reason in `snake_case`.
     pub left_out: BTreeMap<&'static str, u64>,
 }
@@ -53,8 +65,16 @@ impl RecordCounts {
         }
     }
 
-    /// How many are drawn.
-    pub fn drawn(&self) -> u64 {
-        self.read.saturating_sub(self.left_out.values().sum())
+    /// Moves `count` of the records from those drawn to those left out.
+    pub fn undraw(&mut self, reason: &'static str, count: u64) {
+        self.drawn = self.drawn.saturating_sub(count);
+        self.leave_out(reason, count);
+    }
+
+    /// Adds the counts of `other` to these.
+    pub fn add(&mut self, other: &Self) {
+        self.read += other.read;
+        self.drawn += other.drawn;
+        other.left_out.iter().for_each(|(reason, &count)| self.leave_out(reason, count));
     }
 }

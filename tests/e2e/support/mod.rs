@@ -52,7 +52,21 @@ impl Ran {
     pub(crate) fn dispatch(&self) -> Value {
         let mut json = self.json();
         assert_eq!(list(&json["dispatches"]).len(), 1, "{}", self.stdout);
-        json["dispatches"][0].take()
+        let dispatch = json["dispatches"][0].take();
+        assert_no_record_is_lost(&dispatch);
+        dispatch
+    }
+}
+
+/// Asserts that on each rank, records read = records drawn + records left out.
+#[track_caller]
+fn assert_no_record_is_lost(dispatch: &Value) {
+    let ranks = dispatch["ranks"].as_array().into_iter().flatten();
+    for counts in ranks.flat_map(|rank| [&rank["kernel_rows"], &rank["records"]]) {
+        let left_out = counts["left_out"].as_object().into_iter().flatten();
+        let left_out: i64 = left_out.map(|(_, count)| int(count)).sum();
+        let drawn = counts["drawn"].as_i64();
+        assert_eq!(counts["read"].as_i64(), drawn.map(|drawn| drawn + left_out), "{counts}");
     }
 }
 

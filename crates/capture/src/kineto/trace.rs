@@ -140,7 +140,7 @@ pub(super) struct Trace {
     pub(super) flow_ends: Vec<FlowEnd>,
     pub(super) counters: FxHashMap<Series, Vec<(Ticks, f64)>>,
 
-    pub(super) ledger: RecordCounts,
+    pub(super) counts: RecordCounts,
     /// The device work that was left out.
     pub(super) lost_work: RecordCounts,
     pub(super) notes: Vec<Note>,
@@ -156,7 +156,7 @@ impl Trace {
         let mut call_args = std::mem::take(&mut self.call_args);
         for (old, record) in std::mem::take(&mut self.records).entries() {
             if unwanted(old, record) {
-                self.ledger.leave_out(reason, 1);
+                self.counts.leave_out(reason, 1);
                 self.lost_work.leave_out(reason, (record.class == Class::DeviceWork).into());
             } else {
                 let new = self.records.push(*record);

@@ -65,6 +65,7 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
     capture.drawing.flows = flows.finish();
     impossible::remove(&mut ops.all, &mut capture);
     let ops = ops.finish(&mut capture);
+    capture.kernel_rows.drawn = capture.executions.len() as u64;
     let (launched, global_ids) = (launches.finish(), GlobalIds::of(&space));
     // A launch says what really ran. A TPU's gives no partition, and the CPU backend's leads to no
     // device since JAX 0.9.2; there the program's device assignment serves.
@@ -258,6 +259,7 @@ impl Converter<'_> {
             None => counters::values(event.stats, &self.capture.strings).collect(),
         };
         self.capture.records.leave_out("sample_without_value", values.is_empty().into());
+        self.capture.records.drawn += u64::from(!values.is_empty());
         for (series, value) in values.into_iter().filter(|_| self.options.draw) {
             let Lane { view, group, .. } = line.lane;
             let track = Track { view, group, name: event.event_type.name, series };
@@ -266,6 +268,7 @@ impl Converter<'_> {
     }
 
     fn draw(&mut self, device: Device, line: &LineInfo, event: &Event<'_>) -> Option<SliceId> {
+        self.capture.records.drawn += 1;
         if !self.options.draw {
             return None;
         }

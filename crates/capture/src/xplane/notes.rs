@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use swimlane_model::text::first_few;
 use swimlane_model::{Capture, Code, Note, TaskId};
 
 use super::instructions::OpRole;
@@ -17,13 +18,10 @@ pub(super) fn describe(space: &Space, ops: &[(Op, TaskId)], capture: &mut Captur
         });
     let models: BTreeSet<_> = models.collect();
     capture.facts.extend(models.into_iter().map(|model| ("device", model.into_owned())));
-    let mut complaints = space.errors.iter().chain(&space.warnings);
-    if let Some(first) = complaints.next() {
-        let more = match complaints.count() {
-            0 => String::new(),
-            count => format!(" and {count} more"),
-        };
-        let message = format!("the profiler reported {:?}{more}", text(first));
+    if !space.errors.is_empty() || !space.warnings.is_empty() {
+        let complaints = space.errors.iter().chain(&space.warnings);
+        let quoted = complaints.map(|complaint| format!("{:?}", text(complaint)));
+        let message = format!("the profiler reported {}", first_few(quoted, 1, " "));
         capture.notes.push(Note::warning(Code::ProfilerReported, message));
     }
     if capture.executions.is_empty() {

@@ -49,7 +49,10 @@ fn write_arrow(
     more: impl Fn(&mut Object<'_, '_>) -> io::Result<()>,
 ) -> io::Result<()> {
     let thread = |end: ArrowEnd<'_>| end.threads.of(end.slice);
-    let (Some(source), Some(target)) = (thread(from), thread(to)) else { return Ok(()) };
+    let (Some(source), Some(target)) = (thread(from), thread(to)) else {
+        events.arrows_left_out += 1;
+        return Ok(());
+    };
     let id = events.arrow_id();
     for (phase, thread, end) in [('s', source, from), ('f', target, to)] {
         events.event(phase, thread, |event| {
@@ -67,6 +70,7 @@ fn write_arrow(
 /// Writes the arrows inside one capture.
 pub(super) fn write_local(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Result<()> {
     let capture = threads.chrome.capture;
+    events.arrows_left_out += capture.drawing.flows_without_slice;
     for &flow in &capture.drawing.flows {
         let is_edge = matches!(flow.kind, FlowKind::Dependency | FlowKind::OverlappedDependency);
         let count =
@@ -143,8 +147,12 @@ fn write_link(events: &mut Events<'_>, link: &Link, captures: &[Threads<'_>]) ->
     let Some((sender, from)) = senders.max_by_key(|(_, end)| end.ns) else { return Ok(()) };
     let waits = link.members.iter().filter_map(|member| start(member.capture, member.waits));
     let ends = waits.filter(|&(capture, _)| capture != sender).map(|(_, wait)| wait.near(i64::MAX));
-    // A deferred wait's bar can end before the sender starts, and viewers reject a backward arrow.
-    for to in ends.filter(|to| from.ns <= to.ns) {
+    for to in ends {
+        // A deferred wait's bar can end before the sender starts, and viewers reject a backward arrow.
+        if to.ns < from.ns {
+            events.arrows_left_out += 1;
+            continue;
+        }
         let name = format!("{} ({})", link.name, link.basis.name());
         write_arrow(events, &name, [from, to], |_| Ok(()))?;
     }

@@ -14,12 +14,14 @@ pub(super) struct Events<'a> {
     out: Out<'a>,
     separator: &'static str,
     arrows: u64,
+    /// How many arrows could not be drawn.
+    pub(super) arrows_left_out: u64,
 }
 
 impl<'a> Events<'a> {
     pub(super) fn begin(mut out: Out<'a>) -> io::Result<Self> {
         out.write_all(b"{\"traceEvents\":[")?;
-        Ok(Self { out, separator: "\n", arrows: 0 })
+        Ok(Self { out, separator: "\n", arrows: 0, arrows_left_out: 0 })
     }
 
     /// Writes an event of type `phase` on `thread`, with the fields that `rest` adds.

@@ -13,12 +13,15 @@ const LOSSES: [Code; 5] = [
     Code::UnmatchedRows,
 ];
 
-pub(super) fn describe(timelines: &[Timeline], zero_ns: i64) -> Value {
+pub(super) fn describe(timelines: &[Timeline], zero_ns: i64, arrows_left_out: u64) -> Value {
     let mut metadata = match timelines {
         [timeline] => dispatch(timeline),
         _ => json!({ "dispatches": timelines.iter().map(dispatch).collect::<Vec<_>>() }),
     };
     metadata["global_origin_ns"] = zero_ns.into();
+    if arrows_left_out > 0 {
+        metadata["arrows_left_out"] = arrows_left_out.into();
+    }
     metadata
 }
 
@@ -61,7 +64,7 @@ fn rank(aligned: &AlignedCapture) -> Value {
 }
 
 fn counts(counts: &RecordCounts) -> Value {
-    json!({ "read": counts.read, "drawn": counts.drawn(), "left_out": counts.left_out })
+    json!({ "read": counts.read, "drawn": counts.drawn, "left_out": counts.left_out })
 }
 
 fn status<'a>(captures: impl IntoIterator<Item = &'a Capture>) -> &'static str {

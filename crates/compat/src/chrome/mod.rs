@@ -50,7 +50,8 @@ pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Res
         }
         arrows::write_between(&mut events, timeline, &captures)?;
     }
-    events.end(&metadata::describe(timelines, zero_ns))
+    let metadata = metadata::describe(timelines, zero_ns, events.arrows_left_out);
+    events.end(&metadata)
 }
 
 /// Where each capture of each timeline goes. Rank N of the first has the pids from 100 × (N + 1).

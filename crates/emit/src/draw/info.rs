@@ -45,18 +45,15 @@ impl NamedArgs {
         let mut omitted = Omitted::default();
         for selection in selections {
             let capture = &selection.aligned.capture;
-            for (sum, part) in [(&mut rows, &capture.kernel_rows), (&mut records, &capture.records)]
-            {
-                sum.read += part.read;
-                add_up(&mut sum.left_out, &part.left_out);
-            }
-            add_up(&mut rows.left_out, &selection.omitted.kernel_rows);
+            rows.add(&capture.kernel_rows);
+            records.add(&capture.records);
+            selection.omitted.kernel_rows.iter().for_each(|(why, &count)| rows.undraw(why, count));
             add_up(&mut omitted.slices, &selection.omitted.slices);
             add_up(&mut omitted.samples, &selection.omitted.samples);
-            omitted.flows += selection.omitted.flows;
+            omitted.flows += selection.omitted.flows + capture.drawing.flows_without_slice;
         }
         self.add("kernel_rows_read", ArgValue::Uint(rows.read));
-        self.add("kernel_rows_drawn", ArgValue::Uint(rows.drawn()));
+        self.add("kernel_rows_drawn", ArgValue::Uint(rows.drawn));
         self.left_out("kernel_rows", &rows.left_out);
         self.add("records_read", ArgValue::Uint(records.read));
         self.left_out("records", &records.left_out);

@@ -9,7 +9,7 @@ use swimlane_model::{Capture, Note, NoteKind, Rank};
 use super::clocks::Label;
 use super::rank;
 use crate::matching::Family;
-use crate::wording::{self, explain};
+use crate::wording::{self, explain, explain_with_notes};
 use crate::{Basis, Refusal, RefusalCode};
 
 /// A contradiction with the things that its labels point to.
@@ -126,11 +126,12 @@ pub(super) fn unplaced(
         loose.iter().map(|capture| format!("{}: {}", rank(capture), capture.path.display()));
     if dropped.is_empty() {
         let warnings = on_reading.iter().filter(|note| note.kind == NoteKind::Warning);
-        let message = explain(
+        let message = explain_with_notes(
             &format!(
                 "no links bound {named} against {fixed} on both sides, nor does a shared clock"
             ),
-            warnings.map(|note| note.message.clone()).chain(files),
+            warnings.map(|note| note.message.clone()),
+            files,
             "Capture a step that has a collective, name the tasks that communicate with \
              `--barrier` or `--signal`, or convert one rank with `--ranks`",
         );

@@ -70,12 +70,14 @@ pub(super) fn subgroup_note(
     let names = unlinked.iter().map(|(at, call, _)| ranks[*at].strings[call.name].to_owned());
     let message = format!(
         "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
-         records which. If you know, write rules like this in {}:\n    {rule}{deferred}\n    \
-         groups = {groups:?}  # an example: put the real groups here",
+         records which. If you know, write rules like this in {}:",
         wording::list(BTreeSet::from_iter(names), ", "),
         Rules::FILE_NAME,
     );
-    Some(Note::warning(Code::UnknownPeers, message))
+    let example = format!(
+        "    {rule}{deferred}\n    groups = {groups:?}  # an example: put the real groups here"
+    );
+    Some(Note::warning(Code::UnknownPeers, message).followed_by(example.lines()))
 }
 
 /// Rank numbers for up to two groups of `peers`, from that of the first rank here. Ranks that are

@@ -42,9 +42,9 @@ fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Ra
     }
 }
 
-fn rows(ledger: &RecordCounts) -> Rows {
-    let left_out = ledger.left_out.iter().map(|(&reason, &count)| (reason.into(), count));
-    Rows { read: ledger.read, drawn: ledger.drawn(), left_out: left_out.collect() }
+fn rows(counts: &RecordCounts) -> Rows {
+    let left_out = counts.left_out.iter().map(|(&reason, &count)| (reason.into(), count));
+    Rows { read: counts.read, drawn: counts.drawn, left_out: left_out.collect() }
 }
 
 /// One row for each name, since function ids change on recompiling.

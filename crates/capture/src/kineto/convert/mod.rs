@@ -38,7 +38,7 @@ pub(super) fn capture(
         // The trace's symbols stay valid, and new ones can be added while it is borrowed.
         strings: trace.strings.clone(),
         args: std::mem::take(&mut trace.args),
-        records: std::mem::take(&mut trace.ledger),
+        records: std::mem::take(&mut trace.counts),
         facts: facts(&trace, dialect),
         notes: std::mem::take(&mut trace.notes),
         unrecorded,
@@ -51,12 +51,15 @@ pub(super) fn capture(
         drawing::draw(&trace, (&tasks, &arrows), options.flows, &mut capture);
     }
     capture.records.leave_out("unpaired_flow", arrows.loose_ends);
+    let paired_ends = trace.flow_ends.len() as u64 - arrows.loose_ends;
+    let slices = if options.draw { capture.drawing.slices.len() } else { trace.records.len() };
+    capture.records.drawn += slices as u64 + paired_ends;
     if options.flows == FlowDetail::None {
-        capture.records.leave_out("flows_off", trace.flow_ends.len() as u64 - arrows.loose_ends);
+        capture.records.undraw("flows_off", paired_ends);
     }
     let left_out = trace.lost_work.left_out.clone();
-    let read = capture.executions.len() as u64 + left_out.values().sum::<u64>();
-    capture.kernel_rows = RecordCounts { read, left_out };
+    let read = tasks.records().len() as u64 + left_out.values().sum::<u64>();
+    capture.kernel_rows = RecordCounts { read, drawn: capture.executions.len() as u64, left_out };
     let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     calls::add(&analysed, &mut capture);
     host_events::add(&analysed, &mut capture);

@@ -46,7 +46,7 @@ impl Collector {
     }
 
     pub(super) fn add(&mut self, event: &Event<'_>) {
-        self.trace.ledger.read += 1;
+        self.trace.counts.read += 1;
         let filed = match event.phase.bare() {
             "X" => self.record(event, event.dur.nanoseconds()),
             "i" | "I" => self.record(event, Some(0)),
@@ -62,7 +62,7 @@ impl Collector {
             _ => Err(UNKNOWN_PHASE),
         };
         if let Err(reason) = filed {
-            self.trace.ledger.leave_out(reason, 1);
+            self.trace.counts.leave_out(reason, 1);
         }
     }
 
@@ -134,6 +134,7 @@ impl Collector {
             self.trace.counters.entry(Series { pid, name, series }).or_default().push((at, value));
             filed = Ok(());
         }
+        self.trace.counts.drawn += u64::from(filed.is_ok());
         filed
     }
 

@@ -28,7 +28,7 @@ pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, Re
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
         ReadError::new(path, cause, "Check that it is the file as it was written")
     })?;
-    let left_out = |reason| trace.ledger.left_out.get(reason).copied().unwrap_or(0);
+    let left_out = |reason| trace.counts.left_out.get(reason).copied().unwrap_or(0);
     let faults = [
         (
             Code::RepairedJson,

@@ -101,7 +101,7 @@ fn every_event_is_drawn_or_left_out_for_a_reason() {
         (capture.drawing.slices.len(), capture.drawing.flows.len(), capture.drawing.counters.len()),
         (3, 1, 1)
     );
-    assert_eq!((capture.kernel_rows.read, capture.kernel_rows.drawn()), (3, 1));
+    assert_eq!((capture.kernel_rows.read, capture.kernel_rows.drawn), (3, 1));
 
     let [from, to] = [capture.drawing.flows[0].from, capture.drawing.flows[0].to]
         .map(|id| capture.drawing.slices[id]);

@@ -19,10 +19,9 @@ pub(super) fn account(
 ) {
     capture.kernel_rows = take(&mut records.kernel_rows);
     capture.records = take(&mut records.others);
-    capture.records.read += capture.kernel_rows.read;
-    for (reason, &count) in &capture.kernel_rows.left_out {
-        capture.records.leave_out(reason, count);
-    }
+    capture.kernel_rows.drawn = capture.executions.len() as u64;
+    capture.records.drawn = others_drawn(capture, records) as u64;
+    capture.records.add(&capture.kernel_rows);
 
     let warnings = [
         (
@@ -52,6 +51,14 @@ pub(super) fn account(
         let remedy = "none, so no kernel names or arrows; capture with --enable-dep-gen";
         capture.facts.push(("task graph", remedy.to_owned()));
     }
+}
+
+/// How many records other than kernel rows get a slice.
+fn others_drawn(capture: &Capture, records: &Records) -> usize {
+    let scheduled = capture.executions.iter().filter(|it| it.scheduled.is_some()).count();
+    let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
+    let Records { submits, host_submits, uploads, lifecycle, .. } = records;
+    scheduled + phases + submits.len() + host_submits.len() + uploads.len() + lifecycle.len()
 }
 
 fn left_out(capture: &Capture, reason: &str, cause: &str) -> Option<String> {

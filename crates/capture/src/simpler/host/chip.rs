@@ -35,6 +35,7 @@ pub(in crate::simpler) fn add_invocation(
     }
     let host_phases = log.host_phases(invocation);
     capture.records.read += (invocation.spans.len() + host_phases.len()) as u64;
+    capture.records.drawn += (host.len() + host_phases.len() + phases.len() + lengths.len()) as u64;
     if !draw {
         return None;
     }

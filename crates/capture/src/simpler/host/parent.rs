@@ -91,7 +91,8 @@ pub(in crate::simpler) fn add_parents(
         let mut canvas = HostCanvas::new(&mut capture, &log.spans);
         let slices: BTreeMap<_, _> =
             spans.into_iter().map(|(key, it)| (key, canvas.on_thread(it, &[]))).collect();
-        capture.records.read = capture.drawing.slices.len() as u64;
+        capture.records.read = slices.len() as u64;
+        capture.records.drawn = capture.drawing.slices.len() as u64;
         let parent = loaded.captures.len();
         let slice = |it: LoggedSpan| {
             slices.get(&key(&it)).map(|&slice| SliceRef { capture: parent, slice })

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use swimlane_model::text::first_few;
+
 use super::listing::{Disk, Listing};
 use super::names;
 use super::place::Place;
@@ -123,19 +125,10 @@ impl Folder {
 
     fn contents(&self) -> String {
         let entries = self.listing.files.iter().chain(&self.listing.folders);
-        let mut held: Vec<_> = entries
-            .filter_map(|path| path.file_name())
-            .map(|name| name.to_string_lossy())
-            .collect();
-        if held.len() > LISTED {
-            let more = format!("{} more", held.len() - LISTED);
-            held.truncate(LISTED);
-            held.push(more.into());
-        }
-        match held.split_last() {
-            None => "its folder is empty".to_owned(),
-            Some((only, [])) => format!("its folder holds only {only}"),
-            Some((last, rest)) => format!("its folder holds only {} and {last}", rest.join(", ")),
+        let held = entries.filter_map(|path| path.file_name()).map(|name| name.display());
+        match first_few(held, LISTED, ", ") {
+            names if names.is_empty() => "its folder is empty".to_owned(),
+            names => format!("its folder holds only {names}"),
         }
     }
 }

@@ -22,6 +22,7 @@ pub(super) use pin::check_pins;
 pub(super) use shortlist::Shortlist;
 
 use swimlane_clock::words::precisely;
+use swimlane_model::text::first_few;
 use swimlane_model::{Code, Note, Uncalibrated};
 
 use super::clock::{ClockEvidence, Misfit, Pairing, problem};
@@ -242,10 +243,11 @@ fn labels(list: &[Candidate], log: &HostLog) -> String {
         let (label, start) = (invocation.label(), invocation.window.span.start.0);
         if with_times { format!("{label} at ts={start}") } else { label }
     };
-    let listed = list.iter().take(LISTED).map(label).collect::<Vec<_>>().join(", ");
-    match list.len().saturating_sub(LISTED) {
-        0 => listed,
-        _ if list.iter().any(|it| it.truncated) => format!("{listed} and many more"),
-        more => format!("{listed} and {more} more"),
+    if list.len() > LISTED && list.iter().any(|it| it.truncated) {
+        return format!(
+            "{} and many more",
+            first_few(list[..LISTED].iter().map(label), LISTED, ", ")
+        );
     }
+    first_few(list.iter().map(label), LISTED, ", ")
 }

@@ -110,7 +110,7 @@ fn what_has_no_records_says_what_it_holds() {
         .write("rank1/notes", "");
     let job = tree.job(".");
     let expected =
-        "it is missing, and its folder holds only dispatch_identity.json and name_map.json";
+        "it is missing, and its folder holds only dispatch_identity.json, name_map.json";
     assert_eq!(job.sources[0].missing.as_deref(), Some(expected));
     assert_eq!(job.empty_ranks, [(Rank::new(1), tree.path("rank1"))]);
 }

@@ -49,7 +49,7 @@ fn kernels_on_a_stream_are_tasks_in_a_chain() {
     assert_eq!(task_names(&capture), ["gemm", "relu"]);
     let ids: Vec<_> = capture.tasks.ids().collect();
     assert_eq!(capture.tasks[ids[0]].runs_on, capture.tasks[ids[1]].runs_on);
-    assert_eq!((capture.records.drawn(), capture.kernel_rows.drawn()), (8, 2));
+    assert_eq!((capture.records.drawn, capture.kernel_rows.drawn), (8, 2));
 
     let slice = capture.drawing.slices[capture.tasks[ids[0]].slice.unwrap()];
     let lane = capture.drawing.lanes[slice.lane];
@@ -224,8 +224,8 @@ proptest! {
             *position.get_mut(&mut bytes) = *byte;
         }
         if let Ok(DispatchCaptures { captures, .. }) = read(&bytes, &ReadOptions::default()) {
-            prop_assert_eq!(captures[0].records.drawn(), captures[0].drawing.slices.len() as u64);
-            prop_assert_eq!(captures[0].kernel_rows.drawn(), captures[0].executions.len() as u64);
+            prop_assert_eq!(captures[0].records.drawn, captures[0].drawing.slices.len() as u64);
+            prop_assert_eq!(captures[0].kernel_rows.drawn, captures[0].executions.len() as u64);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The arrows inside one chip.
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, ExecutionId, Flow, FlowKind, SliceId, TaskId};
+use swimlane_model::{Capture, Drawing, ExecutionId, Flow, FlowKind, SliceId, TaskId};
 
 use super::scheduler::Threads;
 use super::workers::Bars;
@@ -15,11 +15,30 @@ const CLUSTER_CORES: usize = 3;
 pub(super) fn logical(capture: &Capture) -> Vec<Flow> {
     let slice = |task| capture.tasks[task].slice;
     let arrow = |&(before, after): &(TaskId, TaskId)| {
-        Some(Flow { from: slice(before)?, to: slice(after)?, kind: FlowKind::Dependency })
+        Some(dependency(capture, slice(before)?, slice(after)?))
     };
     let mut flows = Vec::with_capacity(capture.edges.len());
     flows.extend(capture.edges.iter().filter_map(arrow));
     flows
+}
+
+/// The arrow of an edge, which says whether its producer was still running.
+fn dependency(capture: &Capture, from: SliceId, to: SliceId) -> Flow {
+    let Drawing { lanes, slices, .. } = &capture.drawing;
+    let (producer, consumer) = (&slices[from], &slices[to]);
+    let overlaps = lanes[producer.lane].domain == lanes[consumer.lane].domain
+        && producer.span.end > consumer.span.start;
+    Flow {
+        from,
+        to,
+        kind: if overlaps { FlowKind::OverlappedDependency } else { FlowKind::Dependency },
+    }
+}
+
+/// How many edges have no arrow, because a task at one end left no record.
+pub(super) fn without_slice(capture: &Capture) -> u64 {
+    let is_drawn = |task: TaskId| capture.tasks[task].slice.is_some();
+    capture.edges.iter().filter(|&&(from, to)| !is_drawn(from) || !is_drawn(to)).count() as u64
 }
 
 /// The edges in both views of the kernels, and the scheduler's part in each run.
@@ -101,16 +120,10 @@ impl Arrows<'_> {
     }
 
     fn add_dependencies(&mut self, anchors: &ByTask<SliceId>) {
-        let domain =
-            |slice| self.capture.drawing.lanes[self.capture.drawing.slices[slice].lane].domain;
         for &(before, after) in &self.capture.edges {
             for &from in &anchors[before] {
                 for &to in &anchors[after] {
-                    let overlap =
-                        domain(from) == domain(to) && self.span(from).end > self.span(to).start;
-                    let kind =
-                        if overlap { FlowKind::OverlappedDependency } else { FlowKind::Dependency };
-                    self.flows.push(Flow { from, to, kind });
+                    self.flows.push(dependency(self.capture, from, to));
                 }
             }
         }

@@ -50,6 +50,9 @@ pub(super) fn draw(
     if options.overhead {
         counters::draw_overhead(capture, records, work);
     }
+    if options.flows != FlowDetail::None {
+        capture.drawing.flows_without_slice = flows::without_slice(capture);
+    }
     capture.drawing.flows = match options.flows {
         FlowDetail::None => Vec::new(),
         FlowDetail::Logical => flows::logical(capture),

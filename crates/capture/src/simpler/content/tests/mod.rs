@@ -64,7 +64,7 @@ impl Files {
 
     fn build(&self) -> Capture {
         let capture = self.try_build().unwrap();
-        assert_eq!(capture.kernel_rows.drawn(), capture.executions.len() as u64);
+        assert_eq!(capture.kernel_rows.drawn, capture.executions.len() as u64);
         capture
     }
 }

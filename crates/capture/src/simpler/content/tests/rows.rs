@@ -31,7 +31,7 @@ fn every_generation_gives_the_same_bars() {
         let capture = files.build();
         assert_eq!(slices(&capture, View::Worker), ["AIC_0 task(t7) 200..300"]);
         assert_eq!(slices(&capture, View::SchedulerView), ["AIC_0 task(t7) 150..350"]);
-        assert_eq!((capture.records.read, capture.records.drawn()), (2, 2));
+        assert_eq!((capture.records.read, capture.records.drawn), (2, 2));
     }
 }
 
@@ -82,7 +82,7 @@ fn defective_rows_are_counted_and_unmatched_kernels_still_drawn() {
     let bars = ["AIC_0 task(t1) 180..300", "AIV_1 task(t4) 700..800"];
     assert_eq!(slices(&capture, View::Worker), bars);
     assert_eq!(left_out(&capture), [("duplicate", 1), ("invalid_time", 3), ("no_core_row", 1)]);
-    assert_eq!(capture.records.drawn(), capture.drawing.slices.len() as u64);
+    assert_eq!(capture.records.drawn, capture.drawing.slices.len() as u64);
     let warnings = ["invalid_records", "invalid_records", "unmatched_rows", "unmatched_rows"];
     assert_eq!(codes(&capture), warnings);
 }
