@@ -179,31 +179,22 @@ impl EventFields<'_> {
     // Inlined, most callers' match on the kind of value folds away.
     #[inline(always)]
     pub(crate) fn argument(&mut self, name: KeyedText<'_>, value: Annotation<'_>) {
-        let name = (annotation::NAME_IID, self.interner.iid(InternTable::AnnotationName, name));
-        let number = match value {
-            Annotation::Bool(value) => (annotation::BOOL, value.into()),
-            Annotation::Int(value) => (annotation::INT, value.cast_unsigned()),
-            // Perfetto would show it as negative.
-            Annotation::Uint(value) if i64::try_from(value).is_err() => {
-                return self.other(name, |out| out.string(annotation::STRING, &value.to_string()));
+        let Self { out, interner } = self;
+        out.nested(event::ANNOTATIONS, |out| {
+            out.uint(annotation::NAME_IID, interner.iid(InternTable::AnnotationName, name));
+            match value {
+                Annotation::Bool(value) => out.uint(annotation::BOOL, value.into()),
+                Annotation::Int(value) => out.uint(annotation::INT, value.cast_unsigned()),
+                // Perfetto would show it as negative.
+                Annotation::Uint(value) if i64::try_from(value).is_err() => {
+                    out.string(annotation::STRING, &value.to_string());
+                }
+                Annotation::Uint(value) => out.uint(annotation::UINT, value),
+                Annotation::Real(value) => out.fixed64(annotation::DOUBLE, value.to_bits()),
+                Annotation::Text(text) => {
+                    out.uint(annotation::STRING_IID, interner.iid(InternTable::StringValue, text));
+                }
             }
-            Annotation::Uint(value) => (annotation::UINT, value),
-            Annotation::Real(value) => {
-                return self.other(name, |out| out.fixed64(annotation::DOUBLE, value.to_bits()));
-            }
-            Annotation::Text(text) => {
-                (annotation::STRING_IID, self.interner.iid(InternTable::StringValue, text))
-            }
-        };
-        self.out.pair(event::ANNOTATIONS, name, number);
-    }
-
-    /// Adds an argument whose value is not a varint.
-    #[inline(never)]
-    fn other(&mut self, (field, name): (u32, u64), value: impl FnOnce(&mut Message)) {
-        self.out.nested(event::ANNOTATIONS, |out| {
-            out.uint(field, name);
-            value(out);
         });
     }
 

@@ -109,8 +109,7 @@ fn what_has_no_records_says_what_it_holds() {
         .write("rank0/d0/name_map.json", "{}")
         .write("rank1/notes", "");
     let job = tree.job(".");
-    let expected =
-        "it is missing, and its folder holds only dispatch_identity.json, name_map.json";
+    let expected = "it is missing, and its folder holds only dispatch_identity.json, name_map.json";
     assert_eq!(job.sources[0].missing.as_deref(), Some(expected));
     assert_eq!(job.empty_ranks, [(Rank::new(1), tree.path("rank1"))]);
 }
