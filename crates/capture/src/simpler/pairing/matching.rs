@@ -5,12 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidates::Candidate;
+use super::shortlist::{TIGHT_NS, is_tight};
 use crate::simpler::log::HostLog;
 
-/// Records fill a span if they leave no more than a tenth of it unused, or this much: what a
-/// scheduler needs to start and to stop. On hardware it has been 2 to 70 µs.
-const TIGHT_NS: i64 = 100_000;
-const TIGHT_FRACTION: i64 = 10;
 /// The next best must leave this many times as much unused, and `TIGHT_NS` more.
 const MARGIN_FACTOR: i64 = 4;
 
@@ -65,9 +62,4 @@ pub(super) fn tightest(list: &[Candidate]) -> Option<Candidate> {
     let (spare, next) = (best.fit.spare, others.map(|it| it.fit.spare).min().unwrap_or(i64::MAX));
     let clear = next >= spare.saturating_mul(MARGIN_FACTOR).max(spare.saturating_add(TIGHT_NS));
     (is_tight(best.fit.room, spare) && clear).then_some(best)
-}
-
-/// Whether records that leave `spare` nanoseconds of `room` unused fill it.
-pub(super) fn is_tight(room: i64, spare: i64) -> bool {
-    (0..=TIGHT_NS.max(room / TIGHT_FRACTION)).contains(&spare)
 }

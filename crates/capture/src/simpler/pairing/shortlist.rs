@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use swimlane_clock::{Span, Ticks};
 
-use super::matching::is_tight;
 use super::pin::bad_pin;
 use crate::simpler::clock::{RecordExtents, ticks_up, with_drift};
 use crate::simpler::log::{HostLog, Invocation, InvocationPool, SearchKey};
 use crate::simpler::member::MemberFiles;
 use crate::simpler::sidecar::Sidecar;
 use crate::{Pin, ReadError};
+
+/// Records fill a span if they leave no more than a tenth of it unused, or this much: what a
+/// scheduler needs to start and to stop. On hardware it has been 2 to 70 µs.
+pub(super) const TIGHT_NS: i64 = 100_000;
+const TIGHT_FRACTION: i64 = 10;
 
 /// The invocations that agree with a capture's identity.
 #[derive(Debug)]
@@ -164,4 +168,9 @@ fn keep(
         members.filter(|&index| wanted(&log.invocations[index])),
         &log.invocations,
     )
+}
+
+/// Whether records that leave `spare` nanoseconds of `room` unused fill it.
+pub(super) fn is_tight(room: i64, spare: i64) -> bool {
+    (0..=TIGHT_NS.max(room / TIGHT_FRACTION)).contains(&spare)
 }
