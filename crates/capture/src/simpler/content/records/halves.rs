@@ -2,6 +2,8 @@
 //!
 //! The runtime starts each top-level key on a line of its own. Two bytes there turn the file into
 //! two objects. The first is valid JSON only if the cut was between top-level keys.
+//!
+//! With one large rank there is no other work for a second core, so this shortens the whole merge.
 
 use std::ops::Range;
 

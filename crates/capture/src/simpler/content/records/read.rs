@@ -26,8 +26,10 @@ impl Records {
         let mut text = read_text(path)?.into_bytes();
         let convert = |file: wire::File<'_>| Self::from_file(path, file);
         let halved = (text.len() >= LARGE_BYTES).then(|| halves::parse(&mut text, convert));
-        let whole =
-            || convert(parse_json(path, &String::from_utf8_lossy(&text), "a records file")?);
+        // The text was a string, and `halves` leaves it as it was.
+        let whole = || {
+            convert(parse_json(path, str::from_utf8(&text).unwrap_or_default(), "a records file")?)
+        };
         halved.flatten().unwrap_or_else(whole)
     }
 
