@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-use swimlane_sim::{Comm, Evidence, Job, Regression, Straggler, TorchJob};
+use serde_json::{Value, json};
+use swimlane_sim::{
+    Comm, Evidence, Fault, Job, Regression, Slowdown, Straggler, TorchJob, TrainingJob,
+};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -205,4 +207,57 @@ fn a_baseline_needs_a_good_run_and_replaces_only_a_gate() {
     assert!(!other.exists());
     check(&good, &gate, "text").exits(3);
     check(&good, &other, "text").exits(1).says(&["other.toml"]);
+}
+
+/// Writes a training job with these faults, each on its ranks.
+fn training(kernel_ns: i64, faults: &[(usize, Slowdown)]) -> tempfile::TempDir {
+    let faults = faults.iter().map(|(rank, slowdown)| Fault::steady(&[*rank], slowdown.clone()));
+    let folder = scratch();
+    TrainingJob { kernel_ns, faults: faults.collect(), ..TrainingJob::default() }
+        .write(&folder)
+        .unwrap();
+    folder
+}
+
+const LOADER: Slowdown = Slowdown::Loader { ns: 9_000_000 };
+
+#[test]
+fn diff_says_which_findings_came_and_went() {
+    let blamed = |before: &Path, after: &Path| -> Value {
+        let result = run(&[&"diff", &before, &after, &"--json"]).exits(0).json();
+        let blaming = list(&result["findings"]).iter().filter(|it| list(&it["ranks"]).len() == 1);
+        blaming.map(|it| json!([it["status"], it["cause"], it["ranks"][0]])).collect()
+    };
+    let [loader, kernel] = [(2, LOADER), (1, Slowdown::Device { percent: 150 })]
+        .map(|fault| training(1_000_000, &[fault]));
+    let (loader, kernel) = (loader.path(), kernel.path());
+    assert_eq!(blamed(loader, kernel), json!([["came", "compute", 1], ["went", "host", 2]]));
+    assert_eq!(blamed(loader, loader), json!([["stayed", "host", 2]]));
+    let text = run(&[&"diff", &kernel, &loader]).exits(0).stdout;
+    assert!(
+        text.contains("a dispatch came. A slower host on rank 2: enumerate(DataLoader)"),
+        "{text}"
+    );
+
+    // A side that says nothing about its ranks does not show that a finding went.
+    let unlinked = scratch();
+    TorchJob { collectives: false, ..TorchJob::default() }.write(&unlinked).unwrap();
+    assert_eq!(blamed(loader, unlinked.path()), json!([["undecided", "host", 2]]));
+}
+
+#[test]
+fn a_gate_tells_a_straggler_from_slower_code() {
+    let folder = scratch();
+    let gate = folder.path().join("gate.toml");
+    run(&[&"check", &training(1_000_000, &[]).path(), &"--write-baseline", &gate]).exits(0);
+    for (job, expected) in [
+        (training(1_000_000, &[(2, LOADER)]), ["pass", "regression"]),
+        (training(1_500_000, &[]), ["regression", "pass"]),
+    ] {
+        let result = run(&[&"check", &job.path(), &"--gate", &gate, &"--json"]).exits(4).json();
+        let status = |name| {
+            list(&result["metrics"]).iter().find(|it| it["name"] == name).unwrap()["status"].clone()
+        };
+        assert_eq!(["balanced_us", "findings_share_pct"].map(status), expected);
+    }
 }

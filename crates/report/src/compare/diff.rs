@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use statrs::statistics::Statistics;
 
+use super::findings::{self, Change};
 use super::metrics::{Metrics, Name, Series};
 use super::pairs::{Pair, pairs};
 use super::stat::{adjust_for_many, welch};
@@ -20,7 +21,7 @@ const SIGNIFICANCE: f64 = 0.05;
 const LEAST_CHANGE: f64 = 0.01;
 const SHORT_ROWS: usize = 20;
 
-/// How each metric differs between two sides.
+/// How each metric differs between two sides, and which findings came and went.
 #[derive(Debug, Serialize)]
 pub struct Diff {
     schema_version: u32,
@@ -32,6 +33,7 @@ pub struct Diff {
     /// What was assumed in comparing the sides' programs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    findings: Vec<Change>,
     metrics: Vec<Row>,
 }
 
@@ -97,6 +99,7 @@ impl Diff {
             after_dispatches: after.dispatches,
             can_test,
             notes,
+            findings: findings::changes(&pairs),
             metrics: rows,
         }
     }
@@ -142,6 +145,7 @@ impl Printable for Diff {
         document.lines(self.answer().into_iter().chain(self.notes.iter().cloned()));
         let (limit, width) =
             if length == Length::Short { (SHORT_ROWS, 70) } else { (usize::MAX, usize::MAX) };
+        document.lines(findings::headlines(&self.findings));
         let notable =
             |row: &&Row| length == Length::Full || !row.of_kernel || row.verdict != Verdict::Noise;
         let shown: Vec<_> = self.metrics.iter().filter(notable).take(limit).collect();
@@ -158,6 +162,13 @@ impl Printable for Diff {
         if shown.len() < self.metrics.len() {
             let all = count(self.metrics.len(), "metric");
             document.line(format!("Showing {} of {all}; --full shows all.", shown.len()));
+        }
+        if !self.findings.is_empty() {
+            document.table(findings::table(&self.findings[..self.findings.len().min(limit)]));
+        }
+        if self.findings.len() > limit {
+            let all = count(self.findings.len(), "finding");
+            document.line(format!("Showing {limit} of {all}; --full shows all."));
         }
         document
     }

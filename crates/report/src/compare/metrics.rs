@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use statrs::statistics::Statistics;
 
+use super::findings::{Findings, is_decided};
 use crate::programs::{by_program, short_name};
-use crate::{Dispatch, Kernel, Rank, Report, Status};
+use crate::{Dispatch, Finding, Kernel, Rank, Report, Status};
 
 pub(super) const MAKESPAN: &str = "makespan_us";
 pub(super) const START_SKEW: &str = "start_skew_us";
 pub(super) const WAIT_SHARE: &str = "wait_share_pct";
+pub(super) const FINDINGS_SHARE: &str = "findings_share_pct";
+const BALANCED: &str = "balanced_us";
 const SPAN: &str = "span_us";
 const FASTEST_RANK: &str = "fastest_rank_us";
 const COMPUTE: &str = "compute_us";
@@ -18,6 +21,7 @@ const COMPUTE: &str = "compute_us";
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
     pub(super) series: BTreeMap<Name, Series>,
+    pub(super) findings: Findings,
     /// How many dispatches gave samples.
     pub(super) dispatches: usize,
     /// The program that they ran, if that is one and was recorded.
@@ -40,7 +44,7 @@ impl Name {
     }
 
     pub(super) fn unit(&self) -> &'static str {
-        if self.text == WAIT_SHARE { "%" } else { "us" }
+        if [WAIT_SHARE, FINDINGS_SHARE].contains(&self.text.as_str()) { "%" } else { "us" }
     }
 }
 
@@ -61,8 +65,13 @@ pub(super) struct Series {
 
 impl Metrics {
     /// Those of a program that did not run.
-    pub(super) const NONE: &'static Self =
-        &Self { series: BTreeMap::new(), dispatches: 0, program: None, by_program: Vec::new() };
+    pub(super) const NONE: &'static Self = &Self {
+        series: BTreeMap::new(),
+        findings: Findings::NONE,
+        dispatches: 0,
+        program: None,
+        by_program: Vec::new(),
+    };
 
     /// The metrics of `report`. A refused dispatch gives those that need neither alignment nor links.
     pub fn of(report: &Report) -> Self {
@@ -98,6 +107,7 @@ impl Metrics {
         let mut metrics = Self::default();
         for dispatch in dispatches {
             metrics.dispatches += 1;
+            metrics.findings.add(dispatch);
             metrics.add_longest(SPAN, &dispatch.ranks, |rank| rank.span_ns);
             if let Some(ns) = Dispatch::fastest_of(&dispatch.ranks) {
                 metrics.sample(FASTEST_RANK, us(ns));
@@ -131,11 +141,30 @@ impl Metrics {
             None => f64::INFINITY,
         };
         let skew = dispatch.start_skew.as_ref().map(|skew| skew.skew_ns);
-        for (name, ns) in [(MAKESPAN, dispatch.makespan_ns), (START_SKEW, skew)] {
+        let mut sample = |name, value, bound: f64| {
+            let series = self.sample(name, value);
+            series.clock_bound = series.clock_bound.max(bound);
+        };
+        // What an undecided dispatch would take without its stragglers is unknown, not its makespan.
+        let balanced =
+            dispatch.balanced_ns.filter(|_| is_decided(dispatch) && dispatch.ranks.len() > 1);
+        for (name, ns) in
+            [(MAKESPAN, dispatch.makespan_ns), (START_SKEW, skew), (BALANCED, balanced)]
+        {
             if let Some(ns) = ns {
-                let series = self.sample(name, us(ns));
-                series.clock_bound = series.clock_bound.max(bound);
+                sample(name, us(ns), bound);
             }
+        }
+        if let Some((makespan, balanced)) = dispatch.makespan_ns.filter(|&ns| ns > 0).zip(balanced)
+        {
+            // Savings do not add up: of two findings, each may save nothing while the other stays.
+            let together = |worst: &Finding| makespan.saturating_sub(balanced).max(worst.saves_ns);
+            let percent = 100.0 / us(makespan);
+            sample(
+                FINDINGS_SHARE,
+                percent * us(dispatch.blame().map_or(0, together)),
+                percent * bound,
+            );
         }
     }
 

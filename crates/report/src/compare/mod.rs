@@ -1,6 +1,7 @@
 //! Runs against each other and against a baseline. All of it works on reports, fresh or saved.
 
 mod diff;
+mod findings;
 mod gate;
 mod metrics;
 mod pairs;

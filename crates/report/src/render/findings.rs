@@ -56,7 +56,7 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
 }
 
 /// The sort of thing that `finding` is, in a few words.
-pub(super) fn what(finding: &Finding) -> &'static str {
+pub(crate) fn what(finding: &Finding) -> &'static str {
     match (finding.cause, finding.detail) {
         (FindingCause::Compute, _) => "slower compute",
         (FindingCause::Host, None | Some(Detail::Untraced)) => "a slower host",
@@ -71,7 +71,7 @@ pub(super) fn what(finding: &Finding) -> &'static str {
     }
 }
 
-pub(super) fn in_words(ranks: impl Iterator<Item = RankId>) -> String {
+pub(crate) fn in_words(ranks: impl Iterator<Item = RankId>) -> String {
     let ranks = Vec::from_iter(ranks.map(|id| Rank { node: id.node, number: id.rank }));
     match ranks.as_slice() {
         [a, b] if a.node.is_none() => format!("ranks {} and {}", a.number, b.number),
@@ -168,7 +168,7 @@ fn cause(finding: &Finding) -> Option<String> {
 }
 
 /// The first name of `finding`, with the innermost of those that are nested in it.
-pub(super) fn place(finding: &Finding) -> Option<String> {
+pub(crate) fn place(finding: &Finding) -> Option<String> {
     let within = innermost(finding).map(|inner| format!(", in {inner}")).unwrap_or_default();
     let is_gap = finding.blames_ranks() && finding.detail == Some(Detail::Gaps);
     Some(format!(

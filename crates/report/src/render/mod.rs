@@ -2,7 +2,7 @@
 
 mod answer;
 mod detail;
-mod findings;
+pub(crate) mod findings;
 mod overview;
 mod savings;
 mod summary;

@@ -3,7 +3,9 @@
 use statrs::statistics::Statistics;
 
 use super::{Gate, VERSION};
-use crate::compare::metrics::{MAKESPAN, Metrics, Name, START_SKEW, Series, WAIT_SHARE};
+use crate::compare::metrics::{
+    FINDINGS_SHARE, MAKESPAN, Metrics, Name, START_SKEW, Series, WAIT_SHARE,
+};
 use crate::compare::stat::Stat;
 use crate::plain_json;
 use crate::words::count;
@@ -20,6 +22,8 @@ const LEAST_TOLERANCE_US: f64 = 0.2;
 /// Skew and waiting are near zero in a good run, and vary by multiples of themselves. They may
 /// grow by this share of the whole dispatch.
 const SHARE_OF_DISPATCH: f64 = 0.10;
+/// A good run has no finding, and a baseline of 0 could not grow. This one is written instead.
+const LEAST_FINDINGS_SHARE: f64 = 1.0;
 
 impl Gate {
     /// The text of a gate that `good`, and runs like it, pass. None if it has nothing to judge.
@@ -46,15 +50,16 @@ impl Gate {
 
 /// `program` is the line that names the entry's program, if it has one.
 fn entry(name: &Name, program: &str, series: &Series, makespan: Option<f64>) -> Option<String> {
+    let lowest = if name.text == FINDINGS_SHARE { LEAST_FINDINGS_SHARE } else { 0.0 };
     // A threshold is a fraction, so a baseline of zero would leave no tolerance.
-    let baseline = Stat::Median.of(&series.samples).filter(|&baseline| baseline > 0.0)?;
+    let baseline = Some(Stat::Median.of(&series.samples)?.max(lowest)).filter(|&it| it > 0.0)?;
     let (least, noise) = match series.samples.as_slice() {
         samples if samples.len() >= ENOUGH_DISPATCHES => (LEAST_THRESHOLD, samples.std_dev()),
         samples => (LEAST_THRESHOLD_OF_FEW, samples.population_std_dev().max(series.own_error)),
     };
     let floor = match name.text.as_str() {
         START_SKEW => SHARE_OF_DISPATCH * makespan?,
-        WAIT_SHARE => SHARE_OF_DISPATCH * 100.0,
+        WAIT_SHARE | FINDINGS_SHARE => SHARE_OF_DISPATCH * 100.0,
         _ => LEAST_TOLERANCE_US,
     };
     let threshold = ((floor.max(DEVIATIONS * noise) / baseline * 100.0).ceil() / 100.0).max(least);

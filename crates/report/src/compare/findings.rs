@@ -1,0 +1,157 @@
+//! Which findings came and went between two sides.
+
+use serde::Serialize;
+
+use super::pairs::Pair;
+use crate::document::Column::{Left, Right};
+use crate::document::Table;
+use crate::programs::short_name;
+use crate::render::findings::{in_words, place, what};
+use crate::words::{capital, duration};
+use crate::{Answer, Dispatch, Finding, FindingCause};
+
+/// The findings of one side's dispatches, each once however many dispatches have it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Findings {
+    /// Each as it first appeared, with the sum of its savings.
+    all: Vec<Finding>,
+    dispatches: i64,
+    /// Whether some dispatch was decided, so that a finding's absence means something.
+    is_decided: bool,
+}
+
+impl Findings {
+    pub(super) const NONE: Self = Self { all: Vec::new(), dispatches: 0, is_decided: false };
+
+    pub(super) fn add(&mut self, dispatch: &Dispatch) {
+        let is_decided = is_decided(dispatch);
+        self.is_decided |= is_decided;
+        self.dispatches += i64::from(is_decided || !dispatch.findings.is_empty());
+        for finding in &dispatch.findings {
+            match self.all.iter_mut().find(|known| are_the_same(known, finding)) {
+                Some(known) => known.saves_ns = known.saves_ns.saturating_add(finding.saves_ns),
+                None => self.all.push(finding.clone()),
+            }
+        }
+    }
+
+    /// What the like of `finding` costs a dispatch on this side, on average.
+    fn cost_ns(&self, finding: &Finding) -> Option<i64> {
+        let known = self.all.iter().find(|known| are_the_same(known, finding))?;
+        known.saves_ns.checked_div(self.dispatches)
+    }
+}
+
+/// Whether the report says who held `dispatch` up, or that nobody did.
+pub(super) fn is_decided(dispatch: &Dispatch) -> bool {
+    dispatch.answer.is_some_and(|answer| answer != Answer::Undecided)
+}
+
+/// Two kernels that cost about as much can change places, so the first names need not be equal.
+/// What slows every rank is one finding, wherever most of it happens to be.
+fn are_the_same(a: &Finding, b: &Finding) -> bool {
+    let leads_in = |a: &Finding, b: &Finding| a.names.first().is_none_or(|it| b.names.contains(it));
+    let same_place =
+        || (&a.ranks, &a.nodes) == (&b.ranks, &b.nodes) && (leads_in(a, b) || leads_in(b, a));
+    a.cause == b.cause && if a.blames_ranks() { same_place() } else { a.detail == b.detail }
+}
+
+/// One finding, on both sides.
+#[derive(Debug, Serialize)]
+pub(super) struct Change {
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<String>,
+    ranks: Vec<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    nodes: Vec<u32>,
+    cause: FindingCause,
+    names: Vec<String>,
+    before_ns: Option<i64>,
+    after_ns: Option<i64>,
+    #[serde(skip)]
+    description: String,
+}
+
+/// In the order in which they deserve attention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Came,
+    Went,
+    /// One side has it, and no dispatch of the other is decided.
+    Undecided,
+    Stayed,
+}
+
+/// Every finding of either side, by status and then the costliest first.
+pub(super) fn changes(pairs: &[Pair<'_>]) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for &Pair { program, before, after } in pairs {
+        let (before, after) = (&before.findings, &after.findings);
+        let only_before = before.all.iter().filter(|finding| after.cost_ns(finding).is_none());
+        for finding in after.all.iter().chain(only_before) {
+            let (before_ns, after_ns) = (before.cost_ns(finding), after.cost_ns(finding));
+            let status = match (before_ns, after_ns) {
+                (Some(_), Some(_)) => Status::Stayed,
+                (None, _) if before.is_decided => Status::Came,
+                (_, None) if after.is_decided => Status::Went,
+                _ => Status::Undecided,
+            };
+            let Finding { ranks, nodes, cause, names, .. } = finding.clone();
+            let (program, description) = (program.map(Into::into), describe(finding, program));
+            changes.push(Change {
+                status,
+                program,
+                ranks,
+                nodes,
+                cause,
+                names,
+                before_ns,
+                after_ns,
+                description,
+            });
+        }
+    }
+    changes.sort_by_key(|it| (it.status, std::cmp::Reverse(it.before_ns.max(it.after_ns))));
+    changes
+}
+
+/// Such as "a slower host on rank 2: enumerate(DataLoader)".
+fn describe(finding: &Finding, program: Option<&str>) -> String {
+    let mut text = what(finding).to_owned();
+    if finding.blames_ranks() {
+        text += &format!(" on {}", in_words(finding.ids()));
+    }
+    if program.is_some() {
+        text += &format!(" in program {}", short_name(program));
+    }
+    text + &place(finding).map(|place| format!(": {place}")).unwrap_or_default()
+}
+
+/// A sentence on the costliest finding that came, and one on the costliest that went.
+pub(super) fn headlines(changes: &[Change]) -> impl Iterator<Item = String> {
+    [(Status::Came, "came"), (Status::Went, "went")].into_iter().filter_map(|(status, verb)| {
+        let change = changes.iter().find(|change| change.status == status)?;
+        let cost = duration(change.before_ns.or(change.after_ns)?);
+        Some(format!("A finding of {cost} a dispatch {verb}. {}.", capital(&change.description)))
+    })
+}
+
+pub(super) fn table(changes: &[Change]) -> Table {
+    let cells = |change: &Change| {
+        let status = match change.status {
+            Status::Came => "came",
+            Status::Went => "went",
+            Status::Undecided => "undecided",
+            Status::Stayed => "stayed",
+        };
+        let [before, after] =
+            [change.before_ns, change.after_ns].map(|ns| ns.map_or("-".into(), duration));
+        [status.into(), before, after, change.description.clone()]
+    };
+    Table::new(
+        [Left("status"), Right("before"), Right("after"), Left("finding")],
+        changes.iter().map(cells),
+    )
+}
