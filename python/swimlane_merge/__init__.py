@@ -6,10 +6,22 @@
 """
 
 from ._command import SwimlaneError, find_binary, merge
-from ._report import Dispatch, Kernel, Link, Note, Rank, Refusal, Report, Uncertainty, Verdict
+from ._report import (
+    Dispatch,
+    Finding,
+    Kernel,
+    Link,
+    Note,
+    Rank,
+    Refusal,
+    Report,
+    Uncertainty,
+    Verdict,
+)
 
 __all__ = [
     "Dispatch",
+    "Finding",
     "Kernel",
     "Link",
     "Note",

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 Grade = Literal["certain", "likely", "undecided"]
+Answer = Literal["slowed", "balanced", "undecided", "hung"]
+Cause = Literal["compute", "host", "launch_skew", "communication", "scheduling", "missing"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,28 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """One thing that could be mended, and what that would save."""
+
+    ranks: tuple[int, ...]
+    nodes: tuple[int, ...]
+    """The node of each rank. It is empty in a job that has no nodes."""
+    cause: Cause
+    names: tuple[str, ...]
+    """Kernels, operators, frames or groups, the greatest first."""
+    steps: tuple[int, ...] | None
+    """The steps in which it cost, if the capture has steps."""
+    saves_ns: int
+    """How much shorter the makespan would be if this alone were mended."""
+    saves_range_ns: tuple[int, int]
+
+    @property
+    def blames_ranks(self) -> bool:
+        """Whether it is about some ranks holding others up, and does not slow all alike."""
+        return self.cause not in ("communication", "scheduling")
+
+
+@dataclass(frozen=True)
 class Dispatch:
     """One step of the job, on all its ranks."""
 
@@ -104,6 +128,14 @@ class Dispatch:
     links: tuple[Link, ...] = field(repr=False)
     json: Json = field(repr=False)
     """All that the report says of it, including the keys that have no attribute here."""
+    answer: Answer | None = None
+    """Whether some ranks held the others up. A report that was saved without one has none."""
+    findings: tuple[Finding, ...] = ()
+    """The greatest saving first."""
+    balanced_ns: int | None = None
+    """The makespan with an even start and every rank at the usual pace."""
+    suggested_flags: tuple[str, ...] = ()
+    """Flags to add, which were seen to merge or to decide the dispatch."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +185,10 @@ def _dispatch(json: Json) -> Dispatch:
         ranks=tuple(map(_rank, json.get("ranks", ()))),
         links=tuple(map(_link, json.get("links", ()))),
         json=json,
+        answer=json.get("answer"),
+        findings=tuple(map(_finding, json.get("findings", ()))),
+        balanced_ns=json.get("balanced_ns"),
+        suggested_flags=tuple(json.get("suggested_flags", ())),
     )
 
 
@@ -170,6 +206,19 @@ def _refusal(json: Json) -> Refusal:
 
 def _verdict(json: Json) -> Verdict:
     return Verdict(json["cost_ns"], json["minor"], json["link"], json["grade"], json["cause"])
+
+
+def _finding(json: Json) -> Finding:
+    steps, (least, most) = json.get("steps"), json["saves_range_ns"]
+    return Finding(
+        ranks=tuple(json["ranks"]),
+        nodes=tuple(json.get("nodes", ())),
+        cause=json["cause"],
+        names=tuple(json["names"]),
+        steps=None if steps is None else tuple(steps),
+        saves_ns=json["saves_ns"],
+        saves_range_ns=(least, most),
+    )
 
 
 def _rank(json: Json) -> Rank:

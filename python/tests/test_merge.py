@@ -31,6 +31,16 @@ def test_the_report_names_the_late_rank(tmp_path):
     assert means[2] / means[0] == pytest.approx(3, rel=0.2)
 
 
+def test_the_findings_say_what_to_mend(tmp_path):
+    healthy, slowed = merge(job.capture(tmp_path, "d2", "d3")).dispatches
+    assert (healthy.answer, slowed.answer) == ("balanced", "slowed")
+    assert not any(finding.blames_ranks for finding in healthy.findings)
+    finding = slowed.findings[0]
+    assert (finding.ranks, finding.cause, finding.names[0]) == ((2,), "compute", "gate_up_proj")
+    assert finding.saves_range_ns[0] <= finding.saves_ns <= finding.saves_range_ns[1]
+    assert slowed.balanced_ns == pytest.approx(healthy.makespan_ns, rel=0.1)
+
+
 def test_a_refusal_is_in_the_report_beside_the_good_dispatch(tmp_path):
     report = merge(job.crashed(job.capture(tmp_path, "d2")))
     assert not report.ok

@@ -35,6 +35,14 @@ def test_the_verdict_is_in_the_log_the_junit_file_and_the_step_summary(project):
     assert project.properties("swimlane_trace") == {"test_job": [trace]}
     assert project.step_summary().startswith("an earlier line\n")
     assert "d3: rank 2 held the others up" in project.step_summary()
+    finding = project.properties("swimlane_finding")["test_job"][0]
+    assert finding.startswith("d3: compute on rank 2 costs ")
+    result.stdout.fnmatch_lines(
+        [
+            f"*finding in {finding}",
+        ]
+    )
+    assert finding.endswith("most in gate_up_proj")
     assert "gate_up_proj" in project.step_summary()
     assert project.merges() == 1
 

@@ -5,16 +5,20 @@ from __future__ import annotations
 import math
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from .._report import Dispatch
+from .._report import Dispatch, Finding
 from ._outcome import Outcome
 from ._watch import name_of
 
 TRACE = "swimlane_trace"
 
 _DISPATCHES_LISTED = 8
+_FINDINGS_LISTED = 3
+_RANKS_LISTED = 8
+_NAME_LENGTH = 80
 # GitHub drops a step's whole summary if it exceeds 1 MiB, and other plugins write there too.
 _MARKDOWN_BYTES = 500_000
 _MARKUP = re.compile(r"[\\`*\[\]<>|#~&$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
@@ -41,6 +45,11 @@ def lines(outcome: Outcome) -> list[str]:
         "warnings": {note.code for dispatch in dispatches for note in dispatch.warnings},
     }
     found += [f"{kind}: {', '.join(sorted(codes))}" for kind, codes in notes.items() if codes]
+    findings = [(dispatch, finding) for dispatch in dispatches for finding in dispatch.findings]
+    findings.sort(key=lambda pair: (pair[1].blames_ranks, pair[1].saves_ns), reverse=True)
+    found += [f"finding in {_finding(*pair)}" for pair in findings[:_FINDINGS_LISTED]]
+    suggestions = sorted({dispatch.suggested_flags for dispatch in listed} - {()})
+    found += [f"try adding to --swimlane-args: {shlex.join(flags)}" for flags in suggestions]
     if outcome.error:
         found += f"error: {outcome.error}".splitlines()
     if outcome.gate_text:
@@ -63,6 +72,8 @@ def properties(outcome: Outcome) -> Iterator[tuple[str, str]]:
         if dispatch.output:
             yield TRACE, str(dispatch.output)
         yield "swimlane_verdict", f"{dispatch.name}: {_verdict(dispatch)}"
+        for finding in dispatch.findings[:_FINDINGS_LISTED]:
+            yield "swimlane_finding", _finding(dispatch, finding)
     if outcome.error:
         yield "swimlane_error", outcome.error
     if outcome.gate:
@@ -114,6 +125,23 @@ def _account(dispatch: Dispatch) -> list[str]:
     return [f"{dispatch.name}: {_verdict(dispatch)}", *(f"    {line}" for line in more)]
 
 
+def _finding(dispatch: Dispatch, finding: Finding) -> str:
+    """Such as "d3: compute on rank 2 costs 300 µs (25%), most in up_proj"."""
+    share = f" ({finding.saves_ns / dispatch.makespan_ns:.0%})" if dispatch.makespan_ns else ""
+    where = f" on {_ranks(finding)}" if finding.blames_ranks else ""
+    name = "".join(f", most in {name[:_NAME_LENGTH]}" for name in finding.names[:1])
+    cause = finding.cause.replace("_", " ")
+    return f"{dispatch.name}: {cause}{where} costs {_duration(finding.saves_ns)}{share}{name}"
+
+
+def _ranks(finding: Finding) -> str:
+    if len(finding.ranks) > _RANKS_LISTED:
+        return f"{len(finding.ranks)} ranks"
+    if finding.nodes:
+        return ", ".join(f"node {n} rank {r}" for n, r in zip(finding.nodes, finding.ranks))
+    return f"rank{'s' if len(finding.ranks) > 1 else ''} {', '.join(map(str, finding.ranks))}"
+
+
 def _verdict(dispatch: Dispatch) -> str:
     verdict = dispatch.verdict
     if dispatch.refusal:
@@ -122,8 +150,14 @@ def _verdict(dispatch: Dispatch) -> str:
         return "failed"
     if len(dispatch.ranks) < 2:
         return "one rank"
-    if verdict is None or dispatch.late_rank is None:
-        return "who was late is undecided"
+    if dispatch.answer == "hung":
+        return "the job hung"
+    if dispatch.answer == "balanced":
+        return "no rank stands out"
+    if dispatch.answer == "undecided" or verdict is None or dispatch.late_rank is None:
+        return (
+            "some ranks were late" if dispatch.answer == "slowed" else "who was late is undecided"
+        )
     if verdict.minor:
         return "no rank stands out"
     node = "" if dispatch.late_node is None else f"node {dispatch.late_node} "
