@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::path_hints::{name, rank_in, words};
-use crate::input::read_head;
+use crate::input::{read_head, text_head};
 
 const ARCHIVES: [&str; 10] =
     [".tar", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".tzst", ".zip", ".7z", ".rar"];
@@ -25,7 +25,7 @@ pub(crate) fn reason(path: &Path, is_given: bool) -> Option<&'static str> {
         Some("only gzip and zstd are read; unpack it first")
     } else if ends_in(&OTHER_PROFILERS) || name.starts_with("ascend_pytorch_profiler") {
         Some("it is in a format that is not read")
-    } else if is_data && (has_trace_word || rank_in(&name).is_some() && !is_json(&read_head(path)))
+    } else if is_data && (has_trace_word || rank_in(&name).is_some() && !is_json(&text_head(path)))
     {
         Some("it is named like a trace, but does not begin as one does")
     } else {
@@ -40,6 +40,6 @@ fn is_archive(head: &[u8]) -> bool {
 }
 
 /// A rank writes more than its trace, such as metrics, and that is no news.
-fn is_json(head: &[u8]) -> bool {
-    head.trim_ascii_start().first().is_some_and(|first| b"{[".contains(first))
+fn is_json(head: &str) -> bool {
+    head.trim_start().starts_with(['{', '['])
 }

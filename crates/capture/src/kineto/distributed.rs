@@ -7,7 +7,7 @@ use swimlane_model::RankList;
 /// What a trace says of its place in the job. Any of it may be missing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Distributed {
+pub(super) struct DistributedInfo {
     pub(super) backend: Option<String>,
     pub(super) rank: Option<u32>,
     pub(super) world_size: Option<u32>,
@@ -29,7 +29,7 @@ pub(super) struct ProcessGroup {
 /// Far above any real job.
 const MAX_WORLD_SIZE: u32 = 1 << 20;
 
-impl TryFrom<Value> for Distributed {
+impl TryFrom<Value> for DistributedInfo {
     type Error = String;
 
     fn try_from(info: Value) -> Result<Self, String> {

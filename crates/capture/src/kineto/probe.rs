@@ -5,8 +5,8 @@ use std::path::Path;
 use memchr::memmem;
 use swimlane_clock::{Span, Ticks};
 
-use super::distributed::Distributed;
-use super::json::{self, Raw};
+use super::distributed::DistributedInfo;
+use super::json::{self, RawJson};
 use super::names;
 use super::trace::Dialect;
 use crate::discover::identity::{Identity, Probe, Process};
@@ -32,7 +32,7 @@ const DEVICE_WORK: [&str; 3] = ["\"kernel\"", "\"Kernel\"", "\"Task Type\""];
 
 /// What the start of a file shows it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum FileKind {
     Trace(Dialect),
     /// Events with quoted times and no sign of PyTorch. Ascend's lower-level tool writes these too.
     MaybeAscend,
@@ -55,20 +55,20 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     }
     let head = text_head(path);
     match kind(head.as_bytes()) {
-        Kind::Trace(Dialect::Jax) if has_xplane("") => {
+        FileKind::Trace(Dialect::Jax) if has_xplane("") => {
             return Probe::Unusable(
                 "it cannot be merged with the xplane files beside it, and has none",
             );
         }
-        Kind::Converted if is_given => {
+        FileKind::Converted if is_given => {
             return Probe::Unusable("it is a converted trace, not a capture");
         }
-        Kind::Trace(_) => {}
-        Kind::MaybeAscend if is_given || is_named_as_trace => {}
+        FileKind::Trace(_) => {}
+        FileKind::MaybeAscend if is_given || is_named_as_trace => {}
         // To pass over a damaged trace would silently leave out its rank.
-        Kind::Other if is_named_as_trace => {}
-        Kind::Converted if is_own_output(head.as_bytes()) => return Probe::Other,
-        Kind::Other if values(head.as_bytes(), "ph").next().is_none() => return Probe::Other,
+        FileKind::Other if is_named_as_trace => {}
+        FileKind::Converted if is_own_output(head.as_bytes()) => return Probe::Other,
+        FileKind::Other if values(head.as_bytes(), "ph").next().is_none() => return Probe::Other,
         _ => {
             return Probe::Unusable(
                 "it holds trace events, but not as a supported profiler writes them",
@@ -96,7 +96,7 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
 
 /// Describes `file` from the whole of its text. One that cannot be read keeps what is known of it,
 /// and fails when its window is read.
-pub(super) fn scan(file: &mut Identity) -> Option<Distributed> {
+pub(super) fn scan(file: &mut Identity) -> Option<DistributedInfo> {
     file.is_partial = false;
     describe(file, read_text(&file.path).ok()?.as_bytes())
 }
@@ -104,25 +104,27 @@ pub(super) fn scan(file: &mut Identity) -> Option<Distributed> {
 /// Who wrote the trace that begins with `text`.
 pub(super) fn dialect(text: &str) -> Dialect {
     match kind(&text.as_bytes()[..text.len().min(HEAD_BYTES)]) {
-        Kind::Trace(dialect) => dialect,
-        Kind::MaybeAscend => Dialect::Ascend,
-        Kind::Converted | Kind::Other => Dialect::Kineto,
+        FileKind::Trace(dialect) => dialect,
+        FileKind::MaybeAscend => Dialect::Ascend,
+        FileKind::Converted | FileKind::Other => Dialect::Kineto,
     }
 }
 
-fn kind(head: &[u8]) -> Kind {
+fn kind(head: &[u8]) -> FileKind {
     let has = |key| values(head, key).next().is_some();
     let has_torch_events = || scalars(head, "cat").any(|cat| CATEGORIES.contains(&cat.bare()));
     match head.trim_ascii_start().first() {
-        Some(b'{') if KINETO_KEYS.into_iter().any(has) => Kind::Trace(Dialect::Kineto),
-        Some(b'{') if !has("traceEvents") => Kind::Other,
-        Some(b'{') if scalars(head, "name").any(|name| is_view(name.bare())) => Kind::Converted,
-        Some(b'{') if has("highres-ticks") => Kind::Trace(Dialect::Jax),
-        Some(b'{') if has("schemaVersion") || has_torch_events() => Kind::Trace(Dialect::Kineto),
-        Some(b'[') if !has("ph") => Kind::Other,
-        Some(b'[') if has_torch_events() => Kind::Trace(Dialect::Ascend),
-        Some(b'[') if values(head, "ts").any(|ts| ts.starts_with(b"\"")) => Kind::MaybeAscend,
-        _ => Kind::Other,
+        Some(b'{') if KINETO_KEYS.into_iter().any(has) => FileKind::Trace(Dialect::Kineto),
+        Some(b'{') if !has("traceEvents") => FileKind::Other,
+        Some(b'{') if scalars(head, "name").any(|name| is_view(name.bare())) => FileKind::Converted,
+        Some(b'{') if has("highres-ticks") => FileKind::Trace(Dialect::Jax),
+        Some(b'{') if has("schemaVersion") || has_torch_events() => {
+            FileKind::Trace(Dialect::Kineto)
+        }
+        Some(b'[') if !has("ph") => FileKind::Other,
+        Some(b'[') if has_torch_events() => FileKind::Trace(Dialect::Ascend),
+        Some(b'[') if values(head, "ts").any(|ts| ts.starts_with(b"\"")) => FileKind::MaybeAscend,
+        _ => FileKind::Other,
     }
 }
 
@@ -138,13 +140,13 @@ fn is_own_output(head: &[u8]) -> bool {
 }
 
 /// Fills in what `text`, the start or the whole of `file`, shows.
-fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
+fn describe(file: &mut Identity, text: &[u8]) -> Option<DistributedInfo> {
     let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
     let host = scalars(text, "host_name").next().and_then(json::host_name);
     file.host = host.or_else(|| names::host(&file.path, has_pid));
 
-    let base = scalars(text, "baseTimeNanoseconds").find_map(Raw::whole).unwrap_or(0).max(0);
-    let starts = scalars(text, "ts").filter_map(Raw::nanoseconds).filter(|&ts| ts > 0);
+    let base = scalars(text, "baseTimeNanoseconds").find_map(RawJson::whole).unwrap_or(0).max(0);
+    let starts = scalars(text, "ts").filter_map(RawJson::nanoseconds).filter(|&ts| ts > 0);
     let starts = starts.map(|ts| Ticks(ts.saturating_add(base)));
     file.times = starts.map(|at| Span::new(at, at)).reduce(Span::hull);
 
@@ -156,7 +158,7 @@ fn describe(file: &mut Identity, text: &[u8]) -> Option<Distributed> {
     file.steps = steps().min().zip(steps().max()).map(|(first, last)| first..=last);
 
     let distributed =
-        values(text, "distributedInfo").next().and_then(json::leading_value::<Distributed>);
+        values(text, "distributedInfo").next().and_then(json::leading_value::<DistributedInfo>);
     file.world_size = distributed.as_ref().and_then(|info| info.world_size);
     file.backend = distributed.as_ref().and_then(|info| info.backend.clone());
     distributed
@@ -171,12 +173,12 @@ fn values<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> + use
     })
 }
 
-fn scalars<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = Raw<'a>> + use<'a> {
+fn scalars<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = RawJson<'a>> + use<'a> {
     values(text, key).filter_map(scalar)
 }
 
 /// The short value at the start of `text`. One that ends with the text may have been cut.
-fn scalar(text: &[u8]) -> Option<Raw<'_>> {
+fn scalar(text: &[u8]) -> Option<RawJson<'_>> {
     const MAX_LENGTH: usize = 300;
     let text = &text[..text.len().min(MAX_LENGTH)];
     let mut stream = serde_json::Deserializer::from_slice(text).into_iter();

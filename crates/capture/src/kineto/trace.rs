@@ -5,10 +5,10 @@ use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Args, ArgsId, Id, Note, RecordCounts, Strings, Sym, Table};
 
 use super::call_args::CallArgs;
-use super::distributed::Distributed;
+use super::distributed::DistributedInfo;
 
 pub(super) type RecordId = Id<Record>;
-pub(super) type RowId = Id<Row>;
+pub(super) type ThreadLayerId = Id<ThreadLayer>;
 
 /// Who wrote a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub(super) enum Dialect {
 
 /// A process, thread or flow id. Most are numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Ident {
+pub(super) enum RawId {
     Number(i64),
     Text(Sym),
 }
@@ -30,13 +30,13 @@ pub(super) enum Ident {
 /// A thread or a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Thread {
-    pub(super) pid: Ident,
-    pub(super) tid: Ident,
+    pub(super) pid: RawId,
+    pub(super) tid: RawId,
 }
 
 /// The events of one thread that nest in each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Row {
+pub(super) struct ThreadLayer {
     pub(super) thread: Thread,
     pub(super) layer: Layer,
 }
@@ -72,7 +72,7 @@ pub(super) enum Class {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Record {
     pub(super) span: Span,
-    pub(super) row: RowId,
+    pub(super) row: ThreadLayerId,
     pub(super) name: Sym,
     pub(super) category: Sym,
     pub(super) args: ArgsId,
@@ -96,7 +96,7 @@ pub(super) struct StreamWait {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FlowEnd {
     pub(super) category: Sym,
-    pub(super) id: Ident,
+    pub(super) id: RawId,
     pub(super) at: Ticks,
     pub(super) is_finish: bool,
     pub(super) thread: Thread,
@@ -104,33 +104,33 @@ pub(super) struct FlowEnd {
 
 /// Tells one counter from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Series {
-    pub(super) pid: Ident,
+pub(super) struct CounterKey {
+    pub(super) pid: RawId,
     pub(super) name: Sym,
     pub(super) series: Sym,
 }
 
 /// What the metadata events call processes and threads.
 #[derive(Debug, Default)]
-pub(super) struct Names {
-    pub(super) processes: FxHashMap<Ident, String>,
+pub(super) struct DisplayNames {
+    pub(super) processes: FxHashMap<RawId, String>,
     /// Such as `GPU 0`, for the processes that stand for a device.
-    pub(super) devices: FxHashMap<Ident, String>,
+    pub(super) devices: FxHashMap<RawId, String>,
     pub(super) threads: FxHashMap<Thread, String>,
 }
 
 /// Everything in one file. Times are nanoseconds, with the file's base added.
 #[derive(Debug, Default)]
 pub(super) struct Trace {
-    pub(super) distributed: Distributed,
+    pub(super) distributed: DistributedInfo,
     pub(super) host: Option<String>,
     /// By how many nanoseconds the way in which times were written may have moved them.
     pub(super) imprecision: i64,
 
     pub(super) strings: Strings,
     pub(super) args: Args,
-    pub(super) names: Names,
-    pub(super) rows: Table<Row>,
+    pub(super) names: DisplayNames,
+    pub(super) rows: Table<ThreadLayer>,
     pub(super) records: Table<Record>,
     /// The arguments of the records that have to do with communication.
     pub(super) call_args: FxHashMap<RecordId, CallArgs>,
@@ -138,7 +138,7 @@ pub(super) struct Trace {
     pub(super) has_gloo_transfers: bool,
     pub(super) stream_waits: Vec<StreamWait>,
     pub(super) flow_ends: Vec<FlowEnd>,
-    pub(super) counters: FxHashMap<Series, Vec<(Ticks, f64)>>,
+    pub(super) counters: FxHashMap<CounterKey, Vec<(Ticks, f64)>>,
 
     pub(super) counts: RecordCounts,
     /// The device work that was left out.
@@ -169,18 +169,18 @@ impl Trace {
         &self.strings[self.records[record].name]
     }
 
-    pub(super) fn row(&self, record: RecordId) -> Row {
+    pub(super) fn row(&self, record: RecordId) -> ThreadLayer {
         self.rows[self.records[record].row]
     }
 
-    pub(super) fn process_name(&self, pid: Ident) -> &str {
+    pub(super) fn process_name(&self, pid: RawId) -> &str {
         self.names.processes.get(&pid).map_or("", String::as_str)
     }
 
-    pub(super) fn show(&self, id: Ident) -> String {
+    pub(super) fn show(&self, id: RawId) -> String {
         match id {
-            Ident::Number(number) => number.to_string(),
-            Ident::Text(text) => self.strings[text].to_owned(),
+            RawId::Number(number) => number.to_string(),
+            RawId::Text(text) => self.strings[text].to_owned(),
         }
     }
 }

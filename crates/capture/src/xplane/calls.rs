@@ -12,7 +12,7 @@ use swimlane_model::{
 use super::devices::LogicalDevice;
 use super::dropped::Dropped;
 use super::executions::Executions;
-use super::hlo::{Collective, GroupPosition, Groups};
+use super::hlo::{Collective, GroupPosition, ReplicaGroups};
 use super::instructions::CollectiveOp;
 
 /// JAX 0.8 starts a program's run ids at a hash of the program, so they agree between processes.
@@ -100,7 +100,7 @@ fn calls_of_device(
     let at = |it: GroupPosition| call(it.group, Some(it.group_size), it.position.try_into().ok());
     match logical.and_then(|logical| id_in_groups(&op.collective, logical)) {
         _ if *has_dynamic_root => unlinkable(DYNAMIC_ROOT),
-        _ if *groups == Groups::Unknown => unlinkable(UNREADABLE_GROUPS),
+        _ if *groups == ReplicaGroups::Unknown => unlinkable(UNREADABLE_GROUPS),
         _ if operation.is_barrier() && groups.is_single() => vec![call(0, groups.ids(), None)],
         Some(id) => groups.positions(id).into_iter().map(at).collect(),
         None => unlinkable(UNKNOWN_DEVICE),

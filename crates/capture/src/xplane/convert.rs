@@ -12,7 +12,7 @@ use swimlane_model::{
 
 use super::calls::add_calls;
 use super::clock::TimeBase;
-use super::counters::{self, Counters, Track};
+use super::counters::{self, CounterTrack, Counters};
 use super::devices::{Device, Engine, GlobalIds, LogicalDevice};
 use super::dropped::{self, Dropped};
 use super::executions::Executions;
@@ -21,7 +21,7 @@ use super::hlo::Programs;
 use super::impossible;
 use super::instructions::{Instructions, OpRole};
 use super::launches::Launches;
-use super::lines::{self, Content};
+use super::lines::{self, LineContent};
 use super::metadata::{EventType, KnownStats, MAX_SHARED_STATS, StatNames};
 use super::notes::describe;
 use super::ops::{Op, Ops};
@@ -104,12 +104,12 @@ struct Converter<'a> {
 struct LineInfo {
     device: Device,
     id: i64,
-    content: Content,
+    content: LineContent,
     lane: Lane,
 }
 
 /// An event with its metadata looked up.
-struct Event<'a> {
+struct ResolvedEvent<'a> {
     event_type: &'a EventType,
     span: Span,
     known: KnownStats,
@@ -167,7 +167,9 @@ impl Converter<'_> {
             names.read(&stored.stats, &mut self.capture.strings, &mut known, &mut stats);
             self.capture.records.read += 1;
             match self.time_base.span(stored_line, &stored) {
-                Ok(span) => self.event(line, &Event { event_type, span, known, stats: &stats }),
+                Ok(span) => {
+                    self.event(line, &ResolvedEvent { event_type, span, known, stats: &stats })
+                }
                 Err(reason) => {
                     self.capture.records.leave_out(reason, 1);
                     if runner(line, &known).is_some() {
@@ -180,8 +182,8 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn event(&mut self, line: &LineInfo, event: &Event<'_>) {
-        let Event { event_type, span, ref known, .. } = *event;
+    fn event(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>) {
+        let ResolvedEvent { event_type, span, ref known, .. } = *event;
         self.extent = Some(self.extent.map_or(span, |extent| extent.hull(span)));
         let name = &self.capture.strings[event_type.long_name];
         if name == dropped::MARKER {
@@ -189,16 +191,16 @@ impl Converter<'_> {
         } else if let Some((device, engine)) = runner(line, known) {
             return self.op(line, event, device, engine);
         }
-        if line.content == Content::Samples || known.counter_value.is_some() {
+        if line.content == LineContent::Samples || known.counter_value.is_some() {
             return self.sample(line, event);
         }
-        let ends_an_op = line.content == Content::Thread && name.starts_with("end: ");
+        let ends_an_op = line.content == LineContent::Thread && name.starts_with("end: ");
         match line.content {
-            Content::Thread if ends_an_op => {
+            LineContent::Thread if ends_an_op => {
                 self.ops.end_markers.extend(known.consumes().map(|key| (key, span.start)));
             }
-            Content::Thread => self.launches.host_event(known, span),
-            Content::Modules => {
+            LineContent::Thread => self.launches.host_event(known, span),
+            LineContent::Modules => {
                 if let (Some(id), Some(replica)) =
                     (self.instructions.programs.learn_name(name), known.replica)
                 {
@@ -210,15 +212,15 @@ impl Converter<'_> {
         }
         let slice = self.draw(line.device, line, event);
         if let Some(slice) = slice.filter(|_| !ends_an_op && self.draws_flows()) {
-            let launch = known.correlation.filter(|_| line.content == Content::Thread);
+            let launch = known.correlation.filter(|_| line.content == LineContent::Thread);
             self.flows.cause(launch.map(FlowKey::Correlation), span.start, slice);
             self.flows.cause(known.produces(), span.start, slice);
             self.flows.effect(known.consumes(), span.start, slice);
         }
     }
 
-    fn op(&mut self, line: &LineInfo, event: &Event<'_>, device: Device, engine: Engine) {
-        let Event { event_type, span, ref known, .. } = *event;
+    fn op(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>, device: Device, engine: Engine) {
+        let ResolvedEvent { event_type, span, ref known, .. } = *event;
         let slice = self.draw(device, line, event);
         if let Some(slice) = slice.filter(|_| self.draws_flows()) {
             self.flows.effect(known.correlation.map(FlowKey::Correlation), span.start, slice);
@@ -253,7 +255,7 @@ impl Converter<'_> {
         }
     }
 
-    fn sample(&mut self, line: &LineInfo, event: &Event<'_>) {
+    fn sample(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>) {
         let values: Vec<_> = match event.known.counter_value {
             Some(value) => vec![(None, value)],
             None => counters::values(event.stats, &self.capture.strings).collect(),
@@ -262,12 +264,17 @@ impl Converter<'_> {
         self.capture.records.drawn += u64::from(!values.is_empty());
         for (series, value) in values.into_iter().filter(|_| self.options.draw) {
             let Lane { view, group, .. } = line.lane;
-            let track = Track { view, group, name: event.event_type.name, series };
+            let track = CounterTrack { view, group, name: event.event_type.name, series };
             self.counters.add(track, event.span.start, value);
         }
     }
 
-    fn draw(&mut self, device: Device, line: &LineInfo, event: &Event<'_>) -> Option<SliceId> {
+    fn draw(
+        &mut self,
+        device: Device,
+        line: &LineInfo,
+        event: &ResolvedEvent<'_>,
+    ) -> Option<SliceId> {
         self.capture.records.drawn += 1;
         if !self.options.draw {
             return None;
@@ -283,7 +290,7 @@ impl Converter<'_> {
                 }
             })
         });
-        let Event { event_type, span, ref known, stats } = *event;
+        let ResolvedEvent { event_type, span, ref known, stats } = *event;
         let args = match stats {
             [] => event_type.stored_args,
             _ => args.add(event_type.args.iter().chain(stats).copied()),
@@ -315,8 +322,8 @@ impl Converter<'_> {
 /// What ran an event, if it is an op. A GPU's launch calls name their op too, but no device.
 fn runner(line: &LineInfo, known: &KnownStats) -> Option<(Device, Engine)> {
     match line.content {
-        Content::Ops(engine) => Some((line.device, engine)),
-        Content::Thread if known.hlo_op.is_some() && known.correlation.is_none() => {
+        LineContent::Ops(engine) => Some((line.device, engine)),
+        LineContent::Thread if known.hlo_op.is_some() && known.correlation.is_none() => {
             Some((Device::Cpu(known.device?), Engine::Threads))
         }
         _ => None,

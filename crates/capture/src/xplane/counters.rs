@@ -24,7 +24,7 @@ pub(super) fn values<'a>(
 
 /// What tells one counter from another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Track {
+pub(super) struct CounterTrack {
     pub(super) view: View,
     pub(super) group: Option<Sym>,
     pub(super) name: Sym,
@@ -32,16 +32,16 @@ pub(super) struct Track {
 }
 
 #[derive(Default)]
-pub(super) struct Counters(BTreeMap<Track, Vec<(Ticks, f64)>>);
+pub(super) struct Counters(BTreeMap<CounterTrack, Vec<(Ticks, f64)>>);
 
 impl Counters {
-    pub(super) fn add(&mut self, track: Track, at: Ticks, value: f64) {
+    pub(super) fn add(&mut self, track: CounterTrack, at: Ticks, value: f64) {
         self.0.entry(track).or_default().push((at, value));
     }
 
     pub(super) fn finish(self) -> Vec<Counter> {
         let counters =
-            self.0.into_iter().map(|(Track { view, group, name, series }, mut samples)| {
+            self.0.into_iter().map(|(CounterTrack { view, group, name, series }, mut samples)| {
                 samples.sort_by_key(|&(at, _)| at);
                 Counter { view, group, name, series, domain: Domain::Own, samples }
             });

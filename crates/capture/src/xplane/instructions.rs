@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use swimlane_model::{Strings, Sym};
 
 use super::devices::Engine;
-use super::hlo::{Collective, Programs, Role, instruction_name, is_named_as_collective};
+use super::hlo::{Collective, InstructionRole, Programs, instruction_name, is_named_as_collective};
 use super::metadata::{EventType, KnownStats};
 use crate::collective_kernels::is_collective_kernel;
 
@@ -22,7 +22,7 @@ pub(super) struct CollectiveOp {
     pub(super) collective: Arc<Collective>,
 }
 
-/// A [`Role`] in this file's terms. The numbers are those of [`Instructions::collectives`].
+/// An [`InstructionRole`] in this file's terms. The numbers are those of [`Instructions::collectives`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OpRole {
     Plain,
@@ -98,11 +98,13 @@ impl Instructions {
                 .or_insert(next)
         };
         match role {
-            Some(Role::Plain) => OpRole::Plain,
-            Some(Role::Control) => OpRole::Control,
-            Some(Role::Whole(collective)) => OpRole::Whole(number(collective)),
-            Some(Role::Start(collective)) => OpRole::Start(number(collective), strings.intern(&op)),
-            Some(Role::Done(start)) => OpRole::Done(strings.intern(&start)),
+            Some(InstructionRole::Plain) => OpRole::Plain,
+            Some(InstructionRole::Control) => OpRole::Control,
+            Some(InstructionRole::Whole(collective)) => OpRole::Whole(number(collective)),
+            Some(InstructionRole::Start(collective)) => {
+                OpRole::Start(number(collective), strings.intern(&op))
+            }
+            Some(InstructionRole::Done(start)) => OpRole::Done(strings.intern(&start)),
             None if op.split('.').next() == Some("while") => OpRole::Control,
             None => OpRole::Unidentified,
         }

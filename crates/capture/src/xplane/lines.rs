@@ -8,7 +8,7 @@ use super::wire::{Line, Plane, text};
 
 /// What the events of a line are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum LineContent {
     /// Calls on a host thread, and on the CPU backend the XLA ops too.
     Thread,
     /// The work of a device.
@@ -36,20 +36,20 @@ pub(super) fn heading(plane: &Plane) -> (View, Option<String>) {
 }
 
 /// The lines of a plane with what they hold. Those of modules come first, as they name programs.
-pub(super) fn contents(plane: &Plane, view: View) -> Vec<(&Line, Content)> {
+pub(super) fn contents(plane: &Plane, view: View) -> Vec<(&Line, LineContent)> {
     let is_stream = |line: &Line| line.name.starts_with(b"Stream");
     // On a GPU, `XLA Ops` is derived from the streams and would count their kernels twice.
     let has_streams = plane.lines.iter().any(is_stream);
     let content = |line: &Line| match &*text(&line.name) {
-        name if is_counter_line(name) => Content::Samples,
-        _ if view == View::Host => Content::Thread,
-        _ if is_stream(line) => Content::Ops(Engine::Stream(line.id)),
-        "XLA Ops" if !has_streams => Content::Ops(Engine::Core),
-        "XLA Modules" => Content::Modules,
-        _ => Content::Detail,
+        name if is_counter_line(name) => LineContent::Samples,
+        _ if view == View::Host => LineContent::Thread,
+        _ if is_stream(line) => LineContent::Ops(Engine::Stream(line.id)),
+        "XLA Ops" if !has_streams => LineContent::Ops(Engine::Core),
+        "XLA Modules" => LineContent::Modules,
+        _ => LineContent::Detail,
     };
     let mut lines: Vec<_> = plane.lines.iter().map(|line| (line, content(line))).collect();
-    lines.sort_by_key(|&(_, content)| content != Content::Modules);
+    lines.sort_by_key(|&(_, content)| content != LineContent::Modules);
     lines
 }
 

@@ -29,14 +29,14 @@ pub(super) struct KnownStats {
 
 /// Where a stat's value goes in the [`KnownStats`].
 #[derive(Clone, Copy)]
-enum Slot {
+enum StatSlot {
     None,
     Text(fn(&mut KnownStats) -> &mut Option<Sym>),
     Id(fn(&mut KnownStats) -> &mut Option<u64>),
     CounterValue,
 }
 
-impl Slot {
+impl StatSlot {
     fn of(stat: &str) -> Self {
         match stat {
             "hlo_op" => Self::Text(|known| &mut known.hlo_op),
@@ -60,7 +60,7 @@ impl Slot {
 
 struct StatName {
     name: Sym,
-    slot: Slot,
+    slot: StatSlot,
     /// The profiler's own bookkeeping, which is of no use as an argument.
     is_internal: bool,
 }
@@ -78,7 +78,7 @@ impl StatNames {
             let is_internal = matches!(&*name, "_p" | "_pt" | "_c" | "_ct" | "_r" | "_a");
             (
                 entry.key,
-                StatName { name: strings.intern(&name), slot: Slot::of(&name), is_internal },
+                StatName { name: strings.intern(&name), slot: StatSlot::of(&name), is_internal },
             )
         });
         Self { by_id: by_id.collect(), keep_args }
@@ -97,12 +97,12 @@ impl StatNames {
             else {
                 continue;
             };
-            let wants_text = self.keep_args || matches!(stat_name.slot, Slot::Text(_));
+            let wants_text = self.keep_args || matches!(stat_name.slot, StatSlot::Text(_));
             let value = self.value(stored, wants_text.then_some(&mut *strings));
             match (stat_name.slot, value) {
-                (Slot::Text(slot), Some(Value::Text(name))) => *slot(known) = Some(name),
-                (Slot::Id(slot), _) => *slot(known) = stored.id(),
-                (Slot::CounterValue, Some(value)) => known.counter_value = number(value),
+                (StatSlot::Text(slot), Some(Value::Text(name))) => *slot(known) = Some(name),
+                (StatSlot::Id(slot), _) => *slot(known) = stored.id(),
+                (StatSlot::CounterValue, Some(value)) => known.counter_value = number(value),
                 _ => {}
             }
             args.extend(

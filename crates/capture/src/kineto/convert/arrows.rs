@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::nesting::Nesting;
-use crate::kineto::trace::{Class, FlowEnd, Ident, Layer, RecordId, Row, Trace};
+use crate::kineto::trace::{Class, FlowEnd, Layer, RawId, RecordId, ThreadLayer, Trace};
 
 /// The recorded arrows whose two ends are both on a record.
 pub(in crate::kineto) struct Arrows {
@@ -20,13 +20,17 @@ impl Arrows {
         let rows: FxHashMap<_, _> = trace.rows.entries().map(|(id, &row)| (row, id)).collect();
         let bind = |end: &FlowEnd| {
             let correlation = match end.id {
-                Ident::Number(id) => u64::try_from(id).ok(),
-                Ident::Text(_) => None,
+                RawId::Number(id) => u64::try_from(id).ok(),
+                RawId::Text(_) => None,
             };
             let first = if end.is_finish { Layer::Device } else { Layer::Host };
             [first, Layer::Host, Layer::Unknown, Layer::DeviceAnnotations].into_iter().find_map(
                 |layer| {
-                    nesting.at(*rows.get(&Row { thread: end.thread, layer })?, end.at, correlation)
+                    nesting.at(
+                        *rows.get(&ThreadLayer { thread: end.thread, layer })?,
+                        end.at,
+                        correlation,
+                    )
                 },
             )
         };

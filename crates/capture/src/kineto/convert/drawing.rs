@@ -9,7 +9,7 @@ use swimlane_model::{
 use super::arrows::Arrows;
 use super::tasks::Tasks;
 use crate::FlowDetail;
-use crate::kineto::trace::{Ident, Layer, Row, Trace};
+use crate::kineto::trace::{Layer, RawId, ThreadLayer, Trace};
 
 /// Slice `n` shows record `n`.
 pub(super) fn draw(
@@ -52,12 +52,17 @@ pub(super) fn draw(
     capture.drawing.counters = counters(trace, &mut capture.strings);
 }
 
-fn lane(trace: &Trace, Row { thread, layer }: Row, order: u32, strings: &mut Strings) -> Lane {
+fn lane(
+    trace: &Trace,
+    ThreadLayer { thread, layer }: ThreadLayer,
+    order: u32,
+    strings: &mut Strings,
+) -> Lane {
     let (view, group) = place(trace, thread.pid, layer, strings);
     let name = trace.names.threads.get(&thread).cloned().unwrap_or_else(|| match thread.tid {
-        Ident::Number(tid) if view == View::Worker => format!("stream {tid}"),
-        Ident::Number(tid) => format!("thread {tid}"),
-        Ident::Text(_) => trace.show(thread.tid),
+        RawId::Number(tid) if view == View::Worker => format!("stream {tid}"),
+        RawId::Number(tid) => format!("thread {tid}"),
+        RawId::Text(_) => trace.show(thread.tid),
     });
     let suffix = match layer {
         Layer::Python => " Python",
@@ -69,7 +74,7 @@ fn lane(trace: &Trace, Row { thread, layer }: Row, order: u32, strings: &mut Str
 }
 
 /// The view and the group for what the process `pid` holds in `layer`.
-fn place(trace: &Trace, pid: Ident, layer: Layer, strings: &mut Strings) -> (View, Option<Sym>) {
+fn place(trace: &Trace, pid: RawId, layer: Layer, strings: &mut Strings) -> (View, Option<Sym>) {
     let (process, device) = (trace.process_name(pid), trace.names.devices.get(&pid));
     let (view, group) = match (layer, device) {
         (Layer::Host | Layer::Python | Layer::Transfers, _) => (View::Host, String::new()),

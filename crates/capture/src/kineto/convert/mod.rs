@@ -18,7 +18,7 @@ use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts, Source};
 use tasks::Tasks;
 
 use super::names;
-use super::trace::{Dialect, Ident, Trace};
+use super::trace::{Dialect, RawId, Trace};
 use crate::{FlowDetail, ReadOptions};
 
 pub(super) fn capture(
@@ -68,7 +68,7 @@ pub(super) fn capture(
 }
 
 fn host_from_path(trace: &Trace, source: &Source) -> Option<String> {
-    let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == Ident::Number(pid));
+    let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == RawId::Number(pid));
     names::host(&source.path, has_pid)
 }
 

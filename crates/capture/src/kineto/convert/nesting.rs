@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use swimlane_clock::Ticks;
 
-use crate::kineto::trace::{RecordId, RowId, Trace};
+use crate::kineto::trace::{RecordId, ThreadLayerId, Trace};
 
 /// How many records one search may look at. What is sought is always close by, and a limit keeps
 /// the whole linear.
@@ -58,7 +58,7 @@ impl<'t> Nesting<'t> {
     /// `correlation` settles.
     pub(in crate::kineto) fn at(
         &self,
-        row: RowId,
+        row: ThreadLayerId,
         at: Ticks,
         correlation: Option<u64>,
     ) -> Option<RecordId> {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use swimlane_model::Capture;
 
 use super::analysed::Analysed;
-use crate::kineto::trace::{Class, Ident, Thread};
+use crate::kineto::trace::{Class, RawId, Thread};
 
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     let trace = of.trace;
@@ -28,7 +28,7 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
         Some(launches.split_at(launches.partition_point(|&(launched, _)| launched < time)))
     };
     capture.edges.extend(trace.stream_waits.iter().filter_map(|wait| {
-        let awaited = Thread { tid: Ident::Number(wait.awaited_stream), ..wait.stream };
+        let awaited = Thread { tid: RawId::Number(wait.awaited_stream), ..wait.stream };
         let (before, _) = split_by_call(awaited, wait.record_call)?;
         let (_, after) = split_by_call(wait.stream, wait.wait_call)?;
         Some((before.last()?.1, after.first()?.1))

@@ -3,14 +3,14 @@
 use serde_json::Value;
 use swimlane_model::{Operation, RankList, Shares};
 
-use super::raw::{Event, Raw};
+use super::raw::{RawJson, TraceEvent};
 use crate::collective_kernels::is_nccl_kernel;
 use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch, operation};
 use crate::kineto::trace::Class;
 
 impl CallArgs {
     /// `None` for the great majority of events, which have nothing to do with communication.
-    pub(super) fn of(name: &str, class: Class, event: &Event<'_>) -> Option<Self> {
+    pub(super) fn of(name: &str, class: Class, event: &TraceEvent<'_>) -> Option<Self> {
         let args = if class == Class::DeviceWork {
             is_nccl_kernel(name).then(|| Self::of_param_comms(event))?
         } else if name == PARAM_COMMS {
@@ -30,7 +30,7 @@ impl CallArgs {
                 ..Self::default()
             }
         } else if name.starts_with("hcom_") {
-            let elements = event.arg("count").and_then(Raw::integer);
+            let elements = event.arg("count").and_then(RawJson::integer);
             let bytes = event.arg("data_type").and_then(|kind| bytes(elements?, kind.bare()));
             Self { elements, bytes, ..Self::default() }
         } else {
@@ -41,17 +41,17 @@ impl CallArgs {
     }
 
     /// Kineto copies these arguments from the operator to its kernel.
-    fn of_param_comms(event: &Event<'_>) -> Self {
-        let name = event.arg("Collective name").map_or("", Raw::bare);
+    fn of_param_comms(event: &TraceEvent<'_>) -> Self {
+        let name = event.arg("Collective name").map_or("", RawJson::bare);
         let operation = operation(name);
-        let count = |name| event.arg(name).and_then(Raw::integer::<u64>);
+        let count = |name| event.arg(name).and_then(RawJson::integer::<u64>);
         let peer = if operation == Some(Operation::Send) { "Dst Rank" } else { "Src Rank" };
         let ranks = event.arg("Process Group Ranks").and_then(json::<Vec<u32>>);
         let is_whole = |ranks: &Vec<u32>| {
             !ranks.is_empty() && count("Group size").is_none_or(|size| size == ranks.len() as u64)
         };
         let sizes = ["In msg nelems", "Out msg nelems"].map(count).into_iter().flatten();
-        let list = |name| event.arg(name).map_or("", Raw::bare);
+        let list = |name| event.arg(name).map_or("", RawJson::bare);
         Self {
             operation,
             is_batch: is_batch(name),
@@ -69,14 +69,14 @@ impl CallArgs {
                 "all_to_all_v_single" => Shares::Unknown,
                 _ => shares(list("In split size"), list("Out split size")),
             },
-            named_position: event.arg("Rank").and_then(Raw::integer),
-            global_peer: event.arg(peer).and_then(Raw::integer),
+            named_position: event.arg("Rank").and_then(RawJson::integer),
+            global_peer: event.arg(peer).and_then(RawJson::integer),
             ..Self::default()
         }
     }
 
     /// The positions are those of the operators' schemas. They are recorded with `record_shapes`.
-    fn of_c10d(function: &str, event: &Event<'_>) -> Self {
+    fn of_c10d(function: &str, event: &TraceEvent<'_>) -> Self {
         use Operation::*;
         let operation = operation(function);
         let inputs: Vec<String> = event.arg("Concrete Inputs").and_then(json).unwrap_or_default();
@@ -108,7 +108,7 @@ fn has_shares(operation: Operation) -> bool {
 }
 
 /// A list, whether or not it was written inside a string.
-fn json<T: serde::de::DeserializeOwned>(raw: Raw<'_>) -> Option<T> {
+fn json<T: serde::de::DeserializeOwned>(raw: RawJson<'_>) -> Option<T> {
     serde_json::from_str(&raw.text()).ok()
 }
 
@@ -126,7 +126,7 @@ fn shares(sent: &str, received: &str) -> Shares {
     }
 }
 
-fn input_bytes(event: &Event<'_>, at: usize) -> Option<u64> {
+fn input_bytes(event: &TraceEvent<'_>, at: usize) -> Option<u64> {
     let types: Vec<String> = json(event.arg("Input type")?)?;
     bytes(elements(event, at)?, types.get(at)?)
 }
@@ -145,7 +145,7 @@ fn bytes(count: u64, element_type: &str) -> Option<u64> {
 }
 
 /// The size of input `at`, or of its first tensor if it is a list. `[]` is a scalar or no record.
-fn elements(event: &Event<'_>, at: usize) -> Option<u64> {
+fn elements(event: &TraceEvent<'_>, at: usize) -> Option<u64> {
     let inputs: Vec<Vec<Value>> = json(event.arg("Input Dims")?)?;
     let input = inputs.get(at)?;
     let shape = input.first()?.as_array().unwrap_or(input);

@@ -6,23 +6,23 @@ use std::fmt;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::collector::Collector;
-use super::raw::{Event, Raw};
+use super::builder::TraceBuilder;
+use super::raw::{RawJson, TraceEvent};
 
 #[derive(Deserialize)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Passes the whole of `text` to `collector`.
-pub(super) fn parse(text: &str, collector: &mut Collector) -> serde_json::Result<()> {
+/// Passes the whole of `text` to `builder`.
+pub(super) fn parse(text: &str, builder: &mut TraceBuilder) -> serde_json::Result<()> {
     let mut deserializer = serde_json::Deserializer::from_str(text);
-    deserializer.deserialize_any(Document(collector))?;
+    deserializer.deserialize_any(TraceVisitor(builder))?;
     deserializer.end()
 }
 
 /// An object with `traceEvents`, or the array of events itself.
-struct Document<'c>(&'c mut Collector);
+struct TraceVisitor<'c>(&'c mut TraceBuilder);
 
-impl<'de> Visitor<'de> for Document<'_> {
+impl<'de> Visitor<'de> for TraceVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -32,9 +32,9 @@ impl<'de> Visitor<'de> for Document<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(Key(key)) = map.next_key()? {
             match &*key {
-                "traceEvents" => map.next_value_seed(Document(self.0))?,
+                "traceEvents" => map.next_value_seed(TraceVisitor(self.0))?,
                 "baseTimeNanoseconds" => {
-                    let base = map.next_value::<Raw>()?.whole().filter(|&base| base >= 0);
+                    let base = map.next_value::<RawJson>()?.whole().filter(|&base| base >= 0);
                     let invalid = || serde::de::Error::custom("baseTimeNanoseconds is not a time");
                     self.0.base = base.ok_or_else(invalid)?;
                 }
@@ -47,17 +47,17 @@ impl<'de> Visitor<'de> for Document<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
-        let mut event = Event::default();
+        let mut event = TraceEvent::default();
         while events.next_element_seed(&mut event)?.is_some() {
             self.0.add(&event);
             event.args.clear();
-            event = Event { args: event.args, ..Event::default() };
+            event = TraceEvent { args: event.args, ..TraceEvent::default() };
         }
         Ok(())
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Document<'_> {
+impl<'de> DeserializeSeed<'de> for TraceVisitor<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -65,7 +65,7 @@ impl<'de> DeserializeSeed<'de> for Document<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Event<'de> {
+impl<'de> Visitor<'de> for &mut TraceEvent<'de> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -73,7 +73,7 @@ impl<'de> Visitor<'de> for &mut Event<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let mut unused = Raw::default();
+        let mut unused = RawJson::default();
         while let Some(Key(key)) = map.next_key()? {
             let field = match &*key {
                 "ph" => &mut self.phase,
@@ -85,7 +85,7 @@ impl<'de> Visitor<'de> for &mut Event<'de> {
                 "dur" => &mut self.dur,
                 "id" => &mut self.id,
                 "args" => {
-                    map.next_value_seed(Arguments(&mut self.args))?;
+                    map.next_value_seed(ArgumentsVisitor(&mut self.args))?;
                     continue;
                 }
                 _ => &mut unused,
@@ -96,7 +96,7 @@ impl<'de> Visitor<'de> for &mut Event<'de> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Event<'de> {
+impl<'de> DeserializeSeed<'de> for &mut TraceEvent<'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -104,9 +104,9 @@ impl<'de> DeserializeSeed<'de> for &mut Event<'de> {
     }
 }
 
-struct Arguments<'e, 'de>(&'e mut Vec<(Cow<'de, str>, Raw<'de>)>);
+struct ArgumentsVisitor<'e, 'de>(&'e mut Vec<(Cow<'de, str>, RawJson<'de>)>);
 
-impl<'de> Visitor<'de> for Arguments<'_, 'de> {
+impl<'de> Visitor<'de> for ArgumentsVisitor<'_, 'de> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -125,7 +125,7 @@ impl<'de> Visitor<'de> for Arguments<'_, 'de> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Arguments<'_, 'de> {
+impl<'de> DeserializeSeed<'de> for ArgumentsVisitor<'_, 'de> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {

@@ -1,7 +1,7 @@
 //! From a file's bytes to a [`Trace`], in one pass and with no tree of values.
 
+mod builder;
 mod call_args;
-mod collector;
 mod document;
 mod raw;
 mod repair;
@@ -9,8 +9,8 @@ mod times;
 
 use std::path::Path;
 
-use collector::{Collector, INVALID_TIME, UNKNOWN_PHASE};
-pub(super) use raw::Raw;
+use builder::{INVALID_TIME, TraceBuilder, UNKNOWN_PHASE};
+pub(super) use raw::RawJson;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 use swimlane_model::{Code, Note};
@@ -23,7 +23,7 @@ use crate::input::Text;
 pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, ReadError> {
     let Text { content: text, had_errors } = text;
     let bad_bytes = if had_errors { text.matches(char::REPLACEMENT_CHARACTER).count() } else { 0 };
-    let (Collector { mut trace, base, .. }, mended) = parse_or_repair(path, text, keep_args)?;
+    let (TraceBuilder { mut trace, base, .. }, mended) = parse_or_repair(path, text, keep_args)?;
     times::settle(&mut trace, base).ok_or_else(|| {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
         ReadError::new(path, cause, "Check that it is the file as it was written")
@@ -52,19 +52,18 @@ fn parse_or_repair(
     path: &Path,
     text: String,
     keep_args: bool,
-) -> Result<(Collector, usize), ReadError> {
+) -> Result<(TraceBuilder, usize), ReadError> {
     let parse = |text: &str| {
-        let mut collector = Collector::new(keep_args);
-        document::parse(text, &mut collector).map(|()| collector)
+        let mut builder = TraceBuilder::new(keep_args);
+        document::parse(text, &mut builder).map(|()| builder)
     };
     match parse(&text) {
-        Ok(collector) => Ok((collector, 0)),
+        Ok(builder) => Ok((builder, 0)),
         Err(error) if error.classify() == Category::Syntax => {
             let (mended, faults) = repair::repair(&text);
             drop(text);
-            let collector =
-                parse(&mended).map_err(|error| repair::explain(path, &mended, &error))?;
-            Ok((collector, faults))
+            let builder = parse(&mended).map_err(|error| repair::explain(path, &mended, &error))?;
+            Ok((builder, faults))
         }
         Err(error) => Err(repair::explain(path, &text, &error)),
     }
@@ -77,6 +76,6 @@ pub(super) fn leading_value<T: DeserializeOwned>(text: &[u8]) -> Option<T> {
 }
 
 /// The value of `host_name`, unless it is blank.
-pub(super) fn host_name(value: Raw<'_>) -> Option<String> {
+pub(super) fn host_name(value: RawJson<'_>) -> Option<String> {
     Some(value.text().into_owned()).filter(|name| !value.is_missing() && !name.is_empty())
 }

@@ -8,20 +8,20 @@ use swimlane_model::{Strings, Value};
 
 /// One event. It borrows from the file, and its list of arguments is used again for the next.
 #[derive(Default)]
-pub(super) struct Event<'a> {
-    pub(super) phase: Raw<'a>,
-    pub(super) category: Raw<'a>,
-    pub(super) name: Raw<'a>,
-    pub(super) pid: Raw<'a>,
-    pub(super) tid: Raw<'a>,
-    pub(super) ts: Raw<'a>,
-    pub(super) dur: Raw<'a>,
-    pub(super) id: Raw<'a>,
-    pub(super) args: Vec<(Cow<'a, str>, Raw<'a>)>,
+pub(super) struct TraceEvent<'a> {
+    pub(super) phase: RawJson<'a>,
+    pub(super) category: RawJson<'a>,
+    pub(super) name: RawJson<'a>,
+    pub(super) pid: RawJson<'a>,
+    pub(super) tid: RawJson<'a>,
+    pub(super) ts: RawJson<'a>,
+    pub(super) dur: RawJson<'a>,
+    pub(super) id: RawJson<'a>,
+    pub(super) args: Vec<(Cow<'a, str>, RawJson<'a>)>,
 }
 
-impl<'a> Event<'a> {
-    pub(super) fn arg(&self, name: &str) -> Option<Raw<'a>> {
+impl<'a> TraceEvent<'a> {
+    pub(super) fn arg(&self, name: &str) -> Option<RawJson<'a>> {
         let found = self.args.iter().find(|(key, _)| key == name);
         found.map(|&(_, value)| value).filter(|value| !value.is_missing())
     }
@@ -29,15 +29,15 @@ impl<'a> Event<'a> {
 
 /// The text of one valid JSON value, or nothing for a field that is absent.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::kineto) struct Raw<'a>(&'a str);
+pub(in crate::kineto) struct RawJson<'a>(&'a str);
 
-impl<'de> Deserialize<'de> for Raw<'de> {
+impl<'de> Deserialize<'de> for RawJson<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
     }
 }
 
-impl<'a> Raw<'a> {
+impl<'a> RawJson<'a> {
     pub(in crate::kineto) fn is_missing(self) -> bool {
         matches!(self.0, "" | "null")
     }
@@ -130,13 +130,13 @@ mod tests {
             ("null", None),
             ("", None),
         ] {
-            assert_eq!(Raw(json).nanoseconds(), expected, "{json}");
+            assert_eq!(RawJson(json).nanoseconds(), expected, "{json}");
         }
     }
 
     #[test]
     fn a_64_bit_id_is_not_read_as_a_float() {
-        let value = Raw("18446744073709551615").value(&mut Strings::default());
+        let value = RawJson("18446744073709551615").value(&mut Strings::default());
         assert_eq!(value, Some(Value::Uint(u64::MAX)));
     }
 }

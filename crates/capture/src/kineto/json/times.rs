@@ -2,7 +2,7 @@
 
 use swimlane_clock::{Span, Ticks};
 
-use super::collector::INVALID_TIME;
+use super::builder::INVALID_TIME;
 use crate::kineto::trace::Trace;
 
 /// Start and length were each cut to a microsecond.

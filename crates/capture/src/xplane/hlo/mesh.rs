@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::replica_groups::{Groups, MAX_DIMENSIONS, product};
+use super::replica_groups::{MAX_DIMENSIONS, ReplicaGroups, product};
 
 /// An axis of the mesh, or a part of one.
 pub(super) struct AxisRef {
@@ -18,7 +18,11 @@ pub(super) struct AxisRef {
 
 /// The groups along the `named` axes of a mesh with axes of `sizes`. `layout` is one group of the
 /// mesh's ids in their order, unless they just count up.
-pub(super) fn groups(sizes: &[u64], layout: Option<Groups>, named: &[AxisRef]) -> Option<Groups> {
+pub(super) fn groups(
+    sizes: &[u64],
+    layout: Option<ReplicaGroups>,
+    named: &[AxisRef],
+) -> Option<ReplicaGroups> {
     if sizes.is_empty() || named.is_empty() || sizes.len().max(named.len()) > MAX_DIMENSIONS {
         return None;
     }
@@ -43,11 +47,13 @@ pub(super) fn groups(sizes: &[u64], layout: Option<Groups>, named: &[AxisRef]) -
     let size = product(named.iter().map(|(from, to)| to.1.checked_div(from.1).unwrap_or(0)))?;
     let ids = product(sizes.iter().copied())?;
     // Parts that do not divide their axis leave dimensions that do not multiply to `ids`.
-    let by_position = Groups::iota(ids.checked_div(size)?, size, dimensions, &order);
+    let by_position = ReplicaGroups::iota(ids.checked_div(size)?, size, dimensions, &order);
     match layout {
         _ if by_position.ids() != Some(ids) => None,
         None => Some(by_position),
-        Some(layout) => (layout.ids() == Some(ids))
-            .then(|| Groups::Mesh { layout: Box::new(layout), by_position: Box::new(by_position) }),
+        Some(layout) => (layout.ids() == Some(ids)).then(|| ReplicaGroups::Mesh {
+            layout: Box::new(layout),
+            by_position: Box::new(by_position),
+        }),
     }
 }

@@ -11,6 +11,6 @@ mod role;
 mod text;
 
 pub(super) use programs::Programs;
-pub(super) use replica_groups::{GroupPosition, Groups};
-pub(super) use role::{Collective, Role, is_named_as_collective};
+pub(super) use replica_groups::{GroupPosition, ReplicaGroups};
+pub(super) use role::{Collective, InstructionRole, is_named_as_collective};
 pub(super) use text::instruction_name;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::bytes::Bytes;
 
 use super::proto::{self, Program};
-use super::role::Role;
+use super::role::InstructionRole;
 use super::text;
 use crate::xplane::devices::LogicalDevice;
 use crate::xplane::wire::{self, Space, StatValue, find_stat};
@@ -49,9 +49,15 @@ impl Programs {
 
     /// The role of the op called `op`, from its instruction if `title` is that, or else from its
     /// program. `None` if the file holds neither.
-    pub(crate) fn role(&mut self, program: Option<u64>, op: &str, title: &str) -> Option<Role> {
-        text::role(title)
-            .or_else(|| Some(self.decoded(program?)?.roles.get(op).cloned().unwrap_or(Role::Plain)))
+    pub(crate) fn role(
+        &mut self,
+        program: Option<u64>,
+        op: &str,
+        title: &str,
+    ) -> Option<InstructionRole> {
+        text::role(title).or_else(|| {
+            Some(self.decoded(program?)?.roles.get(op).cloned().unwrap_or(InstructionRole::Plain))
+        })
     }
 
     /// The part that the device with `global_id` plays in `program`, by its device assignment.

@@ -7,8 +7,8 @@ use prost::bytes::Bytes;
 use swimlane_model::Operation;
 
 use super::mesh::{self, AxisRef};
-use super::replica_groups::Groups;
-use super::role::{Collective, Role};
+use super::replica_groups::ReplicaGroups;
+use super::role::{Collective, InstructionRole};
 use crate::xplane::devices::LogicalDevice;
 
 #[derive(Clone, PartialEq, Message)]
@@ -167,7 +167,7 @@ pub(crate) struct SourceTarget {
 /// What is kept of a program.
 pub(super) struct Program {
     /// The roles of its instructions by name, apart from the plain ones.
-    pub(super) roles: BTreeMap<String, Role>,
+    pub(super) roles: BTreeMap<String, InstructionRole>,
     /// The devices that run it, by their global ids.
     pub(super) assignment: BTreeMap<u64, LogicalDevice>,
 }
@@ -181,7 +181,7 @@ pub(super) fn decode(encoded: Bytes) -> Option<Program> {
     Some(Program { roles: roles(computations), assignment: devices.collect() })
 }
 
-fn roles(computations: Vec<Computation>) -> BTreeMap<String, Role> {
+fn roles(computations: Vec<Computation>) -> BTreeMap<String, InstructionRole> {
     let mut roles = BTreeMap::new();
     // A computation comes before its callers.
     let mut roots = BTreeMap::new();
@@ -192,17 +192,21 @@ fn roles(computations: Vec<Computation>) -> BTreeMap<String, Role> {
             let operand = || Some((*names.get(op.operand_ids.first()?)?).clone());
             let callee = op.called_computation_ids.first().and_then(|id| roots.get(id));
             let role = match callee {
-                Some(wrapped) if op.opcode == "async-start" => Role::Start(Clone::clone(wrapped)),
+                Some(wrapped) if op.opcode == "async-start" => {
+                    InstructionRole::Start(Clone::clone(wrapped))
+                }
                 // A GPU can compile a collective into a kernel of its own.
-                Some(wrapped) if op.opcode == "fusion" => Role::Whole(Clone::clone(wrapped)),
-                _ => Role::of(&op.opcode, |operation| op.collective(operation), operand),
+                Some(wrapped) if op.opcode == "fusion" => {
+                    InstructionRole::Whole(Clone::clone(wrapped))
+                }
+                _ => InstructionRole::of(&op.opcode, |operation| op.collective(operation), operand),
             };
-            if let Role::Whole(collective) = &role
+            if let InstructionRole::Whole(collective) = &role
                 && op.id == computation.root_id
             {
                 roots.insert(computation.id, collective.clone());
             }
-            if role != Role::Plain {
+            if role != InstructionRole::Plain {
                 roles.insert(op.name.clone(), role);
             }
         }
@@ -214,7 +218,7 @@ impl Instruction {
     fn collective(&self, operation: Operation) -> Collective {
         let pairs = self.source_target_pairs.iter().map(|pair| vec![pair.source, pair.target]);
         let groups =
-            if operation == Operation::Send { Groups::listed(pairs) } else { self.groups() };
+            if operation == Operation::Send { ReplicaGroups::listed(pairs) } else { self.groups() };
         Collective {
             operation,
             groups,
@@ -224,31 +228,32 @@ impl Instruction {
         }
     }
 
-    fn groups(&self) -> Groups {
+    fn groups(&self) -> ReplicaGroups {
         if let Some(mesh_axes) = &self.mesh_axes {
-            return mesh_axes.groups().unwrap_or(Groups::Unknown);
+            return mesh_axes.groups().unwrap_or(ReplicaGroups::Unknown);
         }
         let list = self.collective_device_list.as_ref();
         let iota = self.iota_collective_device_list.as_ref().or_else(|| list?.iota.as_ref());
-        let listed = |groups: &[ReplicaGroup]| Groups::listed(groups.iter().map(|g| g.ids.clone()));
+        let listed =
+            |groups: &[ReplicaGroup]| ReplicaGroups::listed(groups.iter().map(|g| g.ids.clone()));
         match (iota, list) {
             (Some(iota), _) => {
-                Groups::iota(iota.count, iota.size, iota.dimensions.clone(), &iota.order)
+                ReplicaGroups::iota(iota.count, iota.size, iota.dimensions.clone(), &iota.order)
             }
             _ if !self.replica_groups.is_empty() => listed(&self.replica_groups),
             (None, Some(list)) => listed(&list.replica_groups),
             // An empty list means everyone only where the groups cannot be in another field.
-            (None, None) => Groups::Unknown,
+            (None, None) => ReplicaGroups::Unknown,
         }
     }
 }
 
 impl MeshAxes {
-    fn groups(&self) -> Option<Groups> {
+    fn groups(&self) -> Option<ReplicaGroups> {
         let Mesh { axes, device_ids, iota_transform } = &self.mesh;
         let layout = match iota_transform {
-            _ if !device_ids.is_empty() => Some(Groups::listed([device_ids.clone()])),
-            Some(iota) => Some(Groups::transposed(iota.dimensions.clone(), &iota.order)),
+            _ if !device_ids.is_empty() => Some(ReplicaGroups::listed([device_ids.clone()])),
+            Some(iota) => Some(ReplicaGroups::transposed(iota.dimensions.clone(), &iota.order)),
             None => None,
         };
         let named = self.axes.iter().map(|it| AxisRef {

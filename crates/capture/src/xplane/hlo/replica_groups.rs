@@ -7,7 +7,7 @@ pub(super) const MAX_DIMENSIONS: usize = 32;
 
 /// The replica groups of a collective. Its members are logical ids, not device numbers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Groups {
+pub(crate) enum ReplicaGroups {
     /// One group of all that run the program.
     All,
     /// (id, position), sorted. In a permute each pair is a group, so an id can have two positions.
@@ -17,7 +17,7 @@ pub(crate) enum Groups {
     Iota { size: u64, dimensions: Vec<u64>, order: Vec<usize> },
     /// Groups along the axes of a mesh. `layout` is one group, which gives each id its position in
     /// the mesh, and `by_position` groups those positions.
-    Mesh { layout: Box<Groups>, by_position: Box<Groups> },
+    Mesh { layout: Box<ReplicaGroups>, by_position: Box<ReplicaGroups> },
     /// In a form that this version cannot read.
     Unknown,
 }
@@ -30,7 +30,7 @@ pub(crate) struct GroupPosition {
     pub(crate) position: u64,
 }
 
-impl Groups {
+impl ReplicaGroups {
     pub(super) fn listed(groups: impl IntoIterator<Item = Vec<u64>>) -> Self {
         let mut positions = Vec::new();
         for (ids, group) in groups.into_iter().zip(0..) {
@@ -122,8 +122,8 @@ pub(super) fn product(lengths: impl IntoIterator<Item = u64>) -> Option<u64> {
 mod tests {
     use super::*;
 
-    fn same_positions(iota: &Groups, listed: &[&[u64]]) {
-        let listed = Groups::listed(listed.iter().map(|group| group.to_vec()));
+    fn same_positions(iota: &ReplicaGroups, listed: &[&[u64]]) {
+        let listed = ReplicaGroups::listed(listed.iter().map(|group| group.to_vec()));
         assert_eq!(iota.ids(), listed.ids());
         for id in 0..20 {
             assert_eq!(iota.positions(id), listed.positions(id), "id {id}");
@@ -132,14 +132,14 @@ mod tests {
 
     #[test]
     fn the_iota_form_equals_its_expansion() {
-        same_positions(&Groups::iota(2, 3, vec![6], &[]), &[&[0, 1, 2], &[3, 4, 5]]);
+        same_positions(&ReplicaGroups::iota(2, 3, vec![6], &[]), &[&[0, 1, 2], &[3, 4, 5]]);
         same_positions(
-            &Groups::iota(4, 2, vec![2, 4], &[1, 0]),
+            &ReplicaGroups::iota(4, 2, vec![2, 4], &[1, 0]),
             &[&[0, 4], &[1, 5], &[2, 6], &[3, 7]],
         );
         // This order is not its own inverse.
         same_positions(
-            &Groups::iota(3, 4, vec![2, 3, 2], &[1, 2, 0]),
+            &ReplicaGroups::iota(3, 4, vec![2, 3, 2], &[1, 2, 0]),
             &[&[0, 6, 1, 7], &[2, 8, 3, 9], &[4, 10, 5, 11]],
         );
     }
@@ -147,13 +147,13 @@ mod tests {
     #[test]
     fn an_iota_form_that_does_not_add_up_is_unknown() {
         for groups in [
-            Groups::iota(2, 2, vec![8], &[]),
-            Groups::iota(0, 0, vec![0], &[]),
-            Groups::iota(2, 2, vec![2, 2], &[0, 0]),
-            Groups::iota(2, 2, vec![2, 2], &[0, 1, 2]),
-            Groups::iota(u64::MAX, 2, vec![u64::MAX, 2], &[]),
+            ReplicaGroups::iota(2, 2, vec![8], &[]),
+            ReplicaGroups::iota(0, 0, vec![0], &[]),
+            ReplicaGroups::iota(2, 2, vec![2, 2], &[0, 0]),
+            ReplicaGroups::iota(2, 2, vec![2, 2], &[0, 1, 2]),
+            ReplicaGroups::iota(u64::MAX, 2, vec![u64::MAX, 2], &[]),
         ] {
-            assert_eq!(groups, Groups::Unknown);
+            assert_eq!(groups, ReplicaGroups::Unknown);
         }
     }
 }

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use swimlane_model::Operation;
 
-use super::replica_groups::Groups;
+use super::replica_groups::ReplicaGroups;
 
 /// The part that an instruction plays.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum InstructionRole {
     /// Work of its own, with no guarantee about other devices.
     Plain,
     /// A loop, branch or call, whose time is that of the ops inside it.
@@ -25,7 +25,7 @@ pub(crate) enum Role {
 pub(crate) struct Collective {
     /// [`Operation::Send`] stands for a permute.
     pub(crate) operation: Operation,
-    pub(crate) groups: Groups,
+    pub(crate) groups: ReplicaGroups,
     /// Without a channel id, the groups list replicas and never partitions.
     pub(crate) has_channel: bool,
     pub(crate) is_empty: bool,
@@ -33,7 +33,7 @@ pub(crate) struct Collective {
     pub(crate) has_dynamic_root: bool,
 }
 
-impl Role {
+impl InstructionRole {
     /// The role of `opcode`. `describe` fills in a collective, and `operand` names the first operand.
     pub(super) fn of(
         opcode: &str,

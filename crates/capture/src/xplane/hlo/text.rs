@@ -4,15 +4,15 @@
 use swimlane_model::Operation;
 
 use super::mesh::{self, AxisRef};
-use super::replica_groups::{Groups, MAX_DIMENSIONS};
-use super::role::{Collective, Role};
+use super::replica_groups::{MAX_DIMENSIONS, ReplicaGroups};
+use super::role::{Collective, InstructionRole};
 
 pub(crate) fn instruction_name(instruction: &str) -> Option<&str> {
     Some(instruction.strip_prefix('%')?.split_once(" = ")?.0)
 }
 
 /// `None` if this is not a whole instruction, or it only wraps another.
-pub(super) fn role(instruction: &str) -> Option<Role> {
+pub(super) fn role(instruction: &str) -> Option<InstructionRole> {
     let (_, rest) = instruction.strip_prefix('%')?.split_once(" = ")?;
     let (shape, rest) = split_outside_brackets(rest, ' ');
     let (opcode, _) = rest.split_once('(').filter(|(opcode, _)| *opcode != "async-start")?;
@@ -22,7 +22,9 @@ pub(super) fn role(instruction: &str) -> Option<Role> {
             if operation == Operation::Send { "source_target_pairs" } else { "replica_groups" };
         Collective {
             operation,
-            groups: from_attribute(attributes, key).and_then(groups).unwrap_or(Groups::Unknown),
+            groups: from_attribute(attributes, key)
+                .and_then(groups)
+                .unwrap_or(ReplicaGroups::Unknown),
             has_channel: from_attribute(attributes, "channel_id").is_some(),
             is_empty: has_empty_array(shape),
             has_dynamic_root: from_attribute(attributes, "has_dynamic_root")
@@ -30,7 +32,7 @@ pub(super) fn role(instruction: &str) -> Option<Role> {
         }
     };
     let operand = || Some(call.split_once('%')?.1.split([',', ')']).next()?.to_owned());
-    Some(Role::of(opcode, describe, operand))
+    Some(InstructionRole::of(opcode, describe, operand))
 }
 
 /// Splits at the first `separator` that is in no brackets, or else at the end.
@@ -59,27 +61,27 @@ fn from_attribute<'a>(mut attributes: &'a str, key: &str) -> Option<&'a str> {
 }
 
 /// The groups at the start of `text`.
-fn groups(text: &str) -> Option<Groups> {
+fn groups(text: &str) -> Option<ReplicaGroups> {
     if let Some(mesh) = text.strip_prefix("mesh[") {
         return mesh_groups(mesh);
     }
     let (value, _) = split_outside_brackets(text, ',');
     if value == "{}" {
-        return Some(Groups::All);
+        return Some(ReplicaGroups::All);
     }
     if let Some(lists) = value.strip_prefix("{{") {
         let lists = lists.strip_suffix("}}")?.split('{');
         let lists = lists.map(|list| numbers(list.trim_end_matches(['}', ',', ' '])));
-        return lists.collect::<Option<Vec<_>>>().map(Groups::listed);
+        return lists.collect::<Option<Vec<_>>>().map(ReplicaGroups::listed);
     }
     let (outer, rest) = value.strip_prefix('[')?.split_once("]<=")?;
     let [count, size] = numbers(outer)?.try_into().ok()?;
     let (dimensions, order) = transposition(rest)?;
-    Some(Groups::iota(count, size, dimensions, &order))
+    Some(ReplicaGroups::iota(count, size, dimensions, &order))
 }
 
 /// The groups of `'x'=4,'y'=2], device_ids=(...) {'x':(1)2,'y'}`, in which the ids are optional.
-fn mesh_groups(text: &str) -> Option<Groups> {
+fn mesh_groups(text: &str) -> Option<ReplicaGroups> {
     let (axes, rest) = text.split_once(']')?;
     let (ids, named) = rest.split_once('}')?.0.split_once('{')?;
     let axes = axes.splitn(MAX_DIMENSIONS + 1, ',').map(|axis| {
@@ -92,8 +94,8 @@ fn mesh_groups(text: &str) -> Option<Groups> {
         ids => {
             let ids = ids.strip_prefix(", device_ids=(")?.strip_suffix(')')?;
             let iota = transposition(ids)
-                .map(|(dimensions, order)| Groups::transposed(dimensions, &order));
-            Some(iota.or_else(|| Some(Groups::listed([numbers(ids)?])))?)
+                .map(|(dimensions, order)| ReplicaGroups::transposed(dimensions, &order));
+            Some(iota.or_else(|| Some(ReplicaGroups::listed([numbers(ids)?])))?)
         }
     };
     let axis_ref = |text: &str| {
@@ -135,7 +137,9 @@ mod tests {
 
     fn collective(instruction: &str) -> Collective {
         match role(instruction) {
-            Some(Role::Whole(collective) | Role::Start(collective)) => (*collective).clone(),
+            Some(InstructionRole::Whole(collective) | InstructionRole::Start(collective)) => {
+                (*collective).clone()
+            }
             other => panic!("{other:?}"),
         }
     }
@@ -146,33 +150,39 @@ mod tests {
             "%psum.7 = f32[5,1024]{1,0:T(8,128)} all-reduce(f32[5,1024]{1,0:T(8,128)} %x), \
              channel_id=1, replica_groups=[4,2]<=[2,4]T(1,0), use_global_device_ids=true",
         );
-        let groups = Groups::iota(4, 2, vec![2, 4], &[1, 0]);
+        let groups = ReplicaGroups::iota(4, 2, vec![2, 4], &[1, 0]);
         let operation = Operation::AllReduce;
         let (has_channel, is_empty, has_dynamic_root) = (true, false, false);
         assert_eq!(
             found,
             Collective { operation, groups, has_channel, is_empty, has_dynamic_root }
         );
-        assert_eq!(role("%all-reduce.1 = f32[] fusion(f32[] %all-reduce)"), Some(Role::Plain));
-        assert_eq!(role("%x = f32[4] ragged-all-to-all(f32[4] %y)"), Some(Role::Plain));
-        assert_eq!(role("%w = (s32[], f32[4]) while((s32[], f32[4]) %t)"), Some(Role::Control));
+        assert_eq!(
+            role("%all-reduce.1 = f32[] fusion(f32[] %all-reduce)"),
+            Some(InstructionRole::Plain)
+        );
+        assert_eq!(role("%x = f32[4] ragged-all-to-all(f32[4] %y)"), Some(InstructionRole::Plain));
+        assert_eq!(
+            role("%w = (s32[], f32[4]) while((s32[], f32[4]) %t)"),
+            Some(InstructionRole::Control)
+        );
         assert_eq!(role("fusion.3"), None);
     }
 
     #[test]
     fn a_done_names_its_start() {
         let done = "%d = f32[8]{0} all-gather-done((f32[4]{0}, f32[8]{0}) %all-gather-start.2)";
-        assert_eq!(role(done), Some(Role::Done("all-gather-start.2".to_owned())));
+        assert_eq!(role(done), Some(InstructionRole::Done("all-gather-start.2".to_owned())));
     }
 
     #[test]
     fn groups_that_cannot_be_read_are_never_taken_for_everyone() {
         let groups =
             |attributes| collective(&format!("%a = f32[4] all-reduce(%x){attributes}")).groups;
-        assert_eq!(groups(", replica_groups={}"), Groups::All);
+        assert_eq!(groups(", replica_groups={}"), ReplicaGroups::All);
         assert_eq!(
             groups(", replica_groups={{0,2}, {1,3}}"),
-            Groups::listed([vec![0, 2], vec![1, 3]])
+            ReplicaGroups::listed([vec![0, 2], vec![1, 3]])
         );
         for attributes in [
             "",
@@ -185,7 +195,7 @@ mod tests {
             ", replica_groups=mesh[x=2,y=2], device_ids=(0,1,1,2) {x}",
             ", replica_groups=mesh[x=2,y=2], reversed {x}",
         ] {
-            assert_eq!(groups(attributes), Groups::Unknown, "{attributes}");
+            assert_eq!(groups(attributes), ReplicaGroups::Unknown, "{attributes}");
         }
     }
 
@@ -204,7 +214,8 @@ mod tests {
             ("mesh['x'=2,'y'=2], device_ids=(3,0,1,2) {'x'}", "{{3,1},{0,2}}"),
             ("mesh['x'=2,'y'=3], device_ids=([3,2]T(1,0)) {'y'}", "{{0,2,4},{1,3,5}}"),
         ] {
-            let positions = |groups: Groups| Vec::from_iter((0..10).map(|id| groups.positions(id)));
+            let positions =
+                |groups: ReplicaGroups| Vec::from_iter((0..10).map(|id| groups.positions(id)));
             assert_eq!(positions(groups(mesh)), positions(groups(listed)), "{mesh}");
         }
     }

@@ -12,7 +12,7 @@ use super::launches;
 use super::shared::{NO_PEER, UNFINISHED, call, group};
 use crate::kineto::call_args::CallArgs;
 use crate::kineto::convert::analysed::Analysed;
-use crate::kineto::trace::{Layer, RecordId, Row, Thread};
+use crate::kineto::trace::{Layer, RecordId, Thread, ThreadLayer};
 
 /// A `c10d::` operator or a `gloo:` annotation.
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
 fn events<'t>(of: &Analysed<'t>, prefix: &str) -> Vec<Event<'t>> {
     let trace = of.trace;
     let event = |(&record, args): (&RecordId, &'t CallArgs)| {
-        let (Row { thread, layer }, span) = (trace.row(record), trace.records[record].span);
+        let (ThreadLayer { thread, layer }, span) = (trace.row(record), trace.records[record].span);
         let wanted = layer != Layer::DeviceAnnotations && trace.name(record).starts_with(prefix);
         Some(Event { record, thread, span, operation: args.operation.filter(|_| wanted)?, args })
     };

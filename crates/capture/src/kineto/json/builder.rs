@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::ArgsId;
 
-use super::raw::{Event, Raw};
+use super::raw::{RawJson, TraceEvent};
 use crate::kineto::call_args::CallArgs;
 use crate::kineto::trace::{
-    Class, FlowEnd, Ident, Layer, Record, Row, RowId, Series, StreamWait, Thread, Trace,
+    Class, CounterKey, FlowEnd, Layer, RawId, Record, StreamWait, Thread, ThreadLayer,
+    ThreadLayerId, Trace,
 };
 
 /// The event's time is missing, negative or out of range.
@@ -30,22 +31,22 @@ const ASCEND_CONTROL: [&str; 10] = [
 
 /// A [`Trace`] in the making. Its times lack the base, which may come after the events.
 #[derive(Default)]
-pub(super) struct Collector {
+pub(super) struct TraceBuilder {
     pub(super) trace: Trace,
     pub(super) base: i64,
     keep_args: bool,
-    rows: FxHashMap<Row, RowId>,
+    rows: FxHashMap<ThreadLayer, ThreadLayerId>,
 }
 
 /// Why an event is not drawn.
 type LeftOut = &'static str;
 
-impl Collector {
+impl TraceBuilder {
     pub(super) fn new(keep_args: bool) -> Self {
         Self { keep_args, ..Self::default() }
     }
 
-    pub(super) fn add(&mut self, event: &Event<'_>) {
+    pub(super) fn add(&mut self, event: &TraceEvent<'_>) {
         self.trace.counts.read += 1;
         let filed = match event.phase.bare() {
             "X" => self.record(event, event.dur.nanoseconds()),
@@ -66,7 +67,7 @@ impl Collector {
         }
     }
 
-    fn record(&mut self, event: &Event<'_>, length: Option<i64>) -> Result<(), LeftOut> {
+    fn record(&mut self, event: &TraceEvent<'_>, length: Option<i64>) -> Result<(), LeftOut> {
         let (category, name) = (event.category.text(), event.name.text());
         if category == "Trace" || (category.is_empty() && is_window_marker(&name)) {
             return Err("profiler_marker");
@@ -76,7 +77,7 @@ impl Collector {
             self.trace.lost_work.leave_out(INVALID_TIME, (class == Class::DeviceWork).into());
             return Err(INVALID_TIME);
         };
-        let row = Row { thread: self.thread(event), layer };
+        let row = ThreadLayer { thread: self.thread(event), layer };
         self.trace.has_gloo_transfers |= layer == Layer::Transfers;
         let correlated = matches!(class, Class::Runtime | Class::DeviceWork);
         let record = Record {
@@ -98,7 +99,7 @@ impl Collector {
         Ok(())
     }
 
-    fn args(&mut self, event: &Event<'_>) -> ArgsId {
+    fn args(&mut self, event: &TraceEvent<'_>) -> ArgsId {
         let Trace { strings, args, .. } = &mut self.trace;
         let kept = if self.keep_args { event.args.as_slice() } else { &[] };
         args.add(
@@ -106,7 +107,7 @@ impl Collector {
         )
     }
 
-    fn flow_end(&mut self, event: &Event<'_>, is_finish: bool) -> Result<(), LeftOut> {
+    fn flow_end(&mut self, event: &TraceEvent<'_>, is_finish: bool) -> Result<(), LeftOut> {
         let end = FlowEnd {
             at: start(event).ok_or(INVALID_TIME)?,
             category: self.trace.strings.intern(event.category.bare()),
@@ -118,7 +119,7 @@ impl Collector {
         Ok(())
     }
 
-    fn sample(&mut self, event: &Event<'_>) -> Result<(), LeftOut> {
+    fn sample(&mut self, event: &TraceEvent<'_>) -> Result<(), LeftOut> {
         // On Ascend this argument says which of many units was sampled.
         const UNIT: &str = "acc_id";
         let at = start(event).ok_or(INVALID_TIME)?;
@@ -131,14 +132,18 @@ impl Collector {
                 Some(unit) => self.trace.strings.intern(&format!("{key} {}", unit.text())),
                 None => self.trace.strings.intern(key),
             };
-            self.trace.counters.entry(Series { pid, name, series }).or_default().push((at, value));
+            self.trace
+                .counters
+                .entry(CounterKey { pid, name, series })
+                .or_default()
+                .push((at, value));
             filed = Ok(());
         }
         self.trace.counts.drawn += u64::from(filed.is_ok());
         filed
     }
 
-    fn metadata(&mut self, event: &Event<'_>) {
+    fn metadata(&mut self, event: &TraceEvent<'_>) {
         let thread = self.thread(event);
         let Some(text) = event.arg("name").or(event.arg("labels")) else { return };
         let (text, names) = (text.text().trim().to_owned(), &mut self.trace.names);
@@ -150,17 +155,17 @@ impl Collector {
         };
     }
 
-    fn thread(&mut self, event: &Event<'_>) -> Thread {
+    fn thread(&mut self, event: &TraceEvent<'_>) -> Thread {
         Thread { pid: self.ident(event.pid), tid: self.ident(event.tid) }
     }
 
-    fn ident(&mut self, raw: Raw<'_>) -> Ident {
-        let text = || Ident::Text(self.trace.strings.intern(&raw.text()));
-        raw.integer().map_or_else(text, Ident::Number)
+    fn ident(&mut self, raw: RawJson<'_>) -> RawId {
+        let text = || RawId::Text(self.trace.strings.intern(&raw.text()));
+        raw.integer().map_or_else(text, RawId::Number)
     }
 }
 
-fn stream_wait(stream: Thread, event: &Event<'_>) -> Option<StreamWait> {
+fn stream_wait(stream: Thread, event: &TraceEvent<'_>) -> Option<StreamWait> {
     Some(StreamWait {
         stream,
         awaited_stream: event.arg("wait_on_stream")?.integer()?,
@@ -170,7 +175,7 @@ fn stream_wait(stream: Thread, event: &Event<'_>) -> Option<StreamWait> {
 }
 
 /// The capitalised categories are those of 2021 and 2022.
-fn classify(category: &str, name: &str, event: &Event<'_>) -> (Class, Layer) {
+fn classify(category: &str, name: &str, event: &TraceEvent<'_>) -> (Class, Layer) {
     match category {
         "cpu_op" | "Operator" | "user_annotation" if matches!(name, "gloo:send" | "gloo:recv") => {
             (Class::Other, Layer::Transfers)
@@ -193,7 +198,7 @@ fn classify(category: &str, name: &str, event: &Event<'_>) -> (Class, Layer) {
         "kernel" | "gpu_memcpy" | "gpu_memset" | "mtia_ccp_events" | "Kernel" | "Memcpy"
         | "Memset" => (Class::DeviceWork, Layer::Device),
         "gpu_user_annotation" | "cuda_sync" => (Class::Other, Layer::DeviceAnnotations),
-        _ => match event.arg("Task Type").map(Raw::bare) {
+        _ => match event.arg("Task Type").map(RawJson::bare) {
             Some(kind) if is_ascend_work(kind) => (Class::DeviceWork, Layer::Unknown),
             _ => (Class::Other, Layer::Unknown),
         },
@@ -213,11 +218,11 @@ fn names_device(label: &str) -> bool {
     ["GPU", "NPU", "XPU", "MTIA"].iter().any(|kind| label.starts_with(kind))
 }
 
-fn start(event: &Event<'_>) -> Option<Ticks> {
+fn start(event: &TraceEvent<'_>) -> Option<Ticks> {
     Ticks::checked(event.ts.nanoseconds()?.try_into().ok()?)
 }
 
-fn span(event: &Event<'_>, length: Option<i64>) -> Option<Span> {
+fn span(event: &TraceEvent<'_>, length: Option<i64>) -> Option<Span> {
     let start = start(event)?;
     let end = start.plus(length.filter(|&length| length >= 0)?);
     (end <= Ticks::MAX).then(|| Span::new(start, end))
