@@ -175,3 +175,14 @@ fn assert_threads_nest(trace: &Value) {
         open.push(slice);
     }
 }
+
+#[test]
+fn a_stall_at_the_end_of_the_warm_up_delays_the_first_recorded_step() {
+    let job =
+        with(TrainingJob { warm_up: true, ..quiet() }, &[2], Slowdown::Logging { ns: 10 * MS });
+    let (truth, traces) = write(&job);
+    assert_eq!(truth.faults[0].saving_ns, 4 * 10 * MS);
+    let start =
+        |trace| of(trace, "user_annotation").map(|it| *span(trace, it).start()).min().unwrap();
+    assert_eq!(start(&traces[2]) - start(&traces[0]), 10 * MS);
+}

@@ -49,7 +49,7 @@ pub enum Slowdown {
     Collection { ns: i64 },
     /// Writing the metrics stalls, at the end of a step.
     Logging { ns: i64 },
-    /// The rank begins its first step late.
+    /// The rank begins its first recorded step late.
     LateStart { ns: i64 },
 }
 
@@ -59,17 +59,17 @@ impl Fault {
         Self { ranks: ranks.to_vec(), slowdown, steps: Vec::new(), in_turn: false }
     }
 
-    pub(super) fn strikes(&self, rank: usize, step: usize) -> bool {
-        let chosen = if self.in_turn {
-            self.ranks[step % self.ranks.len()] == rank
-        } else {
-            self.ranks.contains(&rank)
+    /// Only a steady fault strikes in the warm-up, which is no `step`.
+    pub(super) fn strikes(&self, rank: usize, step: Option<usize>) -> bool {
+        let chosen = match self.in_turn {
+            true => step.is_some_and(|step| self.ranks[step % self.ranks.len()] == rank),
+            false => self.ranks.contains(&rank),
         };
-        chosen && (self.steps.is_empty() || self.steps.contains(&step))
+        chosen && (self.steps.is_empty() || step.is_some_and(|step| self.steps.contains(&step)))
     }
 
     pub(super) fn struck_ranks(&self, steps: usize) -> Vec<usize> {
-        let struck = |&rank: &usize| (0..steps).any(|step| self.strikes(rank, step));
+        let struck = |&rank: &usize| (0..steps).any(|step| self.strikes(rank, Some(step)));
         self.ranks.iter().copied().filter(struck).collect::<BTreeSet<_>>().into_iter().collect()
     }
 

@@ -33,8 +33,11 @@ pub struct TrainingJob {
     pub tensor_ranks: usize,
     /// Layers in a stage.
     pub layers: usize,
-    /// Steps, all of which are recorded.
+    /// Steps that are recorded.
     pub steps: usize,
+    /// One more step runs before the recording, as under the profiler's schedule. So the ranks begin
+    /// as far apart as a step leaves them. It needs `reads_loss`, so that no work is left queued.
+    pub warm_up: bool,
     /// The host reads the loss after each step, and so cannot run more than a step ahead.
     pub reads_loss: bool,
 
@@ -78,6 +81,7 @@ impl Default for TrainingJob {
             tensor_ranks: 1,
             layers: 3,
             steps: 4,
+            warm_up: false,
             reads_loss: true,
             kernel_ns: 1_000_000,
             operator_ns: 25_000,
@@ -154,6 +158,7 @@ impl TrainingJob {
         within("microbatches", self.microbatches, 1..=64)?;
         within("layers", self.layers, 1..=64)?;
         within("steps", self.steps, 1..=100)?;
+        require(self.reads_loss || !self.warm_up, "warm_up needs reads_loss")?;
         within("kernel_ns", self.kernel_ns, 1_000..=1_000_000_000)?;
         within("operator_ns", self.operator_ns, 1_000..=1_000_000)?;
         within("transfer_ns", self.transfer_ns, 1_000..=1_000_000_000)?;

@@ -60,7 +60,8 @@ pub(super) enum Work {
 pub(super) struct Process<'a> {
     pub(super) job: &'a TrainingJob,
     pub(super) rank: usize,
-    pub(super) step: usize,
+    /// The recorded step that it is in, or none while it warms up.
+    step: Option<usize>,
     faults: &'a [Fault],
     cluster: &'a mut Cluster,
     /// The thread that is running, and how far it has come.
@@ -88,7 +89,7 @@ impl<'a> Process<'a> {
         Self {
             job,
             rank,
-            step: 0,
+            step: None,
             faults,
             thread: Place::MainThread,
             now: cluster.timing.after(start, late),
@@ -98,6 +99,13 @@ impl<'a> Process<'a> {
             operator: 0,
             frame: None,
             draws: 0,
+        }
+    }
+
+    /// Begins a recorded step. What came before the first is forgotten.
+    pub(super) fn begin_step(&mut self, step: usize) {
+        if self.step.replace(step).is_none() {
+            self.events.clear();
         }
     }
 

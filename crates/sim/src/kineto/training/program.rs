@@ -34,9 +34,14 @@ pub(super) fn run(mut process: Process) -> Recording {
         calls: Calls::default(),
         unfinished: Vec::new(),
     };
-    process.stall(planted_ns!(process, LateStart));
+    if job.warm_up {
+        program.step(&mut process);
+    }
     for step in 0..job.steps {
-        process.step = step;
+        process.begin_step(step);
+        if step == 0 {
+            process.stall(planted_ns!(process, LateStart));
+        }
         process.annotation(&format!("ProfilerStep#{step}"), |process| {
             process.frame("train.py(120): step", |process| program.step(process));
         });

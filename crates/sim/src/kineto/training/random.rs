@@ -37,6 +37,7 @@ impl TrainingJob {
         let hosts = if ranks.is_multiple_of(2) && dice("hosts").chance(30) { 2 } else { 1 };
         // From kernels that the host can hardly launch fast enough, to ones that it is far ahead of.
         let kernel_ns = dice("kernel").between(100_000, 200_000) << dice("scale").count(0, 5);
+        let reads_loss = dice("loss").chance(75);
         let mut job = Self {
             seed,
             replicas,
@@ -48,7 +49,8 @@ impl TrainingJob {
             tensor_ranks,
             layers: if stages > 1 { 1 } else { dice("layers").count(2, 3) },
             steps: dice("steps").count(3, 5),
-            reads_loss: dice("loss").chance(75),
+            warm_up: reads_loss && dice("warm-up").chance(70),
+            reads_loss,
             kernel_ns,
             operator_ns: dice("operator").between(10_000, 40_000),
             transfer_ns: kernel_ns * dice("transfer").between(5, 120) / 100,
