@@ -189,3 +189,22 @@ fn sends_that_alone_would_move_a_rank_by_a_step_get_a_warning() {
     let events = [pipeline(0, &UNEVEN[..8], 100), pipeline(1, &UNEVEN[1..], 100)];
     assert!(is_ambiguous(&two_ranks(None, events)));
 }
+
+#[test]
+fn step_numbers_outweigh_a_steadier_pairing_that_needs_more_correction() {
+    // Rank 1 leaves each call as rank 0 left the one before, as ranks that take turns on a GPU can.
+    let linger = |number: u32| i64::from(number * number * 37 % 400);
+    let rank = |ahead: i64, lag: u32| {
+        let one = |number: u32| {
+            let at = ahead + i64::from(number) * 5000;
+            let mut call = nccl(at, "allreduce", json!({}), &[]);
+            call[4]["dur"] = (500 + linger(number - lag)).into();
+            call.push(step(number, (at - 10, at + 4000)));
+            call
+        };
+        (1..=20).flat_map(one).collect()
+    };
+    let loaded = two_ranks(None, [rank(0, 0), rank(1000, 1)]);
+    assert_eq!(lags(&loaded), [1000; 20]);
+    assert!(!is_ambiguous(&loaded));
+}

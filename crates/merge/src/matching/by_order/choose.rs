@@ -128,7 +128,7 @@ impl ShiftChooser {
     pub(super) fn suspects(&self, counted: &Fit) -> bool {
         let rival = self.far_nearer(counted);
         rival.is_some_and(|rival| rival.is_simultaneous())
-            || (counted.max_violation > self.spacing.unwrap_or(i64::MAX) / 2
+            || (counted.max_violation() > self.spacing.unwrap_or(i64::MAX) / 2
                 && !self.confirms(counted))
     }
 
@@ -138,13 +138,14 @@ impl ShiftChooser {
     }
 
     fn others(&self, counted: &Fit) -> impl Iterator<Item = &Fit> {
-        let shift = counted.shift;
-        self.candidates.steadiest.iter().filter(move |fit| fit.shift != shift)
+        let counted = *counted;
+        let steadiest = self.candidates.steadiest.iter();
+        steadiest.filter(move |fit| fit.shift != counted.shift && !counted.rules_out(fit))
     }
 
     /// Another pairing that needs less correction than `counted`, and is not plainly less steady.
     fn nearer(&self, counted: &Fit) -> Option<Fit> {
-        let nearest = self.candidates.nearest;
+        let nearest = self.candidates.nearest.filter(|it| !counted.rules_out(it));
         nearest.filter(|rival| rival.shift != counted.shift && counted.lead_over(rival) < LIKELY)
     }
 

@@ -13,6 +13,7 @@ use swimlane_model::{Capture, CommCall, WaitEnd};
 
 use super::overlap::is_barrier;
 use crate::matching::channel::{MemberCalls, can_be_one};
+use crate::matching::steps::places_in_steps;
 
 /// The members of a barrier leave it within this fraction of the shortest stay, as a rule.
 const EXIT_SPREAD_DIVISOR: i64 = 4;
@@ -36,6 +37,8 @@ pub(super) struct TimedCall<'a> {
     call: &'a CommCall,
     /// Its place among all the member's calls.
     nth: isize,
+    /// Its place among those of its step, if it is in one.
+    place_in_step: Option<usize>,
     /// When it ran, if it guarantees anything.
     span: Option<Span>,
     sends: bool,
@@ -47,7 +50,7 @@ impl<'a> CallTimes<'a> {
     pub(super) fn new(member: &MemberCalls<'a>, capture: &Capture, ahead: i64) -> Self {
         let has_barriers = member.calls.iter().any(|call| is_barrier(call));
         let correct = |time: Ticks| time.plus(ahead.saturating_neg());
-        let timed = |(&call, nth): (&&'a CommCall, isize)| {
+        let timed = |((&call, nth), place_in_step): ((&&'a CommCall, isize), _)| {
             let role = call
                 .role(member.position)
                 .filter(|_| call.unlinkable.is_none() && call.wait_end != WaitEnd::Unrecorded);
@@ -58,13 +61,16 @@ impl<'a> CallTimes<'a> {
             TimedCall {
                 call,
                 nth,
+                place_in_step,
                 span: span.map(|span| Span::new(correct(span.start), correct(span.end))),
                 sends: role.is_some_and(|role| role.sends),
                 waits: role.is_some_and(|role| role.waits),
             }
         };
-        let calls = member.calls.iter().zip(0..);
-        let all = calls.filter(|(call, _)| is_barrier(call) == has_barriers).map(timed).collect();
+        let places = places_in_steps(capture, member.calls.iter().copied());
+        let calls = member.calls.iter().zip(0..).zip(places);
+        let all =
+            calls.filter(|((call, _), _)| is_barrier(call) == has_barriers).map(timed).collect();
         Self { all, imprecision: capture.clock.imprecision }
     }
 
@@ -76,14 +82,18 @@ impl<'a> CallTimes<'a> {
 }
 
 /// What the times say of one pairing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Fit {
     /// The first member's call n is the other's call n + this.
     pub(super) shift: isize,
     /// How much later the other member's calls end, as a rule.
     pub(super) offset: i64,
-    /// The most by which a call ends before one that it needs has started.
-    pub(super) max_violation: i64,
+    /// Whether it pairs calls that stand at different places in their steps.
+    splits_steps: bool,
+    /// Whether both members begin a new step at one of its pairs, other than the first.
+    shares_a_step_boundary: bool,
+    /// The least and the most by which the other member's clock can be ahead, if its links hold.
+    offset_range: [i64; 2],
     /// How many pairs have times.
     pairs: usize,
     /// How many of them end together.
@@ -100,21 +110,23 @@ impl Fit {
         let slack = members[0].imprecision + members[1].imprecision;
         let floor = (slack / 4).max(LEAST_CHANGE_NS);
         let shift = other.first()?.nth - first.first()?.nth;
-        let mut fit =
-            Self { shift, offset: 0, max_violation: 0, pairs: 0, together: 0, offset_jitter: 0 };
+        let mut fit = Self { shift, offset_range: [i64::MIN, i64::MAX], ..Self::default() };
         let mut offsets: Vec<i64> = Vec::new();
         for (a, b) in first.iter().zip(other).take(most) {
             if !can_be_one([a.call, b.call].into_iter()) {
                 return None;
             }
+            if let Some((a, b)) = a.place_in_step.zip(b.place_in_step) {
+                fit.splits_steps |= a != b;
+                fit.shares_a_step_boundary |= (a, b) == (0, 0) && !offsets.is_empty();
+            }
             let Some((at_a, at_b)) = a.span.zip(b.span) else { continue };
-            for (needs, early_by) in [
-                (a.waits && b.sends, at_b.start - at_a.end),
-                (b.waits && a.sends, at_a.start - at_b.end),
-            ] {
-                if needs {
-                    fit.max_violation = fit.max_violation.max(early_by.saturating_sub(slack));
-                }
+            let [least, most] = &mut fit.offset_range;
+            if a.waits && b.sends {
+                *least = (at_b.start - at_a.end).saturating_sub(slack).max(*least);
+            }
+            if b.waits && a.sends {
+                *most = (at_b.end - at_a.start).saturating_add(slack).min(*most);
             }
             let offset = at_b.end - at_a.end;
             let spread = at_a.length().min(at_b.length()) / EXIT_SPREAD_DIVISOR;
@@ -139,7 +151,24 @@ impl Fit {
 
     /// Whether the clocks let every link hold.
     pub(super) fn holds(&self) -> bool {
-        self.max_violation == 0
+        self.max_violation() == 0
+    }
+
+    /// The most by which a call ends before one that it needs has started.
+    pub(super) fn max_violation(&self) -> i64 {
+        let [least, most] = self.offset_range;
+        least.max(most.saturating_neg()).max(0)
+    }
+
+    /// Whether the step numbers speak for it so strongly that `other` is no alternative.
+    ///
+    /// They do if the calls fall into the same steps and some offset lets all their links hold. A
+    /// rank may still number its steps from a later one. But then the right pairing is whole steps
+    /// away, and steadiness alone does not show it: ranks that share a GPU leave in turn.
+    pub(super) fn rules_out(&self, other: &Self) -> bool {
+        let [least, most] = self.offset_range;
+        let is_backed = self.shares_a_step_boundary && !self.splits_steps && least <= most;
+        is_backed && (other.splits_steps || other.correction() >= self.correction())
     }
 
     /// Whether most calls end together by the clocks as they are. That two calls merely run at the
