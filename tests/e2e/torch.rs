@@ -1,5 +1,6 @@
 //! Traces of the PyTorch profiler and of Ascend's, simulated and real.
 
+mod cases;
 mod clock_steps;
 mod recordings;
 mod windows;

@@ -28,17 +28,17 @@ pub(super) fn draw(
     capture.drawing.slices.reserve(trace.records.len());
     let mut slices = Vec::with_capacity(trace.records.len());
     for (id, record) in trace.records.entries() {
-        let task = tasks.task(id).map(|task| &mut capture.tasks[task]);
+        let kernel = tasks.run(id).map(|run| &capture.kernels[capture.executions[run].kernel]);
         let slice = capture.drawing.slices.push(Slice {
             span: record.span,
             lane: lanes[record.row.index()],
-            name: task.as_ref().map_or(record.name, |task| task.name),
+            name: kernel.map_or(record.name, |kernel| kernel.name),
             category: record.category,
             args: record.args,
             subject: tasks.run(id).map_or(Subject::None, Subject::Execution),
         });
-        if let Some(task) = task {
-            task.slice = Some(slice);
+        if let Some(task) = tasks.task(id) {
+            capture.tasks[task].slice.get_or_insert(slice);
         }
         slices.push(slice);
     }

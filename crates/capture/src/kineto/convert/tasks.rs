@@ -3,12 +3,17 @@
 use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, ExecutionId, Kernel, KernelExecution, RunsOn, Sym, Task, TaskId};
 
-use super::{Arrows, Nesting};
+use super::arrows::Arrows;
+use super::nesting::Nesting;
+use crate::collective_kernels::is_nccl_kernel;
+use crate::kineto::call_args::PARAM_COMMS;
 use crate::kineto::communication::{hccl_name, is_communication};
 use crate::kineto::trace::{Class, Layer, RecordId, Trace};
 
-/// The records that are tasks. Task `n` and run `n` are both the n-th of them.
+/// The records that are tasks. The kernels of one NCCL call are one task, since the call may wait
+/// for its peers in any of them.
 pub(in crate::kineto) struct Tasks {
+    /// The first record of each task.
     records: Vec<RecordId>,
     /// By record.
     ids: Vec<Option<(TaskId, ExecutionId)>>,
@@ -29,7 +34,8 @@ impl Tasks {
             .sort_by_cached_key(|&record| (start(launch(record).unwrap_or(record)), start(record)));
         let mut ids = vec![None; trace.records.len()];
         let mut kernels = FxHashMap::default();
-        for &record in &records {
+        let (mut firsts, mut calls) = (Vec::with_capacity(records.len()), FxHashMap::default());
+        for record in records {
             let (span, full_name) = (trace.records[record].span, trace.records[record].name);
             // HCCL numbers its names, which would give each collective a row of the kernel table.
             let (name, label) = match hccl_name(trace, record) {
@@ -39,14 +45,24 @@ impl Tasks {
             let kernel = *kernels
                 .entry(name)
                 .or_insert_with(|| capture.kernels.push(Kernel { name, func_id: None }));
-            let task = capture.tasks.push(Task {
-                label,
-                name,
-                span: Some(span),
-                runs_on: runs_on(trace, record),
-                launched: launch(record).map(start),
-                ..Task::default()
-            });
+            let mut new_task = || {
+                firsts.push(record);
+                capture.tasks.push(Task {
+                    label,
+                    name,
+                    runs_on: runs_on(trace, record),
+                    launched: launch(record).map(start),
+                    ..Task::default()
+                })
+            };
+            let task = match nccl_call(trace, nesting, record, launch(record)) {
+                Some(call) => {
+                    *calls.entry((call, trace.records[record].row)).or_insert_with(new_task)
+                }
+                None => new_task(),
+            };
+            let whole = &mut capture.tasks[task].span;
+            *whole = Some(whole.map_or(span, |so_far| so_far.hull(span)));
             let run = capture.executions.push(KernelExecution {
                 task,
                 kernel,
@@ -56,7 +72,7 @@ impl Tasks {
             });
             ids[record.index()] = Some((task, run));
         }
-        Self { records, ids }
+        Self { records: firsts, ids }
     }
 
     pub(in crate::kineto) fn task(&self, record: RecordId) -> Option<TaskId> {
@@ -71,6 +87,18 @@ impl Tasks {
     pub(in crate::kineto) fn records(&self) -> &[RecordId] {
         &self.records
     }
+}
+
+/// The call on the CPU that made the `launch` of `kernel`, if that is one of NCCL's.
+fn nccl_call(
+    trace: &Trace,
+    nesting: &Nesting<'_>,
+    kernel: RecordId,
+    launch: Option<RecordId>,
+) -> Option<RecordId> {
+    let is_call = |name: &str| name == PARAM_COMMS || name.starts_with("nccl:");
+    let launch = launch.filter(|_| is_nccl_kernel(trace.name(kernel)))?;
+    nesting.outward(launch).find(|&record| is_call(trace.name(record)))
 }
 
 fn is_operator(trace: &Trace, record: RecordId) -> bool {

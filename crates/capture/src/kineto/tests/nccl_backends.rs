@@ -135,3 +135,15 @@ fn an_on_demand_capture_lists_a_group_s_ranks_in_a_string() {
     let loaded = super::linking::link(&folder(files));
     assert_eq!(links_of(&loaded, 1), ["NCCL group 0: send_recv <120"]);
 }
+
+#[test]
+fn the_kernels_of_one_call_are_one_task() {
+    let mut call = nccl(100, "allreduce", in_group("0", json!({})), &[]);
+    call.push(cpu("cuda_driver", "cuLaunchKernelEx", 1, (105, 106), json!({"correlation": 1})));
+    call.push(kernel("ncclKernel_AllReduce_RING", 20, (152, 170), json!({"correlation": 1})));
+    let loaded = job("nccl", &[&[0, 1]], vec![call; 2]);
+    assert_eq!(links_of(&loaded, 0), ["NCCL group 0: all_reduce >120 <120"]);
+    let capture = &loaded.captures[0];
+    let lengths = capture.tasks.iter().map(|task| task.span.unwrap().length());
+    assert_eq!((Vec::from_iter(lengths), capture.executions.len()), (vec![50_000], 2));
+}

@@ -43,7 +43,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             };
             let mut call =
                 call(operation, tasks.first().copied(), launch.issued, &mut capture.strings);
-            // A call of several kernels begins with the first and ends with the last.
+            // A call on several streams begins with the first and ends with the last.
             call.waits = tasks.last().copied();
             add_peers(&mut call, &args, group, capture.rank.unwrap_or_default().number);
             (call.elements, call.bytes, call.shares) = (args.elements, args.bytes, args.shares);
