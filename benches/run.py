@@ -55,6 +55,8 @@ SCALING = {
     ),
 }
 
+MANY_RANKS = "torch --set ranks={} --set steps=3 --set layers=1"
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -178,9 +180,27 @@ def print_scaling(args: argparse.Namespace) -> None:
         )
 
 
+def print_many_ranks(args: argparse.Namespace) -> None:
+    """The table of what 16,000 PyTorch ranks of about 100 events cost against 1,000."""
+    print("\n| Sixteen times the ranks | Time | Ratio | Peak memory | Ratio |")
+    print("| --- | --: | --: | --: | --: |")
+    for command in ("report", "merge"):
+        small, large = (
+            run_tool(command, simulate(MANY_RANKS.format(ranks), args.work), args.work, args.repeats)
+            for ranks in (1_000, 16_000)
+        )
+        print(
+            f"| `{command}` | {small.seconds:.2f} s to {large.seconds:.2f} s "
+            f"| {large.seconds / small.seconds:.1f} "
+            f"| {small.peak_bytes / 1e6:.0f} MB to {large.peak_bytes / 1e6:.0f} MB "
+            f"| {large.peak_bytes / small.peak_bytes:.1f} |",
+            flush=True,
+        )
+
+
 def main() -> None:
     """Runs the parts that were asked for, or all."""
-    parts = [*WORKLOADS, "scaling"]
+    parts = [*WORKLOADS, "scaling", "many-ranks"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -202,6 +222,8 @@ def main() -> None:
         print_workloads(workloads, args)
     if "scaling" in chosen:
         print_scaling(args)
+    if "many-ranks" in chosen:
+        print_many_ranks(args)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,9 @@
 
 /// Kineto cuts a list of ranks after this many.
 const MAX_LISTED_RANKS: usize = 30;
+/// Some versions list no ranks for the whole job. Larger jobs are written so, since their files
+/// would otherwise grow with the square of their ranks.
+const MAX_CONFIGURED_RANKS: usize = 512;
 
 /// A process group.
 #[derive(Clone, Debug)]
@@ -20,9 +23,11 @@ impl Group {
     /// Its entry in the header's `pg_config`.
     pub(super) fn config(&self) -> String {
         let Self { name, description, ranks } = self;
+        let is_unlisted = *name == 0 && ranks.len() > MAX_CONFIGURED_RANKS;
+        let listed = if is_unlisted { &[][..] } else { ranks };
         format!(
             "{{\"pg_name\": \"{name}\", \"pg_desc\": \"{description}\", \
-             \"backend_config\": \"cuda:nccl\", \"pg_size\": {}, \"ranks\": {ranks:?}}}",
+             \"backend_config\": \"cuda:nccl\", \"pg_size\": {}, \"ranks\": {listed:?}}}",
             ranks.len()
         )
     }

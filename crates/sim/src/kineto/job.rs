@@ -19,7 +19,7 @@ use crate::check::{MAX_NS, all_within, require, within};
 pub struct TorchJob {
     /// Decides all noise.
     pub seed: u64,
-    /// Ranks on all hosts together, 1 to 1,024.
+    /// Ranks on all hosts together, 1 to 16,384.
     pub ranks: usize,
     /// Hosts, each with an equal share of the ranks and its own name.
     pub hosts: usize,
@@ -108,7 +108,7 @@ impl TorchJob {
     }
 
     pub(super) fn check(&self) -> io::Result<()> {
-        within("ranks", self.ranks, 1..=1024)?;
+        within("ranks", self.ranks, 1..=16_384)?;
         within("hosts", self.hosts, 1..=self.ranks)?;
         require(self.ranks.is_multiple_of(self.hosts), "hosts must divide ranks")?;
         require(self.ranks.is_multiple_of(self.members()), "group_size must divide ranks")?;
