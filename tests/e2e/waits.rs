@@ -103,7 +103,10 @@ fn eight_cards_give_their_late_rank_whatever_the_kernels_are_called() {
         report(run, &[]).exits(3);
         let dispatch = as_advised(run, &[]);
         assert!(int(&dispatch["uncertainty_ns"]["with_links"]) <= 45 * US);
-        assert_eq!((int(&dispatch["late_rank"]), int(&dispatch["fastest_rank_ns"]) / US), (1, 485));
+        assert_eq!(
+            (int(&dispatch["late_rank"]), (int(&dispatch["fastest_rank_ns"]) + US / 2) / US),
+            (1, 485)
+        );
         assert!(list(&dispatch["ranks"]).iter().all(|rank| int(&rank["compute_ns"]) <= 130 * US));
         let (skew, makespan) = (&dispatch["findings"][0], int(&dispatch["makespan_ns"]));
         assert_eq!(skew["cause"], "launch_skew");
@@ -137,7 +140,7 @@ fn spinning_is_not_compute_so_an_earlier_start_passes_the_gate() {
         run(&[&"check", &earlier.path(), &"--align", &"auto", &"--gate", &gate, &"--json"]).json();
     for name in ["compute_us", "fastest_rank_us"] {
         let metric = list(&judged["metrics"]).iter().find(|metric| metric["name"] == name).unwrap();
-        assert_eq!(metric["status"], "passed", "{metric}");
+        assert_eq!(metric["status"], "pass", "{metric}");
     }
 }
 

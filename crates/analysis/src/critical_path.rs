@@ -22,7 +22,7 @@ pub(crate) struct OnPath {
 /// The nodes on the path, in time order.
 pub(crate) fn nodes(job: &Job<'_>, graph: &Graph) -> Vec<OnPath> {
     let tasks = graph.nodes.iter().enumerate().filter(|(_, node)| node.task.is_some());
-    let last = tasks.rev().max_by(|a, b| a.1.end.total_cmp(&b.1.end));
+    let last = tasks.rev().max_by_key(|(_, node)| job.drawn(node.rank, node.end));
     let mut next = last.map(|(id, node)| (id, node.end));
     let (is_whole, mut path) = (job.is_whole(), Vec::new());
     while let Some((node, until)) = next {

@@ -1,21 +1,21 @@
 //! The dispatch as the replay sees it: one time line, counted from its first kernel.
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks, Time};
-use swimlane_model::{ClockKind, CommCall, Link, Operation, Rank, RunsOn, TaskId};
+use swimlane_model::{CommCall, Operation, Rank, RunsOn, TaskId};
 
 use crate::inputs::Inputs;
-use crate::numbers::{lower_median, ns};
+use crate::numbers::ns;
+use crate::offsets::offsets;
 
 pub(crate) struct Job<'a> {
     inputs: &'a Inputs<'a>,
     /// From the first kernel's start to the last one's end.
     pub(crate) length: f64,
     first_start: Option<Time>,
-    /// For each rank, how much later than its peers its clock shows it leaving a barrier.
+    /// For each rank, how much too late it is drawn, on the best estimate.
     offsets: Vec<f64>,
     /// For each rank, the call that each of its communicating tasks belongs to.
     calls: Vec<FxHashMap<TaskId, &'a CommCall>>,
@@ -102,49 +102,4 @@ impl<'a> Job<'a> {
     pub(crate) fn has_stages(&self) -> bool {
         self.links.iter().any(|link| link.operation.is_some_and(Operation::is_transfer))
     }
-}
-
-/// Wall clocks that fit the links are drawn as recorded, and may still be off by a whole transfer.
-/// A rank whose clock is ahead would then seem late to every call. It also seems to *leave* every
-/// barrier late, which measures the error, so that is taken out.
-fn offsets(inputs: &Inputs<'_>) -> Vec<f64> {
-    const ENOUGH_BARRIERS: usize = 3;
-    let ranks = inputs.ranks;
-    let mut samples = BTreeMap::<_, Vec<f64>>::new();
-    let on_wall_clocks = ranks.iter().all(|rank| rank.capture.clock.kind == ClockKind::Wall);
-    for link in inputs.links.iter().filter(|link| on_wall_clocks && Link::is_mutual(link)) {
-        let mut ends = link.members.iter().filter_map(|member| {
-            let rank = &ranks[member.capture];
-            Some((member.capture, rank.mapping.time(rank.bar(member.waits?).end)))
-        });
-        let Some((first, first_end)) = ends.next() else { continue };
-        for (other, end) in ends {
-            samples.entry((first, other)).or_default().push((end - first_end) as f64);
-        }
-    }
-    let mut neighbours = vec![Vec::new(); ranks.len()];
-    for ((first, other), mut ends) in samples.into_iter().filter(|it| it.1.len() >= ENOUGH_BARRIERS)
-    {
-        let later_by = lower_median(&mut ends);
-        neighbours[first].push((other, later_by));
-        neighbours[other].push((first, -later_by));
-    }
-    let (mut offsets, mut is_placed) = (vec![0.0; ranks.len()], vec![false; ranks.len()]);
-    for root in 0..ranks.len() {
-        // The ranks that barriers tie together move as one, and their middle one stays.
-        let mut tied = Vec::from_iter((!is_placed[root]).then_some(root));
-        is_placed[root] = true;
-        for next in 0.. {
-            let Some(&rank) = tied.get(next) else { break };
-            for &(other, later_by) in &neighbours[rank] {
-                if !std::mem::replace(&mut is_placed[other], true) {
-                    offsets[other] = offsets[rank] + later_by;
-                    tied.push(other);
-                }
-            }
-        }
-        let middle = lower_median(&mut Vec::from_iter(tied.iter().map(|&rank| offsets[rank])));
-        tied.iter().for_each(|&rank| offsets[rank] -= middle);
-    }
-    offsets
 }

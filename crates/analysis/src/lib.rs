@@ -19,6 +19,7 @@ mod graph;
 mod inputs;
 mod job;
 mod numbers;
+mod offsets;
 mod pace;
 mod periods;
 mod replay;

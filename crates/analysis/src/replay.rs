@@ -20,19 +20,17 @@ impl<'a> Replay<'a> {
     /// first one late for the same reason, which is no launch skew. Nor is a pipeline's stagger.
     pub(crate) fn new(job: &'a Job<'a>, graph: &'a Graph, pace: &'a Pace<'a>) -> Self {
         let finish = |rank: usize| {
-            let host = Some(graph.ranks[rank].host.clone()).filter(|host| !host.is_empty());
-            let nodes = host.unwrap_or(graph.of_rank(rank));
-            let in_steps = nodes.filter(|&node| pace.periods.of_node[node].is_some());
+            let in_steps = graph.of_rank(rank).filter(|&it| pace.periods.of_node[it].is_some());
             let last = in_steps.max_by(|&a, &b| graph.nodes[a].end.total_cmp(&graph.nodes[b].end));
             last.unwrap_or(graph.of_rank(rank).start)
         };
         let finishes = Vec::from_iter((0..job.ranks.len()).map(finish));
         let has_steps = !pace.periods.numbers.is_empty();
-        let has_stages = job.has_stages();
+        let is_staggered = job.has_stages() && job.links.first().is_some_and(|it| !it.is_mutual());
         let lags = lags(&finishes, |node| graph.nodes[node].end);
         let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
             let at_start = graph.nodes[graph.of_rank(rank).start].length;
-            match (has_steps, has_stages) {
+            match (has_steps, is_staggered) {
                 (true, _) => at_start.min(at_finish),
                 (false, true) => at_start,
                 (false, false) => 0.0,

@@ -21,6 +21,8 @@ pub(crate) const OVERLAP: f64 = 0.01;
 pub(crate) const LONG_GAP: f64 = 0.005;
 /// How many earlier tasks a guessed edge is looked for among.
 pub(crate) const NEIGHBOURS: usize = 4;
+/// How many nodes, callers or stages any other search looks at, which keeps the whole linear.
+pub(crate) const MAX_STEPS: usize = 128;
 
 /// A wait whose signal has already come still takes about a microsecond. Less than this is no wait.
 pub(crate) const NOTICEABLE_NS: i64 = 2_000;

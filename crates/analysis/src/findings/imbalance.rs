@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use swimlane_model::Link;
+
 use super::late::{self, Suspect, cause_of};
 use super::names;
 use super::pricing::{Mended, Pricing};
 use crate::graph::{Kind, Node};
+use crate::job::Job;
 use crate::numbers::{most, ns, sums};
-use crate::results::{Cause, Finding, Pattern};
+use crate::results::{Cause, Finding, Outcome, Pattern};
 use crate::thresholds::{ALL_IN_TURN, SHARE_OF_WORST};
 
 /// A finding, with the suspects that it is about.
@@ -17,8 +20,12 @@ pub(super) struct Blame {
 }
 
 /// The findings, the costliest first, and all that they would mend.
-pub(super) fn blames(pricing: &Pricing<'_>) -> (Vec<Blame>, Mended) {
-    let sets = costly_sets(pricing);
+pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>, Mended) {
+    let mut sets = late::sets(pricing.replay);
+    for set in &mut sets {
+        set.retain(|suspect| !is_mere_placement(pricing.replay.job, suspect, outcomes));
+    }
+    let sets = costly_sets(pricing, sets);
     let mut mended = mend(pricing, sets.iter().flatten());
     let with_sets = pricing.length(&mended);
     let scatter = (with_sets - pricing.balanced).max(0.0);
@@ -36,6 +43,22 @@ pub(super) fn blames(pricing: &Pricing<'_>) -> (Vec<Blame>, Mended) {
     blames.retain(|blame| pricing.matters(blame.finding.saves_ns as f64));
     blames.sort_by_key(|blame| std::cmp::Reverse(blame.finding.saves_ns));
     (blames, mended)
+}
+
+/// Whether `suspect` may only seem to start late because of where its clock is drawn.
+fn is_mere_placement(job: &Job<'_>, suspect: &Suspect, outcomes: &[Outcome]) -> bool {
+    let Suspect { rank, cause, excess, .. } = *suspect;
+    let is_within_bound = job.bound_ns.is_some_and(|bound| excess <= bound as f64);
+    let came_last_at_first = || {
+        let sends =
+            |link: &Link| link.members.iter().any(|it| it.capture == rank && it.sends.is_some());
+        let first = job.links.iter().position(sends).map(|link| outcomes[link]);
+        first.is_some_and(|first| first.last == rank && first.cost_ns as f64 > excess / 2.0)
+    };
+    cause == Cause::LaunchSkew
+        && is_within_bound
+        && !job.links.iter().any(Link::is_mutual)
+        && !came_last_at_first()
 }
 
 /// The nodes whose length is the program's doing. How soon a device takes up a task that has been
@@ -57,13 +80,12 @@ fn mend<'a>(pricing: &Pricing<'_>, suspects: impl IntoIterator<Item = &'a Suspec
 }
 
 /// The sets whose mending would matter. Sets that hide each other's cost are joined.
-fn costly_sets(pricing: &Pricing<'_>) -> Vec<Vec<Suspect>> {
+fn costly_sets(pricing: &Pricing<'_>, mut sets: Vec<Vec<Suspect>>) -> Vec<Vec<Suspect>> {
     let saving = |sets: &[&Vec<Suspect>]| {
         let mended = mend(pricing, sets.iter().copied().flatten());
         let [as_recorded, if_waiting] = pricing.savings(&mended);
         as_recorded.min(if_waiting)
     };
-    let mut sets = late::sets(pricing.replay);
     // A set cannot save more than its ranks lost.
     sets.retain(|set| pricing.matters(set.iter().map(|suspect| suspect.excess).sum()));
     let alone = Vec::from_iter(sets.iter().map(|set| saving(&[set])));

@@ -43,7 +43,7 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         return;
     }
 
-    let (blames, mended) = imbalance::blames(&pricing);
+    let (blames, mended) = imbalance::blames(&pricing, &analysis.outcomes);
     let residue = pricing.recorded - pricing.balanced;
     analysis.findings = every_rank::findings(&pricing, path);
     if let Some(doubt) = doubt(&pricing, &blames, &mended, analysis).filter(|_| !is_alone) {

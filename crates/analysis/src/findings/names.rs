@@ -10,14 +10,12 @@ use crate::graph::Node;
 use crate::job::Job;
 use crate::numbers::{median_of, sums};
 use crate::replay::Replay;
-use crate::thresholds::{PROMPT, SHARE_OF_WORST};
+use crate::thresholds::{MAX_STEPS, PROMPT, SHARE_OF_WORST};
 
 /// What the host's time is called where it is in no event.
 pub(super) const UNTRACED: &str = "(untraced host code)";
 /// How many names a finding lists beside the first and those nested in it.
 const OTHER_NAMES: usize = 4;
-/// How deep in a stack of frames, or in a pipeline, a search goes.
-const MAX_DEPTH: usize = 256;
 
 pub(super) struct Named {
     pub(super) names: Vec<String>,
@@ -80,7 +78,7 @@ pub(super) fn down_to_the_leaf(replay: &Replay<'_>, losses: &[(usize, f64)]) -> 
         .map(|(&(caller, name), &it)| (caller, (it, name)))
         .collect();
     let chain = std::iter::successors(inner.get(&0), |(stack, _)| inner.get(stack));
-    let chain = Vec::from_iter(chain.take(MAX_DEPTH));
+    let chain = Vec::from_iter(chain.take(MAX_STEPS));
     let is_all_loss = |&&(stack, _): &&(usize, _)| times[stack].0 > (1.0 - PROMPT) * times[stack].1;
     let first = chain.iter().position(is_all_loss).unwrap_or(chain.len().saturating_sub(1));
     let mut named = greatest(replay, losses);
@@ -153,6 +151,6 @@ fn stages(job: &Job<'_>) -> Vec<usize> {
         }
     }
     let before = |rank: &usize| first_transfers.get(rank)?.1;
-    let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_DEPTH).count();
+    let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_STEPS).count();
     (0..job.ranks.len()).map(stage).collect()
 }

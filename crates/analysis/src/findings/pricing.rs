@@ -94,7 +94,8 @@ impl<'a> Pricing<'a> {
 
     /// A finding with the price of `mended`. Ordinary scatter moves the job's length by `scatter`.
     pub(super) fn priced(&self, cause: Cause, mended: &Mended, scatter: f64) -> Finding {
-        let savings = self.savings(mended);
+        // The usual pace is itself that of some noisy peer, however well the ranks seem to agree.
+        let (savings, scatter) = (self.savings(mended), scatter.max(MINOR / 2.0 * self.recorded));
         let all = || savings.into_iter().chain(self.saving_if_gaps_are_own(mended));
         let (least, most) =
             all().fold((savings[0], savings[0]), |(a, b), it| (a.min(it), b.max(it)));

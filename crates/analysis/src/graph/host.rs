@@ -9,6 +9,7 @@ use swimlane_clock::Ticks;
 use swimlane_model::{HostEventId, HostEventKind, RunsOn, Sym};
 
 use super::types::{EdgeKind, Kind, RankGraph, TaskNodes};
+use crate::thresholds::MAX_STEPS;
 
 pub(super) fn add(rank: &mut RankGraph<'_>) {
     let capture = rank.capture;
@@ -65,12 +66,13 @@ impl Sweep<'_, '_> {
     fn enter(&mut self, event: HostEventId) {
         let rank = &mut *self.rank;
         let events = &rank.capture.host_events;
-        rank.own.callers.push(self.open.last().map(|&(caller, _)| caller));
-        let caller = |depth| {
-            let name = self.open.iter().rev().nth(depth).map(|&(caller, _)| events[caller].name);
-            &rank.capture.strings[name.unwrap_or_default()]
-        };
-        let place = rank.place(events[event].name, (caller(0), caller(1)));
+        // An annotation begins inside the frame that opens it, and outlasts that.
+        let open = self.open.iter().rev().take(MAX_STEPS).map(|&(caller, _)| caller);
+        let mut callers = open.filter(|&caller| events[caller].span.end >= events[event].span.end);
+        let callers = [callers.next(), callers.next()];
+        rank.own.callers.push(callers[0]);
+        let names = callers.map(|caller| caller.map(|it| &rank.capture.strings[events[it].name]));
+        let place = rank.place(events[event].name, names);
         self.open.push((event, place));
     }
 

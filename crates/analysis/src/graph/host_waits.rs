@@ -7,10 +7,7 @@ use swimlane_model::{HostEventId, HostEventKind, RunsOn};
 
 use super::tasks::Placed;
 use super::types::{EdgeKind, RankGraph};
-use crate::thresholds::{BLOCKED_NS, OVERLAP, PROMPT};
-
-/// How many nodes or callers one search looks at, which keeps the whole linear.
-const MAX_STEPS: usize = 64;
+use crate::thresholds::{BLOCKED_NS, MAX_STEPS, OVERLAP, PROMPT};
 
 pub(super) fn add(rank: &mut RankGraph<'_>) {
     if rank.own.host.is_empty() {
@@ -79,9 +76,7 @@ fn node_that_awaited(rank: &RankGraph<'_>, task: &Placed) -> Option<usize> {
 /// An operator that merely runs while `task` ends is at work, unless it made that call itself.
 fn may_wait(rank: &RankGraph<'_>, node: usize, task: &Placed) -> bool {
     let events = &rank.capture.host_events;
-    let caller = |event: &HostEventId| rank.own.callers[event.index()];
-    let mut outward = std::iter::successors(rank.graph.nodes[node].event, caller).take(MAX_STEPS);
-    let operator = outward.find(|&event| events[event].kind == HostEventKind::Operator);
+    let operator = rank.own.operator(rank.graph.nodes[node].event, rank.capture);
     let made_the_call = |operator: HostEventId| {
         task.launched.is_some_and(|launched| rank.time(events[operator].span.start) <= launched)
     };

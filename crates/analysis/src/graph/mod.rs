@@ -49,11 +49,13 @@ impl Graph {
         self.ranks[rank].nodes.clone()
     }
 
-    /// The kernel, operator or frame of a node. A gap is called after the task that follows it.
+    /// The kernel, operator or frame of a node. A gap is called after the task that follows it, and
+    /// work after its operator, whichever frame did it.
     pub(crate) fn name<'a>(&self, job: &Job<'a>, node: usize) -> &'a str {
-        let Node { rank, task, event, .. } = self.nodes[node];
+        let Node { kind, rank, task, event, .. } = self.nodes[node];
         let capture = job.ranks[rank].capture;
-        let name = event.map(|event| capture.host_events[event].name);
+        let operator = || self.ranks[rank].operator(event.filter(|_| kind == Kind::Work), capture);
+        let name = operator().or(event).map(|event| capture.host_events[event].name);
         &capture.strings[name.or(task.map(|task| capture.tasks[task].name)).unwrap_or_default()]
     }
 }

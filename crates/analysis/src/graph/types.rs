@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
 use swimlane_clock::Ticks;
-use swimlane_model::{Capture, HostEventId, Sym, TaskId};
+use swimlane_model::{Capture, HostEventId, HostEventKind, Sym, TaskId};
 
 use crate::job::Job;
+use crate::thresholds::MAX_STEPS;
 
 /// A stretch of one rank's own time.
 #[derive(Clone, Copy, Debug)]
@@ -93,8 +94,20 @@ pub(crate) struct RankNodes {
     /// Those of its host, in time order.
     pub(crate) host: Range<usize>,
     pub(crate) tasks: Vec<Option<TaskNodes>>,
-    /// For each host event, the one in which it began.
+    /// For each host event, the innermost one that it lies in.
     pub(crate) callers: Vec<Option<HostEventId>>,
+}
+
+impl RankNodes {
+    /// The innermost operator that is `event` or has it inside.
+    pub(super) fn operator(
+        &self,
+        event: Option<HostEventId>,
+        capture: &Capture,
+    ) -> Option<HostEventId> {
+        let outward = std::iter::successors(event, |event| self.callers[event.index()]);
+        outward.take(MAX_STEPS).find(|&it| capture.host_events[it].kind == HostEventKind::Operator)
+    }
 }
 
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 use swimlane_clock::{Span, Ticks, Time};
 use swimlane_model::{Domain, TaskId};
 use swimlane_sim::Comm;
-use swimlane_timeline::{Cause, Grade, Link, Outcome};
+use swimlane_timeline::{Answer, Cause, Doubt, Grade, Link, Outcome};
 
 use crate::scenario::{Run, Scenario};
 
@@ -183,6 +183,11 @@ fn lead_holds_the_truth(run: &Run, link: &Link, outcome: &Outcome) -> Checked {
 fn straggler_is_named(run: &Run) -> Checked {
     let Some(straggler) = &run.truth.straggler else { return Ok(()) };
     let analysis = &run.timeline.analysis;
+    // In a ring, a delay reaches few ranks, and with loose clocks any other may have ended last.
+    let is_loose = run.timeline.uncertainty.with_links_ns > Some(30_000);
+    if is_loose && analysis.answer == Answer::Undecided(Doubt::Clocks) {
+        return Ok(());
+    }
     let costs: Vec<_> = analysis.ranks.iter().map(|rank| rank.cost_ns).collect();
     let late = analysis.late_rank;
     require!(

@@ -35,6 +35,16 @@ fn a_slow_kernel_in_a_ring_is_compared_with_the_same_stretch_of_a_peer() {
 }
 
 #[test]
+fn slow_compute_in_a_job_that_repeats_itself_is_no_wait() {
+    [110, 229, 273, 376, 430, 482, 749].into_iter().for_each(|seed| check_seeds(seed..seed + 1));
+}
+
+#[test]
+fn a_loosely_placed_ring_shows_no_launch_skew_that_is_not_there() {
+    [61, 151, 253, 283].into_iter().for_each(|seed| check_seeds(seed..seed + 1));
+}
+
+#[test]
 #[ignore = "takes minutes"]
 fn a_thousand_jobs_keep_every_promise() {
     check_seeds(0..1000);

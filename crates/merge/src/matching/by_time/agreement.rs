@@ -7,7 +7,7 @@
 //! nothing to do with the other ranks, the odds against that would be 40/1 x 260/2 = 5,200. Slow
 //! compute does the opposite, and gets odds under 1. A kernel of equal lengths gets exactly 1.
 
-use super::series::{Occurrence, Series};
+use super::series::{Occurrence, Series, spread};
 use super::thresholds::{CLOSER, NOTICEABLE_NS};
 
 /// One instant, as each rank's own clock read it.
@@ -40,6 +40,11 @@ pub(super) struct Reference {
 }
 
 impl Reference {
+    /// Whether its moments are the ends of waits, and not the reading of a clock.
+    pub(super) fn is_of_waits(&self) -> bool {
+        self.moments.iter().any(|moment| moment.last.is_some())
+    }
+
     /// The moment nearest to the end of `place`, other than that end itself.
     fn nearest(&self, place: &[Occurrence]) -> Option<&Moment> {
         let end = place.first()?.end;
@@ -81,7 +86,9 @@ impl Reference {
                 *apart_ns = apart_ns.saturating_add(distance(end(rank), end(longest)));
             }
         }
+        let places = i64::try_from(series.places.len()).unwrap_or(i64::MAX);
         let is_partner = |&(shorter_ns, apart_ns): &(i64, i64)| {
+            let apart_ns = apart_ns.max(self.resolution_ns.saturating_mul(places));
             shorter_ns > series.unevenness_ns / CLOSER && apart_ns < shorter_ns / CLOSER
         };
         sums.iter().any(is_partner)
@@ -105,6 +112,8 @@ impl Reference {
                 before.iter_mut().zip(steady).for_each(|(ns, steady)| *ns = steady.min(*ns));
             }
             agreement.add(&before, &from_middle(&ends), self.resolution_ns);
+            let unevenness_ns = spread(ranks.iter().map(|&rank| place[rank].length()));
+            agreement.unevenness_ns = agreement.unevenness_ns.saturating_add(unevenness_ns);
             let last_sent = since(|task| task.sent, &moment.times).into_iter().max();
             let early = last_sent.zip(ends.into_iter().min());
             let early_ns = early.map_or(0, |(sent, end)| sent.saturating_sub(end));
@@ -122,6 +131,8 @@ struct Agreement {
     after_ns: i64,
     /// The sum of the greatest distance at each place, before the kernel.
     widest_ns: i64,
+    /// The sum of the longest task less the shortest. In a wait, that is how far apart ranks came.
+    unevenness_ns: i64,
     log_odds: f64,
     /// The most by which a rank ended it before another had started, which a wait cannot do.
     left_early_ns: i64,
@@ -142,8 +153,9 @@ impl Agreement {
     fn log_odds(&self) -> Option<f64> {
         // The reference is itself an estimate, so a rank may seem to leave a little early.
         let allowed_ns = NOTICEABLE_NS + self.widest_ns / self.places.max(1) / CLOSER;
-        let is_like_a_wait =
-            self.after_ns < self.before_ns / CLOSER && self.left_early_ns <= allowed_ns;
+        let is_like_a_wait = self.after_ns < self.before_ns / CLOSER
+            && self.widest_ns > self.unevenness_ns / CLOSER
+            && self.left_early_ns <= allowed_ns;
         is_like_a_wait.then_some(self.log_odds)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use swimlane_clock::Anchor;
 use swimlane_model::{Capture, ClockKind, LinkKind};
 
 use super::agreement::{Moment, Reference};
@@ -27,9 +28,14 @@ pub(super) fn by_group(
     let references = |(group, mut moments): (Vec<usize>, Vec<Moment>)| {
         moments.sort_by_key(|moment| moment.times[0]);
         let resolution_ns = resolution_ns(&group, ranks);
-        let known = [moments, Vec::from_iter(one_clock(&group, ranks))];
-        let known = known.into_iter().filter(|moments| !moments.is_empty());
-        (group, known.map(|moments| Reference { moments, resolution_ns }).collect())
+        // A clock's error can look just like a steady wait, so links are preferred.
+        let by_links = (!moments.is_empty()).then_some(Reference { moments, resolution_ns });
+        let reference = by_links.or_else(|| {
+            let anchors = group.iter().filter_map(|&at| best_anchor(&ranks[at]));
+            let resolution_ns = anchors.map(|it| it.host.length()).fold(resolution_ns, i64::max);
+            Some(Reference { moments: vec![one_clock(&group, ranks)?], resolution_ns })
+        });
+        (group, Vec::from_iter(reference))
     };
     moments.into_iter().map(references).collect()
 }
@@ -91,11 +97,15 @@ fn one_clock(group: &[usize], ranks: &[Capture]) -> Option<Moment> {
         if clock.kind == ClockKind::Wall {
             return Some(0);
         }
-        let anchors = &clock.calibration.anchors.as_ref()?.opening;
-        let anchor = anchors.iter().min_by_key(|anchor| anchor.host.length())?;
+        let anchor = best_anchor(&ranks[at])?;
         let host_ns = anchor.host.start.plus(anchor.host.length() / 2).0;
         Some(clock.rate.ns(anchor.device.start.0).saturating_sub(host_ns))
     };
     let times = group.iter().map(zero_of_shared_clock).collect::<Option<_>>()?;
     Some(Moment { times, last: None, unproven_starts: None })
+}
+
+fn best_anchor(capture: &Capture) -> Option<&Anchor> {
+    let anchors = &capture.clock.calibration.anchors.as_ref()?.opening;
+    anchors.iter().min_by_key(|anchor| anchor.host.length())
 }

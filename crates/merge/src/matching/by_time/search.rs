@@ -3,7 +3,7 @@
 use super::agreement::{Moment, Reference};
 use super::series::Series;
 use super::thresholds::{
-    ODDS_IF_PROPOSED, ODDS_IF_VARYING, ODDS_OTHERWISE, PAIRED_KERNELS, SUSPECTED_PERCENT,
+    CLOSER, ODDS_IF_PROPOSED, ODDS_IF_VARYING, ODDS_OTHERWISE, PAIRED_KERNELS, SUSPECTED_PERCENT,
 };
 
 /// The search among the ranks of one group.
@@ -37,13 +37,23 @@ impl<'a> Search<'a> {
                     || (series.is_barrier && reference.shows_a_meeting(series))
             })
         });
+        // Once some wait shows when the ranks were together, no other offset between them will do.
+        let knows_a_wait = self.references.iter().any(Reference::is_of_waits);
         let (at, _) = by_reference.or_else(|| {
+            if knows_a_wait {
+                return None;
+            }
             let mut likeliest: Vec<_> = open().collect();
             likeliest.sort_by_key(|(_, series)| !series.is_proposed);
             likeliest.truncate(PAIRED_KERNELS);
-            let others: Vec<_> = likeliest.iter().map(|(_, it)| self.ends_of(it, false)).collect();
+            let others =
+                likeliest.iter().map(|(_, it)| (it.unevenness_ns, self.ends_of(it, false)));
+            let others = Vec::from_iter(others);
+            // In a job that repeats itself, whatever follows slow compute also comes before it, and
+            // ends just as late. So the other kernel must itself be uneven enough to be a wait.
             likeliest.into_iter().find(|(_, series)| {
-                others.iter().any(|other| self.confirms(other, series, others.len()))
+                let mut uneven = others.iter().filter(|it| it.0 >= series.unevenness_ns / CLOSER);
+                uneven.any(|(_, other)| self.confirms(other, series, others.len()))
             })
         })?;
         let series = self.open.remove(at);
