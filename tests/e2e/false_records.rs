@@ -103,6 +103,18 @@ fn a_device_whose_clock_is_early_is_moved_back_to_its_launches() {
 }
 
 #[test]
+fn one_false_kernel_does_not_decide_how_far_an_early_clock_is_moved() {
+    let job = job();
+    edit_events(job.path(), 0, |events| {
+        kernels(events, "").for_each(|kernel| add_us(kernel, "ts", -3000.0));
+        add_us(kernels(events, "qkv_gemm").nth(9).unwrap(), "ts", -9e4);
+    });
+    let dispatch = report(&job, &[]).exits(0).says(&["moved 2.9"]).dispatch();
+    assert_eq!(each(&dispatch["warnings"], "code"), ["device_clock_moved", "impossible_records"]);
+    assert_unmoved(&dispatch, 2);
+}
+
+#[test]
 fn lost_kernels_are_warned_of_and_their_time_is_kept_as_unknown() {
     // Of its 192 kernels the rank loses the first 40, some in the middle, or all from the 60th.
     for lost in [0..40, 80..120, 60..192] {

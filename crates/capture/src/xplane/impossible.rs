@@ -24,11 +24,11 @@ pub(super) fn remove(ops: &mut Vec<Op>, capture: &mut Capture) {
             launched: None,
         }
     };
-    let findings = check(kernels.iter().map(describe).collect(), &HostCalls::default());
-    let impossible: FxHashSet<_> = findings.impossible.iter().map(|&at| kernels[at]).collect();
+    let corrections = check(kernels.iter().map(describe).collect(), &HostCalls::default());
+    let impossible: FxHashSet<_> = corrections.impossible.iter().map(|&at| kernels[at]).collect();
     let mut positions = 0..;
     ops.retain(|_| positions.next().is_some_and(|at| !impossible.contains(&at)));
     capture.kernel_rows.leave_out(IMPOSSIBLE_TIME, impossible.len() as u64);
-    capture.notes.extend(findings.notes);
-    capture.unrecorded.extend(findings.unrecorded);
+    capture.notes.extend(corrections.notes);
+    capture.unrecorded.extend(corrections.unrecorded);
 }

@@ -29,16 +29,16 @@ pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
             launched: record.correlation.and_then(|id| launched_at.get(&id).copied()),
         }
     };
-    let findings = check(ids.iter().map(describe).collect(), &host_calls(trace));
-    if !findings.impossible.is_empty() {
-        let impossible: FxHashSet<_> = findings.impossible.iter().map(|&at| ids[at]).collect();
+    let corrections = check(ids.iter().map(describe).collect(), &host_calls(trace));
+    if !corrections.impossible.is_empty() {
+        let impossible: FxHashSet<_> = corrections.impossible.iter().map(|&at| ids[at]).collect();
         trace.leave_out(IMPOSSIBLE_TIME, |id, _| impossible.contains(&id));
     }
-    if findings.shift_ns != 0 {
-        shift_device(trace, findings.shift_ns);
+    if corrections.shift_ns != 0 {
+        shift_device(trace, corrections.shift_ns);
     }
-    trace.notes.extend(findings.notes);
-    findings.unrecorded
+    trace.notes.extend(corrections.notes);
+    corrections.unrecorded
 }
 
 /// CUDA's and HIP's calls have the same names but for their prefixes.
