@@ -9,22 +9,13 @@ use swimlane_clock::words::{at_most, duration};
 use swimlane_model::{DispatchCaptures, Note};
 
 use crate::align::{Alignment, align};
-use crate::assemble::Options;
 use crate::dispatch::Roster;
 use crate::matching::{Align, Rule, match_links};
-use crate::timeline::SuspectedWait;
+use crate::options::Options;
+use crate::timeline::{Advice, SuspectedWait};
 
 /// How many suspected waits are tried as rules. Each trial solves the clocks again.
 const TRIED_WAITS: usize = 3;
-
-/// Flags to add to the same command, and what they were seen to find.
-#[derive(Clone, Debug, Default)]
-pub struct Advice {
-    /// The flags, one argument each.
-    pub flags: Vec<String>,
-    /// What they find, in sentences.
-    pub finds: Vec<String>,
-}
 
 pub(crate) struct Trials<'a> {
     pub(crate) loaded: &'a DispatchCaptures,

@@ -10,24 +10,7 @@ use crate::advice::Trials;
 use crate::align::{Alignment, align, align_across_steps};
 use crate::dispatch::Roster;
 use crate::wording::{self, explain_with_notes};
-use crate::{AlignedCapture, Dispatch, Refusal, RefusalCode, Refused, Rules, TimeBase, Timeline};
-
-/// How to merge.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// How far each clock's rate may be from nominal.
-    pub max_drift_ppm: u32,
-    /// Which tasks communicate, and what may place a rank.
-    pub rules: Rules,
-    /// If set, an assumption or warning is refused unless its code is in here.
-    pub strict: Option<BTreeSet<Code>>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { max_drift_ppm: 100, rules: Rules::default(), strict: None }
-    }
-}
+use crate::{AlignedCapture, Dispatch, Options, Refusal, RefusalCode, Refused, TimeBase, Timeline};
 
 /// Puts `loaded`, the captures of `dispatch`, on one clock.
 pub fn merge(
@@ -175,14 +158,14 @@ fn timeline(
 }
 
 fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> AlignedCapture {
-    let Alignment { drawing, own, host, .. } = alignment;
+    let Alignment { placement, own, host, .. } = alignment;
     if host[at].is_none() && capture.extent(Domain::Host).is_some() {
         capture.leave_out_host_domain();
     }
     // A capture has no readings in a domain whose clock it lacks, so any mapping will do there.
     let own_clock = own.get(at).copied().or(host[at]).unwrap_or(own[0]);
-    let own = drawing.mapping(own_clock).clone();
-    let host = drawing.mapping(host[at].unwrap_or(own_clock)).clone();
+    let own = placement.mapping(own_clock).clone();
+    let host = placement.mapping(host[at].unwrap_or(own_clock)).clone();
 
     let own_extent = capture.extent(Domain::Own);
     let host_extent = capture.extent(Domain::Host).map(|span| host.span(span));

@@ -9,6 +9,7 @@ mod assemble;
 mod combine;
 mod dispatch;
 mod matching;
+mod options;
 mod refusal;
 #[cfg(test)]
 mod tests;
@@ -16,15 +17,15 @@ mod timeline;
 mod waiting;
 pub mod wording;
 
-pub use advice::Advice;
-pub use assemble::{Options, merge, strict};
+pub use assemble::{merge, strict};
 pub use combine::combinable;
 pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
 pub use matching::{Align, Rule, Rules, Unjudged};
+pub use options::Options;
 pub use refusal::{Refusal, RefusalCode, Refused};
 pub use swimlane_analysis::{
     Activity, Analysis, Answer, Cause, Doubt, Finding, GapKind, Grade, GroupTraffic, Lead, Loss,
     Outcome, PathStep, Pattern, RankTime, Verdict,
 };
 pub use swimlane_model::{Basis, Link, Member};
-pub use timeline::{AlignedCapture, SuspectedWait, TimeBase, Timeline, Uncertainty};
+pub use timeline::{Advice, AlignedCapture, SuspectedWait, TimeBase, Timeline, Uncertainty};

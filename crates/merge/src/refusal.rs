@@ -3,7 +3,7 @@
 use swimlane_model::Rank;
 
 use crate::Timeline;
-use crate::advice::Advice;
+use crate::timeline::Advice;
 
 /// A dispatch that cannot be merged truthfully.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -6,8 +6,6 @@ use swimlane_model::{
     Capture, CrossCaptureFlow, Domain, Link, Note, NoteKind, Rank, Slice, TaskId,
 };
 
-use crate::advice::Advice;
-
 /// The captures of one dispatch, placed on one clock.
 #[derive(Debug)]
 pub struct Timeline {
@@ -131,4 +129,13 @@ pub struct SuspectedWait {
     pub unevenness_ns: i64,
     /// Each of its tasks: the capture index, the task, and how much of it is work even so.
     pub(crate) tasks: Vec<(usize, TaskId, i64)>,
+}
+
+/// Flags to add to the same command, and what they were seen to find.
+#[derive(Clone, Debug, Default)]
+pub struct Advice {
+    /// The flags, one argument each.
+    pub flags: Vec<String>,
+    /// What they find, in sentences.
+    pub finds: Vec<String>,
 }

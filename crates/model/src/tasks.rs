@@ -92,6 +92,11 @@ pub struct KernelExecution {
 }
 
 impl KernelExecution {
+    /// An execution of which only the start and the end are recorded.
+    pub fn new(task: TaskId, kernel: KernelId, span: Span) -> Self {
+        Self { task, kernel, span, received: None, scheduled: None }
+    }
+
     /// From when the core received it to the kernel's end.
     pub fn on_core(&self) -> Span {
         Span::new(self.received.unwrap_or(self.span.start), self.span.end)

@@ -58,13 +58,7 @@ fn add_tasks(ops: &[Op], capture: &mut Capture) -> Vec<TaskId> {
         let runs_on = RunsOn::Stream(*streams.entry((op.device, op.engine)).or_insert(next));
         let task =
             capture.tasks.push(Task { name, span: Some(span), runs_on, slice, ..Task::default() });
-        let run = capture.executions.push(KernelExecution {
-            task,
-            kernel,
-            span,
-            received: None,
-            scheduled: None,
-        });
+        let run = capture.executions.push(KernelExecution::new(task, kernel, span));
         if let Some(slice) = slice {
             capture.drawing.slices[slice].subject = Subject::Execution(run);
         }

@@ -13,7 +13,7 @@ use crate::wording::{self, explain, explain_with_notes};
 use crate::{Basis, Refusal, RefusalCode};
 
 /// A contradiction with the things that its labels point to.
-pub(super) struct Conflict<'a> {
+pub(super) struct ExplainedContradiction<'a> {
     pub(super) found: &'a Contradiction<Label>,
     pub(super) ranks: &'a [Capture],
     pub(super) families: &'a [Family],
@@ -21,7 +21,7 @@ pub(super) struct Conflict<'a> {
     pub(super) involved: Vec<usize>,
 }
 
-impl Conflict<'_> {
+impl ExplainedContradiction<'_> {
     /// The statements that cannot all hold.
     fn statements(&self) -> impl Iterator<Item = String> {
         let labels: BTreeSet<_> = self.found.labels.iter().collect();
@@ -115,17 +115,17 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
 /// The refusal of ranks that nothing bounds against `fixed`. `dropped` tells of the inferred links
 /// that might have, and the reader's warnings of those that it could not make.
 pub(super) fn unplaced(
-    loose: &[&Capture],
+    unbounded: &[&Capture],
     fixed: Rank,
     dropped: &[String],
-    on_reading: &[Note],
+    earlier_notes: &[Note],
 ) -> Refusal {
-    let ranks: Vec<_> = loose.iter().copied().map(rank).collect();
+    let ranks: Vec<_> = unbounded.iter().copied().map(rank).collect();
     let named = wording::ranks(&ranks);
     let files =
-        loose.iter().map(|capture| format!("{}: {}", rank(capture), capture.path.display()));
+        unbounded.iter().map(|capture| format!("{}: {}", rank(capture), capture.path.display()));
     if dropped.is_empty() {
-        let warnings = on_reading.iter().filter(|note| note.kind == NoteKind::Warning);
+        let warnings = earlier_notes.iter().filter(|note| note.kind == NoteKind::Warning);
         let message = explain_with_notes(
             &format!(
                 "no links bound {named} against {fixed} on both sides, nor does a shared clock"

@@ -18,7 +18,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
     let nodes = by_key(ranks, |capture| capture.node.map(|node| format!("node {node}")));
     let hosts = by_key(ranks, |capture| capture.host.as_ref().map(|host| format!("host {host}")));
     if let Some(different) = [hosts, nodes].into_iter().find(|found| found.len() > 1) {
-        return Err(mixed(
+        return Err(mixed_hosts(
             "the ranks ran on different hosts, whose clocks are unrelated",
             different,
             ranks,
@@ -45,7 +45,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
             "the ranks' host times lie {gap} apart, so they are of different hosts or different runs"
         );
         let at = |time: Ticks, capture| (format!("at {} ns", time.0), vec![capture]);
-        return Err(mixed(&problem, vec![at(early.end, first), at(late.start, last)], ranks));
+        return Err(mixed_hosts(&problem, vec![at(early.end, first), at(late.start, last)], ranks));
     }
     if unknown.is_empty() {
         return Ok(None);
@@ -64,7 +64,7 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
 
 /// For each capture, the number of its host, where only what is recorded puts two on one: an id, a
 /// node folder, or a parent's log that shows both. `cross_flows` are pairs of capture indexes.
-pub(super) fn recorded(
+pub(super) fn recorded_hosts(
     captures: &[Capture],
     cross_flows: impl IntoIterator<Item = [usize; 2]>,
 ) -> Vec<usize> {
@@ -106,7 +106,7 @@ fn by_key(ranks: &[Capture], key: fn(&Capture) -> Option<String>) -> Vec<(String
     found
 }
 
-fn mixed(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) -> Refusal {
+fn mixed_hosts(problem: &str, sides: Vec<(String, Vec<&Capture>)>, all: &[Capture]) -> Refusal {
     let cases = sides.iter().map(|(side, captures)| {
         let ranks: Vec<_> = captures.iter().copied().map(rank).collect();
         format!("{}: {side}, by {}", wording::ranks(&ranks), captures[0].path.display())
@@ -136,7 +136,7 @@ mod tests {
     /// Whether each capture shares the clock of the first, which handed work to the second.
     fn with_first(places: &[(Option<u32>, Option<&str>)]) -> Vec<bool> {
         let captures = Vec::from_iter(places.iter().map(|&(node, host)| capture(0, node, host)));
-        let hosts = recorded(&captures, [[0, 1]]);
+        let hosts = recorded_hosts(&captures, [[0, 1]]);
         hosts[1..].iter().map(|&host| host == hosts[0]).collect()
     }
 
@@ -149,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn a_handoff_does_so_unless_it_may_have_crossed_hosts() {
+    fn an_arrow_does_so_unless_it_may_have_crossed_hosts() {
         let (unknown, a, b) = ((None, None), (None, Some("a")), (None, Some("b")));
         assert_eq!(with_first(&[unknown, unknown, unknown]), [true, false]);
         assert_eq!(with_first(&[unknown, a]), [true]);

@@ -1,22 +1,30 @@
 //! Placing the ranks of one dispatch on one clock, or refusing to.
+//!
+//! 1. `hosts` works out which ranks share a host clock, and `clocks` gives the solver every clock
+//!    with its calibration.
+//! 2. The ranks' calls are matched into links, and `constraints` turns those into statements.
+//! 3. `solve` adds the statements by their strength, and drops inferred ones that cannot hold.
+//! 4. `bounded` checks that no rank is left without a bound against the others.
+//!
+//! `clock_steps` corrects a wall clock that was stepped, and `explain` words the refusals.
 
+mod bounded;
 mod clock_steps;
 mod clocks;
+mod constraints;
 mod explain;
 mod hosts;
-mod judge;
-mod link_reader;
-mod ties;
+mod solve;
 
 use swimlane_analysis::{Analysis, Inputs, RankInput, analyse};
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Bound, ClockId, Placement, Solution};
 use swimlane_model::{Capture, Code, Note, Rank};
 
+use self::bounded::BoundCheck;
 use self::clocks::Clocks;
-use self::judge::{Judge, Judged};
-use self::link_reader::LinkReader;
-use self::ties::Ties;
+use self::constraints::LinkConstraints;
+use self::solve::{Solved, Solver};
 use crate::dispatch::Roster;
 use crate::matching::{self, Matched};
 use crate::waiting::{Waiting, link_work};
@@ -27,7 +35,7 @@ use crate::{
 /// Where the captures of one dispatch go, and how sure that is.
 pub(crate) struct Alignment {
     pub(crate) base: TimeBase,
-    pub(crate) drawing: Placement,
+    pub(crate) placement: Placement,
     /// Each rank's own clock.
     pub(crate) own: Vec<ClockId>,
     /// Each capture's host clock, if that has a place on the timeline.
@@ -50,7 +58,7 @@ impl Alignment {
         let ranks = ranks.map(|((capture, &clock), waiting)| RankInput {
             capture,
             clock,
-            mapping: self.drawing.mapping(clock),
+            mapping: self.placement.mapping(clock),
             stays: &waiting.stays,
         });
         analyse(&Inputs {
@@ -89,11 +97,11 @@ pub(crate) fn align_across_steps(
         matched = families.into_iter().flat_map(|family| family.links).collect();
         &matched
     };
-    let on_steps = clock_steps::take_out(ranks, links, contradict, options.max_drift_ppm);
-    if on_steps.is_empty() {
+    let step_notes = clock_steps::take_out(ranks, links, contradict, options.max_drift_ppm);
+    if step_notes.is_empty() {
         return aligned;
     }
-    loaded.notes.extend(on_steps);
+    loaded.notes.extend(step_notes);
     align(loaded, roster, options)
 }
 
@@ -131,30 +139,30 @@ fn place(
     }
     let cross_flows = loaded.cross_flows.iter().map(|it| [it.from.capture, it.to.capture]);
     let hosts =
-        if causal { hosts::recorded(captures, cross_flows) } else { vec![0; captures.len()] };
+        if causal { hosts::recorded_hosts(captures, cross_flows) } else { vec![0; captures.len()] };
     let Clocks { calibrated, base, own, host } =
         Clocks::new(captures, ranks.len(), &hosts, options.max_drift_ppm);
 
-    let Matched { families, waits, mut disproved, suspected, notes: on_matching, unlinked } =
+    let Matched { families, waits, mut disproved, suspected, notes: matching_notes, unlinked } =
         matching::match_links(ranks, roster, &options.rules);
     let mut waiting = Waiting::of_ranks(ranks, &waits);
     for &(at, task, work_ns) in suspected.iter().flat_map(|suspected| &suspected.tasks) {
         waiting[at].take_out_work(&ranks[at], vec![(task, work_ns)]);
     }
-    let reader = LinkReader { ranks, own: &own, waits: &waits, waiting: &waiting };
-    let Judged { proven, with_links, dropped, reasons, unexplained_ns } =
-        Judge { reader, families: &families }.judge(calibrated)?;
+    let constraints = LinkConstraints { ranks, own: &own, waits: &waits, waiting: &waiting };
+    let Solved { proven, with_links, dropped, reasons, unexplained_ns } =
+        Solver { constraints, families: &families }.solve(calibrated)?;
     disproved.extend(reasons);
     let solution = with_links.as_ref().unwrap_or(&proven);
-    let drawing = solution.place();
-    let ties = Ties { ranks, own: &own, solution, drawing: &drawing };
+    let placement = solution.place();
+    let bound_check = BoundCheck { ranks, own: &own, solution, placement: &placement };
     let kept = families.into_iter().enumerate().filter(|(at, _)| !dropped.contains(at));
     let families: Vec<_> = kept.map(|(_, family)| family).collect();
-    let on_calls = matching::notes_on_calls(&families, &unlinked, ranks);
-    let so_far = [&*loaded.notes, &on_calls, &on_matching].concat();
-    notes.splice(..0, on_calls);
-    notes.extend(ties.require(&disproved, with_links.is_some(), &so_far)?);
-    notes.extend(on_matching);
+    let call_notes = matching::notes_on_calls(&families, &unlinked, ranks);
+    let so_far = [&*loaded.notes, &call_notes, &matching_notes].concat();
+    notes.splice(..0, call_notes);
+    notes.extend(bound_check.require(&disproved, with_links.is_some(), &so_far)?);
+    notes.extend(matching_notes);
     notes.extend(matching::notes_on(&families, ranks));
     notes.extend(disproved.iter().map(|reason| {
         Note::warning(
@@ -168,17 +176,17 @@ fn place(
     links.sort_by_cached_key(|link| {
         let arrivals = link.members.iter().filter_map(|member| {
             let task = &ranks[member.capture].tasks[member.sends.or(member.waits)?];
-            Some(drawing.mapping(own[member.capture]).time(task.span?.start))
+            Some(placement.mapping(own[member.capture]).time(task.span?.start))
         });
         arrivals.min()
     });
     for ((waiting, capture), work) in waiting.iter_mut().zip(ranks).zip(link_work(ranks, &links)) {
         waiting.take_out_work(capture, work);
     }
-    let proven_ns = proven.pair_bound(&drawing, &own);
+    let proven_ns = proven.pair_bound(&placement, &own);
     let with_links_ns = match &with_links {
         Some(solution) => {
-            solution.pair_bound(&drawing, &own).map(|ns| ns.min(proven_ns.unwrap_or(ns)))
+            solution.pair_bound(&placement, &own).map(|ns| ns.min(proven_ns.unwrap_or(ns)))
         }
         None => proven_ns.filter(|_| links.iter().any(|link| link.basis == Basis::Recorded)),
     };
@@ -186,8 +194,8 @@ fn place(
     let widened = |bound_ns: u64| bound_ns.saturating_add(unsure_ns);
     Ok(Alignment {
         base,
-        bounds: own.iter().map(|&clock| proven.bound(&drawing, clock)).collect(),
-        drawing,
+        bounds: own.iter().map(|&clock| proven.bound(&placement, clock)).collect(),
+        placement,
         own,
         host,
         uncertainty: Uncertainty {

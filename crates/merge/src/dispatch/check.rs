@@ -7,8 +7,8 @@ use swimlane_capture::{Coverage, Source};
 use swimlane_model::{Code, Note, Rank};
 
 use super::conflict::{different_programs, different_sizes, duplicated};
-use super::group::{Group, Identity, RunKey, is_staggered, run_key};
-use super::{Dispatch, Layout, RankSet, at, place, rank, without};
+use super::group::{GroupedBy, RunKey, SourceGroup, indexes_differ, run_key};
+use super::{Dispatch, RankSet, RunSources, describe, group_position, rank, without};
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
 
@@ -18,8 +18,8 @@ const MOST_NAMED: usize = 4096;
 const LARGEST_NAMED_WORLD: u32 = 1 << 18;
 
 /// Turns groups into dispatches, knowing what the whole job holds.
-pub(super) struct Checker<'a> {
-    layout: &'a Layout<'a>,
+pub(super) struct DispatchBuilder<'a> {
+    run: &'a RunSources<'a>,
     chosen: Option<&'a RankSet>,
     /// Every rank of the job, with its folder.
     folders: BTreeMap<Rank, &'a Path>,
@@ -27,23 +27,23 @@ pub(super) struct Checker<'a> {
     took_part: BTreeSet<(RunKey<'a>, Rank)>,
 }
 
-impl<'a> Checker<'a> {
-    pub(super) fn new(layout: &'a Layout<'a>, chosen: Option<&'a RankSet>) -> Self {
+impl<'a> DispatchBuilder<'a> {
+    pub(super) fn new(run: &'a RunSources<'a>, chosen: Option<&'a RankSet>) -> Self {
         let mut folders: BTreeMap<_, _> =
-            layout.empty_ranks.iter().map(|(rank, path)| (*rank, path.as_path())).collect();
+            run.empty_ranks.iter().map(|(rank, path)| (*rank, path.as_path())).collect();
         let mut took_part = BTreeSet::new();
-        for source in layout.sources {
+        for source in run.sources {
             let Some(rank) = source.rank else { continue };
             let above = source.path.ancestors().nth(1 + usize::from(source.index.is_some()));
-            folders.insert(rank, above.unwrap_or(layout.root));
+            folders.insert(rank, above.unwrap_or(run.root));
             took_part.extend(source.submission.as_ref().map(|id| (run_key(source, id), rank)));
         }
-        Self { layout, chosen, folders, took_part }
+        Self { run, chosen, folders, took_part }
     }
 
     /// The dispatch that `group` makes, unless it has none of the chosen ranks.
-    pub(super) fn dispatch(&self, group: &Group, name: String) -> Option<Dispatch> {
-        let source = |&member: &usize| &self.layout.sources[member];
+    pub(super) fn dispatch(&self, group: &SourceGroup, name: String) -> Option<Dispatch> {
+        let source = |&member: &usize| &self.run.sources[member];
         let all: Vec<_> = group.members.iter().map(source).collect();
         let mut members = group.members.clone();
         members.retain(|member| self.is_chosen(rank(source(member))));
@@ -57,10 +57,10 @@ impl<'a> Checker<'a> {
         let ids = chosen.iter().filter_map(|source| source.submission.as_ref());
         let refusal = duplicated(&chosen)
             .or_else(|| different_sizes(&chosen))
-            .or_else(|| self.incomplete(group, &all, &chosen, &absent))
+            .or_else(|| self.missing_ranks(group, &all, &chosen, &absent))
             .or_else(|| different_programs(&chosen));
-        let size = match group.identity {
-            Identity::Submitted => group_sizes(&all).values().sum::<u64>(),
+        let size = match group.grouped_by {
+            GroupedBy::Submitted => group_sizes(&all).values().sum::<u64>(),
             _ => all.iter().filter_map(|source| source.world_size).max().unwrap_or(0).into(),
         };
         let size = usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len());
@@ -75,7 +75,7 @@ impl<'a> Checker<'a> {
             refusal,
             size,
             is_stated_subset: self.chosen.is_some()
-                || (chosen.len() == 1 && self.layout.coverage != Coverage::EveryRank),
+                || (chosen.len() == 1 && self.run.coverage != Coverage::EveryRank),
             absent: others,
             notes,
         })
@@ -86,11 +86,11 @@ impl<'a> Checker<'a> {
     }
 
     /// The job's ranks that have no capture in `group`, although they may have run it.
-    fn absent(&self, group: &Group, all: &[&Source]) -> Vec<Rank> {
-        let whole = match group.identity {
-            Identity::Alone => true,
-            Identity::Submitted => lacking_from_group(all).is_none(),
-            Identity::SameRun | Identity::SameFolder => false,
+    fn absent(&self, group: &SourceGroup, all: &[&Source]) -> Vec<Rank> {
+        let whole = match group.grouped_by {
+            GroupedBy::Alone => true,
+            GroupedBy::Submitted => lacking_from_group(all).is_none(),
+            GroupedBy::SameRun | GroupedBy::SameFolder => false,
         };
         let present = |wanted: &Rank| all.binary_search_by_key(wanted, |s| rank(s)).is_ok();
         if whole {
@@ -119,25 +119,25 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether `absent` was given other work in the run, so that its absence is no fault.
-    fn ran_something_else(&self, group: &Group, first: &Source, absent: Rank) -> bool {
-        let run = first.submission.as_ref().filter(|_| group.identity == Identity::SameRun);
+    fn ran_something_else(&self, group: &SourceGroup, first: &Source, absent: Rank) -> bool {
+        let run = first.submission.as_ref().filter(|_| group.grouped_by == GroupedBy::SameRun);
         run.is_some_and(|id| self.took_part.contains(&(run_key(first, id), absent)))
     }
 
-    fn incomplete(
+    fn missing_ranks(
         &self,
-        group: &Group,
+        group: &SourceGroup,
         all: &[&Source],
         chosen: &[&Source],
         absent: &[Rank],
     ) -> Option<Refusal> {
         let mut cases: Vec<_> = chosen
             .iter()
-            .filter_map(|source| Some((rank(source), at(source, source.missing.as_ref()?))))
+            .filter_map(|source| Some((rank(source), describe(source, source.missing.as_ref()?))))
             .collect();
-        cases.extend(self.unknown());
+        cases.extend(self.chosen_but_unknown());
         let mut problem = "not every rank has records".to_owned();
-        if self.layout.coverage == Coverage::EveryRank {
+        if self.run.coverage == Coverage::EveryRank {
             let lost = absent.iter().copied().filter(|&absent| {
                 self.is_chosen(absent) && !self.ran_something_else(group, all[0], absent)
             });
@@ -146,11 +146,12 @@ impl<'a> Checker<'a> {
                 (lost, format!("{lost}: {folder} holds no capture of this dispatch"))
             }));
             // A stated subset is whole if the ranks that it names are there.
-            let lacking = lacking_from_group(all).filter(|_| group.identity == Identity::Submitted);
+            let lacking =
+                lacking_from_group(all).filter(|_| group.grouped_by == GroupedBy::Submitted);
             if let Some(lacking) = lacking.filter(|_| self.chosen.is_none() || !cases.is_empty()) {
                 problem = lacking;
                 if cases.is_empty() {
-                    cases = self.unseen(all);
+                    cases = self.without_folder(all);
                 }
             }
         }
@@ -171,21 +172,21 @@ impl<'a> Checker<'a> {
     }
 
     /// Chosen ranks that the job does not have.
-    fn unknown(&self) -> Vec<(Rank, String)> {
+    fn chosen_but_unknown(&self) -> Vec<(Rank, String)> {
         let Some(chosen) = self.chosen else { return Vec::new() };
         let known: BTreeSet<_> = self.folders.keys().map(|rank| rank.number).collect();
         let unknown =
             chosen.numbers().filter(|number| !known.is_empty() && !known.contains(number));
-        let root = self.layout.root.display();
+        let root = self.run.root.display();
         let case = |rank| (rank, format!("{rank}: {root} holds no capture of it"));
         unknown.take(MOST_NAMED).map(Rank::new).map(case).collect()
     }
 
     /// Members of a group that have no folder at all. Their place in the group is all that is
     /// known of them, and it is their rank unless the group is a sub-domain.
-    fn unseen(&self, all: &[&Source]) -> Vec<(Rank, String)> {
-        let root = self.layout.root.display();
-        let taken: BTreeSet<_> = all.iter().filter_map(|source| place(source)).collect();
+    fn without_folder(&self, all: &[&Source]) -> Vec<(Rank, String)> {
+        let root = self.run.root.display();
+        let taken: BTreeSet<_> = all.iter().filter_map(|source| group_position(source)).collect();
         let places = group_sizes(all).into_iter().flat_map(|(node, size)| {
             (0..size).map(move |index| (node, index)).filter(|place| !taken.contains(place))
         });
@@ -197,21 +198,21 @@ impl<'a> Checker<'a> {
     }
 
     /// What is assumed in taking `chosen` for one dispatch.
-    fn pairing(&self, group: &Group, chosen: &[&Source]) -> Option<Note> {
-        let Layout { coverage, sources, .. } = *self.layout;
+    fn pairing_assumption(&self, group: &SourceGroup, chosen: &[&Source]) -> Option<Note> {
+        let RunSources { coverage, sources, .. } = *self.run;
         let [first, .., last] = chosen else { return None };
-        let (code, message) = match group.identity {
-            Identity::SameFolder if coverage != Coverage::AnySubset => (
+        let (code, message) = match group.grouped_by {
+            GroupedBy::SameFolder if coverage != Coverage::AnySubset => (
                 Code::PairedByFolder,
                 "no recorded identity pairs the captures, so equal folder names are taken to be \
                  one dispatch",
             ),
-            Identity::Submitted | Identity::SameRun if rank(first).node != rank(last).node => (
+            GroupedBy::Submitted | GroupedBy::SameRun if rank(first).node != rank(last).node => (
                 Code::PairedAcrossNodes,
                 "each node counts its own runs, and equal numbers are taken to be one dispatch",
             ),
-            Identity::SameRun
-                if coverage == Coverage::Chosen && is_staggered(sources, &group.members) =>
+            GroupedBy::SameRun
+                if coverage == Coverage::Chosen && indexes_differ(sources, &group.members) =>
             {
                 (
                     Code::PairedByOrder,
@@ -236,13 +237,13 @@ impl<'a> Checker<'a> {
 
     fn notes(
         &self,
-        group: &Group,
+        group: &SourceGroup,
         chosen: &[&Source],
         absent: &[Rank],
         others: &[Rank],
         size: usize,
     ) -> Vec<Note> {
-        let mut notes = Vec::from_iter(self.pairing(group, chosen));
+        let mut notes = Vec::from_iter(self.pairing_assumption(group, chosen));
         let mut absent =
             if absent.is_empty() { self.on_other_nodes(chosen) } else { absent.into() };
         absent.retain(|&rank| self.is_chosen(rank));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use swimlane_capture::Source;
 
-use super::{at, place, rank};
+use super::{describe, group_position, rank};
 use crate::wording::{choosing, explain};
 use crate::{Refusal, RefusalCode};
 
@@ -16,7 +16,8 @@ pub(super) fn duplicated(chosen: &[&Source]) -> Option<Refusal> {
         if let Some(earlier) = ranks.insert(rank(source), source) {
             return Some((earlier, source, "the same rank"));
         }
-        let earlier = places.insert(place(source).filter(|_| in_group(source))?, source)?;
+        let earlier =
+            places.insert(group_position(source).filter(|_| in_group(source))?, source)?;
         Some((earlier, source, "the same place in the group"))
     })?;
     let message = explain(
@@ -34,7 +35,7 @@ pub(super) fn different_sizes(chosen: &[&Source]) -> Option<Refusal> {
     let pair = chosen.windows(2).find(|pair| differ(pair[0], pair[1]))?;
     let message = explain(
         "the captures disagree on the size of their group, so they are of different runs",
-        pair.iter().map(|source| at(source, &format!("one of {}", size(source)))),
+        pair.iter().map(|source| describe(source, &format!("one of {}", size(source)))),
         "Remove the rank folders that an earlier run left, and keep each run in a folder of its own",
     );
     Some(Refusal::new(RefusalCode::AmbiguousDispatch, pair.iter().copied().map(rank), message))
@@ -56,7 +57,9 @@ pub(super) fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
     let subset = choosing(most.iter().map(|source| (rank(source), &*source.path)));
     let message = explain(
         "the ranks ran different programs, so these captures are not one step",
-        programs.iter().map(|(program, sources)| at(sources[0], &format!("program {program:.24}"))),
+        programs
+            .iter()
+            .map(|(program, sources)| describe(sources[0], &format!("program {program:.24}"))),
         &format!("Choose the ranks of one program, as in {subset}"),
     );
     let odd = odd.iter().flat_map(|(_, sources)| sources).map(|source| rank(source));

@@ -1,4 +1,9 @@
-//! The three sources of identity: a group key, a run id with a program, and a folder number.
+//! Groups a run's sources by the best identity that they record.
+//!
+//! That is the key under which their parent submitted them together; or else the same run and
+//! program, counted in order; or else the same folder or window number. Folder numbers come last,
+//! since each rank counts its own. If rank 1 alone ran an extra program first, then `rank0/d0` and
+//! `rank1/d1` are one dispatch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,14 +11,14 @@ use swimlane_capture::{Source, Submission};
 use swimlane_model::Rank;
 
 /// Captures that share an identity, in rank order. Never empty.
-pub(super) struct Group {
-    pub(super) identity: Identity,
+pub(super) struct SourceGroup {
+    pub(super) grouped_by: GroupedBy,
     pub(super) members: Vec<usize>,
 }
 
-/// What holds a [`Group`] together.
+/// What holds a [`SourceGroup`] together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Identity {
+pub(super) enum GroupedBy {
     /// The parent submitted them as one group.
     Submitted,
     /// They were submitted one by one in the same run.
@@ -33,14 +38,16 @@ pub(super) fn run_key<'a>(source: &Source, submission: &'a Submission) -> RunKey
 }
 
 /// Groups `sources`, in the order in which they ran.
-pub(super) fn by_identity(sources: &[Source]) -> Vec<Group> {
+pub(super) fn by_identity(sources: &[Source]) -> Vec<SourceGroup> {
     let mut groups = Vec::new();
     let mut submitted = BTreeMap::<_, Vec<_>>::new();
     let mut runs = BTreeMap::<_, Vec<_>>::new();
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for (member, source) in sources.iter().enumerate() {
         match (source.rank, &source.submission) {
-            (None, _) => groups.push(Group { identity: Identity::Alone, members: vec![member] }),
+            (None, _) => {
+                groups.push(SourceGroup { grouped_by: GroupedBy::Alone, members: vec![member] })
+            }
             (_, Some(id)) if id.group_size > 1 => {
                 submitted.entry((run_key(source, id), id.task_slot)).or_default().push(member);
             }
@@ -48,23 +55,24 @@ pub(super) fn by_identity(sources: &[Source]) -> Vec<Group> {
             (_, None) => folders.entry(source.index).or_default().push(member),
         }
     }
-    let with = |identity| move |members| Group { identity, members };
-    groups.extend(submitted.into_values().map(with(Identity::Submitted)));
-    let kept = Kept::new(sources);
+    let with = |grouped_by| move |members| SourceGroup { grouped_by, members };
+    groups.extend(submitted.into_values().map(with(GroupedBy::Submitted)));
+    let present = PresentCaptures::new(sources);
     for run in runs.into_values() {
         let steps = steps_of_run(sources, run.clone());
-        if steps.iter().any(|step| is_staggered(sources, step)) && kept.may_lack(sources, &run) {
+        if steps.iter().any(|step| indexes_differ(sources, step)) && present.may_lack(sources, &run)
+        {
             // Counting would pair every later step with the wrong one.
             let mut by_index = BTreeMap::<_, Vec<_>>::new();
             for member in run {
                 by_index.entry(capture_index(&sources[member])).or_default().push(member);
             }
-            groups.extend(by_index.into_values().map(with(Identity::SameFolder)));
+            groups.extend(by_index.into_values().map(with(GroupedBy::SameFolder)));
         } else {
-            groups.extend(steps.into_iter().map(with(Identity::SameRun)));
+            groups.extend(steps.into_iter().map(with(GroupedBy::SameRun)));
         }
     }
-    groups.extend(folders.into_values().map(with(Identity::SameFolder)));
+    groups.extend(folders.into_values().map(with(GroupedBy::SameFolder)));
 
     for group in &mut groups {
         group.members.sort_by_key(|&member| (sources[member].rank, &sources[member].path));
@@ -81,15 +89,15 @@ fn capture_index(source: &Source) -> u64 {
 }
 
 /// Whether the ranks had made different numbers of captures before these.
-pub(super) fn is_staggered(sources: &[Source], members: &[usize]) -> bool {
+pub(super) fn indexes_differ(sources: &[Source], members: &[usize]) -> bool {
     let index = |member: usize| capture_index(&sources[member]);
     members.windows(2).any(|pair| index(pair[0]) != index(pair[1]))
 }
 
 /// The captures that are there, as (rank, capture index).
-struct Kept(BTreeSet<(Option<Rank>, u64)>);
+struct PresentCaptures(BTreeSet<(Option<Rank>, u64)>);
 
-impl Kept {
+impl PresentCaptures {
     fn new(sources: &[Source]) -> Self {
         let numbered = sources.iter().filter(|source| source.submission.is_some());
         Self(numbered.map(|source| (source.rank, capture_index(source))).collect())

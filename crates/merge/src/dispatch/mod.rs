@@ -1,4 +1,8 @@
-//! Which captures belong together, judged by their identities alone.
+//! Which captures belong together, judged by their identities alone, before any is parsed.
+//!
+//! `group` sorts a run's sources into groups. `check` makes a [`Dispatch`] of each, which carries a
+//! refusal if a rank is missing or if `conflict` finds that its captures are of different runs.
+//! `select` applies the user's choice, and `roster` counts the ranks again once the files are read.
 
 mod check;
 mod conflict;
@@ -14,7 +18,7 @@ use std::path::{Path, PathBuf};
 use swimlane_capture::{Coverage, Run, Source};
 use swimlane_model::{Note, Rank};
 
-use self::group::{Group, Identity};
+use self::group::{GroupedBy, SourceGroup};
 pub(crate) use self::roster::Roster;
 pub use self::select::{RankSet, Selector};
 use crate::{Refusal, wording};
@@ -46,7 +50,7 @@ pub struct Dispatch {
 }
 
 /// What grouping needs of a [`Run`].
-struct Layout<'a> {
+struct RunSources<'a> {
     root: &'a Path,
     sources: &'a [Source],
     empty_ranks: &'a [(Rank, PathBuf)],
@@ -56,20 +60,20 @@ struct Layout<'a> {
 /// The dispatches of `run` in the order in which they ran, cut down to the `chosen` ranks.
 pub fn dispatches(run: &Run, chosen: Option<&RankSet>) -> Vec<Dispatch> {
     let Run { root, sources, empty_ranks, coverage, .. } = run;
-    Layout { root, sources, empty_ranks, coverage: *coverage }.dispatches(chosen)
+    RunSources { root, sources, empty_ranks, coverage: *coverage }.dispatches(chosen)
 }
 
-impl Layout<'_> {
+impl RunSources<'_> {
     fn dispatches(&self, chosen: Option<&RankSet>) -> Vec<Dispatch> {
         let groups = group::by_identity(self.sources);
-        let checker = check::Checker::new(self, chosen);
+        let builder = check::DispatchBuilder::new(self, chosen);
         let named = groups.iter().zip(self.names(&groups));
-        named.filter_map(|(group, name)| checker.dispatch(group, name)).collect()
+        named.filter_map(|(group, name)| builder.dispatch(group, name)).collect()
     }
 
     /// Names do not depend on the chosen ranks, so that a dispatch always has the same one.
-    fn names(&self, groups: &[Group]) -> Vec<String> {
-        let indexes = |group: &Group| -> BTreeSet<_> {
+    fn names(&self, groups: &[SourceGroup]) -> Vec<String> {
+        let indexes = |group: &SourceGroup| -> BTreeSet<_> {
             group.members.iter().map(|&member| self.sources[member].index).collect()
         };
         let mut users = HashMap::<_, usize>::new();
@@ -77,7 +81,7 @@ impl Layout<'_> {
             *users.entry(index).or_default() += 1;
         }
         let mut taken = HashMap::<_, usize>::new();
-        let name = |group: &Group| {
+        let name = |group: &SourceGroup| {
             let first = &self.sources[group.members[0]];
             let own_folder = indexes(group).len() == 1 && users[&first.index] == 1;
             let name = match (&first.submission, first.index) {
@@ -85,7 +89,7 @@ impl Layout<'_> {
                 (_, Some(index)) => {
                     first.window_name.clone().unwrap_or_else(|| format!("d{index}"))
                 }
-                _ if group.identity == Identity::Alone || self.sources.len() == 1 => {
+                _ if group.grouped_by == GroupedBy::Alone || self.sources.len() == 1 => {
                     self.own_name(first)
                 }
                 _ => "d0".to_owned(),
@@ -118,11 +122,11 @@ fn without(absent: &[Rank]) -> String {
     if absent.is_empty() { String::new() } else { format!(", without {}", wording::ranks(absent)) }
 }
 
-fn at(source: &Source, fact: &str) -> String {
+fn describe(source: &Source, fact: &str) -> String {
     format!("{}: {}: {fact}", rank(source), source.path.display())
 }
 
 /// A capture's node, and its place in the group that the node's parent submitted.
-fn place(source: &Source) -> Option<(Option<u32>, u64)> {
+fn group_position(source: &Source) -> Option<(Option<u32>, u64)> {
     Some((rank(source).node, source.submission.as_ref()?.group_index))
 }

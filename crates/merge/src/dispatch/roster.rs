@@ -14,30 +14,33 @@ pub(crate) struct Roster {
 }
 
 impl Dispatch {
-    /// Its roster and its notes, given the reader's `count`. Ranks that only the count shows need
+    /// Its roster and its notes, given the reader's `census`. Ranks that only the census shows need
     /// not be members, since a dispatch may use only some workers, so they cause no refusal.
-    pub(crate) fn roster(&self, count: Option<&RankCensus>) -> (Roster, Vec<Note>) {
+    pub(crate) fn roster(&self, census: Option<&RankCensus>) -> (Roster, Vec<Note>) {
         let mut notes = self.notes.clone();
-        let Some(count) = count.filter(|count| count.ranks > self.size) else {
+        let Some(census) = census.filter(|census| census.ranks > self.size) else {
             return (Roster { size: self.size, some_lost: false }, notes);
         };
         if !self.is_stated_subset {
             notes.retain(|note| note.code != Code::PartialRanks);
-            notes.push(self.note_on_absent(count));
+            notes.push(self.note_on_absent(census));
         }
-        (Roster { size: count.ranks, some_lost: count.some_lost && !self.is_stated_subset }, notes)
+        (
+            Roster { size: census.ranks, some_lost: census.some_lost && !self.is_stated_subset },
+            notes,
+        )
     }
 
-    fn note_on_absent(&self, count: &RankCensus) -> Note {
-        let absent = without(&count.absent);
+    fn note_on_absent(&self, census: &RankCensus) -> Note {
+        let absent = without(&census.absent);
         let mut message = format!(
             "this dispatch has {} of the {} ranks that may have run it{absent}: {}. The late one \
              may be among the others",
             self.ranks.len(),
-            count.ranks,
-            Vec::from_iter(count.evidence.iter().copied()).join("; "),
+            census.ranks,
+            Vec::from_iter(census.evidence.iter().copied()).join("; "),
         );
-        if count.some_lost {
+        if census.some_lost {
             message.push_str(", so no link is inferred. Links among all of them are, if you state the subset with \
                  `--ranks`");
         }
@@ -50,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_reader_s_count_replaces_only_the_earlier_note_on_absent_ranks() {
+    fn the_census_replaces_only_the_earlier_note_on_absent_ranks() {
         let notes =
             [Code::PartialRanks, Code::SameHost].map(|code| Note::warning(code, "earlier")).into();
         let dispatch = Dispatch { size: 2, notes, ..Dispatch::default() };

@@ -31,8 +31,8 @@ fn solo(rank: u32, index: u32, run_id: u64, program: &str) -> Source {
 }
 
 fn group_as(sources: &[Source], coverage: Coverage, ranks: Option<&str>) -> Vec<Dispatch> {
-    let layout = Layout { root: Path::new("run"), sources, empty_ranks: &[], coverage };
-    layout.dispatches(ranks.map(|ranks| ranks.parse().unwrap()).as_ref())
+    let run = RunSources { root: Path::new("run"), sources, empty_ranks: &[], coverage };
+    run.dispatches(ranks.map(|ranks| ranks.parse().unwrap()).as_ref())
 }
 
 fn group(sources: &[Source]) -> Vec<Dispatch> {
@@ -109,8 +109,8 @@ fn ranks_submitted_alone_pair_by_run_and_program() {
 fn a_lost_capture_does_not_shift_the_later_steps() {
     for lost in [&[(1, 0)][..], &[(1, 1)], &[(0, 1), (1, 2)]] {
         let all = (0..2).flat_map(|rank| (0..4).map(move |index| (rank, index)));
-        let kept = all.filter(|capture| !lost.contains(capture));
-        let sources: Vec<_> = kept.map(|(rank, index)| solo(rank, index, 1, "a")).collect();
+        let present = all.filter(|capture| !lost.contains(capture));
+        let sources: Vec<_> = present.map(|(rank, index)| solo(rank, index, 1, "a")).collect();
         let found = group(&sources);
         for index in 0..4 {
             let dispatch = Selector::Index(index).pick(found.clone()).unwrap();
@@ -210,13 +210,13 @@ fn a_member_without_records_is_refused() {
 #[test]
 fn an_empty_rank_folder_is_refused() {
     let (sources, empty) = ([plain(0, 0), plain(1, 0)], [(Rank::new(2), "run/rank2".into())]);
-    let layout = Layout {
+    let run = RunSources {
         root: Path::new("run"),
         sources: &sources,
         empty_ranks: &empty,
         coverage: Coverage::EveryRank,
     };
-    assert_eq!(refusal(&layout.dispatches(None)[0]), Some((RefusalCode::MissingRank, vec![2])));
+    assert_eq!(refusal(&run.dispatches(None)[0]), Some((RefusalCode::MissingRank, vec![2])));
 }
 
 #[test]

@@ -63,13 +63,7 @@ impl Tasks {
             };
             let whole = &mut capture.tasks[task].span;
             *whole = Some(whole.map_or(span, |so_far| so_far.hull(span)));
-            let run = capture.executions.push(KernelExecution {
-                task,
-                kernel,
-                span,
-                received: None,
-                scheduled: None,
-            });
+            let run = capture.executions.push(KernelExecution::new(task, kernel, span));
             ids[record.index()] = Some((task, run));
         }
         Self { records: firsts, ids }

@@ -1,4 +1,8 @@
 //! Whether every rank is bounded against the rest, and what follows if not.
+//!
+//! Ranks 0 and 1 may share barriers, and ranks 2 and 3 too, with nothing between the two pairs. If
+//! all four read one host's wall clock, that places them, with a warning. Otherwise they are
+//! refused.
 
 use swimlane_clock::words::duration;
 use swimlane_clock::{ClockId, Placement, Solution};
@@ -7,21 +11,21 @@ use swimlane_model::{Capture, ClockKind, Code, Note};
 use super::{explain, rank};
 use crate::{Refusal, wording};
 
-pub(super) struct Ties<'a> {
+pub(super) struct BoundCheck<'a> {
     pub(super) ranks: &'a [Capture],
     pub(super) own: &'a [ClockId],
     pub(super) solution: &'a Solution,
-    pub(super) drawing: &'a Placement,
+    pub(super) placement: &'a Placement,
 }
 
-impl Ties<'_> {
+impl BoundCheck<'_> {
     /// Refuses ranks that are not bounded against the rest. Wall clocks of one host need no bound,
-    /// and get a warning. `uses_guesses` says that some links are not recorded facts.
+    /// and get a warning. `uses_unrecorded_links` says that some links are not recorded facts.
     pub(super) fn require(
         &self,
         disproved: &[String],
-        uses_guesses: bool,
-        on_reading: &[Note],
+        uses_unrecorded_links: bool,
+        earlier_notes: &[Note],
     ) -> Result<Option<Note>, Refusal> {
         let Self { ranks, own, solution, .. } = *self;
         let tied_to = |fixed: usize| {
@@ -42,20 +46,20 @@ impl Ties<'_> {
         };
         if ranks.iter().all(on_one_wall_clock) {
             let moves: Vec<_> = (0..ranks.len()).map(|at| self.moved_ns(at)).collect();
-            // Guesses that contradict the one clock, when others like them proved false, are
-            // likely false too. Then nothing is left to believe.
-            if !uses_guesses || disproved.is_empty() || moves.iter().all(|&ns| ns == 0) {
+            // If some inferred links proved false and the rest contradict the host's one clock,
+            // the rest are likely false too, and must not move a rank.
+            if !uses_unrecorded_links || disproved.is_empty() || moves.iter().all(|&ns| ns == 0) {
                 return Ok(Some(self.wall_clock_only(&moves)));
             }
         }
-        let loose = ranks.iter().enumerate().filter(|(at, _)| tied.binary_search(at).is_err());
-        let loose: Vec<_> = loose.map(|(_, capture)| capture).collect();
-        Err(explain::unplaced(&loose, rank(&ranks[fixed]), disproved, on_reading))
+        let unbounded = ranks.iter().enumerate().filter(|(at, _)| tied.binary_search(at).is_err());
+        let unbounded: Vec<_> = unbounded.map(|(_, capture)| capture).collect();
+        Err(explain::unplaced(&unbounded, rank(&ranks[fixed]), disproved, earlier_notes))
     }
 
     /// The most by which a rank is drawn away from its own wall clock.
     fn moved_ns(&self, at: usize) -> u64 {
-        let (capture, mapping) = (&self.ranks[at], self.drawing.mapping(self.own[at]));
+        let (capture, mapping) = (&self.ranks[at], self.placement.mapping(self.own[at]));
         let spans = capture.tasks.iter().filter_map(|task| task.span).chain(capture.clock.extent);
         let times = spans.flat_map(|span| [span.start, span.end]);
         let moves = times.map(|it| mapping.time(it).ns().abs_diff(capture.clock.rate.ns(it.0)));

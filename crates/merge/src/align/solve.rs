@@ -1,4 +1,9 @@
-//! Letting evidence in by its strength: recorded, then declared, then inferred.
+//! Solves the clocks, letting evidence in by its strength: recorded, then declared, then inferred.
+//!
+//! A contradiction in recorded or declared evidence is a refusal. One that involves inferred links
+//! drops the families at fault, and the rest are solved again. Say that families A, B and C are
+//! inferred, and a contradiction names links of A and B. If A contradicts the stronger evidence
+//! even alone, only A is dropped. If each holds alone, nothing says which is false, and both are.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +11,8 @@ use swimlane_clock::{Contradiction, Evidence, Solution};
 
 use super::clock_steps::can_step;
 use super::clocks::Label;
-use super::explain::Conflict;
-use super::link_reader::LinkReader;
+use super::constraints::LinkConstraints;
+use super::explain::ExplainedContradiction;
 use crate::matching::Family;
 use crate::{Basis, Refusal, wording};
 
@@ -20,7 +25,7 @@ const DRIFT_BOUNDS_PPM: [u32; 10] =
     [100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000];
 
 /// The evidence that holds together.
-pub(super) struct Judged {
+pub(super) struct Solved {
     /// From recorded evidence alone.
     pub(super) proven: Solution,
     /// With the declared and inferred links too, if any are left.
@@ -34,13 +39,13 @@ pub(super) struct Judged {
     pub(super) unexplained_ns: u64,
 }
 
-pub(super) struct Judge<'a> {
-    pub(super) reader: LinkReader<'a>,
+pub(super) struct Solver<'a> {
+    pub(super) constraints: LinkConstraints<'a>,
     pub(super) families: &'a [Family],
 }
 
-impl Judge<'_> {
-    pub(super) fn judge(&self, calibrated: Evidence<Label>) -> Result<Judged, Refusal> {
+impl Solver<'_> {
+    pub(super) fn solve(&self, calibrated: Evidence<Label>) -> Result<Solved, Refusal> {
         let solve_or_refuse = |evidence: &Evidence<Label>| {
             evidence.solve().map_err(|found| self.refusal(&found, evidence))
         };
@@ -51,46 +56,46 @@ impl Judge<'_> {
         let with_links = any_declared.then(|| solve_or_refuse(&declared)).transpose()?;
 
         let (dropped, reasons) = Default::default();
-        let mut judged = Judged { proven, with_links, dropped, reasons, unexplained_ns: 0 };
+        let mut solved = Solved { proven, with_links, dropped, reasons, unexplained_ns: 0 };
         let mut inferred: BTreeSet<_> = self.of_basis(Basis::Inferred).collect();
         while !inferred.is_empty() {
             let all = self.extend(declared.clone(), inferred.iter().copied());
             let found = match all.solve() {
                 Ok(solution) => {
-                    judged.with_links = Some(solution);
+                    solved.with_links = Some(solution);
                     break;
                 }
                 Err(found) => found,
             };
-            if can_step(self.reader.ranks) {
+            if can_step(self.constraints.ranks) {
                 // A time service that is slewing a clock makes true links miss.
-                if judged.reasons.is_empty() && all.holds_with_drift(SLEWED_PPM) {
+                if solved.reasons.is_empty() && all.holds_with_drift(SLEWED_PPM) {
                     return Err(self.refusal(&found, &all));
                 }
-                judged.unexplained_ns = judged.unexplained_ns.max(found.by_ns);
+                solved.unexplained_ns = solved.unexplained_ns.max(found.by_ns);
             }
-            let mut reason = self.conflict(&found).summary();
-            let mut culprits = self.culprits(&found, &declared, &inferred);
-            if culprits.is_empty() || judged.reasons.len() + 1 == MOST_CONTRADICTIONS {
-                culprits.clone_from(&inferred);
+            let mut reason = self.explained(&found).summary();
+            let mut false_families = self.false_families(&found, &declared, &inferred);
+            if false_families.is_empty() || solved.reasons.len() + 1 == MOST_CONTRADICTIONS {
+                false_families.clone_from(&inferred);
             }
-            reason.extend(self.discredit_all_peers(&mut culprits, &inferred));
-            judged.reasons.push(reason);
-            inferred.retain(|family| !culprits.contains(family));
-            judged.dropped.extend(culprits);
+            reason.extend(self.add_all_peers_families(&mut false_families, &inferred));
+            solved.reasons.push(reason);
+            inferred.retain(|family| !false_families.contains(family));
+            solved.dropped.extend(false_families);
         }
-        Ok(judged)
+        Ok(solved)
     }
 
     /// The refusal of `found`, with the drift bound under which all of `evidence` would hold.
     fn refusal(&self, found: &Contradiction<Label>, evidence: &Evidence<Label>) -> Refusal {
         let too_tight = DRIFT_BOUNDS_PPM.partition_point(|&ppm| !evidence.holds_with_drift(ppm));
-        self.conflict(found).refusal(DRIFT_BOUNDS_PPM.get(too_tight).copied())
+        self.explained(found).refusal(DRIFT_BOUNDS_PPM.get(too_tight).copied())
     }
 
     /// The inferred families in a contradiction that are false even alone. If none is, there is no
     /// telling which to believe, and all go.
-    fn culprits(
+    fn false_families(
         &self,
         found: &Contradiction<Label>,
         stronger: &Evidence<Label>,
@@ -103,23 +108,23 @@ impl Judge<'_> {
         let suspects: BTreeSet<_> = found.labels.iter().filter_map(family).collect();
         let false_alone =
             |&family: &usize| self.extend(stronger.clone(), [family]).solve().is_err();
-        let guilty: BTreeSet<_> = suspects.iter().copied().filter(false_alone).collect();
-        if guilty.is_empty() { suspects } else { guilty }
+        let false_ones: BTreeSet<_> = suspects.iter().copied().filter(false_alone).collect();
+        if false_ones.is_empty() { suspects } else { false_ones }
     }
 
-    /// If a culprit assumes `all_peers`, adds every family that does, and says so. A ring's other
-    /// steps are no truer for happening to fit, and would pull the ranks apart to do so.
-    fn discredit_all_peers(
+    /// If a false family assumes `all_peers`, adds every family that does, and says so. The job is
+    /// then likely a ring. Its other waits may happen to fit as barriers, but would misplace ranks.
+    fn add_all_peers_families(
         &self,
-        culprits: &mut BTreeSet<usize>,
+        false_families: &mut BTreeSet<usize>,
         inferred: &BTreeSet<usize>,
     ) -> Option<String> {
         let assumes = |family: &usize| self.families[*family].assumes_all_peers;
-        if !culprits.iter().any(assumes) {
+        if !false_families.iter().any(assumes) {
             return None;
         }
-        culprits.extend(inferred.iter().copied().filter(assumes));
-        let dropped = culprits.iter().copied().filter(assumes);
+        false_families.extend(inferred.iter().copied().filter(assumes));
+        let dropped = false_families.iter().copied().filter(assumes);
         Some(format!(
             ". So not every rank waits for all the others, and no link that assumes it is used \
              ({}). Say who waits for whom in a [[signal]] rule, with `peers` or `groups`",
@@ -137,15 +142,20 @@ impl Judge<'_> {
         families: impl IntoIterator<Item = usize>,
     ) -> Evidence<Label> {
         for at in families {
-            self.reader.add(&mut evidence, at, &self.families[at]);
+            self.constraints.add(&mut evidence, at, &self.families[at]);
         }
         evidence
     }
 
-    fn conflict<'a>(&'a self, found: &'a Contradiction<Label>) -> Conflict<'a> {
+    fn explained<'a>(&'a self, found: &'a Contradiction<Label>) -> ExplainedContradiction<'a> {
         let clocks: BTreeSet<_> = found.clocks.iter().collect();
-        let own = self.reader.own;
+        let own = self.constraints.own;
         let involved = (0..own.len()).filter(|&at| clocks.contains(&own[at])).collect();
-        Conflict { found, ranks: self.reader.ranks, families: self.families, involved }
+        ExplainedContradiction {
+            found,
+            ranks: self.constraints.ranks,
+            families: self.families,
+            involved,
+        }
     }
 }
