@@ -57,6 +57,7 @@ impl Scene {
             });
             self.0.drawing.slices[slice].subject = Subject::Execution(run);
             self.0.kernel_rows.read += 1;
+            self.0.kernel_rows.drawn += 1;
             let task = &mut self.0.tasks[task];
             task.span = Some(task.span.map_or(span, |so_far| so_far.hull(span)));
             task.slice.get_or_insert(slice);

@@ -9,7 +9,9 @@ use swimlane_clock::Span;
 use swimlane_model::NoteKind;
 use swimlane_timeline::{Advice, TimeBase, Timeline};
 
-use crate::{Answer, Dispatch, Note, Rank, RankId, Refusal, Status, Suggestion, Uncertainty};
+use crate::{
+    Answer, Dispatch, Note, Rank, RankId, Refusal, Status, Suggestion, Uncertainty, plain,
+};
 
 impl Dispatch {
     /// A dispatch whose ranks are on one clock.
@@ -90,7 +92,7 @@ impl Dispatch {
     pub fn advise(&mut self, advice: &Advice, command: String) {
         let finds = advice.finds.join(" ");
         if let Some(refusal) = &mut self.refusal {
-            let why = &refusal.message;
+            let (command, finds, why) = (plain(&command), plain(&finds), &refusal.message);
             refusal.message = format!("this works: {command}\n{finds}\nAs it is, {why}");
         }
         self.suggested_flags.clone_from(&advice.flags);
