@@ -1,5 +1,6 @@
 //! The critical path: from the last task to end, back along the edge that let each node go last.
 
+use rayon::prelude::*;
 use swimlane_clock::Span;
 use swimlane_model::{RunsOn, Sym};
 
@@ -24,11 +25,11 @@ pub(crate) fn nodes(job: &Job<'_>, graph: &Graph) -> Vec<OnPath> {
     let tasks = graph.nodes.iter().enumerate().filter(|(_, node)| node.task.is_some());
     let last = tasks.rev().max_by_key(|(_, node)| job.drawn(node.rank, node.end));
     let mut next = last.map(|(id, node)| (id, node.end));
-    let (is_whole, mut path) = (job.is_whole(), Vec::new());
+    let mut path = Vec::new();
     while let Some((node, until)) = next {
         // A task graph says what a task waited for, so a guess is needed only where it is silent.
         let has_task_graph =
-            is_whole && !job.ranks[graph.nodes[node].rank].capture.edges.is_empty();
+            job.is_whole && !job.ranks[graph.nodes[node].rank].capture.edges.is_empty();
         let standing = |edge: &Edge| match (graph.nodes[edge.from].kind, edge.kind) {
             (Kind::Start, _) => 0,
             (_, EdgeKind::Guessed) if has_task_graph => 1,
@@ -101,21 +102,20 @@ pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
     let is_dependency =
         |edge: &Edge| edge.kind == EdgeKind::Recorded && edge.at >= graph.nodes[edge.from].end;
     let without_gaps = |_, node: &Node| if node.kind == Kind::Gap { node.length } else { 0.0 };
-    let floor_ns = (job.is_whole() && !rank.capture.edges.is_empty())
+    let floor_ns = (job.is_whole && !rank.capture.edges.is_empty())
         .then(|| ns(replay.length_with_edges(is_dependency, without_gaps)));
 
     let on_path = path.iter().filter(|step| step.task.is_some());
     let names = sums(on_path.map(|step| (step.name, step.span.length() as f64)));
-    let recorded = replay.length(|_, _| 0.0);
     let price = |&(name, _): &(_, f64)| {
         let is_it = |node: &Node| {
             node.kind == Kind::Work
                 && node.task.is_some_and(|it| rank.capture.tasks[it].name == name)
         };
         let halved = replay.length(|_, node| if is_it(node) { node.length / 2.0 } else { 0.0 });
-        (rank.capture.strings[name].to_owned(), ns(recorded - halved))
+        (rank.capture.strings[name].to_owned(), ns(replay.recorded - halved))
     };
-    let mut speedups = Vec::from_iter(names.iter().take(PRICED_SETS).map(price));
+    let mut speedups: Vec<_> = names.par_iter().take(PRICED_SETS).map(price).collect();
     speedups.retain(|&(_, saves_ns)| saves_ns > 0);
     speedups.sort_by_key(|&(_, saves_ns)| std::cmp::Reverse(saves_ns));
     Some(Limits { floor_ns, speedups })

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks, Time};
-use swimlane_model::{CommCall, Operation, Rank, RunsOn, TaskId};
+use swimlane_model::{CommCall, Link, Operation, Rank, RunsOn, TaskId};
 
 use crate::inputs::Inputs;
 use crate::numbers::ns;
@@ -14,6 +14,12 @@ pub(crate) struct Job<'a> {
     inputs: &'a Inputs<'a>,
     /// From the first kernel's start to the last one's end.
     pub(crate) length: f64,
+    /// Whether the captures hold a whole task graph, and not a window cut from a longer job.
+    pub(crate) is_whole: bool,
+    /// Whether ranks hand data to single other ranks, as the stages of a pipeline do.
+    pub(crate) has_stages: bool,
+    /// Whether ranks leave some link together. That shows who waited, however loose the clocks are.
+    pub(crate) has_mutual_links: bool,
     first_start: Option<Time>,
     /// For each rank, how much too late it is drawn, on the best estimate.
     offsets: Vec<f64>,
@@ -40,9 +46,17 @@ impl<'a> Job<'a> {
             let calls = rank.capture.calls.iter();
             calls.flat_map(|call| tasks_of(call).map(move |task| (task, call))).collect()
         });
+        let mut first_tasks = inputs.ranks.iter().filter_map(|rank| rank.capture.tasks.first());
         let mut job = Self {
             inputs,
             length: whole.map_or(0, Span::length) as f64,
+            is_whole: first_tasks.all(|task| task.runs_on == RunsOn::Cores),
+            has_stages: inputs
+                .links
+                .iter()
+                .filter_map(|it| it.operation)
+                .any(Operation::is_transfer),
+            has_mutual_links: inputs.links.iter().any(Link::is_mutual),
             first_start: whole.map(|whole| whole.start),
             offsets: offsets(inputs),
             calls: calls.collect(),
@@ -90,16 +104,5 @@ impl<'a> Job<'a> {
     /// When the host asked for `task`, if that is recorded.
     pub(crate) fn launched(&self, rank: usize, task: TaskId) -> Option<Ticks> {
         self.ranks[rank].capture.tasks[task].launched.or_else(|| self.call(rank, task)?.issued)
-    }
-
-    /// Whether the captures hold a whole task graph, and not a window cut from a longer job.
-    pub(crate) fn is_whole(&self) -> bool {
-        let first_tasks = self.ranks.iter().filter_map(|rank| rank.capture.tasks.first());
-        first_tasks.into_iter().all(|task| task.runs_on == RunsOn::Cores)
-    }
-
-    /// Whether ranks hand data to single other ranks, as the stages of a pipeline do.
-    pub(crate) fn has_stages(&self) -> bool {
-        self.links.iter().any(|link| link.operation.is_some_and(Operation::is_transfer))
     }
 }

@@ -25,6 +25,9 @@ pub(crate) struct Series {
 
 /// Sorts the nodes that can be compared between ranks into series.
 pub(crate) fn line_up(graph: &Graph, periods: &Periods) -> Vec<Series> {
+    if graph.ranks.len() < 2 {
+        return Vec::new();
+    }
     let of_rank = |rank| {
         let mut own = FxHashMap::<_, Vec<usize>>::default();
         for id in graph.of_rank(rank) {

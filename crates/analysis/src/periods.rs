@@ -107,8 +107,8 @@ fn windows(job: &Job<'_>, graph: &Graph) -> Vec<[f64; 2]> {
     let unlinked = || graph.nodes.iter().filter(|node| node.kind == Kind::Unlinked);
     let began_apart = unlinked().any(|node| node.end < linked[node.rank][0]);
     // The stages of a pipeline all have work left after their last calls, and not the same work.
-    let ended_apart = !job.has_stages() || unlinked().any(|node| node.end > linked[node.rank][1]);
-    let window = |[first, last]: [f64; 2]| match first <= last && !job.is_whole() {
+    let ended_apart = !job.has_stages || unlinked().any(|node| node.end > linked[node.rank][1]);
+    let window = |[first, last]: [f64; 2]| match first <= last && !job.is_whole {
         true => [if began_apart { first } else { ALL[0] }, if ended_apart { last } else { ALL[1] }],
         false => ALL,
     };

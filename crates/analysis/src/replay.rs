@@ -9,6 +9,8 @@ pub(crate) struct Replay<'a> {
     pub(crate) job: &'a Job<'a>,
     pub(crate) graph: &'a Graph,
     pub(crate) pace: &'a Pace<'a>,
+    /// The job's length as it was recorded.
+    pub(crate) recorded: f64,
     /// For each rank, the node in which its last step ends.
     finishes: Vec<usize>,
     /// For each rank, the part of its late start that it carried over from before the recording.
@@ -26,7 +28,7 @@ impl<'a> Replay<'a> {
         };
         let finishes = Vec::from_iter((0..job.ranks.len()).map(finish));
         let has_steps = !pace.periods.numbers.is_empty();
-        let is_staggered = job.has_stages() && job.links.first().is_some_and(|it| !it.is_mutual());
+        let is_staggered = job.has_stages && job.links.first().is_some_and(|it| !it.is_mutual());
         let lags = lags(&finishes, |node| graph.nodes[node].end);
         let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
             let at_start = graph.nodes[graph.of_rank(rank).start].length;
@@ -36,7 +38,10 @@ impl<'a> Replay<'a> {
                 (false, false) => 0.0,
             }
         });
-        Self { job, graph, pace, carried: carried.collect(), finishes }
+        let tasks = || graph.nodes.iter().filter(|node| node.task.is_some());
+        let first = tasks().map(Node::start_of_task).fold(f64::INFINITY, f64::min);
+        let recorded = most(tasks().map(|node| node.end - first));
+        Self { job, graph, pace, recorded, carried: carried.collect(), finishes }
     }
 
     /// How much later than the first rank `rank` was launched.

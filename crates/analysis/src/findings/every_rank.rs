@@ -16,9 +16,10 @@ use crate::thresholds::{PROMPT, SLOW_TRANSFER};
 
 /// The findings that blame no rank.
 pub(super) fn findings(pricing: &Pricing<'_>, path: &[OnPath]) -> Vec<Finding> {
-    let found =
-        [communication(pricing), slow_groups(pricing), bubble(pricing), gaps(pricing, path)];
-    found.into_iter().flatten().filter(|it| pricing.matters(it.saves_ns as f64)).collect()
+    let of_links = || [communication(pricing), slow_groups(pricing), bubble(pricing)];
+    let (of_links, of_gaps) = rayon::join(of_links, || gaps(pricing, path));
+    let found = of_links.into_iter().chain([of_gaps]);
+    found.flatten().filter(|it| pricing.matters(it.saves_ns as f64)).collect()
 }
 
 /// The price of transfers that take no time.
@@ -75,8 +76,7 @@ fn slow_groups(pricing: &Pricing<'_>) -> Option<Finding> {
 
 /// What the ranks of a balanced job still wait for each other, with transfers that take no time.
 fn bubble(pricing: &Pricing<'_>) -> Option<Finding> {
-    let replay =
-        Some(pricing.replay).filter(|it| it.job.has_stages() && it.job.absent_ranks == 0)?;
+    let replay = Some(pricing.replay).filter(|it| it.job.has_stages && it.job.absent_ranks == 0)?;
     let saved =
         |id, node: &_| pricing.saved(&pricing.every_rank, &[Kind::Transfer, Kind::Start], id, node);
     let is_own = |kind| !matches!(kind, EdgeKind::Link | EdgeKind::Unrecorded);

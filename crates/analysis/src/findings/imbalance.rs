@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_model::Link;
+use swimlane_model::Member;
 
 use super::late::{self, Suspect, cause_of};
 use super::names;
@@ -21,13 +21,14 @@ pub(super) struct Blame {
 
 /// The findings, the costliest first, and all that they would mend.
 pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>, Mended) {
-    let mut sets = late::sets(pricing.replay);
+    let (mut sets, lags) =
+        (late::sets(pricing.replay), believable_lags(pricing.replay.job, outcomes));
     for set in &mut sets {
-        set.retain(|suspect| !is_mere_placement(pricing.replay.job, suspect, outcomes));
+        set.retain(|it| it.cause != Cause::LaunchSkew || lags(it.rank, it.excess));
     }
     let sets = costly_sets(pricing, sets);
     let mut mended = mend(pricing, sets.iter().flatten());
-    let with_sets = pricing.length(&mended);
+    let with_sets = if sets.is_empty() { pricing.recorded } else { pricing.length(&mended) };
     let scatter = (with_sets - pricing.balanced).max(0.0);
     let price = |set: Vec<_>| describe(pricing, &mend(pricing, &set), set, scatter);
     let mut blames = Vec::from_iter(sets.into_iter().map(price));
@@ -45,20 +46,16 @@ pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>
     (blames, mended)
 }
 
-/// Whether `suspect` may only seem to start late because of where its clock is drawn.
-fn is_mere_placement(job: &Job<'_>, suspect: &Suspect, outcomes: &[Outcome]) -> bool {
-    let Suspect { rank, cause, excess, .. } = *suspect;
-    let is_within_bound = job.bound_ns.is_some_and(|bound| excess <= bound as f64);
-    let came_last_at_first = || {
-        let sends =
-            |link: &Link| link.members.iter().any(|it| it.capture == rank && it.sends.is_some());
-        let first = job.links.iter().position(sends).map(|link| outcomes[link]);
-        first.is_some_and(|first| first.last == rank && first.cost_ns as f64 > excess / 2.0)
-    };
-    cause == Cause::LaunchSkew
-        && is_within_bound
-        && !job.links.iter().any(Link::is_mutual)
-        && !came_last_at_first()
+/// Tells whether a rank really started late by some lag, and is not merely drawn so.
+fn believable_lags(job: &Job<'_>, outcomes: &[Outcome]) -> impl Fn(usize, f64) -> bool + use<> {
+    let mut cost_at_first_link = vec![0; job.ranks.len()];
+    for (link, outcome) in job.links.iter().zip(outcomes).rev() {
+        for Member { capture: rank, .. } in link.members.iter().filter(|it| it.sends.is_some()) {
+            cost_at_first_link[*rank] = if outcome.last == *rank { outcome.cost_ns } else { 0 };
+        }
+    }
+    let bound = job.bound_ns.filter(|_| !job.has_mutual_links).unwrap_or(0) as f64;
+    move |rank, lag| lag > bound || cost_at_first_link[rank] as f64 > lag / 2.0
 }
 
 /// The nodes whose length is the program's doing. How soon a device takes up a task that has been
@@ -108,7 +105,7 @@ fn costly_sets(pricing: &Pricing<'_>, mut sets: Vec<Vec<Suspect>>) -> Vec<Vec<Su
         kept.iter().partition(|&&it| pricing.matters(alone[it]));
     let mut costly = Vec::from_iter(apart.iter().map(|&set: &usize| sets[set].clone()));
     let hidden = Vec::from_iter(hidden.into_iter().flat_map(|set: usize| sets[set].clone()));
-    if pricing.matters(saving(&[&hidden])) {
+    if !hidden.is_empty() && pricing.matters(saving(&[&hidden])) {
         costly.push(hidden);
     } else if let Some(worst) = costly.first_mut() {
         worst.extend(hidden);

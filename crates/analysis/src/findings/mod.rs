@@ -10,8 +10,6 @@ mod verdict;
 
 use std::cmp::Reverse;
 
-use swimlane_model::Link;
-
 use self::imbalance::Blame;
 use self::late::Suspect;
 use self::pricing::{Mended, Pricing};
@@ -105,7 +103,7 @@ fn doubt(
         analysis.outcomes.iter().any(was_last)
             || (!time.waits.is_empty() && waited(time) < longest - found / 2.0)
     };
-    let is_placed = job.links.iter().any(Link::is_mutual)
+    let is_placed = job.has_mutual_links
         || blames.first().and_then(|blame| blame.suspects.first()).is_some_and(is_seen_late);
     job.bound_ns.filter(|&bound| !is_placed && outweighs(bound as f64)).map(|_| Doubt::Clocks)
 }

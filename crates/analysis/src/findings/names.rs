@@ -130,7 +130,7 @@ pub(super) fn of_set(job: &Job<'_>, ranks: &[usize]) -> Option<String> {
         return Some(format!("host {name}"));
     }
     let stages = stages(job);
-    if job.has_stages() && are(&|rank| stages[rank] == stages[first]) {
+    if job.has_stages && are(&|rank| stages[rank] == stages[first]) {
         return Some(format!("stage {}", stages[first]));
     }
     let is_them = |link: &&Link| {

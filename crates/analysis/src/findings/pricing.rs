@@ -32,7 +32,7 @@ pub(super) struct Pricing<'a> {
 
 impl<'a> Pricing<'a> {
     pub(super) fn new(replay: &'a Replay<'a>) -> Self {
-        let (nodes, recorded) = (&replay.graph.nodes, replay.length(|_, _| 0.0));
+        let (nodes, recorded) = (&replay.graph.nodes, replay.recorded);
         let mut pricing = Self {
             replay,
             nothing: Mended(vec![false; nodes.len()]),

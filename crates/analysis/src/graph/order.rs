@@ -1,6 +1,8 @@
 //! Putting the nodes in an order that a replay can follow, and measuring them.
 
-use super::types::{Edge, Graph};
+use rayon::prelude::*;
+
+use super::types::Graph;
 
 impl Graph {
     /// Orders the nodes and works out their lengths. It is called again after adding edges.
@@ -9,7 +11,8 @@ impl Graph {
         let mut positions = vec![0; self.nodes.len()];
         self.order.iter().enumerate().for_each(|(position, &node)| positions[node] = position);
         self.edges.retain(|edge| positions[edge.from] < positions[edge.to]);
-        (self.first_edges, self.edges) = grouped(&self.edges, self.nodes.len(), |edge| edge.to);
+        self.edges.par_sort_unstable_by_key(|edge| (edge.to, edge.from, edge.kind));
+        self.first_edges = firsts(self.edges.iter().map(|edge| edge.to), self.nodes.len());
 
         let starts = self.ranks.iter().map(|rank| self.nodes[rank.nodes.start].end);
         let first_start = starts.fold(f64::INFINITY, f64::min);
@@ -23,7 +26,12 @@ impl Graph {
     /// That is broken at the node that ended first, since nothing later can have held it up.
     fn sorted(&self) -> Vec<usize> {
         let count = self.nodes.len();
-        let (firsts, outward) = grouped(&self.edges, count, |edge| edge.from);
+        let firsts = firsts(self.edges.iter().map(|edge| edge.from), count);
+        let (mut outward, mut free) = (vec![0; self.edges.len()], firsts.clone());
+        for edge in &self.edges {
+            outward[free[edge.from]] = edge.to;
+            free[edge.from] += 1;
+        }
         let mut awaited = vec![0_usize; count];
         self.edges.iter().for_each(|edge| awaited[edge.to] += 1);
         let mut ready = Vec::from_iter((0..count).rev().filter(|&node| awaited[node] == 0));
@@ -31,7 +39,7 @@ impl Graph {
         loop {
             while let Some(node) = ready.pop() {
                 order.push(node);
-                for &Edge { to, .. } in &outward[firsts[node]..firsts[node + 1]] {
+                for &to in &outward[firsts[node]..firsts[node + 1]] {
                     ready.extend((awaited[to] == 1).then_some(to));
                     awaited[to] = awaited[to].saturating_sub(1);
                 }
@@ -48,15 +56,10 @@ impl Graph {
     }
 }
 
-/// `edges` sorted by `node`, and for each of `count` nodes the index of its first one.
-fn grouped(edges: &[Edge], count: usize, node: fn(&Edge) -> usize) -> (Vec<usize>, Vec<Edge>) {
+/// For each of `count` nodes and one more, how many of `nodes` come before it.
+fn firsts(nodes: impl Iterator<Item = usize>, count: usize) -> Vec<usize> {
     let mut firsts = vec![0; count + 1];
-    edges.iter().for_each(|edge| firsts[node(edge)] += 1);
+    nodes.for_each(|node| firsts[node + 1] += 1);
     (1..=count).for_each(|at| firsts[at] += firsts[at - 1]);
-    let mut sorted = edges.to_vec();
-    for edge in edges.iter().rev() {
-        firsts[node(edge)] -= 1;
-        sorted[firsts[node(edge)]] = *edge;
-    }
-    (firsts, sorted)
+    firsts
 }

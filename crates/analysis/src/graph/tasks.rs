@@ -48,6 +48,12 @@ pub(super) fn add(rank: &mut RankGraph<'_>) {
     for edge in &rank.graph.edges[first_edge..] {
         ready[edge.to] = ready[edge.to].max(edge.at);
     }
+    for task in &tasks {
+        if ready[task.nodes.start] == f64::NEG_INFINITY {
+            rank.graph.connect(EdgeKind::Recorded, RankGraph::START, task.nodes.start);
+            ready[task.nodes.start] = rank.graph.nodes[RankGraph::START].end;
+        }
+    }
     guess_from_gaps(rank, &tasks, &ready);
     guess_what_calls_follow(rank, &tasks);
 }
@@ -73,9 +79,8 @@ fn add_recorded_edges(rank: &mut RankGraph<'_>, tasks: &[Placed]) {
     let mut last_in_line = FxHashMap::default();
     for task in by_start {
         let to = task.nodes.start;
-        match task.launched.and_then(|at| Some((rank.host_at(at)?, at))) {
-            Some((launch, at)) => rank.graph.connect_at(EdgeKind::Recorded, launch, to, at),
-            None => rank.graph.connect(EdgeKind::Recorded, RankGraph::START, to),
+        if let Some((launch, at)) = task.launched.and_then(|at| Some((rank.host_at(at)?, at))) {
+            rank.graph.connect_at(EdgeKind::Recorded, launch, to, at);
         }
         if task.runs_on != RunsOn::Cores
             && let Some(before) = last_in_line.insert(task.runs_on, task.nodes.body)

@@ -63,7 +63,7 @@ pub(crate) struct Edge {
 }
 
 /// Why an [`Edge`] is believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum EdgeKind {
     /// The task graph, a launch, a sync record, or the order on a stream or thread says so.
     Recorded,
@@ -194,8 +194,13 @@ impl<'a> RankGraph<'a> {
     pub(super) fn append_to(self, whole: &mut Graph) {
         let (base, Self { graph, mut own, .. }) = (whole.nodes.len(), self);
         let moved = |edge: Edge| Edge { from: base + edge.from, to: base + edge.to, ..edge };
-        whole.edges.extend(graph.edges.into_iter().map(moved));
-        whole.nodes.extend(graph.nodes);
+        if base == 0 {
+            // A lone rank can be very large, and needs no copy.
+            *whole = graph;
+        } else {
+            whole.edges.extend(graph.edges.into_iter().map(moved));
+            whole.nodes.extend(graph.nodes);
+        }
         for task in own.tasks.iter_mut().flatten() {
             *task = TaskNodes { start: base + task.start, body: base + task.body };
         }
