@@ -38,7 +38,10 @@ fn assert_unmoved(dispatch: &Value, late: i64) {
     for rank in list(&dispatch["ranks"]) {
         assert!(int(&rank["correction_ns"]).abs() <= 20_000, "{}", rank["correction_ns"]);
     }
-    assert_eq!(dispatch["late_rank"], late);
+    assert_eq!(
+        (&dispatch["late_rank"], &dispatch["findings"][0]["ranks"]),
+        (&json!(late), &json!([late]))
+    );
 }
 
 /// Asserts that a fault in one kernel of rank 0 costs that record, and nothing else.
@@ -53,6 +56,9 @@ fn assert_left_out(name: &str, fault: impl FnOnce(&mut Value), why: &str) {
     assert!(each(&dispatch["warnings"], "code").contains(&"impossible_records"));
     assert_eq!(dispatch["ranks"][0]["kernel_rows"]["left_out"], json!({"impossible_time": 1}));
     assert_eq!(dispatch["makespan_ns"], sound["makespan_ns"]);
+    // The saving covers only what was recorded, so it may shrink, but not grow.
+    let [saves_ns, in_full] = [&dispatch, &sound].map(|it| int(&it["findings"][0]["saves_ns"]));
+    assert!((in_full * 3 / 4..=in_full).contains(&saves_ns), "{saves_ns} of {in_full}");
     assert_eq!(dispatch["links"][0]["count"], 24 - i64::from(name == "ncclDevKernel"));
     assert_unmoved(&dispatch, 2);
 }
@@ -167,14 +173,16 @@ fn an_absent_rank_is_named() {
 #[test]
 #[ignore = "needs the cases beside the public captures"]
 fn the_cases_of_false_and_lost_records_give_their_right_results() {
-    for (case, late, words) in [
-        ("zero-length-collective", 1, "impossible_records]: d0: rank 0: "),
-        ("kernels-before-launch", 1, "device_clock_moved]: d0: rank 0: "),
-        ("lost-gpu-records", 5, "lost_records]: d0: rank 5: "),
+    for (case, late, saves_us, words) in [
+        ("zero-length-collective", 1, 1800..2400, "impossible_records]: d0: rank 0: "),
+        ("kernels-before-launch", 1, 2300..2500, "device_clock_moved]: d0: rank 0: "),
+        ("lost-gpu-records", 5, 11_000..15_000, "lost_records]: d0: rank 5: "),
     ] {
         let dispatch =
             report(public(&format!("../cases/{case}")), &[]).exits(0).says(&[words]).dispatch();
         assert_unmoved(&dispatch, late);
+        let found_us = int(&dispatch["findings"][0]["saves_ns"]) / 1000;
+        assert!(saves_us.contains(&found_us), "{case}: {found_us} µs");
     }
     let late_clock = report(public("../cases/long-transfer"), &[]).exits(0);
     assert_ne!(late_clock.says(&["device_clock_moved]: d0: rank 3: "]).dispatch()["late_rank"], 3);

@@ -18,6 +18,8 @@ pub(crate) struct Periods {
     /// For each period, the number of its step. It is empty if there are no steps.
     pub(crate) numbers: Vec<u64>,
     pub(crate) count: usize,
+    /// The periods that have lost some nodes to a stretch of unknown records.
+    cut: BTreeSet<usize>,
 }
 
 /// The period of a job without steps that every rank recorded whole.
@@ -42,13 +44,14 @@ impl Periods {
             (0..job.ranks.len()).for_each(|rank| by_step(job, graph, rank, &numbers, &mut of_node));
         }
         let nodes = of_node.iter_mut().zip(&graph.nodes);
-        nodes.filter(|(_, node)| job.is_lost(node.end)).for_each(|(period, _)| *period = None);
-        Self { of_node, count: if numbers.is_empty() { 2 } else { numbers.len() }, numbers }
+        let lost = nodes.filter(|(_, node)| job.is_lost(node.end));
+        let cut = lost.filter_map(|(period, _)| period.take()).collect();
+        Self { of_node, count: if numbers.is_empty() { 2 } else { numbers.len() }, numbers, cut }
     }
 
     /// Whether a rank that lacks something in `period` did not run it, and not merely missed it.
     pub(crate) fn is_whole(&self, period: usize) -> bool {
-        !self.numbers.is_empty() || period == MIDDLE
+        if self.numbers.is_empty() { period == MIDDLE } else { !self.cut.contains(&period) }
     }
 
     /// How long each step took: from the last task of the step before to its own last task.
