@@ -55,7 +55,7 @@ SCALING = {
     ),
 }
 
-MANY_RANKS = "torch --set ranks={} --set steps=3 --set layers=1"
+MANY_RANKS = "torch --set ranks={} --set steps=2 --set layers=1"
 
 
 @dataclass(frozen=True)

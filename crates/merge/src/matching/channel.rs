@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use swimlane_model::{CommCall, Group, Operation, SequenceKey};
+use swimlane_model::{CommCall, Group, Operation, Runner, SequenceKey};
 
 /// An inferred number counts up from a hash, which processes that compiled a program in different
 /// ways do not share. No member begins to record this many calls after another.
@@ -56,6 +56,12 @@ impl<'a> Channel<'a> {
             began_apart: false,
             is_presumed: false,
         }
+    }
+
+    /// Whether its calls are those of a communication library, each of which the user is told of
+    /// if it gets no link.
+    pub(super) fn is_of_a_library(&self) -> bool {
+        matches!(self.group.runner, Runner::Stream | Runner::HostThreads)
     }
 
     /// Every call, with the index of its capture.

@@ -132,6 +132,11 @@ impl<'a> Linker<'a> {
 
     /// The roles in the links that each call of `burst` makes. They must be the same for all.
     fn roles(&self, burst: &[MatchedCall<'_>]) -> Result<Vec<Roles>, Cause> {
+        let is_solitary =
+            matches!(&self.channel.group.members, Members::Ranks(it) if it.count() == 1);
+        if burst[0].len() == 1 && self.channel.is_of_a_library() && !is_solitary {
+            return Err(Cause::NotOnEveryMember);
+        }
         let each = burst.iter().map(|calls| roles::of(calls, self.basis));
         let mut each: Vec<_> = each.collect::<Result<_, _>>()?;
         each.dedup();

@@ -7,6 +7,7 @@ use super::channel::Channel;
 use super::family::Matched;
 use super::linker::Linker;
 use super::missing_members::{partial_note, subgroup_note, unrecorded_note};
+use super::unlinked::Cause;
 use super::wait::{Wait, first_successors};
 use super::{by_order, peers, programs};
 use crate::Basis;
@@ -49,6 +50,13 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: 
             Ok(family) => family,
             Err(mismatch) => {
                 matched.disproved.push(format!("{}: {mismatch}", channel.title));
+                if channel.is_of_a_library() {
+                    matched.unlinked.add_all(
+                        Cause::OrdersDiffer,
+                        (channel, ranks),
+                        channel.calls(),
+                    );
+                }
                 continue;
             }
         };

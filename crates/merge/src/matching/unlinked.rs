@@ -19,6 +19,7 @@ pub(super) enum Cause {
     NoOtherEnd,
     UnknownDeviceGroups,
     BeganApart,
+    OrdersDiffer,
     NumbersDisagree,
     SizesDisagree,
     Unfinished,
@@ -43,6 +44,7 @@ impl Cause {
                 "the ranks began profiling at different calls, and the times do not show which \
                  belong together"
             }
+            Self::OrdersDiffer => "the ranks did not record the same calls in the same order",
             Self::NumbersDisagree => "calls with equal numbers differ in operation or size",
             Self::SizesDisagree => "taken in order, their sizes differ between ranks",
             Self::Unfinished => "the profiler stopped before they ended",

@@ -147,3 +147,16 @@ fn the_kernels_of_one_call_are_one_task() {
     let lengths = capture.tasks.iter().map(|task| task.span.unwrap().length());
     assert_eq!((Vec::from_iter(lengths), capture.executions.len()), (vec![50_000], 2));
 }
+
+#[test]
+fn calls_that_find_no_partner_are_counted() {
+    let call = |at, name| nccl(at, name, in_group("0", json!({})), &[]);
+    let reduce = call(100, "allreduce");
+    for (other, expected) in [
+        (vec![], "1 communication calls are not linked: not every rank recorded them"),
+        (call(100, "allgather"), "2 communication calls are not linked: the ranks did not record"),
+    ] {
+        let loaded = job("nccl", &[&[0, 1]], vec![reduce.clone(), other]);
+        assert!(loaded.notes[0].message.starts_with(expected), "{:?}", loaded.notes);
+    }
+}
