@@ -181,17 +181,15 @@ def print_scaling(args: argparse.Namespace) -> None:
 
 
 def print_many_ranks(args: argparse.Namespace) -> None:
-    """The table of what 16,000 PyTorch ranks of about 100 events cost against 1,000."""
-    print("\n| Sixteen times the ranks | Time | Ratio | Peak memory | Ratio |")
+    """The table of what 16,000 PyTorch ranks of 117 events cost against 1,000."""
+    print("\n| Sixteen times the ranks | CPU | Ratio | Peak memory | Ratio |")
     print("| --- | --: | --: | --: | --: |")
+    jobs = [simulate(MANY_RANKS.format(ranks), args.work) for ranks in (1_000, 16_000)]
     for command in ("report", "merge"):
-        small, large = (
-            run_tool(command, simulate(MANY_RANKS.format(ranks), args.work), args.work, args.repeats)
-            for ranks in (1_000, 16_000)
-        )
+        small, large = (run_tool(command, job, args.work, args.repeats) for job in jobs)
         print(
-            f"| `{command}` | {small.seconds:.2f} s to {large.seconds:.2f} s "
-            f"| {large.seconds / small.seconds:.1f} "
+            f"| `{command}` | {small.cpu_seconds:.2f} s to {large.cpu_seconds:.2f} s "
+            f"| {large.cpu_seconds / small.cpu_seconds:.1f} "
             f"| {small.peak_bytes / 1e6:.0f} MB to {large.peak_bytes / 1e6:.0f} MB "
             f"| {large.peak_bytes / small.peak_bytes:.1f} |",
             flush=True,
