@@ -11,7 +11,7 @@ pub(crate) fn ns(time: f64) -> i64 {
     time.round() as i64
 }
 
-/// The lower of the middle `values`, or zero if there are none. It leaves them in another order.
+/// The lower of the middle `values`, or zero if there are none. It leaves the lower ones first.
 pub(crate) fn lower_median(values: &mut [f64]) -> f64 {
     match values.len() {
         0 => 0.0,

@@ -27,16 +27,11 @@ impl<'a> Replay<'a> {
             last.unwrap_or(graph.of_rank(rank).start)
         };
         let finishes = Vec::from_iter((0..job.ranks.len()).map(finish));
-        let has_steps = !pace.periods.numbers.is_empty();
-        let is_staggered = job.has_stages && job.links.first().is_some_and(|it| !it.is_mutual());
+        let is_window = !pace.periods.numbers.is_empty() || job.has_stages;
         let lags = lags(&finishes, |node| graph.nodes[node].end);
         let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
             let at_start = graph.nodes[graph.of_rank(rank).start].length;
-            match (has_steps, is_staggered) {
-                (true, _) => at_start.min(at_finish),
-                (false, true) => at_start,
-                (false, false) => 0.0,
-            }
+            if is_window { at_start.min(at_finish) } else { 0.0 }
         });
         let tasks = || graph.nodes.iter().filter(|node| node.task.is_some());
         let first = tasks().map(Node::start_of_task).fold(f64::INFINITY, f64::min);

@@ -55,9 +55,9 @@ pub enum Doubt {
     NoLinks,
     /// A kernel may be a wait or slow compute.
     SuspectedWait,
-    /// The job would be this much shorter without the calls that have no link.
+    /// Some rank spent this long in calls that have no link.
     UnlinkedCalls(i64),
-    /// It would be this much shorter without the calls in which absent ranks may have kept it.
+    /// The job would be this much shorter without the calls in which absent ranks may have kept it.
     AbsentRanks(i64),
     /// Some rank's records of this much of the job are lost.
     LostRecords(i64),
@@ -74,6 +74,8 @@ pub struct Finding {
     pub ranks: Vec<Rank>,
     /// The host, stage or group that those ranks are, if they are one.
     pub set: Option<String>,
+    /// Whether its ranks have different causes that hide each other's cost. It is of the greatest.
+    pub is_mixed: bool,
     /// Kernels, operators, frames or groups, the greatest first.
     pub names: Vec<String>,
     /// How many of the names after the first are nested in it, each in the one before.

@@ -32,5 +32,5 @@ pub(crate) const IN_STEP_NS: i64 = 10_000;
 pub(crate) const SMALL_MARGIN_NS: i64 = 50_000;
 /// A call on the host that is shorter than this did not block.
 pub(crate) const BLOCKED_NS: f64 = 100_000.0;
-/// A call that some rank never joins is a hang if it lasts this long, and half of the job.
-pub(crate) const HANG_NS: f64 = 1e9;
+/// A call that some rank never joins is a hang if it lasts this long, or a tenth and half the job.
+pub(crate) const HANG_NS: f64 = 1e10;

@@ -1,6 +1,6 @@
 //! A job that stopped because some ranks never joined a call.
 //!
-//! A rank is *stuck* if it spends most of the job in one call, and does next to nothing after it.
+//! A rank is *stuck* if it spends seconds in one call, and does next to nothing after it.
 //! Say that rank 0 is stuck in a call with rank 1, and rank 1 in a call with rank 3. Rank 1 never
 //! joined the first, but only because it waits too. The one to look at is rank 3.
 
@@ -53,10 +53,15 @@ pub(super) fn find(pricing: &Pricing<'_>) -> Option<(Finding, Vec<usize>)> {
         missing.extend(absent);
     }
     let (_, waited_ns, name) = longest?;
-    // If all that are missing are stuck themselves, they wait for each other in different calls.
+    // If all that are missing are stuck themselves, they wait for each other in different calls,
+    // or for a rank that is absent.
     let (in_calls, elsewhere): (Vec<_>, Vec<_>) =
         missing.into_iter().partition(|rank| stuck.contains_key(rank));
-    let ranks = if elsewhere.is_empty() { in_calls } else { elsewhere };
+    let ranks = match elsewhere.is_empty() {
+        true if job.absent_ranks > 0 => return None,
+        true => in_calls,
+        false => elsewhere,
+    };
     let last = names::last_of(pricing.replay, *ranks.first()?);
     let finding = Finding {
         ranks: ranks.iter().map(|&rank| job.id(rank)).collect(),
@@ -73,7 +78,7 @@ fn stuck_in(job: &Job<'_>, rank: usize) -> Option<(TaskId, f64)> {
     let input = &job.ranks[rank];
     let task = input.stays.iter().map(|stay| stay.task).max_by_key(|&it| input.bar(it).length())?;
     let waited = input.ns(input.bar(task)) as f64;
-    let is_long = waited >= HANG_NS.max(job.length / 2.0);
+    let is_long = waited >= (job.length / 2.0).clamp(HANG_NS / 10.0, HANG_NS);
     let afterwards =
         || Some(job.time(rank, input.span()?.end) - job.time(rank, input.bar(task).end));
     (is_long && afterwards()? <= PROMPT * waited).then_some((task, waited))

@@ -133,32 +133,42 @@ fn describe(pricing: &Pricing<'_>, mended: &Mended, suspects: Vec<Suspect>, scat
     let (replay, numbers) = (pricing.replay, &pricing.replay.pace.periods.numbers);
     let causes = sums(suspects.iter().map(|suspect| (suspect.cause, suspect.excess)));
     let cause = causes.first().map_or(Cause::Compute, |&(cause, _)| cause);
-    let nodes = suspects.iter().flat_map(|suspect| suspect.nodes(replay));
-    let losses = Vec::from_iter(nodes.map(|node| (node, replay.excess(node))));
-    let named = match cause {
-        Cause::Host => names::down_to_the_leaf(replay, &losses),
-        Cause::LaunchSkew => names::slower_phases(replay.job, &suspects),
-        _ => names::greatest(replay, &losses),
+    let (main, mut others): (Vec<_>, Vec<_>) =
+        suspects.iter().cloned().partition(|it| it.cause == cause);
+    let losses = |suspects: &[Suspect]| {
+        let nodes = suspects.iter().flat_map(|suspect| suspect.nodes(replay));
+        Vec::from_iter(nodes.map(|node| (node, replay.excess(node))))
     };
+    let mut named = match cause {
+        Cause::Host => names::down_to_the_leaf(replay, &losses(&main)),
+        Cause::LaunchSkew => names::slower_phases(replay.job, &main),
+        _ => names::greatest(replay, &losses(&main)),
+    };
+    others.retain(|suspect| suspect.cause != Cause::LaunchSkew);
+    let other_names = names::greatest(replay, &losses(&others)).names.into_iter().take(1);
+    let second = named.names.len().min(named.nested + 1);
+    named.names.splice(second..second, other_names);
+    let main_ranks = BTreeSet::from_iter(main.iter().map(|suspect| suspect.rank));
     let is_untraced =
         cause == Cause::Host && named.names.first().is_some_and(|it| it == names::UNTRACED);
     let cause = if is_untraced { Cause::Untraced } else { cause };
     let ranks = Vec::from_iter(BTreeSet::from_iter(suspects.iter().map(|suspect| suspect.rank)));
     let is_late_in = |&period: &usize| suspects.iter().any(|suspect| suspect.periods[period]);
     let steps = Vec::from_iter((0..numbers.len()).filter(is_late_in).map(|it| numbers[it]));
-    let cells = suspects.iter().map(|it| it.periods.iter().filter(|&&is_late| is_late).count());
-    let cells = if numbers.is_empty() { ranks.len() } else { cells.sum() };
+    let cells = main.iter().map(|it| it.periods.iter().filter(|&&is_late| is_late).count());
+    let cells = if numbers.is_empty() { main_ranks.len() } else { cells.sum() };
     let longer =
         named.in_first / if cause == Cause::LaunchSkew { 1.0 } else { cells.max(1) as f64 };
     let pattern = match numbers.len() {
         0 => None,
         count if steps.len() * 2 <= count => Some(Pattern::Occasional),
-        _ if cells * 2 <= steps.len() * ranks.len() => Some(Pattern::Moving),
+        _ if cells * 2 <= steps.len() * main_ranks.len() => Some(Pattern::Moving),
         _ => Some(Pattern::Steady),
     };
     let finding = Finding {
         ranks: ranks.iter().map(|&rank| replay.job.id(rank)).collect(),
         set: names::of_set(replay.job, &ranks),
+        is_mixed: main_ranks.len() < ranks.len(),
         names: named.names,
         nested: named.nested,
         longer_ns: (longer > 0.0).then(|| ns(longer)),

@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 
 use crate::graph::{Kind, Node};
-use crate::numbers::{median_of, most, sums};
+use crate::numbers::{lower_median, median_of, most, sums};
 use crate::replay::Replay;
 use crate::results::Cause;
-use crate::thresholds::{BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, SHARE_OF_WORST};
+use crate::thresholds::{BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, PROMPT, SHARE_OF_WORST};
 
 /// One rank that is late for one cause.
 #[derive(Clone, Debug)]
@@ -60,11 +60,15 @@ pub(super) fn sets(replay: &Replay<'_>) -> Vec<Vec<Suspect>> {
         let periods = Vec::from_iter((0..replay.pace.periods.count).map(|period| period == 0));
         Suspect { rank, cause: Cause::LaunchSkew, periods, excess: replay.launch_lag(rank) }
     };
-    let mut sets = Vec::from_iter(by_place.into_values());
-    sets.push((0..replay.job.ranks.len()).map(late_starter).collect());
-    for set in &mut sets {
-        let least = SHARE_OF_WORST * worst(set);
-        set.retain(|suspect| suspect.excess >= least);
+    let starters = Vec::from_iter((0..replay.job.ranks.len()).map(late_starter));
+    let mut sets = Vec::new();
+    for set in by_place.into_values().chain([starters]) {
+        let least = SHARE_OF_WORST * worst(&set);
+        let (worse, mut lesser): (Vec<_>, Vec<_>) =
+            set.into_iter().partition(|it| it.excess >= least);
+        let least = SHARE_OF_WORST * worst(&lesser);
+        lesser.retain(|it| it.excess >= least && it.cause != Cause::LaunchSkew);
+        sets.extend([worse, lesser]);
     }
     sets.sort_by(|a, b| worst(b).total_cmp(&worst(a)));
     // Ranks that are slow throughout differ in their worst place, and could make a set each.
@@ -89,6 +93,7 @@ fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
             squares[node.rank][period] += replay.excess(id).powi(2);
         }
     }
+    let least = step_to_step_scatter(replay, &excess).max(NOTICEABLE_NS as f64 / BEYOND_SCATTER);
     // An ordinary rank's nodes show how far a sum of them strays by chance.
     let mut scatter = Vec::new();
     for (period, peers) in replay.pace.peers.iter().enumerate() {
@@ -96,26 +101,41 @@ fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
         peers.iter().for_each(|&rank| excess[rank][period] -= ordinary);
         scatter.push(median_of(peers.iter().map(|&rank| squares[rank][period])).sqrt());
     }
-    // Nodes can also stray together, which shows from one step to the next.
-    let from_own_median = excess.iter().filter(|_| periods.numbers.len() > 2).flat_map(|own| {
-        let median = median_of(own.iter().copied());
-        own.iter().map(move |excess| (excess - median).abs())
-    });
-    let least = median_of(from_own_median).max(NOTICEABLE_NS as f64 / BEYOND_SCATTER);
     let limits = Vec::from_iter(scatter.into_iter().map(|it| BEYOND_SCATTER * it.max(least)));
     let limit_of_total = limits.iter().map(|limit| limit * limit).sum::<f64>().sqrt();
     let ordinary_total = median_of(excess.iter().map(|own| own.iter().sum()));
 
     let suspect = |(rank, own): (usize, &Vec<f64>)| {
-        let mut periods = Vec::from_iter(own.iter().zip(&limits).map(|(own, limit)| own > limit));
+        let slight = PROMPT * most(own.iter().copied());
+        let mut periods =
+            Vec::from_iter(own.iter().zip(&limits).map(|(&own, it)| own > it.max(slight)));
         let mut excess = own.iter().zip(&periods).filter(|it| *it.1).map(|it| it.0).sum::<f64>();
         // A little in every step adds up to more than chance would.
         let total = own.iter().sum::<f64>() - ordinary_total;
-        if total - excess > limit_of_total || (total > limit_of_total && total > 2.0 * excess) {
+        if total > limit_of_total && total - excess > limit_of_total.min(excess).max(slight) {
             periods.fill(true);
             excess = total;
         }
         (excess > 0.0).then_some(Suspect { rank, cause, periods, excess })
     };
     excess.iter().enumerate().filter_map(suspect).collect()
+}
+
+/// A rank's nodes can also stray together, which shows from one step to the next. A fault only
+/// adds time, so this is measured on the steps in which a rank did better than it usually does.
+fn step_to_step_scatter(replay: &Replay<'_>, excess: &[Vec<f64>]) -> f64 {
+    /// From the median of such deviations to the standard deviation between two ranks.
+    const TO_STANDARD_DEVIATION: f64 = 2.5;
+    let peers = &replay.pace.peers[..replay.pace.periods.numbers.len()];
+    let mut by_rank = vec![Vec::new(); excess.len()];
+    for (period, peers) in peers.iter().enumerate() {
+        let mean = peers.iter().map(|&rank| excess[rank][period]).sum::<f64>() / peers.len() as f64;
+        peers.iter().for_each(|&rank| by_rank[rank].push(excess[rank][period] - mean));
+    }
+    let deviations = by_rank.into_iter().flat_map(|mut own| {
+        let median = lower_median(&mut own);
+        own.truncate(own.len().saturating_sub(1) / 2);
+        own.into_iter().map(move |better| median - better)
+    });
+    TO_STANDARD_DEVIATION * median_of(deviations)
 }

@@ -4,6 +4,7 @@ mod every_rank;
 mod hang;
 mod imbalance;
 mod late;
+mod majority;
 mod names;
 mod pricing;
 mod verdict;
@@ -41,8 +42,12 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         return;
     }
 
-    let (blames, mended) = imbalance::blames(&pricing, &analysis.outcomes);
-    let residue = pricing.recorded - pricing.balanced;
+    let (mut blames, mended) = imbalance::blames(&pricing, &analysis.outcomes);
+    if blames.is_empty() {
+        blames.extend(majority::find(&pricing));
+    }
+    let savings = blames.iter().map(|blame| blame.finding.saves_ns as f64);
+    let residue = most(savings).max(pricing.recorded - pricing.balanced);
     analysis.findings = every_rank::findings(&pricing, path);
     if let Some(doubt) = doubt(&pricing, &blames, &mended, analysis).filter(|_| !is_alone) {
         analysis.answer = Answer::Undecided(doubt);
@@ -58,7 +63,9 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         analysis.findings.extend(blames.into_iter().map(|blame| blame.finding));
     }
     analysis.findings.sort_by_key(|finding| Reverse(finding.saves_ns));
-    for Finding { saves_ns, saves_range_ns: [_, most_ns], .. } in &mut analysis.findings {
+    for Finding { saves_ns, saves_range_ns: [least_ns, most_ns], .. } in &mut analysis.findings {
+        // An absent rank may be just as late, and then nothing is saved.
+        *least_ns = if job.absent_ranks > 0 { 0 } else { *least_ns };
         *most_ns = ns(job.length).min(*most_ns).max(*saves_ns);
     }
 }
@@ -83,15 +90,15 @@ fn doubt(
     if let Some(exposed) = exposed.filter(|&exposed| outweighs(exposed)) {
         return Some(Doubt::AbsentRanks(ns(exposed)));
     }
-    let lost = job.lost.iter().map(|[start, end]| end - start).sum();
+    let lost = job.lost.iter().map(|[start, end]| end - start).sum::<f64>();
     if blames.is_empty() && pricing.matters(lost) {
-        return Some(Doubt::LostRecords(ns(lost)));
+        return Some(Doubt::LostRecords(ns(lost.min(job.length))));
     }
-    if let Some(without) = pricing.without_unlinked {
+    if pricing.without_unlinked.is_some() {
         let [left, balanced] =
             [mended, &pricing.every_rank].map(|it| pricing.length_without(it, &[Kind::Unlinked]));
         if blames.is_empty() || outweighs(left - balanced) {
-            return Some(Doubt::UnlinkedCalls(ns(pricing.recorded - without)));
+            return Some(Doubt::UnlinkedCalls(ns(pricing.longest_unlinked().min(job.length))));
         }
     }
     // However loosely the clocks are tied, each rank's own shows how long it waited.

@@ -1,10 +1,10 @@
 //! What mending some nodes would save, and how far that is open.
 
 use crate::graph::{EdgeKind, Kind, Node};
-use crate::numbers::ns;
+use crate::numbers::{ns, sums};
 use crate::replay::Replay;
 use crate::results::{Cause, Finding};
-use crate::thresholds::MINOR;
+use crate::thresholds::{ALL_IN_TURN, MINOR};
 
 /// For each node, whether it goes at its usual pace. A start at its usual pace is an even one.
 #[derive(Clone)]
@@ -45,10 +45,17 @@ impl<'a> Pricing<'a> {
             let [as_recorded, mended] = [&pricing.nothing, &pricing.every_rank]
                 .map(|mended| pricing.length_without(mended, &[Kind::Unlinked]));
             let matters = pricing.matters(pricing.length(&pricing.every_rank) - mended)
-                || pricing.matters(pricing.recorded - as_recorded);
+                || pricing.matters(pricing.recorded - as_recorded)
+                || pricing.longest_unlinked() > ALL_IN_TURN * recorded;
             pricing.without_unlinked = matters.then_some(as_recorded);
         }
         pricing
+    }
+
+    /// The most time that any rank spent in calls with no link.
+    pub(super) fn longest_unlinked(&self) -> f64 {
+        let unlinked = self.replay.graph.nodes.iter().filter(|node| node.kind == Kind::Unlinked);
+        sums(unlinked.map(|node| (node.rank, node.length))).first().map_or(0.0, |&(_, time)| time)
     }
 
     pub(super) fn matters(&self, saving: f64) -> bool {
@@ -119,6 +126,7 @@ impl<'a> Pricing<'a> {
             longer_ns: None,
             steps: Some(self.replay.pace.periods.numbers.clone()).filter(|it| !it.is_empty()),
             pattern: None,
+            is_mixed: false,
             saves_ns: ns(saving),
             saves_range_ns: [(saving - bound).max(0.0), saving + bound].map(ns),
         }

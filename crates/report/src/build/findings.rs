@@ -49,6 +49,7 @@ pub(super) fn finding(finding: &merge::Finding) -> Finding {
         set: finding.set.clone(),
         cause,
         detail,
+        mixed: finding.is_mixed,
         names: finding.names.clone(),
         nested: finding.nested,
         longer_ns: finding.longer_ns,

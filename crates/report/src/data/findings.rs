@@ -66,6 +66,9 @@ pub struct Finding {
     /// Which sort of that cause, where there are several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Detail>,
+    /// Whether its ranks have different causes that hide each other's cost. It is of the greatest.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub mixed: bool,
     /// Kernels, operators, frames or groups, the greatest first.
     pub names: Vec<String>,
     /// How many of the names after the first are nested in it, each in the one before.

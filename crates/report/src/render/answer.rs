@@ -114,7 +114,7 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
             let name = dispatch.suspected_waits.first().map_or("a kernel", String::as_str);
             (
                 format!("{} may be waiting for other ranks, or be slow", findings::short(name)),
-                "If it waits, name it with --barrier or --signal. If not, add --no-infer.",
+                "If it waits within groups of ranks, declare those in a rules file. If not, add --no-infer.",
             )
         }
         DoubtReason::UnlinkedCalls => (
@@ -130,9 +130,10 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
             ),
             "The captures of all ranks would decide it.",
         ),
-        DoubtReason::LostRecords => {
-            (format!("records are lost for {open}"), "Capture fewer steps, so that none are lost.")
-        }
+        DoubtReason::LostRecords => (
+            format!("records are lost for {open}"),
+            "A profiler loses records when its buffers fill, and records no kernel that never ends.",
+        ),
         DoubtReason::Clocks => (
             "the clocks are too far in doubt to show who waited for whom".to_owned(),
             "Capture a step that has a collective, or name one with --barrier KERNEL.",

@@ -127,6 +127,12 @@ fn without(dispatch: &Dispatch, finding: &Finding) -> String {
 }
 
 fn cause(finding: &Finding) -> Option<String> {
+    if finding.mixed {
+        let names = finding.names.iter().take(1).chain(finding.names.get(finding.nested + 1));
+        let names = Vec::from_iter(names.map(|name| short(name))).join(" and ");
+        let among = if names.is_empty() { names } else { format!(", among them {names}") };
+        return Some(format!("They have different causes{among}. Mending one alone saves little."));
+    }
     let name = finding.names.first().map(|name| short(name));
     let longer = finding.longer_ns.map(duration);
     let takes = name.as_ref().map(|name| match &longer {

@@ -40,11 +40,6 @@ pub(super) struct Reference {
 }
 
 impl Reference {
-    /// Whether its moments are the ends of waits, and not the reading of a clock.
-    pub(super) fn is_of_waits(&self) -> bool {
-        self.moments.iter().any(|moment| moment.last.is_some())
-    }
-
     /// The moment nearest to the end of `place`, other than that end itself.
     fn nearest(&self, place: &[Occurrence]) -> Option<&Moment> {
         let end = place.first()?.end;

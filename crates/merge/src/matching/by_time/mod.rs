@@ -50,7 +50,7 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, matched: &mut Matched) {
             (series.is_proposed || is_worth_trying) && !series.is_among(&linked)
         });
         let resolution_ns = references::resolution_ns(&group, ranks);
-        let mut search = Search::new(open, references, resolution_ns);
+        let mut search = Search::new(open, references, resolution_ns, !matched.families.is_empty());
         let size = if is_everyone { roster.size } else { group.len() };
         // Without one of its members, a link would clear the very rank that may be to blame.
         let can_link = |series: &Series<'_>| {
@@ -85,8 +85,8 @@ fn note_on_suspected(suspected: &[SuspectedWait]) -> Option<Note> {
     (!suspected.is_empty()).then(|| {
         let message = format!(
             "the times do not show whether this waits for other ranks or is slow compute: {}. The \
-             difference is counted as waiting. If it does wait, declare it with `--barrier` or \
-             `--signal`; if not, give `--no-infer`",
+             difference is counted as waiting. If it does wait, declare it in a \
+             rule; if not, give `--no-infer`",
             wording::list(suspected.iter().map(describe), ", ")
         );
         Note::warning(Code::SuspectedWait, message)

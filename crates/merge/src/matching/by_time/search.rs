@@ -14,6 +14,8 @@ pub(super) struct Search<'a> {
     tried: usize,
     references: Vec<Reference>,
     resolution_ns: i64,
+    /// Whether some link shows when ranks were together. No other offset between them will then do.
+    knows_a_wait: bool,
 }
 
 impl<'a> Search<'a> {
@@ -21,8 +23,9 @@ impl<'a> Search<'a> {
         open: Vec<Series<'a>>,
         references: Vec<Reference>,
         resolution_ns: i64,
+        knows_a_wait: bool,
     ) -> Self {
-        Self { tried: open.len(), open, references, resolution_ns }
+        Self { tried: open.len(), open, references, resolution_ns, knows_a_wait }
     }
 
     /// Takes out a kernel that the times confirm. Its ends are a reference from then on.
@@ -37,10 +40,8 @@ impl<'a> Search<'a> {
                     || (series.is_barrier && reference.shows_a_meeting(series))
             })
         });
-        // Once some wait shows when the ranks were together, no other offset between them will do.
-        let knows_a_wait = self.references.iter().any(Reference::is_of_waits);
         let (at, _) = by_reference.or_else(|| {
-            if knows_a_wait {
+            if self.knows_a_wait {
                 return None;
             }
             let mut likeliest: Vec<_> = open().collect();
@@ -57,6 +58,7 @@ impl<'a> Search<'a> {
             })
         })?;
         let series = self.open.remove(at);
+        self.knows_a_wait = true;
         if self.references.len() < PAIRED_KERNELS {
             self.references.push(self.ends_of(&series, true));
         }

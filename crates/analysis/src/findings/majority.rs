@@ -1,0 +1,76 @@
+//! Jobs in which most ranks are slow.
+//!
+//! The usual pace is then a slow rank's, and nobody is late against it. But the quickest rank runs
+//! the same program, and shows what the others could do.
+
+use rustc_hash::FxHashMap;
+
+use super::imbalance::Blame;
+use super::late::{Suspect, cause_of};
+use super::names;
+use super::pricing::Pricing;
+use crate::graph::Node;
+use crate::numbers::{ns, sums};
+use crate::results::{Cause, Finding, Pattern};
+use crate::thresholds::{ALL_IN_TURN, MINOR};
+
+/// The finding on the ranks that are far slower than the quickest, if there are such.
+pub(super) fn find(pricing: &Pricing<'_>) -> Option<Blame> {
+    let (replay, job, graph) = (pricing.replay, pricing.replay.job, pricing.replay.graph);
+    let is_work =
+        |&id: &usize| matches!(cause_of(&graph.nodes[id]), Some(Cause::Compute | Cause::Host));
+    let work = |rank| graph.of_rank(rank).filter(is_work);
+    let excess = Vec::from_iter(
+        (0..job.ranks.len()).map(|it| work(it).map(|id| replay.excess(id)).sum::<f64>()),
+    );
+    let quickest = (0..excess.len()).min_by(|&a, &b| excess[a].total_cmp(&excess[b]))?;
+    // A stage of a pipeline may simply have less to do.
+    if job.has_stages || -excess[quickest] < ALL_IN_TURN * pricing.recorded {
+        return None;
+    }
+    let by_place = |time: &dyn Fn(usize) -> f64| {
+        FxHashMap::from_iter(sums(work(quickest).map(|id| (graph.nodes[id].place, time(id)))))
+    };
+    let (gained, usual) =
+        (by_place(&|id| -replay.excess(id)), by_place(&|id| replay.pace.usual[id]));
+    let is_slow = |rank: usize| excess[rank] > excess[quickest] / 2.0;
+    let saved = |id: usize, node: &Node| {
+        let share =
+            gained.get(&node.place).zip(usual.get(&node.place)).map(|(a, b)| a / b.max(1.0));
+        let share = share.filter(|_| is_work(&id) && is_slow(node.rank));
+        share.map_or(0.0, |share| replay.excess(id) + share * replay.pace.usual[id])
+    };
+    let saving = pricing.recorded - replay.length(saved);
+    if saving < ALL_IN_TURN * pricing.recorded {
+        return None;
+    }
+    let ranks = Vec::from_iter((0..excess.len()).filter(|&rank| is_slow(rank)));
+    let losses = Vec::from_iter(
+        ranks.iter().flat_map(|&it| work(it)).map(|id| (id, saved(id, &graph.nodes[id]))),
+    );
+    let cause =
+        sums(losses.iter().map(|&(id, lost)| (cause_of(&graph.nodes[id]), lost))).first()?.0?;
+    let named = match cause {
+        Cause::Host => names::down_to_the_leaf(replay, &losses),
+        _ => names::greatest(replay, &losses),
+    };
+    let periods = replay.pace.periods;
+    let mut finding = Finding {
+        ranks: ranks.iter().map(|&rank| job.id(rank)).collect(),
+        set: names::of_set(job, &ranks),
+        longer_ns: Some(ns(named.in_first / (ranks.len() * periods.numbers.len().max(1)) as f64)),
+        names: named.names,
+        nested: named.nested,
+        pattern: periods.numbers.first().map(|_| Pattern::Steady),
+        ..pricing.finding(cause, saving)
+    };
+    let ([low, high], scatter) = (finding.saves_range_ns, ns(MINOR * pricing.recorded));
+    finding.saves_range_ns = [low.saturating_sub(scatter).max(0), high.saturating_add(scatter)];
+    let suspect = |rank: usize| Suspect {
+        rank,
+        cause,
+        periods: vec![true; periods.count],
+        excess: excess[rank] - excess[quickest],
+    };
+    Some(Blame { finding, suspects: ranks.into_iter().map(suspect).collect() })
+}
