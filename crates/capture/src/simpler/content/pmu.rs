@@ -121,6 +121,10 @@ impl CounterTable {
         let mut table = Self { counters, rows: FxHashMap::default() };
         for record in reader.records() {
             let record = record.map_err(|error| error.to_string())?;
+            // A spreadsheet saves an empty line as a row of empty cells.
+            if record.iter().all(str::is_empty) {
+                continue;
+            }
             let cell = |place: usize| record.get(place).and_then(number);
             let whole = |place: usize| {
                 let line = record.position().map_or(0, csv::Position::line);

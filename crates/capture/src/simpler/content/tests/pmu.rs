@@ -28,9 +28,12 @@ fn arguments(capture: &Capture) -> Vec<String> {
 fn each_row_goes_to_its_execution_however_the_file_was_saved() {
     let text =
         format!("{HEADER}\n0,2,0x1a,0,1,30,,2,5\n0,1,0x001a,0,1,10,1,2,5\n0,1,0x1a,0,1,20,2,2,5\n");
-    for text in
-        [format!("\u{feff}{}", text.replace('\n', "\r\n")), text.replace("0x1a", "\"0x1a\""), text]
-    {
+    for text in [
+        format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        text.replace("0x1a", "\"0x1a\""),
+        text.clone() + ",,,,,,,,\n\n",
+        text,
+    ] {
         let capture = with_pmu(&text);
         let expected = [
             "pmu_total_cycles=10 vec_busy_cycles=1 event_type=2",
