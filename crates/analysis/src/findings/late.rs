@@ -10,7 +10,7 @@ use crate::graph::{Kind, Node};
 use crate::numbers::{lower_median, median_of, most, sums};
 use crate::replay::Replay;
 use crate::results::Cause;
-use crate::thresholds::{BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, PROMPT, SHARE_OF_WORST};
+use crate::thresholds::{AS_BAD, BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, PROMPT, SHARE_OF_WORST};
 
 /// One rank that is late for one cause.
 #[derive(Clone, Debug)]
@@ -53,7 +53,12 @@ pub(super) fn sets(replay: &Replay<'_>) -> Vec<Vec<Suspect>> {
     for suspect in causes.into_iter().flat_map(|cause| suspects(replay, cause)) {
         let places =
             suspect.nodes(replay).map(|it| (replay.graph.nodes[it].place, replay.excess(it)));
-        let place = sums(places).first().map(|&(place, _)| place);
+        // A slow card loses about as much in several kernels, and noise decides which is the worst.
+        let places = sums(places);
+        let mut as_bad = places.iter().take_while(|(_, excess)| *excess >= AS_BAD * places[0].1);
+        let has_a_set =
+            |(place, _): &&(u64, f64)| by_place.contains_key(&(suspect.cause, Some(*place)));
+        let place = as_bad.find(has_a_set).or(places.first()).map(|&(place, _)| place);
         by_place.entry((suspect.cause, place)).or_default().push(suspect);
     }
     let late_starter = |rank| {
