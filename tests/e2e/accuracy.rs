@@ -1,0 +1,97 @@
+//! The findings on simulated training jobs, against what running them without the fault saves.
+
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use swimlane_sim::{FaultTruth, TrainingJob, TrainingTruth};
+
+use crate::support::*;
+
+/// A fault must be found if it costs this percentage of the job. The report's own limit is 3.
+const MUST_FIND_PERCENT: i64 = 5;
+
+/// One random job, and what the report says about it.
+struct Trial {
+    seed: u64,
+    truth: TrainingTruth,
+    answer: Value,
+    /// The first finding that blames ranks.
+    blame: Option<Value>,
+}
+
+impl Trial {
+    fn new(seed: u64) -> Self {
+        let folder = scratch();
+        let truth = TrainingJob::random(seed).write(&folder).unwrap();
+        let dispatch = report(&folder, &["--align", "auto"]).exits(0).dispatch();
+        let blames = |it: &&Value| it["cause"] != "communication" && it["cause"] != "scheduling";
+        let blame = list(&dispatch["findings"]).iter().find(blames).cloned();
+        Self { seed, truth, answer: dispatch["answer"].clone(), blame }
+    }
+
+    /// Its fault, if that is costly enough to be found, or if something was found.
+    fn fault(&self) -> Option<&FaultTruth> {
+        let is_costly =
+            |it: &FaultTruth| 100 * it.saving_ns >= MUST_FIND_PERCENT * self.truth.makespan_ns;
+        self.truth.faults.first().filter(|fault| is_costly(fault) || self.blame.is_some())
+    }
+}
+
+/// Prints the seeds of the `trials` of which `holds` is false, and gives the percentage of the others.
+fn percent(what: &str, trials: &[&Trial], holds: impl Fn(&Trial) -> bool) -> f64 {
+    let failed = Vec::from_iter(trials.iter().filter(|it| !holds(it)).map(|it| it.seed));
+    let (all, good) = (trials.len(), trials.len() - failed.len());
+    println!("{what}: {good} of {all}. Not with the seeds {failed:?}");
+    100.0 * good as f64 / all as f64
+}
+
+#[test]
+#[ignore = "a thousand simulated jobs take minutes"]
+fn the_findings_hold_on_a_thousand_training_jobs() {
+    let trials: Vec<_> = (0..1000).into_par_iter().map(Trial::new).collect();
+    let healthy = Vec::from_iter(trials.iter().filter(|it| it.truth.faults.is_empty()));
+    let faulty = Vec::from_iter(trials.iter().filter(|it| it.fault().is_some()));
+    assert!(healthy.len() > 350 && faulty.len() > 450);
+    let found = |what, holds: fn(&Value, &FaultTruth) -> bool| {
+        percent(what, &faulty, |it| {
+            it.blame.as_ref().zip(it.fault()).is_some_and(|(a, b)| holds(a, b))
+        })
+    };
+
+    let blameless = percent("Healthy jobs that name no rank", &healthy, |it| it.blame.is_none());
+    let decided = percent("Healthy jobs that are decided", &healthy, |it| it.answer != "undecided");
+    let in_range = found("True saving inside the range", |finding, fault| {
+        let range = &finding["saves_range_ns"];
+        (int(&range[0])..=int(&range[1])).contains(&fault.saving_ns)
+    });
+    let ranks = found("Right ranks", |finding, fault| finding["ranks"] == json!(fault.late_ranks));
+    let causes = found("Right cause and name", |finding, fault| {
+        let is_named = |word: &String| finding["names"].to_string().contains(word);
+        finding["cause"] == fault.cause && fault.name.as_ref().is_none_or(is_named)
+    });
+    assert!(blameless >= 99.0 && decided >= 99.0 && in_range >= 95.0);
+    assert!(ranks >= 95.0 && causes >= 95.0);
+
+    // A range could hold the truth just by being wide.
+    let width_percent = |finding: &Value| {
+        let range = &finding["saves_range_ns"];
+        100 * (int(&range[1]) - int(&range[0])) / int(&finding["saves_ns"])
+    };
+    let mut widths = Vec::from_iter(faulty.iter().flat_map(|it| &it.blame).map(width_percent));
+    widths.sort_unstable();
+    let median = widths[widths.len() / 2];
+    println!("The median range is as wide as {median}% of its saving");
+    assert!(median < 50);
+}
+
+#[test]
+fn slow_cards_are_one_finding_and_none_of_their_kernels_is_taken_for_a_wait() {
+    // Two slow cards in one tensor-parallel group, and three that are slow in turn.
+    for trial in [356, 261].map(Trial::new) {
+        let (fault, finding) = (&trial.truth.faults[0], trial.blame.unwrap());
+        assert_eq!(finding["ranks"], json!(fault.late_ranks));
+        assert!(
+            (int(&finding["saves_ns"]) - fault.saving_ns).abs() < fault.saving_ns / 10,
+            "{finding}"
+        );
+    }
+}
