@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::FlowDetail;
-use swimlane_clock::{Span, Time};
-use swimlane_emit::Written;
+use swimlane_clock::Span;
+use swimlane_emit::{TraceOptions, Written};
 use swimlane_model::Note;
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{Timeline, combinable, strict};
@@ -41,8 +41,8 @@ impl OutputOptions {
 /// What a conversion did.
 pub(crate) struct Converted {
     pub(crate) report: Report,
-    /// Each trace that was written, with the time in which its kernels ran.
-    pub(crate) traces: Vec<(PathBuf, Option<Span<Time>>)>,
+    /// Each trace that was written, with the part of its own time that holds the kernels.
+    pub(crate) traces: Vec<(PathBuf, Option<Span<i64>>)>,
 }
 
 /// Writes the traces of `plan`, calling `begin` before each dispatch. One dispatch is in memory at
@@ -87,7 +87,7 @@ struct TraceWriter<'a> {
     /// The user's `-o`.
     given: Option<&'a Path>,
     guard: OverwriteGuard,
-    traces: Vec<(PathBuf, Option<Span<Time>>)>,
+    traces: Vec<(PathBuf, Option<Span<i64>>)>,
 }
 
 impl TraceWriter<'_> {
@@ -145,6 +145,10 @@ impl TraceWriter<'_> {
             return batch.iter().map(|work| work.refused(&refusal, &[])).collect();
         }
         timelines[0].notes.extend(warning);
+        let merged = batch.iter().zip(&timelines).map(|(work, timeline)| work.merged(timeline));
+        let mut reports = Vec::from_iter(merged);
+        let answers = reports.iter().map(report::Dispatch::headlines).collect();
+        let options = TraceOptions { answers, ..self.filter.emit_options(&timelines) };
         let encode = || {
             self.guard.allow(path)?;
             // A link that has our default name may have come with the capture, and may lead
@@ -153,32 +157,35 @@ impl TraceWriter<'_> {
                 output::detach(path).map_err(|error| Failure::write(path, &error))?;
             }
             output::write(path, |out| match TraceFormat::of(path) {
-                TraceFormat::Perfetto => swimlane_emit::write_perfetto(
-                    &timelines,
-                    &self.filter.emit_options(&timelines),
-                    out,
-                )
-                .map(Some),
-                TraceFormat::ChromeJson => {
-                    swimlane_compat::write_chrome_json(&timelines, out).map(|()| None)
-                }
+                TraceFormat::Perfetto => swimlane_emit::write_perfetto(&timelines, &options, out)
+                    .map(|written| (written.first_view, Some(written))),
+                TraceFormat::ChromeJson => swimlane_compat::write_chrome_json(&timelines, out)
+                    .map(|zero_ns| (view_of_json(&timelines, zero_ns), None)),
             })
         };
-        let written = match encode() {
+        let (view, written) = match encode() {
             Ok(written) => written,
             Err(failure) => return batch.iter().map(|work| work.failed(&failure)).collect(),
         };
-        self.traces.push((path.to_owned(), kernels_span(&timelines)));
-        let report_on = |(at, (work, timeline)): (usize, (&DispatchWork<'_>, &Timeline))| {
-            let mut report = work.merged(timeline);
+        self.traces.push((path.to_owned(), view));
+        for (at, report) in reports.iter_mut().enumerate() {
             report.output = Some(path.display().to_string());
             if let Some(written) = &written {
-                record_written(written, at, &mut report);
+                record_written(written, at, report);
             }
-            report
-        };
-        batch.iter().zip(&timelines).enumerate().map(report_on).collect()
+        }
+        reports
     }
+}
+
+/// The kernels' time in Chrome JSON that counts from `zero_ns`. It is a little narrower, since that
+/// file's times are rounded and Perfetto ignores a view that leaves the trace.
+fn view_of_json(timelines: &[Timeline], zero_ns: i64) -> Option<Span<i64>> {
+    let kernels = kernels_span(timelines)?;
+    let [start, end] =
+        [kernels.start, kernels.end].map(|at| at.ns().saturating_sub(zero_ns).max(0));
+    let margin = (end - start) / 1000;
+    Some(Span::new(start + margin, end - margin))
 }
 
 /// Adds to `report` what the writer wrote and left out of timeline `at`.

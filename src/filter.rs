@@ -66,6 +66,7 @@ impl TraceFilter {
             to_ns: self.to.map(ns),
             views: self.views.clone(),
             detail: self.detail,
+            answers: Vec::new(),
         }
     }
 

@@ -97,7 +97,7 @@ impl Decoded {
                 sequence.now += packet.timestamp.unwrap();
                 sequence.intern(packet);
                 decoded.event(sequence, packet.track_event());
-            } else {
+            } else if !packet.has_service_event() {
                 decoded.read_attributes(packet);
             }
         }

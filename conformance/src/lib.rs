@@ -42,10 +42,13 @@ fn merge(flags: &[&str]) -> (Decoded, Value) {
 fn assert_kernels_match(trace: &Decoded, report: &Value) {
     let mut found = BTreeMap::<_, u64>::new();
     for slice in trace.slices.iter().filter(|slice| slice.args.contains_key("task")) {
-        if let [.., dispatch, rank, view, _] = &trace.path(slice.track)[..]
+        if let [groups @ .., rank, view, _] = &trace.path(slice.track)[..]
             && *view == "Worker View"
             && (slice.args.contains_key("kernel_ns") || slice.args.contains_key("blocks"))
         {
+            // A lone dispatch has no group of its own.
+            let lone = format!("dispatch {}", report["dispatches"][0]["name"].as_str().unwrap());
+            let dispatch = groups.last().map_or(lone, |group| group.to_string());
             *found.entry(format!("{dispatch} > {rank}")).or_default() += 1;
         }
     }

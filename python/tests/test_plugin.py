@@ -47,6 +47,31 @@ def test_the_verdict_is_in_the_log_the_junit_file_and_the_step_summary(project):
     assert project.merges() == 1
 
 
+def test_each_test_can_keep_a_page(project):
+    project.write(
+        test_job="""
+        import job, pytest
+        @pytest.mark.parametrize("name", ["../a", "..a"])
+        def test_job(name): job.capture(f"outputs/run{len(name)}")
+        """
+    )
+    result = project.run("--swimlane-html=pages")
+    result.assert_outcomes(passed=2)
+    pages = sorted(page for [page] in project.properties("swimlane_page").values())
+    assert pages == sorted(f"pages/{page.name}" for page in (project.path / "pages").iterdir())
+    assert len(pages) == 2
+    for page in pages:
+        assert "<h1>Rank 2 slows" in (project.path / page).read_text(encoding="utf-8")
+        result.stdout.fnmatch_lines([f"*page: {page}"])
+
+
+def test_the_bound_is_the_one_that_the_verdict_rests_on(project):
+    # In d0 the links narrow the bound from 26.8 µs.
+    one_test(project, "job.capture('outputs/a', 'd0')")
+    result = project.run("--swimlane-merge")
+    result.stdout.fnmatch_lines(["*swimlane_d0.pftrace (holds to 24.* µs, if the links do)"])
+
+
 def test_a_failing_test_keeps_its_failure_and_gets_its_trace(project):
     one_test(project, "job.capture('outputs/a'); assert 0, 'wrong sum'")
     result = project.run("--swimlane-strict")

@@ -33,6 +33,7 @@ enum PrintFormat {
     Json,
     #[value(alias = "md")]
     Markdown,
+    Html,
 }
 
 impl PrintArgs {
@@ -42,6 +43,7 @@ impl PrintArgs {
             PrintFormat::Text => result.text(length),
             PrintFormat::Json => result.to_json(),
             PrintFormat::Markdown => result.markdown(length),
+            PrintFormat::Html => result.html(length),
         })
     }
 }

@@ -116,9 +116,8 @@ pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
 
     console::diagnose(&report, args.inputs.verbose);
     console::print(&if args.json { report.to_json() } else { report.summary() })?;
-    if let Some((trace, kernels)) = traces.first().filter(|_| args.open) {
-        // Chrome JSON counts from an origin of its own.
-        serve::open(trace, kernels.filter(|_| target.format() == TraceFormat::Perfetto))?;
+    if let Some((trace, view)) = traces.first().filter(|_| args.open) {
+        serve::open(trace, *view)?;
     }
     Ok(Exit::of(&report))
 }

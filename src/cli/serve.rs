@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use swimlane_clock::{Span, Time};
+use swimlane_clock::Span;
 use tiny_http::{Header, Method, Request, Response, ResponseBox, Server};
 
 use super::console::tell_lines;
@@ -20,8 +20,9 @@ const PORT: u16 = 9001;
 /// Time enough to set up a tunnel, yet a forgotten `--open` does not hold a CI job for ever.
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// Serves `trace` until it has been fetched once, with `view` on screen.
-pub(super) fn open(trace: &Path, view: Option<Span<Time>>) -> Result<(), Failure> {
+/// Serves `trace` until it has been fetched once, with `view` on screen. Perfetto ignores a view
+/// that leaves the trace.
+pub(super) fn open(trace: &Path, view: Option<Span<i64>>) -> Result<(), Failure> {
     let fail = |cause: String| Failure::Serve { path: trace.to_owned(), cause };
     let server = listen(PORT).map_err(|error| {
         fail(format!(
@@ -29,7 +30,7 @@ pub(super) fn open(trace: &Path, view: Option<Span<Time>>) -> Result<(), Failure
         ))
     })?;
     let route = route(trace);
-    let url = url(&route, view.map(|span| (span.start.ns(), span.end.ns())));
+    let url = url(&route, view);
     if ["SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"]
         .iter()
         .any(|name| std::env::var_os(name).is_some())
@@ -63,13 +64,11 @@ fn route(trace: &Path) -> String {
     format!("/{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_"))
 }
 
-fn url(route: &str, view: Option<(i64, i64)>) -> String {
-    let expand = r#"[{"id":"dev.perfetto.ExpandTracksByRegex","args":["^(dispatch|node) "]}]"#;
+fn url(route: &str, view: Option<Span<i64>>) -> String {
+    let expand =
+        r#"[{"id":"dev.perfetto.ExpandTracksByRegex","args":["^dispatch | dispatches$"]}]"#;
     let commands = utf8_percent_encode(expand, NON_ALPHANUMERIC);
-    let view = view.map(|(start, end)| {
-        let margin = end.saturating_sub(start) / 20 + 1;
-        format!("&visStart={}&visEnd={}", start.saturating_sub(margin), end.saturating_add(margin))
-    });
+    let view = view.map(|view| format!("&visStart={}&visEnd={}", view.start, view.end));
     format!(
         "{UI}/#!/?url=http://127.0.0.1:{PORT}{route}&startupCommands={commands}{}",
         view.unwrap_or_default()
@@ -156,10 +155,10 @@ mod tests {
 
     #[test]
     fn the_address_opens_the_ranks_on_their_kernels() {
-        let url = url("/x.pftrace", Some((1000, 3000)));
+        let url = url("/x.pftrace", Some(Span::new(1000, 3000)));
         assert!(
             url.starts_with("https://ui.perfetto.dev/#!/?url=http://127.0.0.1:9001/x.pftrace&")
         );
-        assert!(url.contains("ExpandTracksByRegex") && url.ends_with("&visStart=899&visEnd=3101"));
+        assert!(url.contains("ExpandTracksByRegex") && url.ends_with("&visStart=1000&visEnd=3000"));
     }
 }

@@ -13,6 +13,7 @@ mod gate;
 mod jax;
 mod limits;
 mod links;
+mod page;
 mod parity;
 mod perfetto;
 mod placement;

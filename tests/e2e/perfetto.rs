@@ -1,6 +1,7 @@
 //! The Perfetto writer. Perfetto misreads crossed slices and drops bad arrows without a word, so
 //! most of these tests compare the rows in its trace processor with what was meant.
 
+mod first_screen;
 mod loaded;
 mod scene;
 
@@ -82,7 +83,7 @@ fn timelines_on_different_clocks_do_not_share_a_trace() {
 
 #[test]
 #[ignore = "needs Perfetto"]
-fn the_example_loads_as_meant_and_gives_the_answer() {
+fn the_example_loads_as_meant() {
     let trace = Loaded::as_meant(&d3(), &TraceOptions::default());
     let of_one_rank = |path: &&String| {
         !["rank 1 >", "rank 2 >", "rank 3 >"].iter().any(|rank| path.contains(rank))
@@ -90,14 +91,13 @@ fn the_example_loads_as_meant_and_gives_the_answer() {
     let tree: Vec<_> = trace.tracks.iter().filter(of_one_rank).map(String::as_str).collect();
     insta::assert_snapshot!("track_tree", tree.join("\n"));
 
-    assert!(trace.on("dispatch d3")[0].name.starts_with("rank 2 held the others up by "));
-    let link = &trace.on("Summary > Links")[1].args;
+    let link = &trace.on("Critical path > Links")[1].args;
     let facts = ["link", "basis", "late_rank", "grade"].map(|name| &link[name]);
     assert_eq!(facts, ["mlp_allreduce_wait", "inferred", "2", "certain"]);
     let waited = |rank| {
         trace.on(rank).iter().filter(|row| row.name == "wait").map(|row| row.dur).sum::<i64>()
     };
-    assert!(waited("> rank 0") > 3 * waited("> rank 2"));
+    assert!(waited("rank 0") > 3 * waited("rank 2"));
     let kernel = trace
         .slices
         .iter()
@@ -163,7 +163,7 @@ fn dispatches_nodes_ranks_and_lanes_are_in_numeric_order() {
     ];
     let trace = Loaded::as_meant(&timelines, &TraceOptions::default());
     let ranks = (0..12).map(|number| format!("d2 > rank {number}"));
-    let ranks = ranks.chain([2, 10].map(|node| format!("d10 > node {node} > rank 0")));
+    let ranks = ranks.chain([2, 10].map(|node| format!("d10 > node {node} rank 0")));
     let lanes = ranks.flat_map(|rank| {
         [1, 2, 10].map(|core| format!("2 dispatches > dispatch {rank} > Worker View > AIC_{core}"))
     });
@@ -175,10 +175,11 @@ fn dispatches_nodes_ranks_and_lanes_are_in_numeric_order() {
 #[ignore = "needs Perfetto"]
 fn a_thousand_ranks_and_many_sequences_load_as_meant() {
     let ranks = (1..1024).map(|number| small_rank(Rank::new(number)));
-    Loaded::as_meant(
-        &[timeline("d0", [large_rank()].into_iter().chain(ranks))],
-        &TraceOptions::default(),
-    );
+    let timelines = [timeline("d0", [large_rank()].into_iter().chain(ranks))];
+    let trace = Loaded::as_meant(&timelines, &TraceOptions::default());
+    let rows =
+        trace.tracks.iter().filter_map(|path| path.strip_prefix("rank ")?.parse::<u32>().ok());
+    assert!(rows.eq(1..1024), "the ranks are out of order");
 }
 
 #[test]
@@ -354,7 +355,7 @@ fn views_that_are_left_out_take_their_arrows_with_them() {
 
     let trace =
         Loaded::new(&timelines, &TraceOptions { detail: Detail::Tasks, ..views(&[View::Worker]) });
-    let rank = |row: &Row| row.path.split(" > ").nth(1).map(str::to_owned);
+    let rank = |row: &Row| row.path.split(" > ").next().map(str::to_owned);
     assert_eq!(trace.flows.iter().filter(|(from, to)| rank(from) != rank(to)).count(), 6);
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn divide(rank: &RankInput<'_>) -> (Vec<(Activity, Span<Time>)>, Rank
         exposed_wait_ns,
         idle_ns: (rank.ns(span) - compute_ns).saturating_sub(exposed_wait_ns).max(0),
         waits: stays.iter().map(|stay| (stay.task, rank.ns(stay.waited))).collect(),
-        cost_ns: 0,
+        ..RankTime::default()
     };
     let pieces = pieces.into_iter().map(|(activity, piece)| (activity, rank.mapping.span(piece)));
     (pieces.collect(), time)

@@ -65,9 +65,9 @@ impl Periods {
             }
         }
         let step = |(&number, end): (&u64, f64)| {
-            let span_ns = ns((end - now).max(0.0));
+            let (start_ns, span_ns) = (ns(now), ns((end - now).max(0.0)));
             now = now.max(end);
-            StepTime { number, span_ns, late_ranks: Vec::new() }
+            StepTime { number, start_ns, span_ns, late_ranks: Vec::new() }
         };
         self.numbers.iter().zip(ends).map(step).collect()
     }

@@ -135,6 +135,8 @@ pub enum Pattern {
 pub struct StepTime {
     /// The profiler's number for it.
     pub number: u64,
+    /// When the step before ended, after the first kernel's start.
+    pub start_ns: i64,
     /// From the end of the step before to its own.
     pub span_ns: i64,
     /// The ranks that a finding has as late in it.
@@ -271,6 +273,11 @@ pub struct RankTime {
     pub waits: Vec<(TaskId, i64)>,
     /// Its share of what the findings would save. With no finding, what it added to the critical path.
     pub cost_ns: i64,
+    /// How much longer than usual it took in each step, or in the whole of a job without steps.
+    /// It is empty unless the answer is that the job is slowed or balanced.
+    pub excess_ns: Vec<i64>,
+    /// Its stage, counted from 0, if the job is a pipeline.
+    pub stage: Option<usize>,
 }
 
 impl RankTime {

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use swimlane_clock::Span;
 use swimlane_model::{
     Args, ArgsId, Capture, KernelExecution, Slice, Strings, Subject, Sym, Value, View,
 };
@@ -9,7 +10,7 @@ use swimlane_model::{
 use crate::layout::{Event, EventChunk};
 use crate::proto::event::Type;
 use crate::proto::{Annotation, EventFields, KeyedText, Message, Sequence, TextSource};
-use crate::proto::{MONOTONIC, PACKET, attribute, packet, snapshot, track};
+use crate::proto::{MONOTONIC, PACKET, attribute, packet, service, snapshot, track};
 use crate::section::{ArgValue, Attachment, Bar, Content, Sample, Section, Track, TrackKind};
 use crate::selection::Selection;
 
@@ -36,6 +37,23 @@ pub(crate) fn preamble() -> Vec<u8> {
             clock.uint(snapshot::TIMESTAMP, 0);
         });
     });
+    out.0
+}
+
+/// The schema has no field for the first view. But the UI opens on the time between the events that
+/// say tracing started and was disabled, and still holds all that lies outside it.
+pub(crate) fn first_view(view: Span<i64>) -> Vec<u8> {
+    let mut out = Message::default();
+    for (at, event) in
+        [(view.start, service::TRACING_STARTED), (view.end, service::TRACING_DISABLED)]
+    {
+        out.nested(PACKET, |out| {
+            out.uint(packet::SEQUENCE_ID, PLAIN_SEQUENCE);
+            out.uint(packet::TIMESTAMP, at.cast_unsigned());
+            out.uint(packet::TIMESTAMP_CLOCK, MONOTONIC);
+            out.nested(packet::SERVICE_EVENT, |out| out.uint(event, 1));
+        });
+    }
     out.0
 }
 

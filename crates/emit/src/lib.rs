@@ -6,7 +6,7 @@
 //! 1. `selection` works out what the user's options keep of each capture.
 //! 2. `plan` settles what sections must agree on: ids, shared tracks, and arrows between captures.
 //! 3. `draw` fills a `Section` with tracks and *bars*. A bar is one of the trace's slices. It shows
-//!    a slice of the capture, or a *synthetic* one that the writer adds, such as the verdict.
+//!    a slice of the capture, or a *synthetic* one that the writer adds, such as the answer.
 //! 4. `layout` turns bars into begin and end events that Perfetto cannot misread.
 //! 5. `encode` turns events into protobuf packets.
 //!
@@ -25,6 +25,7 @@ mod stream;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use swimlane_clock::Span;
 use swimlane_timeline::Timeline;
 
 pub use options::{Detail, TraceOptions};
@@ -38,6 +39,8 @@ pub struct Written {
     pub slices: u64,
     /// The rows of Perfetto's `flow` table.
     pub flows: u64,
+    /// The time that Perfetto shows first, in the trace's nanoseconds. It lies inside the trace.
+    pub first_view: Option<Span<i64>>,
     /// For each timeline, and each of its captures, what the options left out.
     pub captures: Vec<Vec<Omitted>>,
 }
@@ -77,7 +80,7 @@ pub fn write_perfetto(
     }
     let plan = TracePlan::new(timelines, options);
     let (slices, flows) = stream::write(&plan, out)?;
-    Ok(Written { slices, flows, captures: plan.into_omitted() })
+    Ok(Written { slices, flows, first_view: plan.first_view(), captures: plan.into_omitted() })
 }
 
 /// How many slices [`write_perfetto`] would write, apart from the instants on which some arrows

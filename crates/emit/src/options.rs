@@ -1,4 +1,4 @@
-//! What the user can leave out of a trace.
+//! What a trace says first, and what the user can leave out of it.
 
 use swimlane_clock::{Span, Time};
 use swimlane_model::View;
@@ -14,6 +14,8 @@ pub struct TraceOptions {
     pub views: Option<Vec<View>>,
     /// What one kernel bar stands for.
     pub detail: Detail,
+    /// For each timeline, the report's sentences on it. They head its tracks.
+    pub answers: Vec<Vec<String>>,
 }
 
 /// What one kernel bar stands for.

@@ -47,6 +47,7 @@ impl Part<'_> {
 /// Writes the trace, and returns how many slices and flows it holds.
 pub(crate) fn write(plan: &TracePlan<'_>, out: &mut (dyn Write + Send)) -> io::Result<(u64, u64)> {
     let mut output = Output { out, pending: vec![encode::preamble()] };
+    output.pending.extend(plan.first_view().map(encode::first_view));
     let mut sequences = PLAIN_SEQUENCE + 1..;
     let (mut slices, mut flows) = (0, 0);
     for together in batches_of(plan.sections(), DRAWN_TOGETHER_BARS, |&id| plan.bar_count(id)) {

@@ -10,6 +10,7 @@ mod drawing;
 mod group;
 mod host;
 mod link;
+pub mod names;
 mod notes;
 mod operation;
 mod packing;

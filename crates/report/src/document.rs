@@ -1,6 +1,8 @@
-//! Headings, lines and tables, written once and shown as text or as Markdown.
+//! Headings, lines and tables, written once and shown as text, Markdown or HTML.
 //!
 //! A document holds no markup, so each writer escapes all of it and no name can be missed.
+
+use maud::{Markup, html};
 
 use crate::escape::{markdown, plain};
 
@@ -81,6 +83,19 @@ impl Document {
         })
     }
 
+    pub(crate) fn html(&self) -> Markup {
+        html! {
+            @for block in &self.0 {
+                @match block {
+                    Block::Heading { text, .. } => h2 { (plain(text)) },
+                    Block::Lines(lines) => @for line in lines { p { (plain(line)) } },
+                    Block::List(items) => ul { @for item in items { li { (plain(item)) } } },
+                    Block::Table(table) => (table.html()),
+                }
+            }
+        }
+    }
+
     fn join(&self, lines_of: impl Fn(&Block) -> Vec<String>) -> String {
         let blocks = self.0.iter().map(lines_of).filter(|lines| !lines.is_empty());
         blocks.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
@@ -134,6 +149,22 @@ impl Table {
             padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
         cells.iter().map(line).collect()
+    }
+
+    pub(crate) fn html(&self) -> Markup {
+        let cells = self.cells(|cell| plain(cell).into_owned());
+        let is_number = |column: usize| matches!(self.columns[column], Column::Right(_));
+        html! {
+            .scrolls { table {
+                @for (nth, row) in cells.iter().enumerate() { tr {
+                    @for (column, cell) in row.iter().enumerate() {
+                        @let class = is_number(column).then_some("number");
+                        @if nth == 0 { th class=[class] { (cell) } }
+                        @else { td class=[class] { (cell) } }
+                    }
+                } }
+            } }
+        }
     }
 
     fn markdown(&self) -> Vec<String> {

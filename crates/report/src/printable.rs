@@ -1,11 +1,12 @@
-//! The three forms in which every result is printed.
+//! The forms in which every result is printed.
 
 use serde::Serialize;
 
 use crate::document::Document;
+use crate::render::{Medium, html};
 use crate::{Length, Report, plain_json};
 
-/// A result that can be printed as text, as Markdown and as JSON.
+/// A result that can be printed as text, as Markdown, as a page and as JSON.
 pub trait Printable: Serialize {
     /// Its headings, lines and tables.
     fn document(&self, length: Length) -> Document;
@@ -20,6 +21,11 @@ pub trait Printable: Serialize {
         self.document(length).markdown()
     }
 
+    /// One page, which needs no network and no script.
+    fn html(&self, length: Length) -> String {
+        html::page("swimlane-merge", &self.document(length).html())
+    }
+
     /// Indented, whole, and ending in a newline.
     #[expect(clippy::expect_used, reason = "only a map with keys that are not strings can fail")]
     fn to_json(&self) -> String {
@@ -30,6 +36,14 @@ pub trait Printable: Serialize {
 
 impl Printable for Report {
     fn document(&self, length: Length) -> Document {
-        Report::document(self, length)
+        Report::document(self, length, Medium::File)
+    }
+
+    fn text(&self, length: Length) -> String {
+        Report::text(self, length)
+    }
+
+    fn html(&self, length: Length) -> String {
+        html::report(self, length)
     }
 }

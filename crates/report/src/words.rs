@@ -2,12 +2,9 @@
 
 pub(crate) use swimlane_clock::words::{at_most, duration, interval};
 
-/// By how much a rank was last. A lower end below zero is the margin by which it may not have been.
+/// By how much a rank came after the others. A lower end below zero means that it may not have.
 pub(crate) fn lead([low, high]: [i64; 2]) -> String {
-    if low > 0 {
-        return interval([low, high]);
-    }
-    format!("up to {} (margin {})", at_most(high), at_most(low.unsigned_abs()))
+    if low > 0 { interval([low, high]) } else { format!("at most {}", at_most(high)) }
 }
 
 /// `part` as a percentage of `whole`, never rounded to nothing.
@@ -61,8 +58,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_lead_that_may_be_none_has_a_margin() {
-        assert_eq!(lead([-15_041, 1_055_001]), "up to 1.06 ms (margin 15.1 µs)");
+    fn a_lead_that_may_be_none_has_only_an_upper_end() {
+        assert_eq!(lead([-15_041, 1_055_001]), "at most 1.06 ms");
         assert_eq!(lead([1_066_999, 1_070_000]), "1.066 ms to 1.070 ms");
     }
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import re
 import tempfile
 import time
 from collections import defaultdict
@@ -17,6 +19,8 @@ from ._files import Location
 from ._ledger import Batch
 from ._settings import Settings
 
+_PAGE_NAME_LENGTH = 120
+
 
 @dataclass
 class Outcome:
@@ -30,6 +34,8 @@ class Outcome:
     gate: str | None = None
     json: Json | None = None
     markdown: str = ""
+    page: str | None = None
+    """The file that holds the report as HTML."""
     error: str | None = None
     gate_passed: bool = False
     gate_text: str = ""
@@ -45,6 +51,12 @@ class Outcome:
 
     def line(self) -> str:
         return json.dumps(vars(self))
+
+    @property
+    def tests(self) -> str:
+        """The names of the writers. A key is a random word and then its test's name."""
+        names = sorted(key.partition(" ")[2] for key in self.writers)
+        return " or ".join(names) or "outside any test"
 
     @property
     def report(self) -> Report:
@@ -81,7 +93,7 @@ def process(batch: Batch, settings: Settings) -> Outcome:
     outcome.json = join(reports)
     if outcome.json:
         with attempt.noting_errors():
-            _render(outcome, attempt)
+            _render(outcome, settings, attempt)
     outcome.error = "\n".join(dict.fromkeys(attempt.errors)) or None
     return outcome
 
@@ -137,7 +149,7 @@ def _select(
     return [([folder], name) for name in names]
 
 
-def _render(outcome: Outcome, attempt: _Attempt) -> None:
+def _render(outcome: Outcome, settings: Settings, attempt: _Attempt) -> None:
     """Works from the saved report, so that no capture is read again."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
         json.dump(outcome.json, saved)
@@ -148,3 +160,24 @@ def _render(outcome: Outcome, attempt: _Attempt) -> None:
             checked = run([*check, "--format=text"], attempt.left())
             outcome.gate_passed, outcome.gate_text = checked.returncode == 0, checked.stdout
             outcome.gate_markdown = run([*check, "--format=markdown"], attempt.left()).stdout
+        if settings.html:
+            html = run(["report", saved.name, "--format=html"], attempt.left()).stdout
+            outcome.page = str(_keep(html, Path(settings.html, _page_name(outcome))))
+
+
+def _page_name(outcome: Outcome) -> str:
+    """A test's name can hold anything, and one test can have several reports."""
+    dispatches = [(str(dispatch.run), dispatch.name) for dispatch in outcome.report.dispatches]
+    digest = hashlib.sha256(json.dumps([outcome.tests, dispatches]).encode()).hexdigest()
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", outcome.tests)[-_PAGE_NAME_LENGTH:].strip("-")
+    return f"{name}-{digest[:8]}.html"
+
+
+def _keep(text: str, path: Path) -> Path:
+    """Leaves the file whole or absent."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
+        draft = Path(scratch, path.name)
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    return path

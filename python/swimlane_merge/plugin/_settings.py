@@ -48,6 +48,11 @@ def add_options(parser: pytest.Parser) -> None:
         help="also fail a test whose captures do not pass this regression gate",
     )
     group.addoption(
+        "--swimlane-html",
+        metavar="DIR",
+        help="also keep each test's report in this folder, as one self-contained page",
+    )
+    group.addoption(
         "--swimlane-timeout",
         type=_seconds,
         metavar="SECONDS",
@@ -72,7 +77,8 @@ def _seconds(text: str) -> float:
 
 def is_requested(config: pytest.Config) -> bool:
     """A demand for strictness or a gate must not pass for want of another flag."""
-    return any(config.getoption(f"swimlane_{name}") for name in ("merge", "strict", "gate"))
+    names = ("merge", "strict", "gate", "html")
+    return any(config.getoption(f"swimlane_{name}") for name in names)
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,7 @@ class Settings:
     dirs: Sequence[str] = ()
     strict: bool = False
     gate: str | None = None
+    html: str | None = None
     timeout: float = DEFAULT_TIMEOUT
     args: Sequence[str] = ()
     inside: Sequence[str] = ()
@@ -100,7 +107,7 @@ class Settings:
     def with_options(self, config: pytest.Config) -> Settings:
         """These settings, overridden by whatever is on this process's command line."""
         here = config.invocation_params.dir
-        gate = config.getoption("swimlane_gate")
+        gate, html = config.getoption("swimlane_gate"), config.getoption("swimlane_html")
         if gate and not (here / gate).is_file():
             raise pytest.UsageError(f"--swimlane-gate: there is no file {gate}")
         return replace(
@@ -108,6 +115,7 @@ class Settings:
             dirs=[str(here / name) for name in config.getoption("swimlane_dir") or self.dirs],
             strict=config.getoption("swimlane_strict") or self.strict,
             gate=str(here / gate) if gate else self.gate,
+            html=str(here / html) if html else self.html,
             timeout=config.getoption("swimlane_timeout") or self.timeout,
             args=config.getoption("swimlane_args") or self.args,
         )

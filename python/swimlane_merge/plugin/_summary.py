@@ -11,7 +11,6 @@ from pathlib import Path
 
 from .._report import Dispatch, Finding
 from ._outcome import Outcome
-from ._watch import name_of
 
 TRACE = "swimlane_trace"
 
@@ -30,7 +29,7 @@ def plain(text: str) -> str:
 
 
 def title(outcome: Outcome) -> str:
-    return plain(" or ".join(sorted(map(name_of, outcome.writers))) or "outside any test")
+    return plain(outcome.tests)
 
 
 def lines(outcome: Outcome) -> list[str]:
@@ -50,6 +49,8 @@ def lines(outcome: Outcome) -> list[str]:
     found += [f"finding in {_finding(*pair)}" for pair in findings[:_FINDINGS_LISTED]]
     suggestions = sorted({dispatch.suggested_flags for dispatch in listed} - {()})
     found += [f"try adding to --swimlane-args: {shlex.join(flags)}" for flags in suggestions]
+    if outcome.page:
+        found.append(f"page: {_nearby(Path(outcome.page))}")
     if outcome.error:
         found += f"error: {outcome.error}".splitlines()
     if outcome.gate_text:
@@ -74,6 +75,8 @@ def properties(outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "swimlane_verdict", f"{dispatch.name}: {_verdict(dispatch)}"
         for finding in dispatch.findings[:_FINDINGS_LISTED]:
             yield "swimlane_finding", _finding(dispatch, finding)
+    if outcome.page:
+        yield "swimlane_page", outcome.page
     if outcome.error:
         yield "swimlane_error", outcome.error
     if outcome.gate:
@@ -168,13 +171,14 @@ def _verdict(dispatch: Dispatch) -> str:
 
 
 def _bound(dispatch: Dispatch) -> str:
-    bounds = dispatch.uncertainty_ns
+    """The bound that the verdict rests on, which is the one with the links if there are any."""
+    proven, linked = dispatch.uncertainty_ns.proven, dispatch.uncertainty_ns.with_links
     if len(dispatch.ranks) < 2:
         return ""
-    if bounds.proven is not None:
-        return f" (proven to {_duration(bounds.proven, math.ceil)})"
-    if bounds.with_links is not None:
-        return f" (to {_duration(bounds.with_links, math.ceil)}, if the links hold)"
+    if linked is not None and (proven is None or linked < proven):
+        return f" (holds to {_duration(linked, math.ceil)}, if the links do)"
+    if proven is not None:
+        return f" (proven to {_duration(proven, math.ceil)})"
     return " (its clocks have no bound)"
 
 

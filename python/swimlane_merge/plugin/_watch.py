@@ -11,10 +11,6 @@ from ._outcome import Outcome, process
 from ._settings import Settings
 
 
-def name_of(key: str) -> str:
-    return key.partition(" ")[2]
-
-
 class Watch:
     """Collects the captures of one run of one test."""
 

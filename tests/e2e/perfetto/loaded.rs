@@ -91,7 +91,8 @@ impl Loaded {
         let loaded = Self::new(timelines, options);
         let shift = loaded.named("Trace info").args.get("times_shifted_by_ns");
         let shift = shift.map_or(0, |ns| ns.parse().unwrap());
-        let meant = timelines.iter().map(|timeline| Meant { timeline, options, shift });
+        let is_alone = timelines.len() == 1;
+        let meant = timelines.iter().map(|timeline| Meant { timeline, options, shift, is_alone });
 
         let recorded =
             loaded.slices.iter().filter(|row| !["summary", "arrow"].contains(&&*row.category));
@@ -117,9 +118,12 @@ impl Loaded {
 impl Row {
     /// The slice itself, or the one that it stands for.
     fn end(&self) -> End {
-        let groups = self.path.split(" > ").filter(|name| !name.ends_with(" dispatches"));
-        let depth = if self.path.contains(" > node ") { 3 } else { 2 };
-        let owner = groups.take(depth).collect::<Vec<_>>().join(" ");
+        let groups = self.path.split(" > ").skip_while(|name| name.ends_with(" dispatches"));
+        let depth = if self.path.contains(" dispatches > ") { 2 } else { 1 };
+        // At the top level, numbers are padded so that they sort.
+        let unpadded = |word: &str| word.parse::<u32>().map_or(word.to_owned(), |n| n.to_string());
+        let words = groups.take(depth).flat_map(|name| name.split(' ')).map(unpadded);
+        let owner = words.collect::<Vec<_>>().join(" ");
         if self.category != "arrow" {
             return (owner, self.name.clone(), self.ts);
         }
@@ -150,6 +154,7 @@ struct Meant<'a> {
     timeline: &'a Timeline,
     options: &'a TraceOptions,
     shift: i64,
+    is_alone: bool,
 }
 
 impl Meant<'_> {
@@ -163,7 +168,8 @@ impl Meant<'_> {
             && span.end.ns() >= options.from_ns.unwrap_or(i64::MIN)
             && span.start.ns() <= options.to_ns.unwrap_or(i64::MAX);
         let rank = capture.rank.map_or("Host".to_owned(), |rank| rank.to_string());
-        let owner = format!("dispatch {} {rank}", self.timeline.name);
+        let owner =
+            if self.is_alone { rank } else { format!("dispatch {} {rank}", self.timeline.name) };
         let end = (owner, capture.strings[slice.name].to_owned(), span.start.ns() + self.shift);
         kept.then(|| (end, span.length(), capture.strings[lane.name].to_owned()))
     }

@@ -1,6 +1,7 @@
 //! From the replay to findings, and from those to the answer.
 
 mod every_rank;
+mod excess;
 mod hang;
 mod imbalance;
 mod late;
@@ -60,6 +61,7 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         }
         verdict::from_blames(replay, &blames, analysis);
         mark_steps(replay, &blames, analysis);
+        excess::by_rank_and_step(replay, &mut analysis.ranks);
         analysis.findings.extend(blames.into_iter().map(|blame| blame.finding));
     }
     analysis.findings.sort_by_key(|finding| Reverse(finding.saves_ns));

@@ -140,7 +140,7 @@ pub(super) fn of_set(job: &Job<'_>, ranks: &[usize]) -> Option<String> {
 }
 
 /// For each rank, through how many others its first data came. That is its stage, counted from 0.
-fn stages(job: &Job<'_>) -> Vec<usize> {
+pub(super) fn stages(job: &Job<'_>) -> Vec<usize> {
     let mut first_transfers = BTreeMap::new();
     for link in job.links.iter().filter(|link| link.operation.is_some_and(Operation::is_transfer)) {
         let sender = link.members.iter().find(|it| it.sends.is_some()).map(|it| it.capture);

@@ -22,8 +22,8 @@ use self::threads::Threads;
 const PID_BLOCK: u64 = 100;
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// Writes `timelines`, which must share a clock, as one trace.
-pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Result<()> {
+/// Writes `timelines`, which must share a clock, as one trace. Returns the time that it counts from.
+pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Result<i64> {
     let mut events = Events::begin(BufWriter::with_capacity(BUFFER_BYTES, out))?;
     let numberings = numberings(timelines);
     let starts = timelines.iter().zip(&numberings).flat_map(|(timeline, numberings)| {
@@ -51,7 +51,7 @@ pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Res
         arrows::write_between(&mut events, timeline, &captures)?;
     }
     let metadata = metadata::describe(timelines, zero_ns, events.arrows_left_out);
-    events.end(&metadata)
+    events.end(&metadata).map(|()| zero_ns)
 }
 
 /// Where each capture of each timeline goes. Rank N of the first has the pids from 100 × (N + 1).

@@ -1,8 +1,9 @@
-//! A dispatch's own section: the verdict, `Trace info`, the critical path and the links.
+//! A dispatch's own section: the answer, `Trace info`, the critical path and the links.
 
 use swimlane_clock::Span;
 use swimlane_clock::words::duration;
 use swimlane_model::Sym;
+use swimlane_model::names::short;
 use swimlane_timeline::{Answer, Grade, Link, Outcome, PathStep, Timeline};
 
 use super::colours::{self, AMBER, PALE_BLUE};
@@ -15,15 +16,16 @@ use crate::section::{ArgValue, Content, Section, Track, TrackId, TrackKind};
 
 pub(super) fn draw<'a>(plan: &TracePlan<'_>, id: SectionId) -> Section<'a> {
     let timeline = plan.dispatches[id.dispatch].timeline;
-    let (mut section, summary) = heading(plan, id);
-    let about = "The chain of work that decided when the dispatch ended, coloured by rank";
-    let track = lane(&mut section, summary, "Critical path", about);
+    let (mut section, path) = heading(plan, id);
+    let about = "The chain of work that decided when the last kernel ended, coloured by rank";
+    about.clone_into(&mut section.tracks[path].description);
     for step in steps(timeline, plan.options) {
         let content = path_step(&mut section, timeline, step);
-        section.bar(track, ns(step.span), content);
+        section.bar(path, ns(step.span), content);
     }
     let about = "Each communication between ranks, from the first arrival to the release";
-    let track = lane(&mut section, summary, "Links", about);
+    let track = section.track(path, "Links", TrackKind::Packed);
+    about.clone_into(&mut section.tracks[track].description);
     for (link, outcome) in links(timeline, plan.options) {
         let content = link_bar(&mut section, timeline, link, outcome);
         section.bar(track, ns(outcome.span), content);
@@ -51,79 +53,65 @@ fn links<'a>(
     all.filter(|(_, outcome)| options.overlaps(ns(outcome.span)))
 }
 
-/// The dispatch's group with its header row, and the Summary group with `Trace info`.
+/// A section with the answer and `Trace info`, and the group of the critical path.
 fn heading<'a>(plan: &TracePlan<'_>, id: SectionId) -> (Section<'a>, TrackId) {
     let dispatch = &plan.dispatches[id.dispatch];
     let (timeline, count) = (dispatch.timeline, plan.dispatches.len());
     let mut section = Section::new(plan.ids(id), None);
-    let (group, summary) =
-        dispatch.shared_tracks.add_dispatch(&mut section, &timeline.name, id.dispatch, count);
+    let (group, path) =
+        dispatch.shared_tracks.add_dispatch(&mut section, &timeline.name, id.dispatch);
     if count > 1 && id.dispatch == 0 {
         let root = section.track_at(None, 0, &format!("{count} dispatches"), TrackKind::Group);
         section.tracks[root].uuid = Track::ROOT;
     }
-    draw_header(&mut section, group, timeline, plan.options);
-    info::draw_trace_info(&mut section, summary, plan, dispatch);
-    (section, summary)
+    let answer = plan.options.answers.get(id.dispatch).map_or(&[][..], Vec::as_slice);
+    draw_answer(&mut section, group, timeline, answer, plan.options);
+    info::draw_trace_info(&mut section, group, plan, dispatch);
+    (section, path)
 }
 
-fn lane(section: &mut Section<'_>, parent: TrackId, name: &str, description: &str) -> TrackId {
-    let track = section.track(parent, name, TrackKind::Packed);
-    description.clone_into(&mut section.tracks[track].description);
-    track
-}
-
-/// Draws the dispatch's header row, which is all that shows when a trace is opened. Host spans can
-/// dwarf the device's work, so the verdict spans everything, and the work gets a bar to zoom to.
-fn draw_header(
+/// Draws each of the `sentences` across everything, so that it can be read at any zoom, and under
+/// them a bar of the device's work to zoom back to.
+fn draw_answer(
     section: &mut Section<'_>,
     group: TrackId,
     timeline: &Timeline,
+    sentences: &[String],
     options: &TraceOptions,
 ) {
     let visible = |span: Option<_>| span.map(ns).filter(|&span| options.overlaps(span));
-    if let Some(extent) = visible(timeline.extent()).filter(|_| timeline.ranks().count() > 1) {
-        let content = verdict(section, timeline);
-        section.bar(group, options.clip(extent), content);
+    if let Some(extent) = visible(timeline.extent()) {
+        let is_held_up = matches!(timeline.analysis.answer, Answer::Slowed | Answer::Hung);
+        let colour = Some(if is_held_up { AMBER } else { PALE_BLUE });
+        let mut args = verdict_args(timeline);
+        for sentence in sentences {
+            let content = section.synthetic(sentence, SUMMARY, colour, args.drain(..));
+            section.bar(group, options.clip(extent), content);
+        }
     }
     let kernels = timeline.analysis.ranks.iter().filter_map(|rank| rank.span);
     if let Some(work) = visible(kernels.reduce(Span::hull)) {
-        let content = label(section, "device work");
+        let no_args = None::<(&str, ArgValue)>;
+        let content = section.synthetic("device work", SUMMARY, Some(PALE_BLUE), no_args);
         section.bar(group, options.clip(work), content);
     }
 }
 
-fn label(section: &mut Section<'_>, name: &str) -> Content {
-    section.synthetic(name, SUMMARY, Some(PALE_BLUE), None::<(&str, ArgValue)>)
-}
-
-fn verdict(section: &mut Section<'_>, timeline: &Timeline) -> Content {
+fn verdict_args(timeline: &Timeline) -> Vec<(&'static str, ArgValue)> {
     let analysis = &timeline.analysis;
     let Some((late, verdict)) = analysis.late_rank.zip(analysis.verdict.as_ref()) else {
-        let is_balanced = analysis.answer == Answer::Balanced;
-        return label(
-            section,
-            if is_balanced { "no rank stands out" } else { "late rank undecided" },
-        );
+        return Vec::new();
     };
-    let (link, grade) = (&timeline.links[verdict.link].name, analysis.outcomes[verdict.link].grade);
-    let cost_ns = analysis.ranks[late].cost_ns;
-    let name = if verdict.minor {
-        "no rank stands out".to_owned()
-    } else {
-        let (rank, cost) = (rank_name(timeline, late), duration(cost_ns.unsigned_abs()));
-        format!("{rank} {}held the others up by {cost}, most at {link}", qualifier(grade))
-    };
-    let args = rank_args(timeline, late, LATE).chain([
-        ("cost_ns", ArgValue::Int(cost_ns)),
-        ("grade", ArgValue::text(grade.name())),
-        ("link", ArgValue::text(link)),
-    ]);
-    section.synthetic(&name, SUMMARY, Some(if verdict.minor { PALE_BLUE } else { AMBER }), args)
+    let others = [
+        ("cost_ns", ArgValue::Int(analysis.ranks[late].cost_ns)),
+        ("grade", ArgValue::text(analysis.outcomes[verdict.link].grade.name())),
+        ("link", ArgValue::text(&timeline.links[verdict.link].name)),
+    ];
+    rank_args(timeline, late, LATE).chain(others).collect()
 }
 
 fn qualifier(grade: Grade) -> &'static str {
-    if grade == Grade::Certain { "" } else { "likely " }
+    if grade == Grade::Certain { "" } else { "probably " }
 }
 
 /// The names of the arguments that hold a rank's number and its node.
@@ -151,7 +139,8 @@ fn path_step(section: &mut Section<'_>, timeline: &Timeline, step: &PathStep) ->
     let label = label.map(|label| &capture.strings[label]);
     let args = rank_args(timeline, step.capture, RANK)
         .chain(label.map(|label| ("task", ArgValue::text(label))));
-    let name = format!("{kernel} on {}", rank_name(timeline, step.capture));
+    // A narrow bar shows only the start of its name.
+    let name = format!("{}: {}", rank_name(timeline, step.capture), short(kernel));
     section.synthetic(&name, SUMMARY, Some(colours::of_rank(step.capture)), args)
 }
 

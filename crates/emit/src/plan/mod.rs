@@ -4,11 +4,13 @@ mod cross_arrows;
 mod shared_tracks;
 
 use rayon::prelude::*;
+use swimlane_clock::Span;
 use swimlane_timeline::Timeline;
 
 use self::cross_arrows::CrossArrows;
 pub(crate) use self::cross_arrows::{ArrowEnd, EndKind};
 use self::shared_tracks::SharedTracks;
+use crate::options::ns;
 use crate::section::IdSpace;
 use crate::selection::Selection;
 use crate::{Omitted, TraceOptions};
@@ -51,7 +53,7 @@ impl<'a> TracePlan<'a> {
                 captures.map(|aligned| Selection::new(aligned, options)).collect();
             let ids = IdSpace::new(first_section, sections);
             let cross_arrows = CrossArrows::new(timeline, &selections, ids);
-            let shared_tracks = SharedTracks::new(timeline, ids);
+            let shared_tracks = SharedTracks::new(timeline, ids, timelines.len() == 1);
             dispatches.push(DispatchPlan {
                 timeline,
                 selections,
@@ -64,6 +66,21 @@ impl<'a> TracePlan<'a> {
         let earliest = timelines.iter().filter_map(Timeline::extent).map(|span| span.start.ns());
         let shift_ns = earliest.fold(0, i64::min).saturating_neg();
         Self { options, dispatches, shift_ns, sections }
+    }
+
+    /// The device's work with a margin, in the trace's time. Host spans can dwarf that work.
+    /// Perfetto ignores a view that leaves the trace, which `Trace info` spans.
+    pub(crate) fn first_view(&self) -> Option<Span<i64>> {
+        let timelines = || self.dispatches.iter().map(|dispatch| dispatch.timeline);
+        let work = timelines().flat_map(|it| &it.analysis.ranks).filter_map(|rank| rank.span);
+        let work = self.options.clip(ns(work.reduce(Span::hull)?));
+        let extents = timelines().filter_map(Timeline::extent).map(ns);
+        let trace = extents.filter(|&extent| self.options.overlaps(extent)).reduce(Span::hull)?;
+        let (trace, margin) = (self.options.clip(trace), work.end.saturating_sub(work.start) / 50);
+        let start =
+            work.start.saturating_sub(margin).max(trace.start).checked_add(self.shift_ns)?;
+        let end = work.end.saturating_add(margin).min(trace.end).checked_add(self.shift_ns)?;
+        (start < end).then(|| Span::new(start, end))
     }
 
     /// The sections, in the order in which they are written.

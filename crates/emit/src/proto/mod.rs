@@ -22,8 +22,10 @@ pub(crate) mod packet {
     pub(crate) const TRACK_EVENT: u32 = 11;
     pub(crate) const INTERNED_DATA: u32 = 12;
     pub(crate) const SEQUENCE_FLAGS: u32 = 13;
+    pub(crate) const TIMESTAMP_CLOCK: u32 = 58;
     pub(crate) const DEFAULTS: u32 = 59;
     pub(crate) const TRACK_DESCRIPTOR: u32 = 60;
+    pub(crate) const SERVICE_EVENT: u32 = 69;
     pub(crate) const TRACE_ATTRIBUTES: u32 = 126;
 
     /// `TracePacketDefaults.timestamp_clock_id`.
@@ -40,6 +42,12 @@ pub(crate) mod snapshot {
     pub(crate) const CLOCK_ID: u32 = 1;
     pub(crate) const TIMESTAMP: u32 = 2;
     pub(crate) const IS_INCREMENTAL: u32 = 3;
+}
+
+/// `TracingServiceEvent`.
+pub(crate) mod service {
+    pub(crate) const TRACING_STARTED: u32 = 2;
+    pub(crate) const TRACING_DISABLED: u32 = 5;
 }
 
 /// `TrackDescriptor` and its `CounterDescriptor`.

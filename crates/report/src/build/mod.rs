@@ -1,12 +1,13 @@
 //! Boiling a timeline down to a [`Dispatch`].
 
 mod blame;
+mod excerpt;
 mod findings;
 mod rank;
 
 use chrono::{DateTime, SecondsFormat};
 use swimlane_clock::Span;
-use swimlane_model::NoteKind;
+use swimlane_model::{NoteKind, RunsOn};
 use swimlane_timeline::{Advice, TimeBase, Timeline};
 
 use crate::{
@@ -26,6 +27,7 @@ impl Dispatch {
         let mut dispatch = Self {
             name: timeline.name.clone(),
             status: Status::Merged,
+            is_window: is_window(timeline),
             answer: Some(answer),
             doubt,
             suspected_waits: timeline.suspected.iter().map(|wait| wait.name.clone()).collect(),
@@ -58,6 +60,7 @@ impl Dispatch {
         };
         if dispatch.too_wide_bound().is_none() {
             dispatch.critical_path = blame::critical_path(timeline, &ids);
+            dispatch.excerpt = span.map(|whole| excerpt::of(timeline, &ids, whole));
         }
         dispatch
     }
@@ -75,6 +78,7 @@ impl Dispatch {
         Self {
             name: name.into(),
             status: Status::Refused,
+            is_window: alone.iter().any(is_window),
             answer: Some(Answer::Undecided),
             refusal: Some(Refusal {
                 code: refusal.code.name().into(),
@@ -109,6 +113,12 @@ impl Dispatch {
             ..Self::default()
         }
     }
+}
+
+/// Only a task graph is handed to cores. All else runs on streams or threads, before and after too.
+fn is_window(timeline: &Timeline) -> bool {
+    let mut first_tasks = timeline.ranks().filter_map(|(_, rank)| rank.capture.tasks.first());
+    first_tasks.any(|task| task.runs_on != RunsOn::Cores)
 }
 
 fn base_name(base: TimeBase) -> &'static str {

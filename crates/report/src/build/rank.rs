@@ -22,6 +22,8 @@ fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Ra
     Rank {
         id,
         file: placed.capture.path.display().to_string(),
+        host: placed.capture.host.clone(),
+        stage: time.stage,
         hint: placed.capture.hint.map(Into::into),
         clock: placed.bound.map(|b| Clock { earlier_ns: b.earlier_ns, later_ns: b.later_ns }),
         evidence: placed.evidence.iter().map(|&kind| kind.into()).collect(),
@@ -38,6 +40,7 @@ fn one(id: RankId, placed: &AlignedCapture, time: &RankTime, linked: bool) -> Ra
         wait_ns: time.waits.iter().map(|&(_, ns)| ns).fold(0, i64::saturating_add),
         waits: time.waits.len() as u64,
         cost_ns: linked.then_some(time.cost_ns),
+        excess_ns: time.excess_ns.clone(),
         kernels: kernels(&placed.capture, time),
     }
 }

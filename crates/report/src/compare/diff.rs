@@ -12,6 +12,7 @@ use super::stat::{adjust_for_many, welch};
 use super::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
 use crate::document::{Document, Table};
+use crate::render::html::{self, BeforeAndAfter};
 use crate::words::count;
 use crate::{Length, Printable, SCHEMA_VERSION};
 
@@ -20,6 +21,9 @@ const SIGNIFICANCE: f64 = 0.05;
 /// Two runs on real hardware always differ by this much, however steady each is.
 const LEAST_CHANGE: f64 = 0.01;
 const SHORT_ROWS: usize = 20;
+const DRAWN_ROWS: usize = 8;
+/// The metrics that are lengths of a whole dispatch, and so can share a scale.
+const LENGTHS: [&str; 3] = ["makespan_us", "balanced_us", "fastest_rank_us"];
 
 /// How each metric differs between two sides, and which findings came and went.
 #[derive(Debug, Serialize)]
@@ -143,9 +147,35 @@ impl Printable for Diff {
     fn document(&self, length: Length) -> Document {
         let mut document = Document::default();
         document.lines(self.answer().into_iter().chain(self.notes.iter().cloned()));
+        document.lines(findings::headlines(&self.findings));
+        self.tables(&mut document, length);
+        document
+    }
+
+    fn html(&self, length: Length) -> String {
+        let [metrics, method] = self.answer();
+        let lines = findings::headlines(&self.findings).chain([metrics, method]);
+        let lines = Vec::from_iter(lines.chain(self.notes.iter().cloned()));
+        let of_whole = self.metrics.iter().filter(|row| !row.of_kernel).take(SHORT_ROWS);
+        let of_kernels = self.metrics.iter().filter(|row| row.of_kernel && !row.waits);
+        let of_kernels = of_kernels.filter(|row| row.verdict != Verdict::Noise).take(DRAWN_ROWS);
+        let lengths = of_whole.filter(|row| LENGTHS.contains(&row.name.as_str()));
+        let charts = [
+            ("What each finding costs", findings::bars(&self.findings, DRAWN_ROWS)),
+            ("The whole job", lengths.map(Row::bars).collect()),
+            ("The kernels that changed most", of_kernels.map(Row::bars).collect()),
+        ];
+        let mut tables = Document::default();
+        tables.heading("Metrics and findings");
+        self.tables(&mut tables, length);
+        html::comparison(&lines, &charts, &tables)
+    }
+}
+
+impl Diff {
+    fn tables(&self, document: &mut Document, length: Length) {
         let (limit, width) =
             if length == Length::Short { (SHORT_ROWS, 70) } else { (usize::MAX, usize::MAX) };
-        document.lines(findings::headlines(&self.findings));
         let notable =
             |row: &&Row| length == Length::Full || !row.of_kernel || row.verdict != Verdict::Noise;
         let shown: Vec<_> = self.metrics.iter().filter(notable).take(limit).collect();
@@ -170,7 +200,6 @@ impl Printable for Diff {
             let all = count(self.findings.len(), "finding");
             document.line(format!("Showing {limit} of {all}; --full shows all."));
         }
-        document
     }
 }
 
@@ -223,6 +252,16 @@ impl Row {
 
     fn total(&self) -> String {
         self.total_change_us.map_or_else(|| "-".into(), |us| format!("{us:+.2}"))
+    }
+
+    fn bars(&self) -> BeforeAndAfter {
+        let [.., change, _, _, verdict] = self.cells(70);
+        let side = |value: Option<f64>| Some((value?, format!("{} {}", number(value), self.unit)));
+        BeforeAndAfter {
+            name: self.label(70),
+            remark: format!("{change}, {verdict}"),
+            sides: [self.before, self.after].map(side),
+        }
     }
 
     fn cells(&self, width: usize) -> [String; 7] {

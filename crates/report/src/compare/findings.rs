@@ -7,6 +7,7 @@ use crate::document::Column::{Left, Right};
 use crate::document::Table;
 use crate::programs::short_name;
 use crate::render::findings::{in_words, place, what};
+use crate::render::html::BeforeAndAfter;
 use crate::words::{capital, duration};
 use crate::{Answer, Dispatch, Finding, FindingCause};
 
@@ -138,17 +139,32 @@ pub(super) fn headlines(changes: &[Change]) -> impl Iterator<Item = String> {
     })
 }
 
+impl Status {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Came => "came",
+            Self::Went => "went",
+            Self::Undecided => "undecided",
+            Self::Stayed => "stayed",
+        }
+    }
+}
+
+/// The first `limit` of `changes`, to be drawn.
+pub(super) fn bars(changes: &[Change], limit: usize) -> Vec<BeforeAndAfter> {
+    let bars = |change: &Change| BeforeAndAfter {
+        name: capital(&change.description),
+        remark: change.status.name().into(),
+        sides: [change.before_ns, change.after_ns].map(|ns| ns.map(|ns| (ns as f64, duration(ns)))),
+    };
+    changes.iter().take(limit).map(bars).collect()
+}
+
 pub(super) fn table(changes: &[Change]) -> Table {
     let cells = |change: &Change| {
-        let status = match change.status {
-            Status::Came => "came",
-            Status::Went => "went",
-            Status::Undecided => "undecided",
-            Status::Stayed => "stayed",
-        };
         let [before, after] =
             [change.before_ns, change.after_ns].map(|ns| ns.map_or("-".into(), duration));
-        [status.into(), before, after, change.description.clone()]
+        [change.status.name().into(), before, after, change.description.clone()]
     };
     Table::new(
         [Left("status"), Right("before"), Right("after"), Left("finding")],

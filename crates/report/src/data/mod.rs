@@ -3,6 +3,7 @@
 //! Every key has a default and unknown keys are ignored, so saved reports open in other versions.
 
 mod blame;
+mod excerpt;
 mod findings;
 mod rank;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Across;
 pub use blame::{Cause, CriticalPath, Grade, Link, LinkWait, Loss, PathShare, StartSkew, Verdict};
+pub use excerpt::{Excerpt, ExcerptRow, Stretch};
 pub use findings::{
     Answer, Detail, Doubt, DoubtReason, Finding, FindingCause, OneCard, PathStep, Pattern, Share,
     Speedup, Step, Suggestion, Traffic,
@@ -70,6 +72,8 @@ pub struct Dispatch {
     pub name: String,
     /// What became of it.
     pub status: Status,
+    /// Whether it is a profiler's window on a longer job, and not one submitted task graph.
+    pub is_window: bool,
     /// The run's folder.
     pub run: Option<String>,
     /// `RUN_ID:TASK_SLOT`, for a dispatch that was submitted as a group.
@@ -155,6 +159,9 @@ pub struct Dispatch {
     /// What limits the dispatch, if it has one rank.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub one_card: Option<OneCard>,
+    /// Its costliest step as a small timeline, if the clocks show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
 }
 
 impl Dispatch {
@@ -174,6 +181,13 @@ impl Dispatch {
         const PARTS: u64 = 4;
         let bound = self.uncertainty_ns.with_links.or(self.uncertainty_ns.proven)?;
         (bound > self.makespan_ns?.unsigned_abs() / PARTS).then_some(bound)
+    }
+
+    /// Whether all ranks ran on one host, and are drawn by its wall clock as it was recorded.
+    pub(crate) fn is_on_one_clock(&self) -> bool {
+        let host = self.ranks.first().and_then(|rank| rank.host.as_ref());
+        let is_as_recorded = |rank: &Rank| rank.correction_ns == Some(0);
+        host.is_some() && self.ranks.iter().all(|it| it.host.as_ref() == host && is_as_recorded(it))
     }
 
     /// The late rank with its node.

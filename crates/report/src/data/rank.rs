@@ -37,6 +37,12 @@ pub struct Rank {
     pub id: RankId,
     /// The file that holds its records.
     pub file: String,
+    /// Its host's name or boot id, where that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// Its stage, counted from 0, if the job is a pipeline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
     /// How to get more out of its capture.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
@@ -71,6 +77,10 @@ pub struct Rank {
     pub waits: u64,
     /// How long it held the others up. None with no links.
     pub cost_ns: Option<i64>,
+    /// How much longer than usual it took in each step, or in the whole of a dispatch without
+    /// steps. It is empty unless the answer is `slowed` or `balanced`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excess_ns: Vec<i64>,
     /// Its kernels, the one with the most time first.
     pub kernels: Vec<Kernel>,
 }

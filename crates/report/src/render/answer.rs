@@ -1,11 +1,35 @@
 //! The answer, in sentences.
 
+use swimlane_model::names::short;
+
 use super::{findings, verdict};
-use crate::words::{at_most, capital, count, duration, interval, lead, share};
-use crate::{Across, Answer, Dispatch, Doubt, DoubtReason, Grade, StartSkew, Status, Uncertainty};
+use crate::words::{at_most, capital, count, duration, lead, share};
+use crate::{
+    Across, Answer, Dispatch, Doubt, DoubtReason, Grade, RankId, StartSkew, Status, Uncertainty,
+};
 
 /// How many findings the answer gives. The table of findings has them all.
 const FINDINGS: usize = 2;
+
+/// The answer, and the command that would decide it if it is undecided.
+pub(super) fn with_command(of: &Dispatch) -> Vec<String> {
+    let advice = of.suggestion.as_ref().filter(|_| of.status == Status::Merged);
+    let command = advice.map(|advice| format!("To say so: {}", advice.command));
+    dispatch(of).into_iter().chain(command).collect()
+}
+
+/// A sentence on each of the greatest findings that slow every rank, if the answer has none.
+pub(super) fn other_findings(dispatch: &Dispatch) -> impl Iterator<Item = String> {
+    let others = dispatch.findings.iter().filter(|it| !it.blames_ranks());
+    let others = others.take(if dispatch.blame().is_some() { FINDINGS } else { 0 });
+    others.flat_map(|finding| findings::sentences(dispatch, finding)).map(|it| also(&it))
+}
+
+fn also(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    let first = letters.next().unwrap_or_default().to_ascii_lowercase();
+    format!("Also, {first}{}", letters.as_str())
+}
 
 /// What to change first and what that gains; or why that is not known, and what would decide it.
 pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
@@ -17,8 +41,15 @@ pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
     let (blames, others): (Vec<_>, Vec<_>) =
         dispatch.findings.iter().partition(|finding| finding.blames_ranks());
     let shown = if blames.is_empty() { &others } else { &blames };
-    let sentences = |finding| findings::sentences(dispatch, finding);
-    let mut lines = Vec::from_iter(shown.iter().copied().take(FINDINGS).flat_map(sentences));
+    let mut lines = Vec::new();
+    for finding in shown.iter().take(FINDINGS) {
+        let mut sentences = findings::sentences(dispatch, finding);
+        // Otherwise its cause could be read as that of the finding before it.
+        if let Some(opening) = sentences.first_mut().filter(|_| !lines.is_empty()) {
+            *opening = also(opening);
+        }
+        lines.append(&mut sentences);
+    }
     match (answer, dispatch.doubt) {
         (Answer::Undecided, doubt) => {
             lines.splice(..0, undecided(dispatch, doubt.unwrap_or_default()));
@@ -67,13 +98,17 @@ fn absent(dispatch: &Dispatch) -> String {
     }
 }
 
+/// That `dispatch` has no answer, as the start of a sentence.
+pub(super) fn stopped(dispatch: &Dispatch) -> String {
+    let code = dispatch.refusal.as_ref().map(|refusal| format!("was refused ({})", refusal.code));
+    let (noun, what) = (capital(&dispatch.noun()), code.unwrap_or_else(|| "failed".into()));
+    format!("{noun} {} {what}, so the late rank is unavailable", dispatch.name)
+}
+
 fn not_merged(dispatch: &Dispatch) -> Vec<String> {
-    let (what, why) = match &dispatch.refusal {
-        Some(refusal) => (format!("was refused ({})", refusal.code), refusal.message.as_str()),
-        None => ("failed".into(), dispatch.error.as_deref().unwrap_or_default()),
-    };
-    let opening = format!("Dispatch {} {what}, so the late rank is unavailable:", dispatch.name);
-    std::iter::once(opening).chain(why.lines().map(|line| format!("  {line}"))).collect()
+    let why = dispatch.refusal.as_ref().map(|refusal| &refusal.message).or(dispatch.error.as_ref());
+    let why = why.into_iter().flat_map(|why| why.lines()).map(|line| format!("  {line}"));
+    std::iter::once(stopped(dispatch) + ":").chain(why).collect()
 }
 
 fn balanced(dispatch: &Dispatch) -> String {
@@ -95,7 +130,7 @@ fn one_card(dispatch: &Dispatch) -> Vec<String> {
     });
     let opening = format!("One card took {}.{}", duration(whole), floor.unwrap_or_default());
     let best = card.speedups.first().map(|best| {
-        let (name, saves) = (findings::short(&best.name), duration(best.saves_ns));
+        let (name, saves) = (short(&best.name), duration(best.saves_ns));
         let share = share(best.saves_ns, whole);
         format!("The kernel to speed up is {name}: twice as fast, it would save {saves} ({share}).")
     });
@@ -104,7 +139,7 @@ fn one_card(dispatch: &Dispatch) -> Vec<String> {
 
 fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<String> {
     let (open_ns, whole) = (open_ns.unwrap_or(0), dispatch.makespan_ns.unwrap_or_default());
-    let open = format!("{} ({} of the dispatch)", duration(open_ns), share(open_ns, whole));
+    let open = format!("{} ({} of {})", duration(open_ns), share(open_ns, whole), dispatch.work());
     let (why, remedy) = match reason {
         DoubtReason::NoLinks => (
             "no link between the ranks is known".to_owned(),
@@ -113,7 +148,7 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
         DoubtReason::SuspectedWait => {
             let name = dispatch.suspected_waits.first().map_or("a kernel", String::as_str);
             (
-                format!("{} may be waiting for other ranks, or be slow", findings::short(name)),
+                format!("{} may be waiting for other ranks, or be slow", short(name)),
                 "If it waits within groups of ranks, declare those in a rules file. If not, add --no-infer.",
             )
         }
@@ -144,9 +179,7 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
         lines.extend(start(dispatch));
     }
     match &dispatch.suggestion {
-        Some(advice) => {
-            lines.extend([advice.finds.clone(), format!("To say so: {}", advice.command)])
-        }
+        Some(advice) => lines.push(advice.finds.clone()),
         None => lines.push(remedy.to_owned()),
     }
     if dispatch.ranks.len() == 1 {
@@ -165,11 +198,8 @@ pub(super) fn start(dispatch: &Dispatch) -> Option<String> {
         None => format!("are {} apart", duration(skew_ns)),
     };
     Some(match (last, late_by_ns, grade) {
-        (Some(last), Some(by), Grade::Certain) => {
-            format!("The ranks' starts {apart}; {last} was certainly last, by {}.", interval(by))
-        }
-        (Some(last), Some(by), _) => {
-            format!("The ranks' starts {apart}; {last} was likely last, by {}.", lead(by))
+        (Some(last), Some(by), grade) => {
+            format!("The ranks' starts {apart}. The last was {}.", latecomer(last, grade, by))
         }
         (_, Some(_), _) => format!("Which rank started last is undecided; their starts {apart}."),
         (_, None, _) => {
@@ -181,11 +211,21 @@ pub(super) fn start(dispatch: &Dispatch) -> Option<String> {
     })
 }
 
-/// How far the ranks can be misplaced against each other.
-pub(super) fn bounds(uncertainty: Uncertainty) -> String {
-    match (uncertainty.proven.map(at_most), uncertainty.with_links.map(at_most)) {
+/// Who came last, and how long after the one before it.
+pub(super) fn latecomer(rank: RankId, grade: Grade, by: [i64; 2]) -> String {
+    let probably = if grade == Grade::Certain { "" } else { "probably " };
+    format!("{probably}{rank}, by {}", lead(by))
+}
+
+/// How far the ranks can be misplaced against each other. The answer rests on the first bound.
+pub(super) fn bounds(dispatch: &Dispatch) -> String {
+    let Uncertainty { proven, with_links } = dispatch.uncertainty_ns;
+    match (proven.map(at_most), with_links.map(at_most)) {
+        (None, _) if dispatch.is_on_one_clock() => {
+            "by the clock of the one host that they ran on, as recorded".into()
+        }
         (Some(proven), Some(linked)) if linked != proven => {
-            format!("within {proven} by recorded evidence, and {linked} if the links hold")
+            format!("within {linked} if the links hold; recorded evidence alone gives {proven}")
         }
         (Some(proven), _) => format!("within {proven} by recorded evidence"),
         (None, Some(linked)) => {
@@ -196,14 +236,14 @@ pub(super) fn bounds(uncertainty: Uncertainty) -> String {
 }
 
 /// Whether one rank is always the late one.
-pub(super) fn across(across: &Across) -> String {
-    let all = count(across.linked, "dispatch");
+pub(super) fn across(across: &Across, noun: &str) -> String {
+    let all = count(across.linked, noun);
     if across.undecided > 0 && across.slowed == 0 {
         return format!("The late rank is undecided in {} of {all} with links.", across.undecided);
     }
     let Some(worst) = across.late_ranks.first() else {
         return if across.linked == 0 {
-            "The late rank is undecided: no link between ranks is known in any dispatch.".into()
+            format!("The late rank is undecided: no link between ranks is known in any {noun}.")
         } else {
             format!("No late rank was found in {all} with links.")
         };
@@ -213,7 +253,7 @@ pub(super) fn across(across: &Across) -> String {
         (Some(always), straggler, _) => format!(
             "{} was the late rank in {}, and cost the others {}{} in all.",
             capital(&always),
-            if across.linked == 2 { "both dispatches".into() } else { format!("all {all}") },
+            all.strip_prefix("2 ").map_or(format!("all {all}"), |nouns| format!("both {nouns}")),
             if straggler.is_some() { "" } else { "only " },
             duration(worst.cost_ns)
         ),

@@ -1,33 +1,73 @@
 //! One dispatch, section by section.
 
-use super::{Page, answer, heaviest, summary};
+use super::{Medium, Page, answer, heaviest, summary};
 use crate::document::Column::{Left, Right};
 use crate::document::Table;
-use crate::words::{at_most, count, duration, lead, share};
-use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
+use crate::words::{at_most, capital, count, duration, share};
+use crate::{CriticalPath, Dispatch, Link, LinkWait, Note, Rank, RankId, Status, Verdict};
 
 const RANKS: usize = 8;
 const UNAVAILABLE: &str = "unavailable";
 
+/// How long `dispatch` took, as far as the clocks show.
+pub(super) fn length(dispatch: &Dispatch) -> Option<String> {
+    let (noun, makespan) = (capital(&dispatch.noun()), duration(dispatch.makespan_ns?));
+    let (name, when) = (&dispatch.name, dispatch.started_at.as_ref());
+    let when = when.map(|at| format!(", from {at}")).unwrap_or_default();
+    Some(match (dispatch.too_wide_bound(), dispatch.steps.len()) {
+        (None, 0) => format!("{noun} {name} took {makespan}{when}."),
+        (None, steps) => format!("{noun} {name} has {} in {makespan}{when}.", count(steps, "step")),
+        (Some(bound), _) => format!(
+            "{noun} {name} is drawn over {makespan}, but a rank may be {} off, so its length and \
+             its critical path are not known.",
+            at_most(bound)
+        ),
+    })
+}
+
+/// What a reader must know of the ranks' compute, wait and idle times.
+pub(super) fn cautions(dispatch: &Dispatch) -> impl Iterator<Item = String> {
+    let unaligned = (dispatch.status != Status::Merged)
+        .then_some("These durations are each rank's own, and need no alignment.");
+    let no_waits = (dispatch.ranks.len() > 1 && dispatch.ranks.iter().all(|rank| rank.waits == 0))
+        .then_some("No task is known to be a wait, so any waiting counts as compute.");
+    unaligned.into_iter().chain(no_waits).map(str::to_owned)
+}
+
 impl Page {
     pub(super) fn dispatch(&mut self, dispatch: &Dispatch) {
-        self.document.lines(answer::dispatch(dispatch));
+        self.answer(dispatch);
         if dispatch.ranks.is_empty() {
             return;
         }
-        // The late rank and the one that waited most are kept whatever else is cut.
-        let most_wait = dispatch.ranks.iter().max_by_key(|rank| rank.wait_ns).map(|rank| rank.id);
-        let ranks = heaviest(&dispatch.ranks, self.limit(RANKS), |rank| {
-            let is = |id: Option<RankId>| id == Some(rank.id);
-            (is(dispatch.late()), is(most_wait), rank.cost_ns, rank.compute_ns)
-        });
         self.findings(dispatch);
+        self.communication(dispatch);
+        self.tables(dispatch);
+        self.trust(dispatch);
+    }
+
+    pub(super) fn answer(&mut self, dispatch: &Dispatch) {
+        if dispatch.status != Status::Merged && self.medium == Medium::Terminal {
+            self.document.line(answer::stopped(dispatch) + ". The reason is on stderr.");
+        } else {
+            self.document.lines(answer::with_command(dispatch));
+        }
+    }
+
+    /// The figures behind the findings.
+    pub(super) fn tables(&mut self, dispatch: &Dispatch) {
+        let ranks = self.telling_ranks(dispatch, RANKS);
         self.steps(&dispatch.steps);
+        self.document.heading("Ranks");
+        // Without links, the answer has said who started last already.
+        let start = answer::start(dispatch).filter(|_| !dispatch.links.is_empty());
+        let left_out = summary::left_out(dispatch.ranks.iter()).map(|s| format!("Left out: {s}."));
+        let lines = length(dispatch).into_iter().chain(cautions(dispatch));
+        self.document.lines(lines.chain(start).chain(left_out));
         self.ranks(dispatch, &ranks);
         if !dispatch.links.is_empty() {
             self.links(&dispatch.links);
         }
-        self.communication(&dispatch.communication);
         let verdict = dispatch.verdict.as_ref().filter(|verdict| !verdict.minor);
         if let Some((late, verdict)) = dispatch.late().zip(verdict) {
             self.losses(late, verdict);
@@ -38,39 +78,27 @@ impl Page {
             (None, None) => {}
         }
         self.kernels(dispatch, &ranks);
+    }
+
+    /// How far the answer can be trusted: the clocks, the assumptions and the warnings.
+    pub(super) fn trust(&mut self, dispatch: &Dispatch) {
         if dispatch.status == Status::Merged && dispatch.ranks.len() > 1 {
-            self.clocks(dispatch, &ranks);
+            self.clocks(dispatch, &self.telling_ranks(dispatch, RANKS));
         }
         self.notes("Assumptions", "assumption", &dispatch.assumptions);
         self.notes("Warnings", "warning", &dispatch.warnings);
     }
 
-    fn ranks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
-        self.document.heading("Ranks");
-        let mut lines = Vec::new();
-        if let Some(makespan) = dispatch.makespan_ns {
-            let when = dispatch.started_at.as_ref().map(|at| format!(", from {at}"));
-            let (name, makespan) = (&dispatch.name, duration(makespan));
-            lines.push(match dispatch.too_wide_bound() {
-                None => format!("Dispatch {name} took {makespan}{}.", when.unwrap_or_default()),
-                Some(bound) => format!(
-                    "Dispatch {name} is drawn over {makespan}, but a rank may be {} off, so its \
-                     length and its critical path are not known.",
-                    at_most(bound)
-                ),
-            });
-        }
-        if dispatch.status != Status::Merged {
-            lines.push("These durations are each rank's own, and need no alignment.".into());
-        }
-        if dispatch.ranks.len() > 1 && dispatch.ranks.iter().all(|rank| rank.waits == 0) {
-            lines.push("No task is known to be a wait, so any waiting counts as compute.".into());
-        }
-        // Without links, the answer has said this already.
-        lines.extend(answer::start(dispatch).filter(|_| !dispatch.links.is_empty()));
-        lines.extend(summary::left_out(dispatch.ranks.iter()).map(|s| format!("Left out: {s}.")));
-        self.document.lines(lines);
+    /// The late rank and the one that waited most are kept whatever else is cut.
+    pub(super) fn telling_ranks<'a>(&self, dispatch: &'a Dispatch, limit: usize) -> Vec<&'a Rank> {
+        let most_wait = dispatch.ranks.iter().max_by_key(|rank| rank.wait_ns).map(|rank| rank.id);
+        heaviest(&dispatch.ranks, self.limit(limit), |rank| {
+            let is = |id: Option<RankId>| id == Some(rank.id);
+            (is(dispatch.late()), is(most_wait), rank.cost_ns, rank.compute_ns)
+        })
+    }
 
+    pub(super) fn ranks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
         let columns = [
             Left("rank"),
             Right("starts at"),
@@ -79,7 +107,6 @@ impl Page {
             Right("communication"),
             Right("wait"),
             Right("idle"),
-            Right("all waits"),
             Right("held others up"),
         ];
         let row = |rank: &&Rank| {
@@ -94,7 +121,6 @@ impl Page {
                 rank.collective_ns.filter(|&ns| ns > 0).map_or_else(|| "-".into(), duration),
                 wait(rank.exposed_wait_ns),
                 known(rank.idle_ns),
-                wait(Some(rank.wait_ns)),
                 if rank.cost_ns == Some(0) { "-".into() } else { known(rank.cost_ns) },
             ]
         };
@@ -110,15 +136,12 @@ impl Page {
             Left("link"),
             Left("basis"),
             Right("count"),
-            Right("cost"),
-            Left("last at its costliest"),
-            Left("who waited"),
+            Left("who came last, at worst"),
+            Left("who waited most"),
         ];
         let row = |link: &&Link| {
             let last = match (link.late(), link.late_by_ns) {
-                (Some(late), Some(by)) => {
-                    format!("{late}, {}: {}", link.grade.name(), lead(by))
-                }
+                (Some(late), Some(by)) => answer::latecomer(late, link.grade, by),
                 _ if link.cost_ns == 0 => "nobody waited for it".into(),
                 _ => "undecided".into(),
             };
@@ -126,7 +149,6 @@ impl Page {
                 self.name(&link.name),
                 link.basis.clone(),
                 link.count.to_string(),
-                if link.cost_ns == 0 { "-".into() } else { duration(link.cost_ns) },
                 last,
                 self.waiters(link),
             ]
@@ -138,10 +160,12 @@ impl Page {
     fn waiters(&self, link: &Link) -> String {
         let waiters: Vec<_> = link.ranks.iter().filter(|member| member.wait_ns > 0).collect();
         let shown = heaviest(&waiters, self.limit(2), |member| member.wait_ns);
-        let mut cells: Vec<_> = shown
-            .iter()
-            .map(|member| format!("{}: {}", member.id, duration(member.wait_ns)))
-            .collect();
+        // A rank can be in several calls at once, so a sum of its waits could outlast the job.
+        let cell = |member: &&&LinkWait| match link.count {
+            1 => format!("{}: {}", member.id, duration(member.wait_ns)),
+            _ => member.id.to_string(),
+        };
+        let mut cells: Vec<_> = shown.iter().map(cell).collect();
         if shown.len() < waiters.len() {
             cells.push(format!("{} more", waiters.len() - shown.len()));
         }
@@ -219,7 +243,8 @@ impl Page {
                     kernel.count.to_string(),
                     duration(kernel.mean_exec_ns),
                     if kernel.count > 1 { duration(kernel.stddev_exec_ns) } else { "-".into() },
-                    duration(kernel.total_exec_ns),
+                    // Waits can overlap, so their sum could outlast the job.
+                    if kernel.waits { "-".into() } else { duration(kernel.total_exec_ns) },
                 ]
             }));
         }
@@ -229,7 +254,7 @@ impl Page {
         let (shown, all) = (rows.len(), dispatch.ranks.iter().map(|rank| rank.kernels.len()).sum());
         let columns = [
             Left("rank"),
-            Left("kernel"),
+            Left(if dispatch.is_window { "kernel or operator" } else { "kernel" }),
             Right("count"),
             Right("mean"),
             Right("stddev"),
@@ -242,8 +267,16 @@ impl Page {
 
     fn clocks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
         self.document.heading("Clocks");
-        let bounds = answer::bounds(dispatch.uncertainty_ns);
-        self.document.line(format!("The ranks are aligned {bounds}."));
+        self.document.line(format!("The ranks are aligned {}.", answer::bounds(dispatch)));
+        if dispatch.is_on_one_clock() && dispatch.uncertainty_ns.proven.is_none() {
+            let bound = dispatch.uncertainty_ns.with_links.map(at_most);
+            let check = bound.map(|bound| format!(" The links rule out one of more than {bound}."));
+            let check = check.unwrap_or_default();
+            return self.document.line(format!("The captures state no error for it.{check}"));
+        }
+        if dispatch.ranks.iter().all(|rank| rank.correction_ns == Some(0) && rank.clock.is_none()) {
+            return self.document.line("Each is drawn by its wall clock, as recorded.");
+        }
         let columns = [Left("rank"), Left("placed by"), Left("true time against drawn")];
         let row = |rank: &&Rank| {
             let error = match (rank.clock, rank.correction_ns) {

@@ -1,6 +1,7 @@
 //! One finding, in sentences.
 
 use swimlane_model::Rank;
+use swimlane_model::names::short;
 use swimlane_model::text::first_few;
 use swimlane_timeline::wording;
 
@@ -46,7 +47,7 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
         FindingCause::Communication | FindingCause::Scheduling => {
             let whole = dispatch.makespan_ns.unwrap_or_default();
             let (cost, share) = (duration(finding.saves_ns), share(finding.saves_ns, whole));
-            let of = if dispatch.steps.is_empty() { "the dispatch" } else { "the time" };
+            let of = if dispatch.steps.is_empty() { dispatch.work() } else { "the time" };
             let place =
                 place(finding).map(|place| format!(", most in {place}")).unwrap_or_default();
             format!("{} costs {cost} ({share} of {of}){place}.", capital(&what(finding)))
@@ -94,7 +95,7 @@ fn slows(dispatch: &Dispatch, finding: &Finding) -> String {
     let slow = if finding.ranks.len() == 1 { "slows" } else { "slow" };
     match (finding.pattern, finding.steps.as_deref()) {
         (Some(Pattern::Moving), _) => "are slow in turn".to_owned(),
-        (_, None) => format!("{slow} the dispatch"),
+        (_, None) => format!("{slow} {}", dispatch.work()),
         (_, Some([step])) => format!("{slow} step {step}"),
         (_, Some(steps)) if steps.len() == dispatch.steps.len() => format!("{slow} every step"),
         (Some(Pattern::Steady), Some(steps)) => {
@@ -112,7 +113,7 @@ fn without(dispatch: &Dispatch, finding: &Finding) -> String {
         (_, 0) if finding.cause == FindingCause::Compute || finding.cause == FindingCause::Host => {
             ("it".to_owned(), 1)
         }
-        (_, 0) => ("the dispatch".to_owned(), 1),
+        (_, 0) => (dispatch.work().to_owned(), 1),
         (_, 1) => ("the step".to_owned(), 1),
         (Some(Pattern::Steady | Pattern::Moving), _) => ("a step".to_owned(), steps),
         _ if !finding.blames_ranks() => ("a step".to_owned(), steps),
@@ -192,10 +193,4 @@ fn innermost(finding: &Finding) -> Option<String> {
         }
         nested => nested.last().map(|leaf| short(leaf)),
     }
-}
-
-/// A name without the class that PyTorch adds after `#`, and short enough for a sentence.
-pub(super) fn short(name: &str) -> String {
-    let loader = name.split_once(")#").map(|(call, _)| &name[..=call.len()]);
-    clip(loader.unwrap_or(name), NAME_LIMIT)
 }

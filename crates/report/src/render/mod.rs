@@ -3,15 +3,19 @@
 mod answer;
 mod detail;
 pub(crate) mod findings;
+pub(crate) mod html;
 mod overview;
 mod savings;
+mod screen;
 mod summary;
 mod verdict;
 
 use std::cmp::Reverse;
 
+use swimlane_model::names::short;
+
 use crate::document::Document;
-use crate::words::{clip, count};
+use crate::words::count;
 use crate::{Dispatch, Report, Status};
 
 /// How much of a report to show.
@@ -23,15 +27,41 @@ pub enum Length {
     Full,
 }
 
+/// Where a report goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Medium {
+    /// A short report must fit the screen, on which stderr shows refusals and warnings already.
+    Terminal,
+    /// It is read alone.
+    File,
+}
+
+impl Dispatch {
+    /// The answer and the other findings in sentences, which do not depend on how it was asked for.
+    pub fn headlines(&self) -> Vec<String> {
+        answer::dispatch(self).into_iter().chain(answer::other_findings(self)).collect()
+    }
+
+    /// What its users call it.
+    fn noun(&self) -> &'static str {
+        if self.is_window { "profile" } else { "dispatch" }
+    }
+
+    /// What its users call the work whose time it measures.
+    fn work(&self) -> &'static str {
+        if self.is_window { "the job" } else { "the dispatch" }
+    }
+}
+
 impl Report {
     /// The report for a terminal.
     pub fn text(&self, length: Length) -> String {
-        self.document(length).text()
+        self.document(length, Medium::Terminal).text()
     }
 
     /// The report as Markdown.
     pub fn markdown(&self, length: Length) -> String {
-        self.document(length).markdown()
+        self.document(length, Medium::File).markdown()
     }
 
     /// What a merge did, on one screen however many ranks and dispatches it had.
@@ -39,20 +69,24 @@ impl Report {
         summary::document(self).text()
     }
 
-    pub(crate) fn document(&self, length: Length) -> Document {
-        let mut page = Page { document: Document::default(), length };
+    pub(crate) fn document(&self, length: Length, medium: Medium) -> Document {
+        let mut page = Page { document: Document::default(), length, medium };
         match self.dispatches.as_slice() {
             [] => page.document.line("There are no dispatches."),
+            _ if page.is_one_screen() => page.screen(self),
             [only] => page.dispatch(only),
             _ => page.dispatches(self),
         }
-        if !self.unused.is_empty() {
-            page.document.heading("Files not used");
-            let shown = page.first(&self.unused, 5);
-            page.document.list(shown.iter().map(|file| format!("{}: {}", file.path, file.reason)));
-            page.cut(shown.len(), self.unused.len(), "file");
+        if !page.is_one_screen() {
+            page.unused(self);
         }
         page.document
+    }
+
+    /// What its users call a dispatch.
+    fn noun(&self) -> &'static str {
+        let known = self.dispatches.iter().find(|dispatch| !dispatch.ranks.is_empty());
+        known.map_or("dispatch", Dispatch::noun)
     }
 
     /// A dispatch's name, with its run's if there are several runs.
@@ -69,9 +103,30 @@ impl Report {
 struct Page {
     document: Document,
     length: Length,
+    medium: Medium,
 }
 
 impl Page {
+    fn is_one_screen(&self) -> bool {
+        self.length == Length::Short && self.medium == Medium::Terminal
+    }
+
+    fn unused(&mut self, report: &Report) {
+        if !report.unused.is_empty() {
+            self.document.heading("Files not used");
+            let shown = self.first(&report.unused, 5);
+            self.document.list(shown.iter().map(|file| format!("{}: {}", file.path, file.reason)));
+            self.cut(shown.len(), report.unused.len(), "file");
+        }
+    }
+
+    /// One screen has no room for headings, and its tables' titles say enough.
+    fn heading(&mut self, text: impl Into<String>) {
+        if !self.is_one_screen() {
+            self.document.heading(text);
+        }
+    }
+
     fn limit(&self, short: usize) -> usize {
         if self.length == Length::Short { short } else { usize::MAX }
     }
@@ -82,7 +137,7 @@ impl Page {
 
     /// A name from an input. A C++ kernel's can run to thousands of characters.
     fn name(&self, name: &str) -> String {
-        clip(name, self.limit(NAME_LIMIT))
+        if self.length == Length::Short { short(name) } else { name.to_owned() }
     }
 
     fn cut(&mut self, shown: usize, all: usize, noun: &str) {

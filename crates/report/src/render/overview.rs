@@ -11,26 +11,40 @@ impl Page {
     pub(super) fn dispatches(&mut self, report: &Report) {
         let label = report.labeller();
         self.document.lines(opening(report));
-        let listed = heaviest(&report.dispatches, self.limit(16), interest);
-        self.document.table(table(report, &listed));
-        self.cut(listed.len(), report.dispatches.len(), "dispatch");
+        self.list(report, 16);
+        let detailed = self.detailed(report);
+        for dispatch in &detailed {
+            self.document.title(format!("{} {}", capital(&report.noun()), label(dispatch)));
+            self.dispatch(dispatch);
+        }
+        self.document.lines(rest(report, detailed.len()));
+    }
 
+    /// A row for each of the `limit` dispatches that matter most.
+    pub(super) fn list(&mut self, report: &Report, limit: usize) {
+        let listed = heaviest(&report.dispatches, self.limit(limit), interest);
+        self.document.table(table(report, &listed));
+        self.cut(listed.len(), report.dispatches.len(), report.noun());
+    }
+
+    /// The dispatches to show in detail.
+    pub(super) fn detailed<'a>(&self, report: &'a Report) -> Vec<&'a Dispatch> {
         let mut detailed = heaviest(&report.dispatches, self.limit(1), interest);
         if let Some(worst) = worst(report).filter(|_| !detailed.iter().any(|d| is_merged(d))) {
             detailed.push(worst);
         }
-        for dispatch in &detailed {
-            self.document.title(format!("Dispatch {}", label(dispatch)));
-            self.dispatch(dispatch);
-        }
-        if detailed.len() < report.dispatches.len() {
-            self.document.line(format!(
-                "Showing {} of {} in detail; --dispatch picks another, and --full shows all.",
-                detailed.len(),
-                count(report.dispatches.len(), "dispatch")
-            ));
-        }
+        detailed
     }
+}
+
+/// How to see the other dispatches, if only `shown` are given in detail.
+pub(super) fn rest(report: &Report, shown: usize) -> Option<String> {
+    let all = count(report.dispatches.len(), report.noun());
+    (shown < report.dispatches.len()).then(|| {
+        format!(
+            "Showing {shown} of {all} in detail; --dispatch picks another, and --full shows all."
+        )
+    })
 }
 
 fn is_merged(dispatch: &Dispatch) -> bool {
@@ -38,16 +52,16 @@ fn is_merged(dispatch: &Dispatch) -> bool {
 }
 
 /// The merged dispatch whose late rank cost most.
-fn worst(report: &Report) -> Option<&Dispatch> {
+pub(super) fn worst(report: &Report) -> Option<&Dispatch> {
     let merged = report.dispatches.iter().filter(|dispatch| is_merged(dispatch));
     merged.rev().max_by_key(|dispatch| interest(dispatch))
 }
 
 /// Whether one rank is always the late one: a line for each of the first few programs.
-fn by_program(across: &Across) -> Vec<String> {
+fn by_program(across: &Across, noun: &str) -> Vec<String> {
     const LISTED: usize = 8;
     if across.programs.is_empty() {
-        return vec![answer::across(across)];
+        return vec![answer::across(across, noun)];
     }
     let line = |one: &Across| {
         let answer = match one.late_ranks.first() {
@@ -55,7 +69,7 @@ fn by_program(across: &Across) -> Vec<String> {
                 format!("{} held the others up in its one dispatch.", capital(&late.id))
             }
             Some(_) if one.merged == 1 => "No rank stands out in its one dispatch.".to_owned(),
-            _ => answer::across(one),
+            _ => answer::across(one, noun),
         };
         format!("Program {}: {answer}", short_name(one.program.as_deref()))
     };
@@ -68,17 +82,18 @@ fn by_program(across: &Across) -> Vec<String> {
 
 /// The answer over all dispatches, then that of the worst if it has a straggler or advice.
 pub(super) fn opening(report: &Report) -> Vec<String> {
-    let mut lines: Vec<_> = report.across.iter().flat_map(by_program).collect();
+    let mut lines: Vec<_> =
+        report.across.iter().flat_map(|it| by_program(it, report.noun())).collect();
     let has_news = |worst: &Dispatch| {
         worst.verdict.as_ref().is_some_and(|verdict| !verdict.minor) || worst.suggestion.is_some()
     };
     if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_news(worst)) {
         lines.push(format!("In {}:", report.labeller()(worst)));
-        lines.extend(answer::dispatch(worst).iter().map(|line| format!("  {line}")));
+        lines.extend(answer::with_command(worst).iter().map(|line| format!("  {line}")));
     }
     let lost = report.dispatches.iter().filter(|dispatch| !is_merged(dispatch)).count();
     if lost > 0 {
-        let all = count(report.dispatches.len(), "dispatch");
+        let all = count(report.dispatches.len(), report.noun());
         lines.push(format!("{lost} of {all} could not be merged."));
     }
     lines
@@ -87,7 +102,7 @@ pub(super) fn opening(report: &Report) -> Vec<String> {
 pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
     let label = report.labeller();
     let columns = [
-        Left("dispatch"),
+        Left(report.noun()),
         Right("ranks"),
         Right("makespan"),
         Right("start skew"),

@@ -8,6 +8,13 @@ use crate::document::Table;
 use crate::words::{bytes, duration, interval, share};
 use crate::{Dispatch, Finding, OneCard, PathStep, Step, Traffic};
 
+/// What mending all that blames ranks would leave.
+pub(super) fn balanced(dispatch: &Dispatch) -> Option<String> {
+    let balanced = duration(dispatch.balanced_ns.filter(|_| dispatch.blame().is_some())?);
+    let work = dispatch.work();
+    Some(format!("Each saving is for that finding alone. Balanced, {work} would take {balanced}."))
+}
+
 impl Page {
     pub(super) fn findings(&mut self, dispatch: &Dispatch) {
         if dispatch.findings.is_empty() {
@@ -32,13 +39,10 @@ impl Page {
             Left("range"),
             Left("most in"),
         ];
-        self.document.heading("Findings");
+        self.heading("Findings");
         self.document.table(Table::new(columns, dispatch.findings.iter().map(row)));
-        if let Some(balanced) = dispatch.balanced_ns.filter(|_| dispatch.blame().is_some()) {
-            self.document.line(format!(
-                "Each saving is for that finding alone. Balanced, the dispatch would take {}.",
-                duration(balanced)
-            ));
+        if !self.is_one_screen() {
+            self.document.lines(balanced(dispatch));
         }
     }
 
@@ -51,13 +55,14 @@ impl Page {
             let late = Some(first_few(&step.late_ranks, 8, ", ")).filter(|late| !late.is_empty());
             [step.number.to_string(), duration(step.span_ns), late.unwrap_or_else(|| "-".into())]
         };
-        self.document.heading("Steps");
+        self.heading("Steps");
         let columns = [Right("step"), Right("took"), Left("late ranks")];
         self.document.table(Table::new(columns, shown.iter().map(row)));
         self.cut(shown.len(), steps.len(), "step");
     }
 
-    pub(super) fn communication(&mut self, all: &[Traffic]) {
+    pub(super) fn communication(&mut self, dispatch: &Dispatch) {
+        let all = &dispatch.communication;
         if all.is_empty() {
             return;
         }
@@ -75,9 +80,10 @@ impl Page {
                 or_dash(uneven.map(|it| format!("rank {} gets {}%", it.rank, it.percent))),
             ]
         };
+        let group = if dispatch.is_window { "process group" } else { "group" };
         let columns = [
             Left("operation"),
-            Left("group"),
+            Left(group),
             Left("ranks"),
             Right("calls"),
             Right("transfer"),
@@ -87,9 +93,8 @@ impl Page {
         ];
         let shown = self.first(all, 4);
         let table = Table::new(columns, shown.iter().map(row));
-        let table =
-            ["group", "size", "rate", "uneven"].into_iter().fold(table, Table::without_blank);
-        self.document.heading("Communication");
+        let table = [group, "size", "rate", "uneven"].into_iter().fold(table, Table::without_blank);
+        self.heading("Communication");
         self.document.table(table);
         self.cut(shown.len(), all.len(), "row");
     }
@@ -99,7 +104,8 @@ impl Page {
             return;
         }
         let weight = |step: &PathStep| step.length_ns.saturating_add(step.gap_ns);
-        let shown = heaviest(&card.path, self.limit(8), weight);
+        let shown =
+            heaviest(&card.path, self.limit(if self.is_one_screen() { 5 } else { 8 }), weight);
         let row = |step: &&PathStep| {
             let kind = step.gap.as_ref().map(|kind| format!(" {}", kind.replace('_', " ")));
             let gap = duration(step.gap_ns) + &kind.unwrap_or_default();
@@ -108,13 +114,17 @@ impl Page {
         };
         let columns = [Right("at"), Left("kernel"), Right("time"), Left("gap before")];
         let table = Table::new(columns, shown.iter().map(row));
-        self.document.heading("Critical path, in order");
+        self.heading("Critical path, in order");
         self.document.table(table);
         self.cut(shown.len(), card.path.len(), "step");
         if !card.speedups.is_empty() {
-            let rows = card.speedups.iter().map(|it| [self.name(&it.name), duration(it.saves_ns)]);
+            let rows = self
+                .first(&card.speedups, 4)
+                .iter()
+                .map(|it| [self.name(&it.name), duration(it.saves_ns)]);
             let table = Table::new([Left("kernel"), Right("saves if twice as fast")], rows);
             self.document.table(table);
+            self.cut(self.first(&card.speedups, 4).len(), card.speedups.len(), "kernel");
         }
     }
 }

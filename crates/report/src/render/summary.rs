@@ -24,10 +24,10 @@ pub(super) fn document(report: &Report) -> Document {
             None => format!("{}: failed; no trace written.", only.name),
         }),
         [only] => {
-            document.lines(answer::dispatch(only));
+            document.lines(answer::with_command(only));
             facts.push(("merged", format!("{}, {}", only.name, count(only.ranks.len(), "rank"))));
             if only.ranks.len() > 1 {
-                facts.push(("aligned", answer::bounds(only.uncertainty_ns)));
+                facts.push(("aligned", answer::bounds(only)));
             }
         }
         all => {
@@ -35,29 +35,40 @@ pub(super) fn document(report: &Report) -> Document {
             let listed = heaviest(all, DISPATCHES, interest);
             document.table(overview::table(report, &listed));
             if listed.len() < all.len() {
-                let (shown, all) = (listed.len(), count(all.len(), "dispatch"));
+                let (shown, all) = (listed.len(), count(all.len(), report.noun()));
                 facts.push(("listed", format!("{shown} of {all}; --json lists all")));
             }
         }
     }
     let merged: Vec<_> = report.dispatches.iter().filter(|d| d.status == Status::Merged).collect();
+    facts.extend(small_print(report, &merged));
+    facts.extend(outputs(&merged).map(|text| ("wrote", text)));
+    document.lines(lines(facts));
+    document
+}
+
+/// A key, and what there is to say under it.
+pub(super) type Fact = (&'static str, String);
+
+pub(super) fn lines(facts: Vec<Fact>) -> impl Iterator<Item = String> {
+    facts.into_iter().map(|(key, text)| format!("{key:<8}  {text}"))
+}
+
+/// What was moved, assumed, left out and passed over on the way to the `merged` dispatches.
+pub(super) fn small_print(report: &Report, merged: &[&Dispatch]) -> Vec<Fact> {
     let ranks = || merged.iter().flat_map(|dispatch| &dispatch.ranks);
-    facts.extend(corrections(ranks()).map(|text| ("moved", text)));
-    facts.extend(assumptions(&merged).into_iter().map(|text| ("assumes", text)));
+    let mut facts = Vec::from_iter(corrections(ranks()).map(|text| ("moved", text)));
+    facts.extend(assumptions(merged).into_iter().map(|text| ("assumes", text)));
     facts.extend(left_out(ranks()).map(|text| ("left out", text)));
     let warnings: usize = merged.iter().map(|dispatch| dispatch.warnings.len()).sum();
     if warnings > 0 {
         facts.push(("warnings", format!("{warnings}, on stderr")));
     }
     if !report.unused.is_empty() {
-        facts.push((
-            "not used",
-            format!("{}; --json lists all", count(report.unused.len(), "file")),
-        ));
+        let files = count(report.unused.len(), "file");
+        facts.push(("not used", format!("{files}; --json lists all")));
     }
-    facts.extend(outputs(&merged).map(|text| ("wrote", text)));
-    document.lines(facts.into_iter().map(|(key, text)| format!("{key:<8}  {text}")));
-    document
+    facts
 }
 
 fn corrections<'a>(ranks: impl Iterator<Item = &'a Rank>) -> Option<String> {

@@ -1,7 +1,8 @@
 //! A verdict in sentences, for a report that was saved with no findings.
 
-use super::NAME_LIMIT;
-use crate::words::{at_most, capital, clip, duration, interval, share};
+use swimlane_model::names::short;
+
+use crate::words::{at_most, capital, duration, interval, share};
 use crate::{Cause, Dispatch, Grade, Verdict};
 
 pub(super) fn lines(dispatch: &Dispatch) -> Vec<String> {
@@ -25,7 +26,7 @@ fn verdict(dispatch: &Dispatch) -> Vec<String> {
             "No rank stands out: the latest, {late}, cost the others only {cost}."
         )];
     }
-    let link = clip(&verdict.link, NAME_LIMIT);
+    let link = short(&verdict.link);
     let opening = format!("{} held the others up by {cost}, most at {link}.", capital(&late));
     vec![opening, sureness(verdict), cause(verdict)]
 }
@@ -51,7 +52,7 @@ fn cause(verdict: &Verdict) -> String {
         }
         (Cause::Compute, Some(worst)) => format!(
             "The cause is slower compute: {} took {} longer than on its peers.",
-            clip(&worst.name, NAME_LIMIT),
+            short(&worst.name),
             duration(worst.lost_ns)
         ),
         (Cause::Idle, _) => format!(

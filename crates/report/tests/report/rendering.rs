@@ -1,8 +1,8 @@
 //! Reports that are very large, hostile or from another version.
 
 use swimlane_report::{
-    Answer, Dispatch, Doubt, DoubtReason, Grade, Kernel, Length, Link, Note, Rank, RankId, Report,
-    Rows, Status, Verdict,
+    Answer, Dispatch, Doubt, DoubtReason, Finding, FindingCause, Grade, Kernel, Length, Link,
+    LinkWait, Note, Printable, Rank, RankId, Report, Rows, Status, Step, Verdict,
 };
 
 fn dispatch(name: &str, ranks: u32, kernel: &str) -> Dispatch {
@@ -43,8 +43,8 @@ fn a_summary_fits_one_screen() {
 fn a_short_report_keeps_the_late_rank_and_says_what_it_cut() {
     let report = Report::new(vec![dispatch("d0", 1024, "gemm")], Vec::new());
     let text = report.text(Length::Short);
-    assert!(text.contains("\nrank 1023 ") && text.contains("Showing 8 of 1024 ranks"), "{text}");
-    assert!(text.lines().count() < 100 && report.text(Length::Full).contains("\nrank 512 "));
+    assert!(text.contains("\nrank 1023 ") && text.contains("Showing 6 of 1024 ranks"), "{text}");
+    assert!(text.lines().count() <= 24 && report.text(Length::Full).contains("\nrank 512 "));
 }
 
 #[test]
@@ -91,6 +91,8 @@ fn names_from_inputs_stay_text() {
     for output in [&report.summary(), &report.text(Length::Full), &markdown] {
         assert!(output.contains("script") && !output.contains('\x1b') && !output.contains("\n# "));
     }
+    let page = report.html(Length::Full);
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains('\x1b'));
     assert!(!markdown.contains("<script>") && !markdown.contains("[x]("), "{markdown}");
 }
 
@@ -101,4 +103,38 @@ fn a_report_from_another_version_opens() {
     let dispatch = serde_json::from_str::<Report>(json).unwrap().dispatches.remove(0);
     assert_eq!(dispatch.ranks[0].id, RankId { node: Some(1), rank: 3 });
     assert_eq!((dispatch.links[0].grade, dispatch.makespan_ns), (Grade::Undecided, None));
+}
+
+#[test]
+fn the_page_of_a_thousand_ranks_is_small_and_names_the_late_one() {
+    let mut dispatch = dispatch("d0", 1024, "gemm");
+    let step = |number| Step { number, span_ns: 2000, late_ranks: vec![517] };
+    dispatch.steps = (0..500).map(step).collect();
+    for rank in &mut dispatch.ranks {
+        rank.host = Some(format!("gpu{}", rank.id.rank / 32));
+        rank.excess_ns = vec![if rank.id.rank == 517 { 900 } else { 10 }; 500];
+        (rank.compute_ns, rank.exposed_wait_ns) = (Some(600_000), Some(400_000));
+    }
+    dispatch.findings =
+        vec![Finding { ranks: vec![517], cause: FindingCause::Compute, ..Finding::default() }];
+    let page = Report::new(vec![dispatch], Vec::new()).html(Length::Short);
+    assert!(page.len() < 500_000, "{} bytes", page.len());
+    let late_rows = page.split("<tr").filter(|row| row.contains(r#"<td class="late""#));
+    let late_rows = Vec::from_iter(late_rows);
+    assert!(late_rows.len() == 1 && late_rows[0].contains(">rank 517<"), "{late_rows:?}");
+    assert!(page.contains(">host gpu16<"));
+}
+
+#[test]
+fn waits_that_may_overlap_are_not_summed() {
+    let mut dispatch = dispatch("d0", 2, "all_reduce");
+    let (id, wait_ns) = (dispatch.ranks[0].id, 7_770_000);
+    dispatch.ranks[0].wait_ns = wait_ns;
+    dispatch.ranks[0].waits = 9;
+    let kernel = &mut dispatch.ranks[0].kernels[0];
+    (kernel.waits, kernel.total_exec_ns) = (true, wait_ns);
+    let ranks = vec![LinkWait { id, wait_ns, times_last: 0 }];
+    dispatch.links = vec![Link { count: 9, cost_ns: wait_ns, ranks, ..Link::default() }];
+    let text = Report::new(vec![dispatch], Vec::new()).text(Length::Full);
+    assert!(text.contains("took 1.00 ms") && !text.contains("7.77 ms"), "{text}");
 }

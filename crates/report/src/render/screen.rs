@@ -1,0 +1,46 @@
+//! The report on one screen: what to change, the figures that show it, and the small print.
+
+use super::{Page, answer, detail, overview, summary};
+use crate::{Dispatch, FindingCause, Report, Status};
+
+const RANKS: usize = 6;
+const DISPATCHES: usize = 6;
+
+impl Page {
+    pub(super) fn screen(&mut self, report: &Report) {
+        let mut facts = Vec::new();
+        if let [only] = report.dispatches.as_slice() {
+            self.answer(only);
+            self.figures(only);
+            if only.status == Status::Merged && only.ranks.len() > 1 {
+                facts.push(("aligned", answer::bounds(only)));
+            }
+        } else {
+            self.document.lines(overview::opening(report));
+            self.list(report, DISPATCHES);
+        }
+        let merged = report.dispatches.iter().filter(|it| it.status == Status::Merged);
+        facts.extend(summary::small_print(report, &Vec::from_iter(merged)));
+        let one = if report.dispatches.len() > 1 { "--dispatch NAME explains one, " } else { "" };
+        facts.push(("more", format!("{one}--full prints every table, --format html draws them")));
+        self.document.lines(summary::lines(facts));
+    }
+
+    fn figures(&mut self, dispatch: &Dispatch) {
+        if dispatch.ranks.is_empty() {
+            return;
+        }
+        self.findings(dispatch);
+        self.document.lines(detail::length(dispatch).into_iter().chain(detail::cautions(dispatch)));
+        let first = dispatch.blame().or(dispatch.findings.first());
+        match &dispatch.one_card {
+            _ if first.is_some_and(|it| it.cause == FindingCause::Communication)
+                && !dispatch.communication.is_empty() =>
+            {
+                self.communication(dispatch);
+            }
+            Some(card) if !card.path.is_empty() => self.one_card(card),
+            _ => self.ranks(dispatch, &self.telling_ranks(dispatch, RANKS)),
+        }
+    }
+}
