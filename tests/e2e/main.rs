@@ -8,6 +8,7 @@ mod command_line;
 mod false_records;
 mod faults;
 mod findings;
+mod flight_recorder;
 mod folders;
 mod gate;
 mod jax;

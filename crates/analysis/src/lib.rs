@@ -12,6 +12,7 @@
 
 mod activity;
 mod arrival;
+mod call_logs;
 mod communication;
 mod critical_path;
 mod findings;
@@ -45,6 +46,11 @@ pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let job = Job::new(inputs);
     let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
     let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
+    if inputs.ranks.iter().any(|rank| rank.capture.call_log.is_some()) {
+        let mut analysis = Analysis { activity, ranks, outcomes, ..Analysis::default() };
+        call_logs::conclude(&job, &mut analysis);
+        return analysis;
+    }
 
     let mut graph = Graph::new(&job);
     let periods = Periods::new(&job, &graph);

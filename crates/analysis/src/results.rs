@@ -63,6 +63,8 @@ pub enum Doubt {
     LostRecords(i64),
     /// The clocks' bound is wider than what the suspects would cost.
     Clocks,
+    /// The captures are logs of calls, which show no hang and none of the work between the calls.
+    CallsOnly,
 }
 
 /// One thing that could be mended.
@@ -109,6 +111,12 @@ pub enum Cause {
     LaunchSkew,
     /// They never joined a call.
     Missing,
+    /// They are still in a call that their peers have ended.
+    Stalled,
+    /// They made another call than their peers, or passed other data.
+    Mismatch,
+    /// All others wait, and these have no capture.
+    Uncaptured,
     /// Transfers that no work overlaps.
     Communication,
     /// One group's transfers take longer than those of the groups that are like it.

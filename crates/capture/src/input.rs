@@ -30,7 +30,7 @@ impl Text {
     }
 
     /// Decodes UTF-8, or the encoding that a byte order mark names.
-    fn decode(bytes: Vec<u8>) -> Self {
+    pub(crate) fn decode(bytes: Vec<u8>) -> Self {
         let (content, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
         let content = match content {
             // A file can be gigabytes, so text that needed no change is not copied.

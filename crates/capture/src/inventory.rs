@@ -10,14 +10,15 @@ use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
 use crate::format::Finder;
 use crate::run::{Inventory, Location, Unused};
-use crate::{ReadError, ReadOptions, kineto, simpler, xplane};
+use crate::{ReadError, ReadOptions, flight_recorder, kineto, simpler, xplane};
 
-/// A file belongs to the first format that knows it. Kineto's traces can have any name, so that
-/// format opens every file that is left, and comes last.
-const FORMATS: [Finder; 3] = [
+/// A file belongs to the first format that knows it. From Kineto on a capture can have any name,
+/// so each of those formats opens every file that is left.
+const FORMATS: [Finder; 4] = [
     Finder { probe: simpler::probe, locate: simpler::locate, runs: simpler::runs },
     Finder::of::<xplane::Xplane>(),
     Finder::of::<kineto::Kineto>(),
+    Finder::of::<flight_recorder::FlightRecorder>(),
 ];
 
 /// Finds the captures at or below `paths`, without parsing their records.

@@ -4,11 +4,13 @@
 //! [`Run::read`] then parses the sources of one dispatch. Every quirk of a format ends in that
 //! format's folder: a new one is a folder that implements `Format`, and a line in `inventory.rs`.
 
+mod call_names;
 mod collective_kernels;
 mod compression;
 mod device_check;
 mod discover;
 mod error;
+mod flight_recorder;
 mod format;
 mod input;
 mod inventory;

@@ -3,6 +3,7 @@
 mod args;
 mod calibration;
 mod call;
+mod call_log;
 mod candidate;
 mod code;
 mod dispatch;
@@ -33,6 +34,7 @@ pub use calibration::{
     Anchors, Calibration, ClockKind, ClockStep, Order, OwnClock, Statement, Uncalibrated,
 };
 pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
+pub use call_log::{CallLog, LoggedCall, Progress};
 pub use candidate::WaitCandidate;
 pub use code::Code;
 pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
@@ -116,6 +118,8 @@ pub struct Capture {
     pub host_events: Table<HostEvent>,
     /// This rank's part in the communication that its reader recognised, in program order.
     pub calls: Vec<CommCall>,
+    /// How far those calls had got, if the capture is only a log of them.
+    pub call_log: Option<CallLog>,
     /// The groups that run their calls on worker threads of their own, oldest first.
     pub worker_groups: Vec<Arc<Group>>,
     /// The steps of the program, by their numbers, as the host ran them.

@@ -10,7 +10,9 @@ use crate::graph::{Kind, Node};
 use crate::numbers::{lower_median, median_of, most, sums};
 use crate::replay::Replay;
 use crate::results::Cause;
-use crate::thresholds::{AS_BAD, BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, PROMPT, SHARE_OF_WORST};
+use crate::thresholds::{
+    AS_BAD, BEYOND_SCATTER, NOTICEABLE_NS, PRICED_SETS, PROMPT, SHARE_OF_WORST,
+};
 
 /// One rank that is late for one cause.
 #[derive(Clone, Debug)]

@@ -44,6 +44,7 @@ pub(crate) fn sources(
         // The stages do different work, so a comparison must not pool them.
         let program = replicas::shared(window, stage).filter(|_| name.is_some());
         let notes = window_notes(window, &ranks, rank_count);
+        let least_world_size = window.iter().filter_map(|file| file.least_world_size).max();
         for (file, rank) in window.iter().zip(ranks) {
             // Loose files that share a folder and nothing else are not windows of one run.
             let is_loose =
@@ -55,7 +56,7 @@ pub(crate) fn sources(
                 index: (windows.len() > 1 && !is_loose).then_some(index),
                 window_name: name.clone(),
                 program: program.map(str::to_owned),
-                world_size: file.world_size,
+                world_size: file.world_size.or(least_world_size),
                 host: file.host.clone(),
                 notes: notes.clone(),
                 ..Source::default()
@@ -158,7 +159,10 @@ pub(crate) fn dispatch_notes(sources: &[&Source], captures: &[Capture]) -> Vec<N
 
 /// Two runs of one program fit each other as well as two ranks of one run do.
 fn traces_apart(captures: &[Capture]) -> Option<Note> {
-    let on_wall_clock = || captures.iter().filter(|it| it.clock.kind == ClockKind::Wall);
+    // A log may hold only the calls that had not ended, and those need not overlap.
+    let is_profile = |capture: &&Capture| capture.call_log.is_none();
+    let on_wall_clock =
+        || captures.iter().filter(is_profile).filter(|it| it.clock.kind == ClockKind::Wall);
     let extents = || on_wall_clock().filter_map(|it| Some((it.clock.extent?, it.rank?)));
     let (first, early) = extents().min_by_key(|(span, _)| span.end)?;
     let (last, late) = extents().max_by_key(|(span, _)| span.start)?;

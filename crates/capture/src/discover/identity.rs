@@ -30,6 +30,9 @@ pub(crate) struct Identity {
     pub(crate) session: Option<PathBuf>,
     pub(crate) process: Process,
     pub(crate) world_size: Option<u32>,
+    /// How many ranks the job had at least, in a format that states no world size. The files of one
+    /// job may differ in this.
+    pub(crate) least_world_size: Option<u32>,
     /// The communication library that it names, such as `nccl`.
     pub(crate) backend: Option<String>,
     pub(crate) host: Option<String>,

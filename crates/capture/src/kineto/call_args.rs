@@ -2,6 +2,8 @@
 
 use swimlane_model::{Operation, RankList, Shares};
 
+use crate::call_names::operation;
+
 /// The operator that holds a call's arguments.
 pub(super) const PARAM_COMMS: &str = "record_param_comms";
 
@@ -41,31 +43,4 @@ pub(super) fn operation_of_kernel(name: &str) -> Option<Operation> {
 /// Whether a call of this name launches a batch, in PyTorch's classic backend or its rewritten one.
 pub(super) fn is_batch(name: &str) -> bool {
     matches!(name, "coalesced" | "batch_op_issue")
-}
-
-/// The operation behind any of the spellings of c10d, NCCL, gloo and HCCL. Anything else, such as
-/// `wait` or a `coalesced` batch of unknown content, guarantees nothing.
-pub(super) fn operation(name: &str) -> Option<Operation> {
-    let name = name.replace('_', "").to_ascii_lowercase();
-    let batch_of = name.strip_suffix("coalesced").filter(|name| *name != "broadcast");
-    Some(match batch_of.or(name.strip_suffix("impl")).unwrap_or(&name) {
-        "allreduce" => Operation::AllReduce,
-        "allgather" | "allgatherbase" | "allgatherintotensor" | "allgathersingle" => {
-            Operation::AllGather
-        }
-        "reducescatter" | "reducescatterbase" | "reducescattertensor" | "reducescattersingle" => {
-            Operation::ReduceScatter
-        }
-        "alltoall" | "alltoallv" | "alltoallbase" | "alltoallsingle" | "alltoallvsingle" => {
-            Operation::AllToAll
-        }
-        "barrier" | "allreducebarrier" => Operation::Barrier,
-        "broadcast" => Operation::Broadcast,
-        "scatter" => Operation::Scatter,
-        "gather" | "gathersingle" | "gatherintotensor" => Operation::Gather,
-        "reduce" => Operation::Reduce,
-        "send" => Operation::Send,
-        "recv" => Operation::Receive,
-        _ => return None,
-    })
 }

@@ -39,6 +39,13 @@ impl BoundCheck<'_> {
         if tied.len() == ranks.len() {
             return Ok(None);
         }
+        // What logs of calls show rests on no clock, and a job that hung may have left no link.
+        if ranks.iter().all(|capture| capture.call_log.is_some()) {
+            let message = "no links bound every rank, and the captures name no host. The ranks are \
+                           drawn by their wall clocks, which may be any distance apart; the \
+                           answer does not depend on that";
+            return Ok(Some(Note::warning(Code::WallClockOnly, message)));
+        }
         let on_one_wall_clock = |capture: &Capture| {
             capture.clock.kind == ClockKind::Wall
                 && capture.host.is_some()

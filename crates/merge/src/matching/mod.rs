@@ -88,8 +88,8 @@ pub(crate) fn notes_on_calls(
     unlinked: &Unlinked,
     ranks: &[Capture],
 ) -> Vec<Note> {
-    // A lone rank has nobody to be linked with.
-    if ranks.len() < 2 {
+    // A lone rank has nobody to be linked with, and what logs of calls show rests on no link.
+    if ranks.len() < 2 || ranks.iter().all(|rank| rank.call_log.is_some()) {
         return Vec::new();
     }
     let links = families.iter().flat_map(|family| &family.links);

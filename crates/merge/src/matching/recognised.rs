@@ -20,6 +20,11 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: 
     let unlinkable = programs::screen(&mut channels, ranks, &mut matched.unlinked);
     // That a task of a graph waits at all is itself inferred.
     channels.retain(|channel| !no_infer || channel.group.runner != Runner::TaskGraph);
+    // Nothing says which of a log's sends and receives go together, nor where either began.
+    let is_logged = |(at, call): (usize, &CommCall)| {
+        ranks[at].call_log.is_some() && matches!(call.peers, Peers::Rank(..))
+    };
+    channels.retain(|channel| !channel.calls().take(1).any(is_logged));
     let on_channels = channels.iter().chain(&unlinkable).flat_map(Channel::calls);
     add_waits(on_channels.chain(outside_groups(ranks)), ranks, matched);
 

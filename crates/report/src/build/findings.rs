@@ -23,6 +23,7 @@ pub(super) fn answer(answer: merge::Answer) -> (Answer, Option<Doubt>) {
             merge::Doubt::UnlinkedCalls(ns) => (DoubtReason::UnlinkedCalls, Some(ns)),
             merge::Doubt::AbsentRanks(ns) => (DoubtReason::AbsentRanks, Some(ns)),
             merge::Doubt::LostRecords(ns) => (DoubtReason::LostRecords, Some(ns)),
+            merge::Doubt::CallsOnly => (DoubtReason::CallsOnly, None),
             merge::Doubt::Clocks => (DoubtReason::Clocks, None),
         },
     };
@@ -38,6 +39,9 @@ pub(super) fn finding(finding: &merge::Finding) -> Finding {
         merge::Cause::Lingering => (FindingCause::Host, Some(Detail::Lingering)),
         merge::Cause::LaunchSkew => (FindingCause::LaunchSkew, None),
         merge::Cause::Missing => (FindingCause::Missing, None),
+        merge::Cause::Stalled => (FindingCause::Missing, Some(Detail::Stalled)),
+        merge::Cause::Mismatch => (FindingCause::Missing, Some(Detail::Mismatch)),
+        merge::Cause::Uncaptured => (FindingCause::Missing, Some(Detail::Uncaptured)),
         merge::Cause::Communication => (FindingCause::Communication, None),
         merge::Cause::SlowGroup => (FindingCause::Communication, Some(Detail::SlowGroup)),
         merge::Cause::Bubble => (FindingCause::Scheduling, Some(Detail::Bubble)),

@@ -51,6 +51,7 @@ impl Dispatch {
             start_skew: blame::start_skew(timeline, &ids),
             fastest_rank_ns: Self::fastest_of(&ranks),
             ranks,
+            calls_only: timeline.captures.iter().any(|it| it.capture.call_log.is_some()),
             absent_ranks: timeline.absent_ranks,
             absent: timeline.absent.iter().map(|&rank| rank.into()).collect(),
             links: blame::links(timeline, &ids),

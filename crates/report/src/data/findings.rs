@@ -44,6 +44,8 @@ pub enum DoubtReason {
     LostRecords,
     /// Where the ranks lie against each other.
     Clocks,
+    /// What the ranks did between their calls.
+    CallsOnly,
     /// How the ranks communicate.
     #[default]
     #[serde(other)]
@@ -130,6 +132,12 @@ pub enum Detail {
     Untraced,
     /// The ranks stay in links for longer than their peers, although all have come.
     Lingering,
+    /// The ranks are still in a call that their peers have ended.
+    Stalled,
+    /// They made another call than their peers, or passed other data.
+    Mismatch,
+    /// All others wait, and these have no capture.
+    Uncaptured,
     /// The gaps between kernels.
     #[serde(other)]
     Gaps,

@@ -145,6 +145,9 @@ pub struct Dispatch {
     pub start_skew: Option<StartSkew>,
     /// The ranks in order. Those of a refused dispatch have only what needs no alignment.
     pub ranks: Vec<Rank>,
+    /// Whether the captures are only logs of calls, so that all lengths are upper bounds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub calls_only: bool,
     /// How many more ranks are known or thought to have taken part.
     pub absent_ranks: usize,
     /// Those of them whose numbers are known.

@@ -1,6 +1,10 @@
 //! The answer, in sentences.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use swimlane_model::names::short;
+use swimlane_timeline::wording;
 
 use super::{findings, verdict};
 use crate::words::{at_most, capital, count, duration, lead, share};
@@ -54,7 +58,7 @@ pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
         (Answer::Undecided, doubt) => {
             lines.splice(..0, undecided(dispatch, doubt.unwrap_or_default()));
         }
-        _ if dispatch.ranks.len() == 1 => {
+        (Answer::Slowed | Answer::Balanced, _) if dispatch.ranks.len() == 1 => {
             lines.splice(..0, one_card(dispatch));
         }
         (Answer::Balanced, _) => lines.push(balanced(dispatch)),
@@ -169,6 +173,11 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
             format!("records are lost for {open}"),
             "A profiler loses records when its buffers fill, and records no kernel that never ends.",
         ),
+        DoubtReason::CallsOnly => (
+            "the calls show no rank that hung the job, and nothing records the work between them"
+                .to_owned(),
+            "A profile of a few steps would decide it.",
+        ),
         DoubtReason::Clocks => (
             "the clocks are too far in doubt to show who waited for whom".to_owned(),
             "Capture a step that has a collective, or name one with --barrier KERNEL.",
@@ -178,14 +187,32 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
     if dispatch.links.is_empty() {
         lines.extend(start(dispatch));
     }
+    if reason == DoubtReason::CallsOnly {
+        lines.extend(last_to_calls(dispatch));
+    }
     match &dispatch.suggestion {
         Some(advice) => lines.push(advice.finds.clone()),
         None => lines.push(remedy.to_owned()),
     }
-    if dispatch.ranks.len() == 1 {
+    if dispatch.ranks.len() == 1 && reason != DoubtReason::CallsOnly {
         lines.extend(one_card(dispatch));
     }
     lines
+}
+
+/// Which ranks came last to how many calls, the most often first.
+fn last_to_calls(dispatch: &Dispatch) -> Option<String> {
+    let mut times = BTreeMap::<_, u64>::new();
+    for member in dispatch.links.iter().flat_map(|link| &link.ranks).filter(|it| it.times_last > 0)
+    {
+        *times.entry(member.id).or_default() += member.times_last;
+    }
+    let mut times = Vec::from_iter(times);
+    times.sort_by_key(|&(_, times)| Reverse(times));
+    let all: u64 = dispatch.links.iter().map(|link| link.count).sum();
+    let each = times.iter().map(|(rank, times)| format!("{rank} to {times}"));
+    let each = Some(wording::list(each, ", ")).filter(|_| !times.is_empty())?;
+    Some(format!("By the lengths of {all} calls, these ranks came clearly last: {each}."))
 }
 
 /// How far apart the ranks began, and who began last, as far as the clocks show.

@@ -37,8 +37,8 @@ pub(super) fn cautions(dispatch: &Dispatch) -> impl Iterator<Item = String> {
 impl Page {
     pub(super) fn dispatch(&mut self, dispatch: &Dispatch) {
         self.answer(dispatch);
-        if dispatch.ranks.is_empty() {
-            return;
+        if !dispatch.has_measured_times() {
+            return self.small_print(dispatch);
         }
         self.findings(dispatch);
         self.communication(dispatch);
@@ -85,6 +85,10 @@ impl Page {
         if dispatch.status == Status::Merged && dispatch.ranks.len() > 1 {
             self.clocks(dispatch, &self.telling_ranks(dispatch, RANKS));
         }
+        self.small_print(dispatch);
+    }
+
+    pub(super) fn small_print(&mut self, dispatch: &Dispatch) {
         self.notes("Assumptions", "assumption", &dispatch.assumptions);
         self.notes("Warnings", "warning", &dispatch.warnings);
     }

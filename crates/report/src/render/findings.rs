@@ -26,13 +26,7 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
                 last.unwrap_or_default()
             )
         }
-        FindingCause::Missing => {
-            let (call, waited) = (name(0).unwrap_or_default(), duration(finding.saves_ns));
-            format!(
-                "The job hung: {} never joined this {call}; the others waited {waited}.",
-                in_words(finding.ids())
-            )
-        }
+        FindingCause::Missing => hang(finding),
         FindingCause::Communication if finding.detail.is_none() => {
             let whole = dispatch.makespan_ns.unwrap_or_default();
             let exposed = dispatch.ranks.iter().filter_map(|rank| rank.collective_ns).max();
@@ -54,6 +48,25 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
         }
     };
     std::iter::once(opening).chain(cause(finding)).collect()
+}
+
+fn hang(finding: &Finding) -> String {
+    let who = in_words(finding.ids());
+    let call = finding.names.first().map(|name| short(name)).unwrap_or_default();
+    let how = match finding.detail {
+        Some(Detail::Stalled) => {
+            format!("{who} stopped in calls that the others have ended, and those wait in {call}")
+        }
+        Some(Detail::Mismatch) => format!("{who} disagreed with the others on {call}"),
+        Some(Detail::Uncaptured) => format!("{who} left no capture, and the others wait in {call}"),
+        // A log of calls does not say how long anyone waited.
+        _ if finding.saves_ns == 0 => format!("{who} never joined {call}"),
+        _ => {
+            let waited = duration(finding.saves_ns);
+            format!("{who} never joined this {call}; the others waited {waited}")
+        }
+    };
+    format!("The job hung: {how}.")
 }
 
 /// The sort of thing that `finding` is, in a few words.
@@ -165,6 +178,10 @@ fn cause(finding: &Finding) -> Option<String> {
         }
         (FindingCause::LaunchSkew, takes) => {
             format!("The last one's host log shows why: {}.", takes?)
+        }
+        (FindingCause::Missing, _) if finding.detail == Some(Detail::Mismatch) => {
+            let versions = finding.names.iter().skip(1).map(|version| short(version));
+            format!("That call is {}.", wording::list(versions, ", but "))
         }
         (FindingCause::Missing, _) => {
             let first = finding.ids().next()?;

@@ -42,6 +42,11 @@ impl Dispatch {
         answer::dispatch(self).into_iter().chain(answer::other_findings(self)).collect()
     }
 
+    /// Tables and charts would pass the bars of a call log off as measurements.
+    fn has_measured_times(&self) -> bool {
+        !self.ranks.is_empty() && !self.calls_only
+    }
+
     /// What its users call it.
     fn noun(&self) -> &'static str {
         if self.is_window { "profile" } else { "dispatch" }

@@ -3,7 +3,7 @@
 use super::{Page, answer, detail, overview, summary};
 use crate::{Dispatch, FindingCause, Report, Status};
 
-const RANKS: usize = 6;
+const RANKS: usize = 5;
 const DISPATCHES: usize = 6;
 
 impl Page {
@@ -22,12 +22,17 @@ impl Page {
         let merged = report.dispatches.iter().filter(|it| it.status == Status::Merged);
         facts.extend(summary::small_print(report, &Vec::from_iter(merged)));
         let one = if report.dispatches.len() > 1 { "--dispatch NAME explains one, " } else { "" };
-        facts.push(("more", format!("{one}--full prints every table, --format html draws them")));
+        if report.dispatches.iter().any(Dispatch::has_measured_times) {
+            facts.push((
+                "more",
+                format!("{one}--full prints every table, --format html draws them"),
+            ));
+        }
         self.document.lines(summary::lines(facts));
     }
 
     fn figures(&mut self, dispatch: &Dispatch) {
-        if dispatch.ranks.is_empty() {
+        if !dispatch.has_measured_times() {
             return;
         }
         self.findings(dispatch);

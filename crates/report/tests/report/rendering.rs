@@ -43,8 +43,9 @@ fn a_summary_fits_one_screen() {
 fn a_short_report_keeps_the_late_rank_and_says_what_it_cut() {
     let report = Report::new(vec![dispatch("d0", 1024, "gemm")], Vec::new());
     let text = report.text(Length::Short);
-    assert!(text.contains("\nrank 1023 ") && text.contains("Showing 6 of 1024 ranks"), "{text}");
-    assert!(text.lines().count() <= 24 && report.text(Length::Full).contains("\nrank 512 "));
+    assert!(text.contains("\nrank 1023 ") && text.contains("Showing 5 of 1024 ranks"), "{text}");
+    assert!(text.lines().count() <= 24, "{text}");
+    assert!(report.text(Length::Full).contains("\nrank 512 "));
 }
 
 #[test]

@@ -4,8 +4,9 @@ use serde_json::Value;
 use swimlane_model::{Operation, RankList, Shares};
 
 use super::raw::{RawJson, TraceEvent};
+use crate::call_names::operation;
 use crate::collective_kernels::is_nccl_kernel;
-use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch, operation};
+use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch};
 use crate::kineto::trace::Class;
 
 impl CallArgs {

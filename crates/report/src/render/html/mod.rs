@@ -80,8 +80,8 @@ fn dispatches(report: &Report, length: Length) -> Markup {
 
 /// All of `dispatch` but its answer.
 fn dispatch(dispatch: &Dispatch, length: Length) -> Markup {
-    if dispatch.ranks.is_empty() {
-        return html! {};
+    if !dispatch.has_measured_times() {
+        return written(length, |page| page.small_print(dispatch));
     }
     html! {
         p.note {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, CommCall, Peers, Runner, SequenceKey, Shares};
 
 use super::shared::{call, group};
-use crate::kineto::call_args::operation;
+use crate::call_names::operation;
 use crate::kineto::communication::hccl_name;
 use crate::kineto::convert::analysed::Analysed;
 
