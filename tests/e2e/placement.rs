@@ -115,7 +115,8 @@ fn drawn_ends(rows: &Value, rank: &Value) -> Vec<i64> {
 fn every_kernel_of_the_recorded_runs_is_drawn_within_its_bound() {
     const KERNELS: &str = "select r.name as rank, s.ts + s.dur as end_ns from slice s \
         join track l on s.track_id = l.id join track v on l.parent_id = v.id \
-        join track r on v.parent_id = r.id where v.name = 'Worker View' and l.name glob 'AI[CV]_*'";
+        join track r on v.parent_id = r.id where v.name = 'Worker View' and l.name glob 'AI[CV]_*' \
+        and s.name != 'waiting to run'";
     let truths = files(public("simpler")).into_iter().filter(|file| file.ends_with("truth.json"));
     let mut checked = 0;
     for truth in truths {
@@ -176,7 +177,8 @@ fn every_public_folder_converts_with_all_its_rows_accounted_for() {
     folders.retain(|folder| folder.extension().is_none());
     assert!(folders.len() > 25);
     for folder in folders {
-        let (ran, _out) = merge(&folder, &[]);
+        // Some were recorded with no host log, and only their links place them.
+        let (ran, _out) = merge(&folder, &["--align", "auto"]);
         if folder.ends_with("hw-moe-2rank-partial") {
             ran.exits(3).says(&[
                 "missing_rank",

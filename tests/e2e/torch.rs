@@ -193,6 +193,9 @@ fn our_own_chrome_json_is_not_taken_as_input() {
 fn public_traces() -> Vec<PathBuf> {
     let mut traces = files(public("torch"));
     traces.retain(|path| !path.parent().unwrap().to_str().unwrap().ends_with(".reference"));
+    // Ascend's profiler leaves its summaries beside the trace.
+    let is_ascend = |path: &PathBuf| path.to_str().unwrap().contains("_ascend_pt/");
+    traces.retain(|path| !is_ascend(path) || path.ends_with("trace_view.json"));
     assert!(traces.len() >= 31);
     traces
 }

@@ -58,7 +58,7 @@ pub(super) fn capture(
         capture.records.undraw("flows_off", paired_ends);
     }
     let left_out = trace.lost_work.left_out.clone();
-    let read = tasks.records().len() as u64 + left_out.values().sum::<u64>();
+    let read = tasks.rows_read() + left_out.values().sum::<u64>();
     capture.kernel_rows = RecordCounts { read, drawn: capture.executions.len() as u64, left_out };
     let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     calls::add(&analysed, &mut capture);

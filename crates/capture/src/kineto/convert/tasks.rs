@@ -77,6 +77,11 @@ impl Tasks {
         self.ids[record.index()].map(|(_, run)| run)
     }
 
+    /// How many records are part of a task.
+    pub(super) fn rows_read(&self) -> u64 {
+        self.ids.iter().flatten().count() as u64
+    }
+
     /// In the order in which they were submitted.
     pub(in crate::kineto) fn records(&self) -> &[RecordId] {
         &self.records

@@ -99,6 +99,6 @@ fn the_deepseek_rows_belong_to_the_timing_pass() {
 #[ignore = "needs the public captures"]
 fn the_partial_run_says_what_it_holds() {
     let job = only_job(&captures().join("hw-moe-2rank-partial"), &ReadOptions::default());
-    let held = "it is missing, and its folder holds only dispatch_identity.json and dispatch_identity.timing.json";
+    let held = "it is missing, and its folder holds only dispatch_identity.json, dispatch_identity.timing.json";
     assert_eq!(job.sources[1].missing.as_deref(), Some(held));
 }
