@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Take};
 use std::path::Path;
 
 use crate::ReadError;
@@ -10,6 +10,8 @@ use crate::compression::{self, Decompressor};
 
 /// Enough of a file to tell its format by, and for the top-level keys of all but the largest jobs.
 pub(crate) const HEAD_BYTES: usize = 64 << 10;
+/// A file is read in pieces of this size, which stay in the processor's cache.
+const PIECE_BYTES: u64 = 128 << 10;
 /// Real traces shrink 5 to 40 times, and a decompression bomb a thousand times.
 const MAX_EXPANSION: u64 = 200;
 /// The start of a file may expand by any factor up to this size.
@@ -17,49 +19,142 @@ const FREE_EXPANSION_BYTES: u64 = 16 << 20;
 /// How much a compressed trace usually expands, for planning memory.
 const USUAL_EXPANSION: u64 = 10;
 
-/// A file's text, without its byte order mark.
-pub(crate) struct Text {
-    pub(crate) content: String,
-    /// Whether it had bytes that are no character. Each is now U+FFFD.
-    pub(crate) had_errors: bool,
-}
-
-impl Text {
-    pub(crate) fn read(path: &Path) -> Result<Self, ReadError> {
-        read_bytes(path).map(Self::decode)
-    }
-
-    /// Decodes UTF-8, or the encoding that a byte order mark names.
-    pub(crate) fn decode(bytes: Vec<u8>) -> Self {
-        let (content, _, had_errors) = encoding_rs::UTF_8.decode(&bytes);
-        let content = match content {
-            // A file can be gigabytes, so text that needed no change is not copied.
-            Cow::Borrowed(text) if text.len() == bytes.len() => {
-                String::from_utf8(bytes).unwrap_or_default()
-            }
-            text => text.into_owned(),
-        };
-        Self { content, had_errors }
+/// The text of `bytes`: UTF-8, or the encoding that a byte order mark names.
+pub(crate) fn decode(bytes: Vec<u8>) -> String {
+    match encoding_rs::UTF_8.decode(&bytes).0 {
+        // A file can be gigabytes, so text that needed no change is not copied.
+        Cow::Borrowed(text) if text.len() == bytes.len() => {
+            String::from_utf8(bytes).unwrap_or_default()
+        }
+        text => text.into_owned(),
     }
 }
 
 /// The text of `path`, however it was saved.
 pub fn read_text(path: &Path) -> Result<String, ReadError> {
-    Text::read(path).map(|text| text.content)
+    read_bytes(path).map(decode)
 }
 
 /// The start of the text of `path`. It is empty if the file cannot be read.
 pub fn text_head(path: &Path) -> String {
-    Text::decode(read_head(path)).content
+    decode(read_head(path))
 }
 
 /// The bytes of `path`, unzipped if need be.
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
-    let mut stored = Vec::new();
-    open(path)?.read_to_end(&mut stored).map_err(|error| ReadError::io(path, &error))?;
-    match Decompressor::of(stored.as_slice()) {
-        Ok(decoder) => unzip(path, decoder, stored.len()),
-        Err(_) => Ok(stored),
+    let (mut stream, mut bytes) = (ByteStream::open(path)?, Vec::new());
+    let size = path.metadata().map_or(0, |file| file.len()).try_into().unwrap_or(usize::MAX);
+    bytes.try_reserve_exact(size).map_err(|error| ReadError::io(path, &error.into()))?;
+    while stream.append(&mut bytes)? {}
+    Ok(bytes)
+}
+
+/// Whether two files can be read and hold the same bytes, once they are unzipped.
+pub(crate) fn have_same_bytes(one: &Path, other: &Path) -> bool {
+    let (Ok(one), Ok(other)) = (ByteStream::open(one), ByteStream::open(other)) else {
+        return false;
+    };
+    let mut streams = [one, other];
+    loop {
+        let pieces = streams.each_mut().map(|stream| {
+            let mut piece = Vec::new();
+            stream.append(&mut piece).ok().map(|_| piece)
+        });
+        match pieces {
+            [Some(one), Some(other)] if one == other && one.is_empty() => return true,
+            [Some(one), Some(other)] if one == other => {}
+            _ => return false,
+        }
+    }
+}
+
+/// A file's bytes, unzipped if need be, a piece at a time.
+struct ByteStream<'a> {
+    path: &'a Path,
+    /// The limit on the file counts down, and so tells how much of it has been used.
+    content: Result<Decompressor<Stored>, Stored>,
+    given: u64,
+}
+
+type Stored = Take<BufReader<File>>;
+
+impl<'a> ByteStream<'a> {
+    fn open(path: &'a Path) -> Result<Self, ReadError> {
+        let stored = BufReader::new(open(path)?).take(u64::MAX);
+        Ok(Self { path, content: Decompressor::of(stored), given: 0 })
+    }
+
+    /// Adds the next piece to `bytes`, and says whether more may follow.
+    fn append(&mut self, bytes: &mut Vec<u8>) -> Result<bool, ReadError> {
+        let (path, before) = (self.path, bytes.len());
+        let decoder = match &mut self.content {
+            Ok(decoder) => decoder,
+            Err(plain) => {
+                let read = plain.take(PIECE_BYTES).read_to_end(bytes);
+                return Ok(read.map_err(|error| ReadError::io(path, &error))? as u64 == PIECE_BYTES);
+            }
+        };
+        let read = decoder.take(PIECE_BYTES).read_to_end(bytes);
+        self.given += (bytes.len() - before) as u64;
+        let (format, stored) = decoder.state();
+        // The expansion is held against what has been used so far, so a large bomb ends as soon as a
+        // small one.
+        let used = u64::MAX - stored.limit();
+        if self.given > used.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES) {
+            return Err(ReadError::new(
+                path,
+                format!(
+                    "the {format} data expands more than {MAX_EXPANSION} times, which no trace does"
+                ),
+                "If it is one, unzip it and pass the result",
+            ));
+        }
+        let fault = match read {
+            Ok(size) => return Ok(size as u64 == PIECE_BYTES),
+            Err(error) => match error.kind() {
+                io::ErrorKind::OutOfMemory => return Err(ReadError::io(path, &error)),
+                io::ErrorKind::UnexpectedEof => "cut short",
+                _ => "corrupt",
+            },
+        };
+        Err(ReadError::new(
+            path,
+            format!("the {format} data is {fault} after {} unzipped bytes", self.given),
+            "If it is still being written or copied, wait; otherwise copy or capture it again",
+        ))
+    }
+}
+
+/// A file's text, however it was saved, a piece at a time.
+pub(crate) struct TextStream<'a> {
+    bytes: ByteStream<'a>,
+    piece: Vec<u8>,
+    /// There is none once the file has ended.
+    decoder: Option<encoding_rs::Decoder>,
+    /// How many bytes so far were no character. Each is now U+FFFD.
+    pub(crate) bad_bytes: usize,
+}
+
+impl<'a> TextStream<'a> {
+    pub(crate) fn open(path: &'a Path) -> Result<Self, ReadError> {
+        let decoder = Some(encoding_rs::UTF_8.new_decoder());
+        Ok(Self { bytes: ByteStream::open(path)?, piece: Vec::new(), decoder, bad_bytes: 0 })
+    }
+
+    /// Adds at least `size` bytes to `text`, or all that are left. Says whether more may follow.
+    pub(crate) fn append(&mut self, text: &mut String, size: usize) -> Result<bool, ReadError> {
+        let wanted = text.len() + size;
+        while let Some(decoder) = self.decoder.as_mut().filter(|_| text.len() < wanted) {
+            self.piece.clear();
+            let (has_more, before) = (self.bytes.append(&mut self.piece)?, text.len());
+            text.reserve(decoder.max_utf8_buffer_length(self.piece.len()).unwrap_or(0));
+            let (_, _, had_errors) = decoder.decode_to_string(&self.piece, text, !has_more);
+            if had_errors {
+                self.bad_bytes += text[before..].matches(char::REPLACEMENT_CHARACTER).count();
+            }
+            self.decoder.take_if(|_| !has_more);
+        }
+        Ok(self.decoder.is_some())
     }
 }
 
@@ -102,39 +197,6 @@ pub(crate) fn require_file_or_folder(path: &Path) -> Result<(), ReadError> {
     ))
 }
 
-/// The expansion is held against what has been read so far, so a large bomb ends as soon as a small.
-fn unzip(path: &Path, mut decoder: Decompressor<&[u8]>, size: usize) -> Result<Vec<u8>, ReadError> {
-    let mut bytes = Vec::new();
-    loop {
-        let (format, unread) = decoder.state();
-        let consumed = (size - unread.len()) as u64;
-        let limit = consumed.saturating_mul(MAX_EXPANSION).max(FREE_EXPANSION_BYTES);
-        let Some(room) = limit.checked_sub(bytes.len() as u64) else {
-            return Err(ReadError::new(
-                path,
-                format!(
-                    "the {format} data expands more than {MAX_EXPANSION} times, which no trace does"
-                ),
-                "If it is one, unzip it and pass the result",
-            ));
-        };
-        let fault = match decoder.by_ref().take(room + 1).read_to_end(&mut bytes) {
-            Ok(size) if size as u64 > room => continue,
-            Ok(_) => return Ok(bytes),
-            Err(error) => match error.kind() {
-                io::ErrorKind::OutOfMemory => return Err(ReadError::io(path, &error)),
-                io::ErrorKind::UnexpectedEof => "cut short",
-                _ => "corrupt",
-            },
-        };
-        return Err(ReadError::new(
-            path,
-            format!("the {format} data is {fault} after {} unzipped bytes", bytes.len()),
-            "If it is still being written or copied, wait; otherwise copy or capture it again",
-        ));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Write;
@@ -157,6 +219,20 @@ mod tests {
         read_bytes(file.path())
     }
 
+    fn streamed(stored: &[u8]) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), stored).unwrap();
+        let (mut stream, mut text) = (TextStream::open(file.path()).unwrap(), String::new());
+        while stream.append(&mut text, 1).unwrap() {}
+        text
+    }
+
+    #[test]
+    fn a_character_may_lie_across_two_pieces() {
+        let text = "矩".repeat(100_000);
+        assert!(streamed(text.as_bytes()) == text);
+    }
+
     #[test]
     fn every_encoding_gives_the_same_text() {
         let text = "{\"name\": \"矩阵\"}";
@@ -171,7 +247,8 @@ mod tests {
             text.into(),
         ] {
             for stored in [gzip(&stored), zstd(&stored), stored] {
-                assert_eq!(Text::decode(read(&stored).unwrap()).content, text);
+                assert_eq!(decode(read(&stored).unwrap()), text);
+                assert_eq!(streamed(&stored), text);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Parsing JSON, with errors that say what is wrong with the file.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -26,22 +27,32 @@ pub(crate) fn json_error(
     error: &serde_json::Error,
     what: &str,
 ) -> ReadError {
-    let (line, restore) = (error.line(), "Restore the file as it was written, or capture again");
-    let (cause, remedy) = match error.classify() {
-        Category::Eof => (
-            format!("the file is cut short at line {line}, column {}", error.column()),
-            "If the job is still writing it, wait; if the job crashed, capture again",
-        ),
-        Category::Data => (
-            format!("not {what} that this version knows: {error}"),
-            "Check that it is the file as it was written, or upgrade swimlane-merge",
-        ),
+    let cause = match error.classify() {
+        Category::Eof => return cut_short(path, error.line(), error.column()),
+        Category::Data => return wrong_shape(path, what, error),
         _ if is_too_deep(text, error) => {
-            (format!("its values are nested more than {MAX_DEPTH} deep at line {line}"), restore)
+            format!("its values are nested more than {MAX_DEPTH} deep at line {}", error.line())
         }
-        _ => (format!("not valid JSON: {error}"), restore),
+        _ => format!("not valid JSON: {error}"),
     };
-    ReadError::new(path, cause, remedy)
+    ReadError::new(path, cause, "Restore the file as it was written, or capture again")
+}
+
+pub(crate) fn cut_short(path: &Path, line: usize, column: usize) -> ReadError {
+    ReadError::new(
+        path,
+        format!("the file is cut short at line {line}, column {column}"),
+        "If the job is still writing it, wait; if the job crashed, capture again",
+    )
+}
+
+/// That `path` is JSON, but not `what` it should be.
+pub(crate) fn wrong_shape(path: &Path, what: &str, fault: &impl Display) -> ReadError {
+    ReadError::new(
+        path,
+        format!("not {what} that this version knows: {fault}"),
+        "Check that it is the file as it was written, or upgrade swimlane-merge",
+    )
 }
 
 /// The bytes of `text` before the one at which `error` arose, and the rest.
@@ -52,7 +63,7 @@ pub(crate) fn split_at_error<'a>(text: &'a str, error: &serde_json::Error) -> (&
 }
 
 /// Whether the parser stopped at a bracket that opens one level too many.
-pub(crate) fn is_too_deep(text: &str, error: &serde_json::Error) -> bool {
+fn is_too_deep(text: &str, error: &serde_json::Error) -> bool {
     let (before, rest) = split_at_error(text, error);
     let count = |brackets: &[u8]| before.iter().filter(|byte| brackets.contains(byte)).count();
     matches!(rest.first(), Some(b'[' | b'{')) && count(b"[{") + 1 >= count(b"]}") + MAX_DEPTH

@@ -10,6 +10,7 @@ mod compression;
 mod device_check;
 mod discover;
 mod error;
+mod events;
 mod flight_recorder;
 mod format;
 mod input;

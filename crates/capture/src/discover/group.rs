@@ -13,7 +13,7 @@ use super::replicas;
 use super::walk::Search;
 use super::windows::{self, Window};
 use crate::ReadError;
-use crate::input::read_bytes;
+use crate::input::have_same_bytes;
 use crate::run::Unused;
 
 /// What a format can find out about a file at the cost of reading all of it.
@@ -87,11 +87,9 @@ fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
         let key = (file.rank(), file.host.clone(), file.start());
         let (path, original) =
             (&file.path, originals.entry(key).or_insert_with(|| file.path.clone()));
-        let same_bytes =
-            || read_bytes(original).is_ok_and(|bytes| read_bytes(path).ok() == Some(bytes));
         let is_copy = original != path
             && (uncompressed(original) == uncompressed(path)
-                || file.times.is_some() && same_bytes());
+                || file.times.is_some() && have_same_bytes(original, path));
         if is_copy {
             unused.push(Unused::new(path, format!("it is a copy of {}", original.display())));
         }

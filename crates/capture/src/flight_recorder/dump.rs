@@ -9,7 +9,7 @@ use swimlane_model::RankList;
 
 use super::pickle;
 use crate::ReadError;
-use crate::input::{Text, read_bytes};
+use crate::input::{decode, read_bytes};
 use crate::json::parse_json;
 
 /// Far above any real job.
@@ -84,7 +84,7 @@ impl Dump {
             let remedy = "Copy it again as it was written, or go on without this rank";
             pickle::parse(&bytes).map_err(|cause| ReadError::new(path, cause, remedy))?
         } else {
-            parse_json(path, &Text::decode(bytes).content, "a Flight Recorder dump")?
+            parse_json(path, &decode(bytes), "a Flight Recorder dump")?
         };
         if !dump.version.starts_with("2.") {
             let cause = format!("it is a dump of version {}, and only 2 is read", dump.version);

@@ -5,14 +5,13 @@ use std::path::Path;
 use memchr::memmem;
 use swimlane_clock::{Span, Ticks};
 
-use super::distributed::DistributedInfo;
 use super::json::{self, RawJson};
 use super::names;
-use super::trace::Dialect;
 use crate::discover::identity::{Identity, Probe, Process};
 use crate::discover::path_hints::name;
 use crate::discover::walk::Search;
-use crate::input::{HEAD_BYTES, read_text, text_head};
+use crate::events::distributed::DistributedInfo;
+use crate::input::{TextStream, text_head};
 
 /// Top-level keys that only Kineto writes.
 const KINETO_KEYS: [&str; 3] = ["deviceProperties", "distributedInfo", "baseTimeNanoseconds"];
@@ -29,6 +28,20 @@ const CATEGORIES: [&str; 8] = [
 ];
 /// The category of kernels, as it is and as it was until 2022, and an argument of Ascend's.
 const DEVICE_WORK: [&str; 3] = ["\"kernel\"", "\"Kernel\"", "\"Task Type\""];
+/// A whole file is searched in pieces of this size.
+const PIECE_BYTES: usize = 16 << 20;
+/// More than the `distributedInfo` of any job takes.
+const OVERLAP_BYTES: usize = 2 << 20;
+
+/// Who wrote a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Kineto,
+    /// `trace_view.json`: a bare array, whose device events have no category.
+    Ascend,
+    /// The JSON that JAX writes beside an XSpace file. Its times count from the profiler's start.
+    Jax,
+}
 
 /// What the start of a file shows it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +67,7 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         return Probe::Unusable("it repeats the xplane file beside it, which is read instead");
     }
     let head = text_head(path);
-    match kind(head.as_bytes()) {
+    match kind(&head) {
         FileKind::Trace(Dialect::Jax) if has_xplane("") => {
             return Probe::Unusable(
                 "it cannot be merged with the xplane files beside it, and has none",
@@ -67,8 +80,8 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         FileKind::MaybeAscend if is_given || is_named_as_trace => {}
         // To pass over a damaged trace would silently leave out its rank.
         FileKind::Other if is_named_as_trace => {}
-        FileKind::Converted if is_own_output(head.as_bytes()) => return Probe::Other,
-        FileKind::Other if values(head.as_bytes(), "ph").next().is_none() => return Probe::Other,
+        FileKind::Converted if is_own_output(&head) => return Probe::Other,
+        FileKind::Other if values(&head, "ph").next().is_none() => return Probe::Other,
         _ => {
             return Probe::Unusable(
                 "it holds trace events, but not as a supported profiler writes them",
@@ -76,7 +89,9 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
         }
     }
     let mut file = Identity { path: path.to_owned(), is_partial: true, ..Identity::default() };
-    let (dialect, mut distributed) = (dialect(&head), describe(&mut file, head.as_bytes()));
+    let mut signs = Signs::default();
+    signs.add(&head, path);
+    let (dialect, mut distributed) = (dialect(&head), signs.describe(&mut file));
     // On-demand captures write `distributedInfo` after the events.
     if dialect == Dialect::Kineto && distributed.is_none() && !search.is_glance {
         distributed = scan(&mut file);
@@ -88,7 +103,7 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     };
     // SGLang's merge puts each rank's coordinates before its pids, as in `[TP00] 4711`.
     file.is_merged = names::is_named_as_merged(path)
-        || scalars(head.as_bytes(), "pid").any(|pid| pid.bare().starts_with("[TP"));
+        || scalars(&head, "pid").any(|pid| pid.bare().starts_with("[TP"));
     let own = names::rank_folder(path, file.rank()).unwrap_or(path);
     file.run_folder = own.parent().unwrap_or(own).to_owned();
     Probe::Capture(Box::new(file))
@@ -98,22 +113,33 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
 /// and fails when its window is read.
 pub(super) fn scan(file: &mut Identity) -> Option<DistributedInfo> {
     file.is_partial = false;
-    describe(file, read_text(&file.path).ok()?.as_bytes())
+    let path = file.path.clone();
+    let (mut stream, mut text) = (TextStream::open(&path).ok()?, String::new());
+    let mut signs = Signs::default();
+    loop {
+        // Each piece begins with the end of the one before, so nothing is lost at their seam.
+        text.drain(..text.floor_char_boundary(text.len().saturating_sub(OVERLAP_BYTES)));
+        let has_more = stream.append(&mut text, PIECE_BYTES).ok()?;
+        signs.add(&text, &path);
+        if !has_more {
+            return signs.describe(file);
+        }
+    }
 }
 
-/// Who wrote the trace that begins with `text`.
-pub(super) fn dialect(text: &str) -> Dialect {
-    match kind(&text.as_bytes()[..text.len().min(HEAD_BYTES)]) {
+/// Who wrote the trace that begins with `head`.
+pub(super) fn dialect(head: &str) -> Dialect {
+    match kind(head) {
         FileKind::Trace(dialect) => dialect,
         FileKind::MaybeAscend => Dialect::Ascend,
         FileKind::Converted | FileKind::Other => Dialect::Kineto,
     }
 }
 
-fn kind(head: &[u8]) -> FileKind {
+fn kind(head: &str) -> FileKind {
     let has = |key| values(head, key).next().is_some();
     let has_torch_events = || scalars(head, "cat").any(|cat| CATEGORIES.contains(&cat.bare()));
-    match head.trim_ascii_start().first() {
+    match head.trim_ascii_start().bytes().next() {
         Some(b'{') if KINETO_KEYS.into_iter().any(has) => FileKind::Trace(Dialect::Kineto),
         Some(b'{') if !has("traceEvents") => FileKind::Other,
         Some(b'{') if scalars(head, "name").any(|name| is_view(name.bare())) => FileKind::Converted,
@@ -123,7 +149,7 @@ fn kind(head: &[u8]) -> FileKind {
         }
         Some(b'[') if !has("ph") => FileKind::Other,
         Some(b'[') if has_torch_events() => FileKind::Trace(Dialect::Ascend),
-        Some(b'[') if values(head, "ts").any(|ts| ts.starts_with(b"\"")) => FileKind::MaybeAscend,
+        Some(b'[') if values(head, "ts").any(|ts| ts.starts_with('"')) => FileKind::MaybeAscend,
         _ => FileKind::Other,
     }
 }
@@ -135,52 +161,74 @@ fn is_view(name: &str) -> bool {
 }
 
 /// This tool and simpler's converter name their processes in a category that no other tool uses.
-fn is_own_output(head: &[u8]) -> bool {
+fn is_own_output(head: &str) -> bool {
     scalars(head, "cat").any(|category| category.bare() == "__metadata")
 }
 
-/// Fills in what `text`, the start or the whole of `file`, shows.
-fn describe(file: &mut Identity, text: &[u8]) -> Option<DistributedInfo> {
-    let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
-    let host = scalars(text, "host_name").next().and_then(json::host_name);
-    file.host = host.or_else(|| names::host(&file.path, has_pid));
+/// What the pieces of a file that have been searched show. Searching one twice changes nothing.
+#[derive(Default)]
+struct Signs {
+    stated_host: Option<String>,
+    host_from_path: Option<String>,
+    base: Option<i64>,
+    /// The range of the events' starts, without the base.
+    starts: Option<Span<i64>>,
+    steps: Option<Span<i64>>,
+    has_device_work: bool,
+    distributed: Option<DistributedInfo>,
+}
 
-    let base = scalars(text, "baseTimeNanoseconds").find_map(RawJson::whole).unwrap_or(0).max(0);
-    let starts = scalars(text, "ts").filter_map(RawJson::nanoseconds).filter(|&ts| ts > 0);
-    let starts = starts.map(|ts| Ticks(ts.saturating_add(base)));
-    file.times = starts.map(|at| Span::new(at, at)).reduce(Span::hull);
+impl Signs {
+    fn add(&mut self, text: &str, path: &Path) {
+        let has_pid = |pid| scalars(text, "pid").any(|own| own.integer() == Some(pid));
+        let stated_host = || scalars(text, "host_name").next().and_then(json::host_name);
+        self.stated_host = self.stated_host.take().or_else(stated_host);
+        self.host_from_path = self.host_from_path.take().or_else(|| names::host(path, has_pid));
+        self.base =
+            self.base.or_else(|| scalars(text, "baseTimeNanoseconds").find_map(RawJson::whole));
 
-    file.has_device_work =
-        DEVICE_WORK.iter().any(|sign| memmem::find(text, sign.as_bytes()).is_some());
+        let point = |at| Span::new(at, at);
+        let starts = scalars(text, "ts").filter_map(RawJson::nanoseconds).filter(|&ts| ts > 0);
+        self.starts = starts.map(point).chain(self.starts).reduce(Span::hull);
+        let step = |at| scalar(&text[at..])?.bare().split_once('#')?.1.parse::<i64>().ok();
+        let steps = memmem::find_iter(text.as_bytes(), b"\"ProfilerStep#").filter_map(step);
+        self.steps = steps.map(point).chain(self.steps).reduce(Span::hull);
 
-    let step = |at| scalar(&text[at..])?.bare().split_once('#')?.1.parse::<i64>().ok();
-    let steps = || memmem::find_iter(text, b"\"ProfilerStep#").filter_map(step);
-    file.steps = steps().min().zip(steps().max()).map(|(first, last)| first..=last);
+        self.has_device_work = self.has_device_work
+            || DEVICE_WORK
+                .iter()
+                .any(|sign| memmem::find(text.as_bytes(), sign.as_bytes()).is_some());
+        let distributed = || values(text, "distributedInfo").next().and_then(json::leading_value);
+        self.distributed = self.distributed.take().or_else(distributed);
+    }
 
-    let distributed =
-        values(text, "distributedInfo").next().and_then(json::leading_value::<DistributedInfo>);
-    file.world_size = distributed.as_ref().and_then(|info| info.world_size);
-    file.backend = distributed.as_ref().and_then(|info| info.backend.clone());
-    distributed
+    fn describe(self, file: &mut Identity) -> Option<DistributedInfo> {
+        let time = |ts: i64| Ticks(ts.saturating_add(self.base.unwrap_or(0).max(0)));
+        file.times = self.starts.map(|starts| Span::new(time(starts.start), time(starts.end)));
+        file.host = self.stated_host.or(self.host_from_path);
+        file.has_device_work = self.has_device_work;
+        file.steps = self.steps.map(|steps| steps.start..=steps.end);
+        file.world_size = self.distributed.as_ref().and_then(|info| info.world_size);
+        file.backend = self.distributed.as_ref().and_then(|info| info.backend.clone());
+        self.distributed
+    }
 }
 
 /// The rest of the text after each `"key":`, at any depth.
-fn values<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+fn values<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
     let quoted = format!("\"{key}\"");
     let length = quoted.len();
-    memmem::find_iter(text, &quoted).into_owned().filter_map(move |at| {
-        Some(text[at + length..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start())
+    memmem::find_iter(text.as_bytes(), &quoted).into_owned().filter_map(move |at| {
+        Some(text[at + length..].trim_ascii_start().strip_prefix(':')?.trim_ascii_start())
     })
 }
 
-fn scalars<'a>(text: &'a [u8], key: &str) -> impl Iterator<Item = RawJson<'a>> + use<'a> {
+fn scalars<'a>(text: &'a str, key: &str) -> impl Iterator<Item = RawJson<'a>> + use<'a> {
     values(text, key).filter_map(scalar)
 }
 
-/// The short value at the start of `text`. One that ends with the text may have been cut.
-fn scalar(text: &[u8]) -> Option<RawJson<'_>> {
+/// The short value at the start of `text`, unless it may have been cut.
+fn scalar(text: &str) -> Option<RawJson<'_>> {
     const MAX_LENGTH: usize = 300;
-    let text = &text[..text.len().min(MAX_LENGTH)];
-    let mut stream = serde_json::Deserializer::from_slice(text).into_iter();
-    stream.next()?.ok().filter(|_| stream.byte_offset() < text.len())
+    json::leading(&text[..text.floor_char_boundary(MAX_LENGTH)])
 }

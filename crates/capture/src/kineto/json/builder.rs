@@ -2,17 +2,15 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::ArgsId;
+use swimlane_model::{ArgsId, Id};
 
 use super::raw::{RawJson, TraceEvent};
-use crate::kineto::call_args::CallArgs;
-use crate::kineto::trace::{
-    Class, CounterKey, FlowEnd, Layer, RawId, Record, StreamWait, Thread, ThreadLayer,
-    ThreadLayerId, Trace,
+use crate::events::call_args::CallArgs;
+use crate::events::trace::{
+    Class, Correlation, CounterKey, FlowEnd, INVALID_TIME, Layer, RawId, Record, StreamWait,
+    Thread, ThreadLayer, Trace,
 };
 
-/// The event's time is missing, negative or out of range.
-pub(super) const INVALID_TIME: &str = "invalid_time";
 pub(super) const UNKNOWN_PHASE: &str = "unknown_phase";
 
 /// The start of each of Ascend's task types that orders work or is a step of a collective.
@@ -35,7 +33,7 @@ pub(super) struct TraceBuilder {
     pub(super) trace: Trace,
     pub(super) base: i64,
     keep_args: bool,
-    rows: FxHashMap<ThreadLayer, ThreadLayerId>,
+    flow_threads: FxHashMap<Thread, Id<Thread>>,
 }
 
 /// Why an event is not drawn.
@@ -82,12 +80,12 @@ impl TraceBuilder {
         let correlated = matches!(class, Class::Runtime | Class::DeviceWork);
         let record = Record {
             span,
-            row: *self.rows.entry(row).or_insert_with(|| self.trace.rows.push(row)),
+            row: self.trace.row_id(row),
             name: self.trace.strings.intern(&name),
             category: self.trace.strings.intern(&category),
             args: self.args(event),
             class,
-            correlation: correlated.then(|| event.arg("correlation")?.integer()).flatten(),
+            correlation: correlated.then(|| correlation(event, "correlation")).flatten(),
         };
         let id = self.trace.records.push(record);
         if category == "cuda_sync" && name == "Stream Wait Event" {
@@ -100,22 +98,29 @@ impl TraceBuilder {
     }
 
     fn args(&mut self, event: &TraceEvent<'_>) -> ArgsId {
+        if !self.keep_args {
+            return ArgsId::default();
+        }
         let Trace { strings, args, .. } = &mut self.trace;
-        let kept = if self.keep_args { event.args.as_slice() } else { &[] };
+        let all = event.args.iter();
         args.add(
-            kept.iter().filter_map(|(key, raw)| Some((strings.intern(key), raw.value(strings)?))),
+            all.filter_map(|(key, raw)| Some((strings.intern(&key.text()), raw.value(strings)?))),
         )
     }
 
     fn flow_end(&mut self, event: &TraceEvent<'_>, is_finish: bool) -> Result<(), LeftOut> {
-        let end = FlowEnd {
-            at: start(event).ok_or(INVALID_TIME)?,
-            category: self.trace.strings.intern(event.category.bare()),
-            id: self.ident(event.id),
-            is_finish,
-            thread: self.thread(event),
+        let at = start(event).ok_or(INVALID_TIME)?;
+        let category = self.trace.strings.intern(event.category.bare());
+        let (id, is_named) = match self.ident(event.id) {
+            RawId::Number(number) => (number, false),
+            RawId::Text(name) => (name.index().try_into().unwrap_or(i64::MAX), true),
         };
-        self.trace.flow_ends.push(end);
+        let thread = self.thread(event);
+        let thread = *self
+            .flow_threads
+            .entry(thread)
+            .or_insert_with(|| self.trace.flow_threads.push(thread));
+        self.trace.flow_ends.push(FlowEnd { category, is_named, id, at, is_finish, thread });
         Ok(())
     }
 
@@ -126,11 +131,12 @@ impl TraceBuilder {
         let (pid, name) = (self.ident(event.pid), self.trace.strings.intern(&event.name.text()));
         let unit = event.arg(UNIT).or(Some(event.id)).filter(|unit| !unit.is_missing());
         let mut filed = Err("counter_without_value");
-        for (key, value) in event.args.iter().filter(|(key, _)| key != UNIT) {
+        let args = event.args.iter().map(|(key, value)| (key.text(), value));
+        for (key, value) in args.filter(|(key, _)| key != UNIT) {
             let Some(value) = value.real() else { continue };
             let series = match unit {
                 Some(unit) => self.trace.strings.intern(&format!("{key} {}", unit.text())),
-                None => self.trace.strings.intern(key),
+                None => self.trace.strings.intern(&key),
             };
             self.trace
                 .counters
@@ -165,12 +171,16 @@ impl TraceBuilder {
     }
 }
 
+fn correlation(event: &TraceEvent<'_>, argument: &str) -> Option<Correlation> {
+    event.arg(argument)?.integer().map(Correlation::new)
+}
+
 fn stream_wait(stream: Thread, event: &TraceEvent<'_>) -> Option<StreamWait> {
     Some(StreamWait {
         stream,
         awaited_stream: event.arg("wait_on_stream")?.integer()?,
-        record_call: event.arg("wait_on_cuda_event_record_corr_id")?.integer()?,
-        wait_call: event.arg("correlation")?.integer()?,
+        record_call: correlation(event, "wait_on_cuda_event_record_corr_id")?,
+        wait_call: correlation(event, "correlation")?,
     })
 }
 

@@ -6,8 +6,8 @@ use swimlane_model::{Operation, RankList, Shares};
 use super::raw::{RawJson, TraceEvent};
 use crate::call_names::operation;
 use crate::collective_kernels::is_nccl_kernel;
-use crate::kineto::call_args::{CallArgs, PARAM_COMMS, is_batch};
-use crate::kineto::trace::Class;
+use crate::events::call_args::{CallArgs, PARAM_COMMS, is_batch};
+use crate::events::trace::Class;
 
 impl CallArgs {
     /// `None` for the great majority of events, which have nothing to do with communication.

@@ -1,134 +1,150 @@
-//! The shape of a trace file, as visitors that hand over one event at a time.
-
-use std::borrow::Cow;
-use std::fmt;
-
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+//! The shape of a trace file, followed through its text one piece at a time.
 
 use super::builder::TraceBuilder;
 use super::raw::{RawJson, TraceEvent};
+use super::scanner::{Scanned, Scanner, Stop};
 
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+const EVENTS: Stop = Stop::Expected("a list of trace events");
 
-/// Passes the whole of `text` to `builder`.
-pub(super) fn parse(text: &str, builder: &mut TraceBuilder) -> serde_json::Result<()> {
-    let mut deserializer = serde_json::Deserializer::from_str(text);
-    deserializer.deserialize_any(TraceVisitor(builder))?;
-    deserializer.end()
+/// What the text is at. A trace is an object with `traceEvents`, or the list of events itself.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Place {
+    #[default]
+    Start,
+    Key,
+    AfterValue,
+    Event,
+    End,
 }
 
-/// An object with `traceEvents`, or the array of events itself.
-struct TraceVisitor<'c>(&'c mut TraceBuilder);
+#[derive(Default)]
+pub(super) struct Document {
+    place: Place,
+    is_object: bool,
+    /// The text of `distributedInfo`.
+    pub(super) distributed: Option<String>,
+}
 
-impl<'de> Visitor<'de> for TraceVisitor<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of trace events")
+impl Document {
+    /// Whether the trace has been read to its last bracket.
+    pub(super) fn is_complete(&self) -> bool {
+        self.place == Place::End
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(Key(key)) = map.next_key()? {
-            match &*key {
-                "traceEvents" => map.next_value_seed(TraceVisitor(self.0))?,
-                "baseTimeNanoseconds" => {
-                    let base = map.next_value::<RawJson>()?.whole().filter(|&base| base >= 0);
-                    let invalid = || serde::de::Error::custom("baseTimeNanoseconds is not a time");
-                    self.0.base = base.ok_or_else(invalid)?;
-                }
-                "distributedInfo" => self.0.trace.distributed = map.next_value()?,
-                "host_name" => self.0.trace.host = super::host_name(map.next_value()?),
-                _ => drop(map.next_value::<IgnoredAny>()?),
+    /// Passes to `builder` all that is whole in the text of `scanner`, which is left after that.
+    /// Returns why it stopped, and where.
+    pub(super) fn scan(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        builder: &mut TraceBuilder,
+    ) -> (Stop, usize) {
+        let mut event = TraceEvent::default();
+        loop {
+            // White space needs no keeping, however much of it there is.
+            let _ = scanner.peek();
+            let mut ahead = *scanner;
+            match self.step(&mut ahead, &mut event, builder) {
+                Ok(place) => (self.place, *scanner) = (place, ahead),
+                Err(stop) => return (stop, ahead.position),
             }
         }
-        Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
-        let mut event = TraceEvent::default();
-        while events.next_element_seed(&mut event)?.is_some() {
-            self.0.add(&event);
-            event.args.clear();
-            event = TraceEvent { args: event.args, ..TraceEvent::default() };
+    /// Reads one part, and returns what follows it. A part that is not whole changes nothing.
+    fn step<'a>(
+        &mut self,
+        scanner: &mut Scanner<'a>,
+        event: &mut TraceEvent<'a>,
+        builder: &mut TraceBuilder,
+    ) -> Scanned<Place> {
+        match self.place {
+            Place::Event => {
+                read_event(scanner, event)?;
+                let has_next = scanner.has_next(b']')?;
+                builder.add(event);
+                Ok(if has_next { Place::Event } else { self.after_events() })
+            }
+            Place::Start if scanner.eat(b'{')? => {
+                self.is_object = true;
+                Ok(if scanner.eat(b'}')? { Place::End } else { Place::Key })
+            }
+            Place::Start => self.open_events(scanner),
+            Place::Key => match scanner.key()?.bare() {
+                "traceEvents" => self.open_events(scanner),
+                key => self.keep(key, scanner.value()?, builder).map(|()| Place::AfterValue),
+            },
+            Place::AfterValue => Ok(if scanner.has_next(b'}')? { Place::Key } else { Place::End }),
+            Place::End => scanner.peek().and(Err(Stop::Invalid)),
+        }
+    }
+
+    fn open_events(&self, scanner: &mut Scanner<'_>) -> Scanned<Place> {
+        if !scanner.eat(b'[')? {
+            return scanner.value().and(Err(EVENTS));
+        }
+        Ok(if scanner.eat(b']')? { self.after_events() } else { Place::Event })
+    }
+
+    fn after_events(&self) -> Place {
+        if self.is_object { Place::AfterValue } else { Place::End }
+    }
+
+    fn keep(&mut self, key: &str, value: RawJson<'_>, builder: &mut TraceBuilder) -> Scanned<()> {
+        match key {
+            "baseTimeNanoseconds" => {
+                let base = value.whole().filter(|&base| base >= 0);
+                builder.base = base.ok_or(Stop::Expected("a time as baseTimeNanoseconds"))?;
+            }
+            "distributedInfo" if !value.is_missing() => {
+                self.distributed = Some(value.text().into())
+            }
+            "host_name" => builder.trace.host = super::host_name(value),
+            _ => {}
         }
         Ok(())
     }
 }
 
-impl<'de> DeserializeSeed<'de> for TraceVisitor<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_seq(self)
+fn read_event<'a>(scanner: &mut Scanner<'a>, event: &mut TraceEvent<'a>) -> Scanned<()> {
+    event.clear();
+    if scanner.peek()? == b']' {
+        return Err(Stop::Invalid);
+    } else if !scanner.eat(b'{')? {
+        return scanner.value().and(Err(Stop::Expected("a trace event")));
     }
-}
-
-impl<'de> Visitor<'de> for &mut TraceEvent<'de> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a trace event")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let mut unused = RawJson::default();
-        while let Some(Key(key)) = map.next_key()? {
-            let field = match &*key {
-                "ph" => &mut self.phase,
-                "cat" => &mut self.category,
-                "name" => &mut self.name,
-                "pid" => &mut self.pid,
-                "tid" => &mut self.tid,
-                "ts" => &mut self.ts,
-                "dur" => &mut self.dur,
-                "id" => &mut self.id,
-                "args" => {
-                    map.next_value_seed(ArgumentsVisitor(&mut self.args))?;
-                    continue;
-                }
-                _ => &mut unused,
-            };
-            *field = map.next_value()?;
+    let mut has_next = !scanner.eat(b'}')?;
+    while has_next {
+        let key = scanner.key()?.bare();
+        if key == "args" {
+            read_arguments(scanner, event)?;
+        } else {
+            let value = scanner.value()?;
+            match key {
+                "ph" => event.phase = value,
+                "cat" => event.category = value,
+                "name" => event.name = value,
+                "pid" => event.pid = value,
+                "tid" => event.tid = value,
+                "ts" => event.ts = value,
+                "dur" => event.dur = value,
+                "id" => event.id = value,
+                _ => {}
+            }
         }
-        Ok(())
+        has_next = scanner.has_next(b'}')?;
     }
+    Ok(())
 }
 
-impl<'de> DeserializeSeed<'de> for &mut TraceEvent<'de> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
+fn read_arguments<'a>(scanner: &mut Scanner<'a>, event: &mut TraceEvent<'a>) -> Scanned<()> {
+    if !scanner.eat(b'{')? {
+        let has_none = scanner.value()?.is_missing();
+        return if has_none { Ok(()) } else { Err(Stop::Expected("an object of arguments")) };
     }
-}
-
-struct ArgumentsVisitor<'e, 'de>(&'e mut Vec<(Cow<'de, str>, RawJson<'de>)>);
-
-impl<'de> Visitor<'de> for ArgumentsVisitor<'_, 'de> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object of arguments")
+    let mut has_next = !scanner.eat(b'}')?;
+    while has_next {
+        event.args.push((scanner.key()?, scanner.value()?));
+        has_next = scanner.has_next(b'}')?;
     }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some((Key(key), value)) = map.next_entry()? {
-            self.0.push((key, value));
-        }
-        Ok(())
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for ArgumentsVisitor<'_, 'de> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
+    Ok(())
 }

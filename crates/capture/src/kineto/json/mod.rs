@@ -1,29 +1,32 @@
-//! From a file's bytes to a [`Trace`], in one pass and with no tree of values.
+//! From a file's bytes to a [`Trace`], in one pass that holds only a piece of its text at a time.
 
 mod builder;
 mod call_args;
 mod document;
 mod raw;
 mod repair;
+mod scanner;
 mod times;
+mod window;
 
 use std::path::Path;
 
-use builder::{INVALID_TIME, TraceBuilder, UNKNOWN_PHASE};
-pub(super) use raw::RawJson;
 use serde::de::DeserializeOwned;
-use serde_json::error::Category;
 use swimlane_model::{Code, Note};
 
-use super::trace::Trace;
+use self::builder::{TraceBuilder, UNKNOWN_PHASE};
+use self::document::Document;
+pub(super) use self::raw::RawJson;
+use self::repair::repair;
+use self::scanner::{Scanner, Stop};
+use self::window::Window;
 use crate::ReadError;
-use crate::input::Text;
+use crate::events::trace::{INVALID_TIME, Trace};
+use crate::json::parse_json;
 
-/// Parses `text`, the trace at `path`. Arguments are kept only if they will be drawn.
-pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, ReadError> {
-    let Text { content: text, had_errors } = text;
-    let bad_bytes = if had_errors { text.matches(char::REPLACEMENT_CHARACTER).count() } else { 0 };
-    let (TraceBuilder { mut trace, base, .. }, mended) = parse_or_repair(path, text, keep_args)?;
+/// Parses the trace at `path`. Arguments are kept only if they will be drawn.
+pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
+    let (TraceBuilder { mut trace, base, .. }, mended) = parse(path, keep_args)?;
     times::settle(&mut trace, base).ok_or_else(|| {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
         ReadError::new(path, cause, "Check that it is the file as it was written")
@@ -32,7 +35,7 @@ pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, Re
     let faults = [
         (
             Code::RepairedJson,
-            (bad_bytes + mended) as u64,
+            mended as u64,
             "faults mended in the JSON (missing values, bad escapes or raw bytes in strings)",
         ),
         (Code::InvalidTime, left_out(INVALID_TIME), "events left out for lack of a usable time"),
@@ -48,31 +51,36 @@ pub(super) fn read(path: &Path, text: Text, keep_args: bool) -> Result<Trace, Re
     Ok(trace)
 }
 
-fn parse_or_repair(
-    path: &Path,
-    text: String,
-    keep_args: bool,
-) -> Result<(TraceBuilder, usize), ReadError> {
-    let parse = |text: &str| {
-        let mut builder = TraceBuilder::new(keep_args);
-        document::parse(text, &mut builder).map(|()| builder)
-    };
-    match parse(&text) {
-        Ok(builder) => Ok((builder, 0)),
-        Err(error) if error.classify() == Category::Syntax => {
-            let (mended, faults) = repair::repair(&text);
-            drop(text);
-            let builder = parse(&mended).map_err(|error| repair::explain(path, &mended, &error))?;
-            Ok((builder, faults))
+/// The file's events, and how many faults were mended on the way.
+fn parse(path: &Path, keep_args: bool) -> Result<(TraceBuilder, usize), ReadError> {
+    let (mut window, mut builder) = (Window::open(path)?, TraceBuilder::new(keep_args));
+    let (mut document, mut position, mut faults) = (Document::default(), 0, 0);
+    while let Some(resume_at) = window.advance(position)? {
+        let mut scanner = Scanner::new(&window.text);
+        scanner.position = resume_at;
+        let (stop, at) = document.scan(&mut scanner, &mut builder);
+        if stop != Stop::End {
+            return Err(window.explain(stop, at, document.is_complete()));
         }
-        Err(error) => Err(repair::explain(path, &text, &error)),
+        (position, faults) = (scanner.position, faults + scanner.faults);
     }
+    if !document.is_complete() {
+        return Err(window.explain(Stop::End, window.text.len(), false));
+    }
+    if let Some(text) = document.distributed {
+        builder.trace.distributed = parse_json(path, &repair(&text), "a profiler trace")?;
+    }
+    Ok((builder, faults + window.stream.bad_bytes))
 }
 
-/// The value at the start of `text`, whatever follows it.
-pub(super) fn leading_value<T: DeserializeOwned>(text: &[u8]) -> Option<T> {
-    let first = |text: &[u8]| serde_json::Deserializer::from_slice(text).into_iter().next()?.ok();
-    first(text).or_else(|| first(repair::repair(&String::from_utf8_lossy(text)).0.as_bytes()))
+/// The value at the start of `text`, if it is whole.
+pub(super) fn leading(text: &str) -> Option<RawJson<'_>> {
+    Scanner::new(text).value().ok()
+}
+
+/// The same value, parsed.
+pub(super) fn leading_value<T: DeserializeOwned>(text: &str) -> Option<T> {
+    serde_json::from_str(&repair(&leading(text)?.text())).ok()
 }
 
 /// The value of `host_name`, unless it is blank.

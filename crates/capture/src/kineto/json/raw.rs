@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 use swimlane_model::{Strings, Value};
+
+use super::repair::repair;
 
 /// One event. It borrows from the file, and its list of arguments is used again for the next.
 #[derive(Default)]
@@ -17,41 +17,64 @@ pub(super) struct TraceEvent<'a> {
     pub(super) ts: RawJson<'a>,
     pub(super) dur: RawJson<'a>,
     pub(super) id: RawJson<'a>,
-    pub(super) args: Vec<(Cow<'a, str>, RawJson<'a>)>,
+    pub(super) args: Vec<(RawJson<'a>, RawJson<'a>)>,
 }
 
 impl<'a> TraceEvent<'a> {
+    pub(super) fn clear(&mut self) {
+        self.args.clear();
+        *self = Self { args: std::mem::take(&mut self.args), ..Self::default() };
+    }
+
+    #[inline]
     pub(super) fn arg(&self, name: &str) -> Option<RawJson<'a>> {
-        let found = self.args.iter().find(|(key, _)| key == name);
+        let found = self.args.iter().find(|(key, _)| key.bare == name);
         found.map(|&(_, value)| value).filter(|value| !value.is_missing())
     }
 }
 
-/// The text of one valid JSON value, or nothing for a field that is absent.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::kineto) struct RawJson<'a>(&'a str);
+/// One JSON value, or nothing for a field that is absent or `null`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::kineto) struct RawJson<'a> {
+    bare: &'a str,
+    form: Form,
+}
 
-impl<'de> Deserialize<'de> for RawJson<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Form {
+    #[default]
+    Missing,
+    PlainString,
+    StringWithEscapes,
+    Other,
 }
 
 impl<'a> RawJson<'a> {
+    /// A string, given what is between its quotes.
+    pub(super) fn string(bare: &'a str, has_escapes: bool) -> Self {
+        Self { bare, form: if has_escapes { Form::StringWithEscapes } else { Form::PlainString } }
+    }
+
+    /// Any value but a string or `null`.
+    pub(super) fn other(bare: &'a str) -> Self {
+        Self { bare, form: Form::Other }
+    }
+
     pub(in crate::kineto) fn is_missing(self) -> bool {
-        matches!(self.0, "" | "null")
+        self.form == Form::Missing
     }
 
     /// Without its quotes, if it has any. Escapes stay as they are.
     pub(in crate::kineto) fn bare(self) -> &'a str {
-        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(self.0)
+        self.bare
     }
 
     /// The content of a string, or the JSON of anything else.
+    #[inline]
     pub(in crate::kineto) fn text(self) -> Cow<'a, str> {
-        let escaped = self.0.starts_with('"') && self.0.contains('\\');
-        let decoded = if escaped { serde_json::from_str(self.0).ok() } else { None };
-        decoded.map_or(Cow::Borrowed(self.bare()), Cow::Owned)
+        let decode = || serde_json::from_str(&repair(&format!("\"{}\"", self.bare))).ok();
+        let decoded = (self.form == Form::StringWithEscapes).then(decode).flatten();
+        decoded.map_or(Cow::Borrowed(self.bare), Cow::Owned)
     }
 
     /// A whole number, even if it is quoted or another tool has saved it as `7.0`.
@@ -76,11 +99,11 @@ impl<'a> RawJson<'a> {
 
     /// As an argument. `null` is none.
     pub(super) fn value(self, strings: &mut Strings) -> Option<Value> {
-        let number = match self.0.as_bytes().first()? {
-            b'n' => return None,
-            first @ (b't' | b'f') => return Some(Value::Bool(*first == b't')),
-            b'-' | b'0'..=b'9' => (self.0.parse().ok().map(Value::Int))
-                .or_else(|| self.0.parse().ok().map(Value::Uint))
+        let number = match (self.form, self.bare.as_bytes().first()) {
+            (Form::Missing, _) => return None,
+            (Form::Other, Some(first @ (b't' | b'f'))) => return Some(Value::Bool(*first == b't')),
+            (Form::Other, Some(b'-' | b'0'..=b'9')) => (self.bare.parse().ok().map(Value::Int))
+                .or_else(|| self.bare.parse().ok().map(Value::Uint))
                 .or_else(|| self.real().map(Value::Real)),
             _ => None,
         };
@@ -100,10 +123,12 @@ fn scaled(decimal: &str, places: i32) -> Option<i64> {
         return None;
     }
     let kept = whole.len().saturating_add_signed((places + i32::from(exponent)) as isize);
-    let mut digits =
-        whole.bytes().chain(fraction.bytes()).chain(std::iter::repeat(b'0')).take(kept);
+    let whole = &whole[..kept.min(whole.len())];
+    let fraction = &fraction[..(kept - whole.len()).min(fraction.len())];
+    let zeros = u32::try_from(kept - whole.len() - fraction.len()).ok()?;
     let append = |sum: i64, digit: u8| sum.checked_mul(10)?.checked_add(i64::from(digit - b'0'));
-    digits.try_fold(0, append).map(|value| sign * value)
+    let digits = fraction.bytes().try_fold(whole.bytes().try_fold(0, append)?, append)?;
+    (0..zeros).try_fold(sign * digits, |sum, _| sum.checked_mul(10))
 }
 
 fn split_digits(text: &str) -> (&str, &str) {
@@ -130,13 +155,14 @@ mod tests {
             ("null", None),
             ("", None),
         ] {
-            assert_eq!(RawJson(json).nanoseconds(), expected, "{json}");
+            let value = RawJson::other(json.trim_matches('"'));
+            assert_eq!(value.nanoseconds(), expected, "{json}");
         }
     }
 
     #[test]
     fn a_64_bit_id_is_not_read_as_a_float() {
-        let value = RawJson("18446744073709551615").value(&mut Strings::default());
+        let value = RawJson::other("18446744073709551615").value(&mut Strings::default());
         assert_eq!(value, Some(Value::Uint(u64::MAX)));
     }
 }

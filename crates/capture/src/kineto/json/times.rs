@@ -2,8 +2,7 @@
 
 use swimlane_clock::{Span, Ticks};
 
-use super::builder::INVALID_TIME;
-use crate::kineto::trace::Trace;
+use crate::events::trace::{INVALID_TIME, Trace};
 
 /// Start and length were each cut to a microsecond.
 const WHOLE_MICROSECONDS_NS: i64 = 2_000;

@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::Ticks;
 
 use crate::collective_kernels::is_nccl_kernel;
-use crate::kineto::call_args::PARAM_COMMS;
-use crate::kineto::convert::analysed::Analysed;
-use crate::kineto::trace::{Class, Layer, RecordId};
+use crate::events::call_args::PARAM_COMMS;
+use crate::events::convert::analysed::Analysed;
+use crate::events::trace::{Class, Layer, RecordId};
 
 /// One call, and the kernels that carried it out.
 pub(super) struct Launch {

@@ -11,7 +11,7 @@ mod shared;
 use swimlane_model::Capture;
 
 use super::analysed::Analysed;
-use crate::kineto::trace::Layer;
+use crate::events::trace::Layer;
 
 /// Gives `capture` its calls, and the steps in which they are counted.
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use swimlane_model::Capture;
 
 use super::analysed::Analysed;
-use crate::kineto::trace::{Class, RawId, Thread};
+use crate::events::trace::{Class, Correlation, RawId, Thread};
 
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     let trace = of.trace;
@@ -23,7 +23,7 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     for (&record, (id, task)) in of.tasks.records().iter().zip(capture.tasks.entries()) {
         launches.entry(trace.row(record).thread).or_default().extend(task.launched.zip(Some(id)));
     }
-    let split_by_call = |stream: Thread, call: u64| {
+    let split_by_call = |stream: Thread, call: Correlation| {
         let (launches, &time) = launches.get(&stream).zip(calls.get(&call))?;
         Some(launches.split_at(launches.partition_point(|&(launched, _)| launched < time)))
     };

@@ -5,8 +5,8 @@ use swimlane_model::{Capture, CommCall, Peers, Runner, SequenceKey, Shares};
 
 use super::shared::{call, group};
 use crate::call_names::operation;
-use crate::kineto::communication::hccl_name;
-use crate::kineto::convert::analysed::Analysed;
+use crate::events::communication::hccl_name;
+use crate::events::convert::analysed::Analysed;
 
 pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     let mut groups = FxHashMap::default();

@@ -7,7 +7,7 @@ use swimlane_clock::Span;
 use swimlane_model::{Capture, HostEvent, HostEventKind, Strings, Sym};
 
 use super::analysed::Analysed;
-use crate::kineto::trace::{Class, Layer, RecordId, Thread, Trace};
+use crate::events::trace::{Class, Layer, RecordId, Thread, Trace};
 
 /// What lies inside an event that is shorter than this counts as that event's own time. It is too
 /// small to be a cause, and it is nine tenths of a trace with Python frames.

@@ -7,23 +7,23 @@ use swimlane_model::RankList;
 /// What a trace says of its place in the job. Any of it may be missing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct DistributedInfo {
-    pub(super) backend: Option<String>,
-    pub(super) rank: Option<u32>,
-    pub(super) world_size: Option<u32>,
+pub(crate) struct DistributedInfo {
+    pub(crate) backend: Option<String>,
+    pub(crate) rank: Option<u32>,
+    pub(crate) world_size: Option<u32>,
     /// The groups that this rank is in, in the order in which they were created.
-    pub(super) groups: Vec<ProcessGroup>,
+    pub(crate) groups: Vec<ProcessGroup>,
 }
 
 /// One entry of `pg_config`.
 #[derive(Clone, Debug)]
-pub(super) struct ProcessGroup {
-    pub(super) name: String,
-    pub(super) uses_gloo: bool,
-    pub(super) may_use_nccl: bool,
-    pub(super) size: Option<u32>,
+pub(crate) struct ProcessGroup {
+    pub(crate) name: String,
+    pub(crate) uses_gloo: bool,
+    pub(crate) may_use_nccl: bool,
+    pub(crate) size: Option<u32>,
     /// The global rank of each member, by its position in the group.
-    pub(super) ranks: Option<RankList>,
+    pub(crate) ranks: Option<RankList>,
 }
 
 /// Far above any real job.

@@ -10,9 +10,9 @@ use swimlane_model::{Capture, CommCall, Group, Operation, Peers, SequenceKey, Sh
 use super::groups::Groups;
 use super::launches::{self, Launch};
 use super::shared::{NO_PEER, call};
-use crate::kineto::call_args::{CallArgs, PARAM_COMMS, operation_of_kernel};
-use crate::kineto::convert::analysed::Analysed;
-use crate::kineto::trace::RecordId;
+use crate::events::call_args::{CallArgs, PARAM_COMMS, operation_of_kernel};
+use crate::events::convert::analysed::Analysed;
+use crate::events::trace::RecordId;
 
 const UNIDENTIFIED: &str = "the trace does not give their operation or group";
 

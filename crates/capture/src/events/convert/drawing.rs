@@ -9,7 +9,7 @@ use swimlane_model::{
 use super::arrows::Arrows;
 use super::tasks::Tasks;
 use crate::FlowDetail;
-use crate::kineto::trace::{Layer, RawId, ThreadLayer, Trace};
+use crate::events::trace::{Layer, RawId, ThreadLayer, Trace};
 
 /// Slice `n` shows record `n`.
 pub(super) fn draw(

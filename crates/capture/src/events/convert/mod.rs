@@ -17,41 +17,40 @@ use swimlane_clock::Span;
 use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts, Source};
 use tasks::Tasks;
 
-use super::names;
-use super::trace::{Dialect, RawId, Trace};
+use super::trace::{Origin, Trace};
 use crate::{FlowDetail, ReadOptions};
 
-pub(super) fn capture(
+pub(crate) fn capture(
     mut trace: Trace,
     source: &Source,
-    dialect: Dialect,
+    origin: Origin,
     options: &ReadOptions,
 ) -> Capture {
     let unrecorded = impossible::remove(&mut trace);
-    trace.flow_ends.sort_unstable();
+    let flow_ends = std::mem::take(&mut trace.flow_ends);
     let rank = source.rank.unwrap_or_default().number;
     let mut capture = Capture {
         rank: Some(Rank::new(rank)),
         path: source.path.clone(),
-        host: trace.host.take().or_else(|| host_from_path(&trace, source)),
-        clock: clock(&trace, dialect),
+        host: trace.host.take(),
+        clock: clock(&trace, origin.clock),
         // The trace's symbols stay valid, and new ones can be added while it is borrowed.
         strings: trace.strings.clone(),
         args: std::mem::take(&mut trace.args),
         records: std::mem::take(&mut trace.counts),
-        facts: facts(&trace, dialect),
+        facts: facts(&trace, origin.profiler),
         notes: std::mem::take(&mut trace.notes),
         unrecorded,
         ..Capture::default()
     };
     let nesting = Nesting::new(&trace);
-    let arrows = Arrows::new(&trace, &nesting);
+    let arrows = Arrows::new(&trace, &nesting, flow_ends);
     let tasks = Tasks::new(&trace, &nesting, &arrows, &mut capture);
     if options.draw {
         drawing::draw(&trace, (&tasks, &arrows), options.flows, &mut capture);
     }
     capture.records.leave_out("unpaired_flow", arrows.loose_ends);
-    let paired_ends = trace.flow_ends.len() as u64 - arrows.loose_ends;
+    let paired_ends = arrows.paired_ends;
     let slices = if options.draw { capture.drawing.slices.len() } else { trace.records.len() };
     capture.records.drawn += slices as u64 + paired_ends;
     if options.flows == FlowDetail::None {
@@ -67,27 +66,17 @@ pub(super) fn capture(
     capture
 }
 
-fn host_from_path(trace: &Trace, source: &Source) -> Option<String> {
-    let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == RawId::Number(pid));
-    names::host(&source.path, has_pid)
-}
-
-fn clock(trace: &Trace, dialect: Dialect) -> OwnClock {
+fn clock(trace: &Trace, kind: ClockKind) -> OwnClock {
     let samples = trace.counters.values().flatten().map(|&(at, _)| Span::new(at, at));
     OwnClock {
-        kind: if dialect == Dialect::Jax { ClockKind::Counter } else { ClockKind::Wall },
+        kind,
         imprecision: trace.imprecision,
         extent: trace.records.iter().map(|record| record.span).chain(samples).reduce(Span::hull),
         ..OwnClock::default()
     }
 }
 
-fn facts(trace: &Trace, dialect: Dialect) -> Vec<(&'static str, String)> {
-    let profiler = match dialect {
-        Dialect::Kineto => "PyTorch profiler",
-        Dialect::Ascend => "Ascend PyTorch profiler",
-        Dialect::Jax => "JAX profiler",
-    };
+fn facts(trace: &Trace, profiler: &str) -> Vec<(&'static str, String)> {
     let backend = trace.distributed.backend.clone().map(|backend| ("backend", backend));
     [("profiler", profiler.to_owned())].into_iter().chain(backend).collect()
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, CommCall, Operation, Peers, Shares, WaitCandidate};
 
 use crate::collective_kernels::{Guarantee, guarantee, is_nccl_kernel};
-use crate::kineto::convert::analysed::Analysed;
-use crate::kineto::trace::Class;
+use crate::events::convert::analysed::Analysed;
+use crate::events::trace::Class;
 
 const UNKNOWN_MEMBERS: &str =
     "neither their names nor their times show which ranks waited for each other";

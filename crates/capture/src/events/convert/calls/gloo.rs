@@ -10,9 +10,9 @@ use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings, WaitE
 
 use super::launches;
 use super::shared::{NO_PEER, UNFINISHED, call, group};
-use crate::kineto::call_args::CallArgs;
-use crate::kineto::convert::analysed::Analysed;
-use crate::kineto::trace::{Layer, RecordId, Thread, ThreadLayer};
+use crate::events::call_args::CallArgs;
+use crate::events::convert::analysed::Analysed;
+use crate::events::trace::{Layer, RecordId, Thread, ThreadLayer};
 
 /// A `c10d::` operator or a `gloo:` annotation.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use super::arrows::Arrows;
 use super::nesting::Nesting;
 use super::tasks::Tasks;
-use crate::kineto::trace::Trace;
+use crate::events::trace::Trace;
 
 /// A trace, what lies inside what, which launch made which kernel, and which records are tasks.
 pub(super) struct Analysed<'t> {

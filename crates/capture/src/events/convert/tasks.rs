@@ -6,13 +6,13 @@ use swimlane_model::{Capture, ExecutionId, Kernel, KernelExecution, RunsOn, Sym,
 use super::arrows::Arrows;
 use super::nesting::Nesting;
 use crate::collective_kernels::is_nccl_kernel;
-use crate::kineto::call_args::PARAM_COMMS;
-use crate::kineto::communication::{hccl_name, is_communication};
-use crate::kineto::trace::{Class, Layer, RecordId, Trace};
+use crate::events::call_args::PARAM_COMMS;
+use crate::events::communication::{hccl_name, is_communication};
+use crate::events::trace::{Class, Layer, RecordId, Trace};
 
 /// The records that are tasks. The kernels of one NCCL call are one task, since the call may wait
 /// for its peers in any of them.
-pub(in crate::kineto) struct Tasks {
+pub(in crate::events) struct Tasks {
     /// The first record of each task.
     records: Vec<RecordId>,
     /// By record.
@@ -69,7 +69,7 @@ impl Tasks {
         Self { records: firsts, ids }
     }
 
-    pub(in crate::kineto) fn task(&self, record: RecordId) -> Option<TaskId> {
+    pub(in crate::events) fn task(&self, record: RecordId) -> Option<TaskId> {
         self.ids[record.index()].map(|(task, _)| task)
     }
 
@@ -83,7 +83,7 @@ impl Tasks {
     }
 
     /// In the order in which they were submitted.
-    pub(in crate::kineto) fn records(&self) -> &[RecordId] {
+    pub(in crate::events) fn records(&self) -> &[RecordId] {
         &self.records
     }
 }

@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::{Span, Ticks};
 
 use crate::device_check::{DeviceRecord, HostCalls, IMPOSSIBLE_TIME, Launch, check};
-use crate::kineto::communication::is_communication;
-use crate::kineto::trace::{Class, Layer, RecordId, Trace};
+use crate::events::communication::is_communication;
+use crate::events::trace::{Class, Correlation, Layer, RecordId, Trace};
 
 /// Mends `trace`, and returns the stretches in which its device's work is not known.
 pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
@@ -25,7 +25,7 @@ pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
             span: record.span,
             stream: record.row.index(),
             is_collective: is_communication(trace, id),
-            correlation: record.correlation,
+            correlation: record.correlation.map(Correlation::id),
             launched: record.correlation.and_then(|id| launched_at.get(&id).copied()),
         }
     };
@@ -56,7 +56,8 @@ fn host_calls(trace: &Trace) -> HostCalls {
         let launches =
             name.contains("Launch") && name.contains("Kernel") || name.contains("GraphLaunch");
         if launches && graphs_being_captured == 0 {
-            host.launches.extend(call.correlation.map(|id| Launch { at: call.span.start, id }));
+            host.launches
+                .extend(call.correlation.map(|it| Launch { at: call.span.start, id: it.id() }));
         } else if name.contains("StreamBeginCapture") {
             // Until the capture ends, a launch only adds a node to a graph.
             graphs_being_captured += 1;
@@ -78,8 +79,8 @@ fn shift_device(trace: &mut Trace, by_ns: i64) {
     }
     let streams: FxHashSet<_> =
         trace.rows.iter().filter(|row| is_device(row.layer)).map(|row| row.thread).collect();
-    for end in trace.flow_ends.iter_mut().filter(|it| it.is_finish && streams.contains(&it.thread))
-    {
+    let is_on_stream = |thread| streams.contains(&trace.flow_threads[thread]);
+    for end in trace.flow_ends.iter_mut().filter(|it| it.is_finish && is_on_stream(it.thread)) {
         end.at = shifted(end.at);
     }
 }

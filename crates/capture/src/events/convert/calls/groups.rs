@@ -6,8 +6,8 @@ use std::sync::Arc;
 use swimlane_model::{Group, RankList, Runner};
 
 use super::shared::group;
-use crate::kineto::call_args::CallArgs;
-use crate::kineto::convert::analysed::Analysed;
+use crate::events::call_args::CallArgs;
+use crate::events::convert::analysed::Analysed;
 
 /// This rank's process groups.
 pub(super) struct Groups {

@@ -3,39 +3,36 @@
 use rustc_hash::FxHashMap;
 
 use super::nesting::Nesting;
-use crate::kineto::trace::{Class, FlowEnd, Layer, RawId, RecordId, ThreadLayer, Trace};
+use crate::events::trace::{Class, Correlation, FlowEnd, Layer, RecordId, ThreadLayer, Trace};
 
 /// The recorded arrows whose two ends are both on a record.
-pub(in crate::kineto) struct Arrows {
+pub(in crate::events) struct Arrows {
     /// As (cause, effect), sorted and distinct.
     pub(super) pairs: Vec<(RecordId, RecordId)>,
-    /// How many flow events are not part of any.
+    /// How many flow events are part of one.
+    pub(super) paired_ends: u64,
+    /// How many are not.
     pub(super) loose_ends: u64,
     causes: Vec<Option<RecordId>>,
 }
 
 impl Arrows {
-    /// The trace's flow ends must be sorted.
-    pub(super) fn new(trace: &Trace, nesting: &Nesting<'_>) -> Self {
-        let rows: FxHashMap<_, _> = trace.rows.entries().map(|(id, &row)| (row, id)).collect();
+    pub(super) fn new(trace: &Trace, nesting: &Nesting<'_>, mut flow_ends: Vec<FlowEnd>) -> Self {
+        flow_ends.sort_unstable();
         let bind = |end: &FlowEnd| {
-            let correlation = match end.id {
-                RawId::Number(id) => u64::try_from(id).ok(),
-                RawId::Text(_) => None,
-            };
+            let correlation =
+                u64::try_from(end.id).ok().filter(|_| !end.is_named).map(Correlation::new);
+            let thread = trace.flow_threads[end.thread];
             let first = if end.is_finish { Layer::Device } else { Layer::Host };
             [first, Layer::Host, Layer::Unknown, Layer::DeviceAnnotations].into_iter().find_map(
                 |layer| {
-                    nesting.at(
-                        *rows.get(&ThreadLayer { thread: end.thread, layer })?,
-                        end.at,
-                        correlation,
-                    )
+                    nesting.at(trace.find_row(ThreadLayer { thread, layer })?, end.at, correlation)
                 },
             )
         };
         let (mut pairs, mut used_ends) = (Vec::new(), 0);
-        for ends in trace.flow_ends.chunk_by(|a, b| (a.category, a.id) == (b.category, b.id)) {
+        let flow = |end: &FlowEnd| (end.category, end.is_named, end.id);
+        for ends in flow_ends.chunk_by(|a, b| flow(a) == flow(b)) {
             // A kernel can be recorded as starting before its launch.
             let Some(mut start) = ends.iter().find(|end| !end.is_finish) else { continue };
             let mut counted = None;
@@ -48,6 +45,8 @@ impl Arrows {
                 }
             }
         }
+        let loose_ends = (flow_ends.len() - used_ends) as u64;
+        drop(flow_ends);
         let mut causes = vec![None; trace.records.len()];
         // Some tools drop the flow events. Where both exist they agree, and the id is the surer.
         pairs.extend(correlated(trace));
@@ -56,11 +55,11 @@ impl Arrows {
         }
         pairs.sort_unstable();
         pairs.dedup();
-        Self { pairs, loose_ends: (trace.flow_ends.len() - used_ends) as u64, causes }
+        Self { pairs, paired_ends: used_ends as u64, loose_ends, causes }
     }
 
     /// The call that launched `work`.
-    pub(in crate::kineto) fn launch(&self, work: RecordId) -> Option<RecordId> {
+    pub(in crate::events) fn launch(&self, work: RecordId) -> Option<RecordId> {
         self.causes[work.index()]
     }
 }

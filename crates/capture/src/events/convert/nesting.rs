@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use swimlane_clock::Ticks;
 
-use crate::kineto::trace::{RecordId, ThreadLayerId, Trace};
+use crate::events::trace::{Correlation, RecordId, ThreadLayerId, Trace};
 
 /// How many records one search may look at. What is sought is always close by, and a limit keeps
 /// the whole linear.
 const MAX_STEPS: usize = 64;
 
 /// The records of each row in time order, and the one that each began in.
-pub(in crate::kineto) struct Nesting<'t> {
+pub(in crate::events) struct Nesting<'t> {
     trace: &'t Trace,
     by_row: Vec<Vec<RecordId>>,
     parents: Vec<Option<RecordId>>,
@@ -41,7 +41,7 @@ impl<'t> Nesting<'t> {
     }
 
     /// Every record, row by row, with each after those that it lies in.
-    pub(in crate::kineto) fn in_order(&self) -> impl Iterator<Item = RecordId> {
+    pub(in crate::events) fn in_order(&self) -> impl Iterator<Item = RecordId> {
         self.by_row.iter().flatten().copied()
     }
 
@@ -50,17 +50,17 @@ impl<'t> Nesting<'t> {
     }
 
     /// `record` and those that it lies in, innermost first.
-    pub(in crate::kineto) fn outward(&self, record: RecordId) -> impl Iterator<Item = RecordId> {
+    pub(in crate::events) fn outward(&self, record: RecordId) -> impl Iterator<Item = RecordId> {
         std::iter::successors(Some(record), |&inner| self.parent(inner)).take(MAX_STEPS)
     }
 
     /// The innermost record of `row` at the time `at`. Whole microseconds make ties, which
     /// `correlation` settles.
-    pub(in crate::kineto) fn at(
+    pub(in crate::events) fn at(
         &self,
         row: ThreadLayerId,
         at: Ticks,
-        correlation: Option<u64>,
+        correlation: Option<Correlation>,
     ) -> Option<RecordId> {
         let (records, row) = (&self.trace.records, &self.by_row[row.index()]);
         let begun = &row[..row.partition_point(|&id| records[id].span.start <= at)];
