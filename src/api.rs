@@ -7,7 +7,7 @@ use swimlane_report as report;
 use crate::cli::parse_dispatch;
 use crate::convert::{OutputOptions, convert};
 use crate::failure::Failure;
-use crate::plan::{Plan, Request};
+use crate::plan::Request;
 
 /// What [`merge`] should do. The default merges every dispatch into its run's folder.
 #[derive(Clone, Debug, Default)]
@@ -81,9 +81,9 @@ pub fn merge(path: impl AsRef<Path>, options: &Options) -> Result<Merged, Error>
         (request.selector, request.read.form) = (Some(choice.selector), choice.form);
     }
     request.merge.strict = options.strict.then(Default::default);
-    let target = OutputOptions { output: options.output.clone(), ..OutputOptions::default() };
+    let mut target = OutputOptions { output: options.output.clone(), ..OutputOptions::default() };
     request.read.flows = target.default_flows();
-    let plan = Plan::new(&request).map_err(Error)?;
+    let plan = target.plan(&mut request).map_err(Error)?;
     let report = convert(&plan, &request, &target, |_| {}).map_err(Error)?.report;
     Ok(Merged {
         json: report.to_json(),

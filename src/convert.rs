@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::filter::{TraceFilter, kernels_span};
 use crate::output::{self, OverwriteGuard, TraceFormat};
 use crate::plan::{DispatchWork, Plan, Request};
+use crate::rows_only::RowsOnly;
 
 /// What to write.
 #[derive(Clone, Debug, Default)]
@@ -22,9 +23,29 @@ pub(crate) struct OutputOptions {
     /// Whether all dispatches go into one trace.
     pub(crate) combine: bool,
     pub(crate) filter: TraceFilter,
+    /// Whether the user has said how much to draw, so that a large job is not thinned unasked.
+    pub(crate) is_chosen: bool,
+    pub(crate) rows_only: Option<RowsOnly>,
 }
 
 impl OutputOptions {
+    /// Plans `request`, and settles whether its traces can show everything.
+    pub(crate) fn plan(&mut self, request: &mut Request) -> Result<Plan, Failure> {
+        request.read.draw = self.rows_only.is_none();
+        let (plan, is_json) = (Plan::new(request)?, self.format() == TraceFormat::ChromeJson);
+        let needed = RowsOnly::needed_for(&plan, self.is_chosen || is_json);
+        if needed.is_some() && is_json {
+            let message = "digests hold no slices to write as Chrome JSON. Pass the traces themselves.";
+            return Err(Failure::Usage(message.to_owned()));
+        }
+        self.rows_only = self.rows_only.or(needed);
+        // A run keeps the options with which it was found.
+        if self.rows_only == Some(RowsOnly::TooLarge) && request.read.draw {
+            return self.plan(request);
+        }
+        Ok(plan)
+    }
+
     pub(crate) fn format(&self) -> TraceFormat {
         self.output.as_deref().map_or(TraceFormat::Perfetto, TraceFormat::of)
     }
@@ -70,6 +91,7 @@ pub(crate) fn convert(
     let mut writer = TraceWriter {
         request,
         filter: &target.filter,
+        rows_only: target.rows_only,
         given,
         guard: OverwriteGuard::new(plan, request),
         traces: Vec::new(),
@@ -84,6 +106,7 @@ pub(crate) fn convert(
 struct TraceWriter<'a> {
     request: &'a Request,
     filter: &'a TraceFilter,
+    rows_only: Option<RowsOnly>,
     /// The user's `-o`.
     given: Option<&'a Path>,
     guard: OverwriteGuard,
@@ -129,6 +152,26 @@ impl TraceWriter<'_> {
         reports
     }
 
+    /// Leaves in `timelines` what is to be drawn, and warns of that. Returns the warnings.
+    fn thin(
+        &self,
+        batch: &[DispatchWork<'_>],
+        timelines: &mut [Timeline],
+    ) -> Result<Vec<Note>, Failure> {
+        let mut warnings = Vec::new();
+        for (&work, timeline) in batch.iter().zip(&mut *timelines) {
+            if let Some(rows_only) = self.rows_only {
+                let warning = rows_only.apply(work, &self.request.read, timeline)?;
+                timeline.notes.push(warning.clone());
+                warnings.push(warning);
+            }
+        }
+        let on_filter = self.filter.warning(timelines);
+        timelines[0].notes.extend(on_filter.clone());
+        warnings.extend(on_filter);
+        Ok(warnings)
+    }
+
     fn write(
         &mut self,
         path: &Path,
@@ -138,13 +181,15 @@ impl TraceWriter<'_> {
         if timelines.is_empty() {
             return Vec::new();
         }
-        let warning: Vec<Note> = self.filter.warning(&timelines).into_iter().collect();
+        let warnings = match self.thin(batch, &mut timelines) {
+            Ok(warnings) => warnings,
+            Err(failure) => return batch.iter().map(|work| work.failed(&failure)).collect(),
+        };
         if let Some(refusal) =
-            self.request.merge.strict.as_ref().and_then(|allowed| strict(&warning, allowed))
+            self.request.merge.strict.as_ref().and_then(|allowed| strict(&warnings, allowed))
         {
             return batch.iter().map(|work| work.refused(&refusal, &[])).collect();
         }
-        timelines[0].notes.extend(warning);
         let merged = batch.iter().zip(&timelines).map(|(work, timeline)| work.merged(timeline));
         let mut reports = Vec::from_iter(merged);
         let answers = reports.iter().map(report::Dispatch::headlines).collect();

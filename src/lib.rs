@@ -24,6 +24,7 @@ mod filter;
 mod newest;
 mod output;
 mod plan;
+mod rows_only;
 mod saved;
 
 pub use api::{Dispatch, Error, Merged, Options, Status, merge};

@@ -1,7 +1,6 @@
 //! Turns what the user asked for into a list of dispatches, and each dispatch into a timeline.
 
-use std::collections::BTreeSet;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::{
@@ -151,18 +150,20 @@ impl DispatchWork<'_> {
 
     /// The size of its records files.
     pub(crate) fn bytes(self) -> u64 {
-        let paths =
-            self.dispatch.members.iter().map(|&member| &self.run.input.sources[member].path);
+        let paths = self.dispatch.members.iter().map(|&member| self.run.input.file(member));
         paths.filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
     /// Adds to `error` how to merge the ranks that could be read, if it is about some ranks' own
     /// files.
     fn with_way_on(self, mut error: ReadError) -> ReadError {
-        let unreadable: HashSet<_> = error.also_unreadable.iter().chain([&error.path]).collect();
-        let sources = self.dispatch.members.iter().map(|&member| &self.run.input.sources[member]);
+        let unreadable = error.also_unreadable.iter().chain([&error.path]);
+        let unreadable: HashSet<_> = unreadable.map(PathBuf::as_path).collect();
+        let (run, members) = (&self.run.input, self.dispatch.members.iter().copied());
         let (failed, readable): (Vec<_>, Vec<_>) =
-            sources.partition(|it| unreadable.contains(&it.path));
+            members.partition(|&member| unreadable.contains(run.file(member)));
+        let [failed, readable] =
+            [failed, readable].map(|it| Vec::from_iter(it.into_iter().map(|at| &run.sources[at])));
         if !failed.is_empty() && !readable.is_empty() {
             let without = wording::ranks(&Vec::from_iter(failed.iter().filter_map(|it| it.rank)));
             let rest =
@@ -186,15 +187,16 @@ fn require_captures(paths: &[PathBuf], found: Inventory) -> Result<Inventory, Fa
     if found.runs.is_empty() { Err(no_captures(paths, &found.unused)) } else { Ok(found) }
 }
 
-fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
+pub(crate) fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {
     let path = paths.first().map_or(Path::new("."), PathBuf::as_path);
     let mut cause = if path.is_file() { "not a capture" } else { "no captures found" }.to_owned();
     if !unused.is_empty() {
         let passed_over = unused.iter().map(|u| format!("{}: {}", u.path.display(), u.reason));
         cause = format!("{cause} ({})", wording::list(passed_over, "; "));
     }
-    let remedy = "Pass a run with chip_swimlane_records.json files, PyTorch profiler traces or \
-                  *.xplane.pb files. A converted trace is not an input";
+    let remedy = "Pass a run with chip_swimlane_records.json files, PyTorch profiler traces, \
+                  *.xplane.pb files, Flight Recorder dumps, Nsight Systems or Ascend databases, or \
+                  digests. A converted trace is not an input";
     Failure::NoCaptures(ReadError::new(path, cause, remedy))
 }
 

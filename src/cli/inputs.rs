@@ -48,6 +48,21 @@ pub(super) struct InputArgs {
     /// What may place a rank [default: the rules file's `align`, or else host]
     #[arg(long, value_enum, overrides_with = "align", help_heading = LINKS)]
     align: Option<AlignArg>,
+    #[command(flatten)]
+    reading: ReadingArgs,
+
+    /// Print every warning, and each rank's file, evidence and counts
+    #[arg(short, long)]
+    pub(super) verbose: bool,
+
+    /// All the command's arguments, as they were typed.
+    #[arg(skip)]
+    pub(super) arguments: Vec<String>,
+}
+
+/// The arguments that act while the records are read.
+#[derive(Clone, clap::Args)]
+pub(super) struct ReadingArgs {
     /// How far each clock's rate may be from nominal
     #[arg(long, value_name = "PPM", default_value_t = 100, help_heading = LINKS)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=100_000))]
@@ -68,14 +83,22 @@ pub(super) struct InputArgs {
     /// The host process, and the invocation, that ran a rank; may be repeated
     #[arg(long, value_name = "RANK=PID[:INV]", value_parser = parse_pin, help_heading = FILES)]
     rank_pid: Vec<Pin>,
+}
 
-    /// Print every warning, and each rank's file, evidence and counts
-    #[arg(short, long)]
-    pub(super) verbose: bool,
-
-    /// All the command's arguments, as they were typed.
-    #[arg(skip)]
-    pub(super) arguments: Vec<String>,
+impl ReadingArgs {
+    /// The options for reading with nothing to be drawn.
+    pub(super) fn options(&self) -> ReadOptions {
+        ReadOptions {
+            draw: false,
+            max_drift_ppm: self.max_drift_ppm,
+            func_names: self.func_names.clone(),
+            kernel_config: self.kernel_config.clone(),
+            deps_json: self.deps_json.clone(),
+            host_logs: self.host_log.clone(),
+            pins: self.rank_pid.clone(),
+            ..ReadOptions::default()
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -113,7 +136,6 @@ impl InputArgs {
 
     /// The request for `paths`, with nothing to be drawn.
     pub(super) fn request(&self, paths: Vec<PathBuf>) -> Request {
-        let Self { max_drift_ppm, .. } = *self;
         let choice = self.dispatch.as_ref().or(self.dispatch_id.as_ref());
         let codes = self.allow.iter().filter_map(|name| name.parse().ok());
         let declared = self.barrier.iter().chain(&self.signal).cloned().collect();
@@ -126,19 +148,9 @@ impl InputArgs {
             paths,
             selector: choice.map(|choice| choice.selector.clone()),
             ranks: self.ranks.clone(),
-            read: ReadOptions {
-                draw: false,
-                max_drift_ppm,
-                func_names: self.func_names.clone(),
-                kernel_config: self.kernel_config.clone(),
-                deps_json: self.deps_json.clone(),
-                host_logs: self.host_log.clone(),
-                pins: self.rank_pid.clone(),
-                form: choice.and_then(|choice| choice.form),
-                ..ReadOptions::default()
-            },
+            read: ReadOptions { form: choice.and_then(|choice| choice.form), ..self.reading.options() },
             merge: Options {
-                max_drift_ppm,
+                max_drift_ppm: self.reading.max_drift_ppm,
                 rules: Rules { declared, no_infer: self.no_infer, align },
                 strict: self.strict.then(|| codes.collect()),
             },

@@ -15,7 +15,7 @@ use crate::convert::{Converted, OutputOptions, convert};
 use crate::failure::{Exit, Failure};
 use crate::filter::{TimeArg, TraceFilter};
 use crate::output::TraceFormat;
-use crate::plan::Plan;
+use crate::rows_only::RowsOnly;
 
 const TRACE: &str = "What the trace shows";
 
@@ -51,7 +51,7 @@ pub(super) struct MergeArgs {
     /// Only these views, separated by commas
     #[arg(long, value_enum, value_delimiter = ',', help_heading = TRACE)]
     views: Option<Vec<ViewArg>>,
-    /// One bar for each block on its core, or one for each task [default: blocks]
+    /// How much to draw of each rank [default: blocks, or rows if the job is too large to open]
     #[arg(long, value_enum, help_heading = TRACE)]
     detail: Option<DetailArg>,
     /// Arrows inside a rank: one an edge, or the scheduler's for each block too
@@ -78,8 +78,14 @@ enum ViewArg {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum DetailArg {
+    /// One bar for each block on its core
     Blocks,
+    /// One bar for each task
     Tasks,
+    /// Only the row of compute and waits
+    Rows,
+    /// That row, and everything of the suspects and of one typical peer
+    Suspects,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -91,9 +97,8 @@ enum FlowsArg {
 
 pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
-    let target = args.target()?;
+    let mut target = args.target()?;
     let mut request = args.inputs.request(args.paths);
-    request.read.draw = true;
     request.read.overhead = args.overhead;
     request.read.flows = match args.flows {
         None => target.default_flows(),
@@ -103,7 +108,7 @@ pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
     };
 
     let progress = Progress::start();
-    let plan = Plan::new(&request)?;
+    let plan = target.plan(&mut request)?;
     if args.open && !args.combine && plan.work().count() > 1 {
         let message =
             "`--open` opens one trace. Choose a dispatch with `--dispatch`, or add `--combine`.";
@@ -138,13 +143,19 @@ impl MergeArgs {
             to: self.to,
             views: self.views.as_ref().map(|views| views.iter().map(view).collect()),
             detail: match self.detail {
-                None | Some(DetailArg::Blocks) => Detail::Blocks,
                 Some(DetailArg::Tasks) => Detail::Tasks,
+                _ => Detail::Blocks,
             },
         };
-        let target = OutputOptions { output: self.output.clone(), combine: self.combine, filter };
         let thinned =
             self.from.or(self.to).is_some() || self.views.is_some() || self.detail.is_some();
+        let rows_only = match self.detail {
+            Some(DetailArg::Rows) => Some(RowsOnly::AsAsked),
+            Some(DetailArg::Suspects) => Some(RowsOnly::WithSuspects),
+            _ => None,
+        };
+        let (output, combine) = (self.output.clone(), self.combine);
+        let target = OutputOptions { output, combine, filter, is_chosen: thinned, rows_only };
         let problem = match (self.from, self.to) {
             _ if thinned && target.format() == TraceFormat::ChromeJson => {
                 "`--from`, `--to`, `--views` and `--detail` apply to a Perfetto trace, not to Chrome JSON."

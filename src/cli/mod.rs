@@ -4,6 +4,7 @@ mod analyse;
 mod check;
 mod console;
 mod diff;
+mod digest;
 mod inputs;
 mod list;
 mod merge;
@@ -50,6 +51,8 @@ enum Command {
     Diff(diff::DiffArgs),
     /// Judge a run against a gate file, or write that file from a good run
     Check(check::CheckArgs),
+    /// Reduce each rank's trace to a small file that the other commands read
+    Digest(digest::DigestArgs),
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -88,7 +91,7 @@ impl Command {
             Self::Report(args) => Some(&mut args.inputs),
             Self::Diff(args) => Some(&mut args.inputs),
             Self::Check(args) => Some(&mut args.inputs),
-            Self::Completions { .. } => None,
+            Self::Digest(_) | Self::Completions { .. } => None,
         }
     }
 
@@ -99,6 +102,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Diff(args) => diff::run(args),
             Self::Check(args) => check::run(args),
+            Self::Digest(args) => digest::run(&args),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "swimlane-merge", &mut script);

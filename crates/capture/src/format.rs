@@ -36,6 +36,25 @@ pub(crate) struct Finder {
     pub(crate) locate: fn(&Identity) -> Location,
     /// Sorts the probed files into runs. Those that it passes over go to the list of unused files.
     pub(crate) runs: fn(Vec<Identity>, &Search<'_>, &mut Vec<Unused>) -> Found,
+    pub(crate) digesting: Digesting,
+}
+
+/// What one digest is made from.
+#[derive(Clone, Copy)]
+pub(crate) enum Digesting {
+    /// One file, with no other in sight.
+    ByFile(OneFile),
+    /// All the captures of one host.
+    ByHost,
+    /// Nothing, since the files are digests already.
+    Never,
+}
+
+/// What a [`Format`] does with one file.
+#[derive(Clone, Copy)]
+pub(crate) struct OneFile {
+    pub(crate) read: fn(&Source, &ReadOptions) -> Result<Capture, ReadError>,
+    pub(crate) lookups: Lookups,
 }
 
 pub(crate) type Found = Result<Vec<Run>, ReadError>;
@@ -44,8 +63,13 @@ impl Finder {
     pub(crate) const fn of<F: Format>() -> Self {
         let locate =
             |file: &Identity| Location { run: file.run_folder.clone(), needs_folder: false };
-        Self { probe: F::probe, locate, runs: runs_of::<F> }
+        let digesting = Digesting::ByFile(OneFile { read: F::read, lookups: lookups::<F>() });
+        Self { probe: F::probe, locate, runs: runs_of::<F>, digesting }
     }
+}
+
+const fn lookups<F: Format>() -> Lookups {
+    Lookups { scan: F::scan, rank_from_records: F::rank_from_records }
 }
 
 /// Sorts `files` into runs and profiling windows, by their folders, steps and times.
@@ -55,14 +79,15 @@ fn runs_of<F: Format>(
     unused: &mut Vec<Unused>,
 ) -> Found {
     group::leave_out_merged(&mut files, unused);
-    let lookups = Lookups { scan: F::scan, rank_from_records: F::rank_from_records };
-    let run = |(root, files)| {
+    let run = |(root, mut files)| {
+        group::leave_out_copies(&mut files, unused);
         let options = search.options.clone();
         Ok(Run {
             root,
-            sources: group::sources(files, search, &lookups, unused)?,
+            sources: group::sources(files, search, &lookups::<F>(), unused)?,
             empty_ranks: Vec::new(),
             coverage: Coverage::AnySubset,
+            digested: None,
             reader: Box::new(move |all, members| read::<F>(all, members, &options)),
         })
     };

@@ -4,18 +4,29 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::discover::identity::Probe;
+use crate::discover::identity::{Identity, Probe};
 use crate::discover::leftovers;
 use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
-use crate::format::Finder;
+use crate::format::{Digesting, Finder};
 use crate::run::{Inventory, Location, Unused};
-use crate::{ReadError, ReadOptions, flight_recorder, kineto, simpler, xplane};
+use crate::{ReadError, ReadOptions, digest, flight_recorder, kineto, simpler, xplane};
 
 /// A file belongs to the first format that knows it. From Kineto on a capture can have any name,
 /// so each of those formats opens every file that is left.
-const FORMATS: [Finder; 4] = [
-    Finder { probe: simpler::probe, locate: simpler::locate, runs: simpler::runs },
+const FORMATS: [Finder; 5] = [
+    Finder {
+        probe: simpler::probe,
+        locate: simpler::locate,
+        runs: simpler::runs,
+        digesting: Digesting::ByHost,
+    },
+    Finder {
+        probe: digest::probe,
+        locate: digest::locate,
+        runs: digest::runs,
+        digesting: Digesting::Never,
+    },
     Finder::of::<xplane::Xplane>(),
     Finder::of::<kineto::Kineto>(),
     Finder::of::<flight_recorder::FlightRecorder>(),
@@ -25,26 +36,36 @@ const FORMATS: [Finder; 4] = [
 pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, ReadError> {
     let (mut runs, mut unused) = (Vec::new(), Vec::new());
     let search = Search::walk(paths, options, &mut unused)?;
-    let mut unclaimed = Vec::from_iter(&search.files);
+    for (format, files) in claim(&search, &mut unused) {
+        runs.extend((format.runs)(files, &search, &mut unused)?);
+    }
+    digest::leave_out_beside_traces(&mut runs, &mut unused);
+    runs.sort_by_cached_key(|run| natural_order(&run.root));
+    unused.sort();
+    Ok(Inventory { runs, unused })
+}
+
+/// Each format, with those of the files found that are its captures.
+pub(crate) fn claim(search: &Search<'_>, unused: &mut Vec<Unused>) -> Vec<(Finder, Vec<Identity>)> {
+    let (mut claimed, mut unclaimed) = (Vec::new(), Vec::from_iter(&search.files));
     for format in FORMATS {
         let probes: Vec<_> =
-            unclaimed.par_iter().map(|path| (format.probe)(path, &search)).collect();
+            unclaimed.par_iter().map(|path| (format.probe)(path, search)).collect();
         let mut files = Vec::new();
         for (path, probe) in std::mem::take(&mut unclaimed).into_iter().zip(probes) {
             match probe {
                 Probe::Capture(identity) => files.push(*identity),
+                Probe::Parts(parts) => files.extend(parts),
                 Probe::Unusable(reason) => unused.push(Unused::new(path, reason)),
                 Probe::Other => unclaimed.push(path),
             }
         }
-        runs.extend((format.runs)(files, &search, &mut unused)?);
+        claimed.push((format, files));
     }
     let leftover =
         |path: &PathBuf| Some(Unused::new(path, leftovers::reason(path, search.is_given(path))?));
     unused.extend(unclaimed.into_iter().filter_map(leftover));
-    runs.sort_by_cached_key(|run| natural_order(&run.root));
-    unused.sort();
-    Ok(Inventory { runs, unused })
+    claimed
 }
 
 /// Says for each of `files` where its run lies, or that it is no part of a capture. Only names and
@@ -55,6 +76,7 @@ pub fn locate(files: &[PathBuf]) -> Vec<Option<Location>> {
     let locate = |path: &PathBuf| {
         FORMATS.iter().find_map(|format| match (format.probe)(path, &search) {
             Probe::Capture(identity) => Some(Some((format.locate)(&identity))),
+            Probe::Parts(parts) => Some(parts.first().map(format.locate)),
             Probe::Unusable(_) => Some(None),
             Probe::Other => None,
         })?

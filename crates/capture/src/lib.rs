@@ -8,6 +8,7 @@ mod call_names;
 mod collective_kernels;
 mod compression;
 mod device_check;
+mod digest;
 mod discover;
 mod error;
 mod events;
@@ -23,12 +24,13 @@ mod run;
 mod simpler;
 mod xplane;
 
+pub use digest::{Digest, Digests, Shard};
 pub use discover::order::natural_order;
 pub use error::ReadError;
 pub use input::{read_text, text_head};
 pub use inventory::{discover, locate};
 pub use options::{FlowDetail, Form, Pin, ReadOptions};
-pub use run::{Inventory, Location, Run, Unused};
+pub use run::{Digested, Inventory, Location, Run, Unused};
 pub use swimlane_model::{
     Coverage, CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef, Source, Submission,
 };

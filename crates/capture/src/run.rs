@@ -1,10 +1,11 @@
 //! What discovery finds: runs, each with the way to read its captures.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use swimlane_model::{Coverage, DispatchCaptures, Rank, Source};
 
-use crate::ReadError;
+use crate::{ReadError, input};
 
 /// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.
 const MAX_STRING_MIB: usize = 16;
@@ -52,7 +53,19 @@ pub struct Run {
     pub empty_ranks: Vec<(Rank, PathBuf)>,
     /// Whether a dispatch needs every rank.
     pub coverage: Coverage,
+    /// Where its digests are, if it is read from those. The sources keep the traces' paths.
+    pub digested: Option<Digested>,
     pub(crate) reader: Reader,
+}
+
+/// The digests that stand in for a run's captures.
+pub struct Digested {
+    /// The folder of the run that they were made from.
+    pub original_root: PathBuf,
+    /// The digest that holds each of the run's sources.
+    pub files: Vec<PathBuf>,
+    /// Which digests are missing, if some are: a clause with no full stop.
+    pub lacking: Option<String>,
 }
 
 /// A format's way to read one dispatch, given the run's sources and the indexes of its members.
@@ -60,6 +73,19 @@ pub(crate) type Reader =
     Box<dyn Fn(&[Source], &[usize]) -> Result<DispatchCaptures, ReadError> + Send + Sync>;
 
 impl Run {
+    /// The file that is read for source `member`.
+    pub fn file(&self, member: usize) -> &Path {
+        self.digested
+            .as_ref()
+            .map_or(&self.sources[member].path, |digested| &digested.files[member])
+    }
+
+    /// About how many bytes the files of `members` hold once they are unzipped.
+    pub fn size(&self, members: &[usize]) -> u64 {
+        let files = BTreeSet::from_iter(members.iter().map(|&member| self.file(member)));
+        files.into_iter().map(input::expected_size).fold(0, u64::saturating_add)
+    }
+
     /// Reads the captures of one dispatch. `members` index [`Run::sources`], and each has records.
     pub fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
         let dispatch = (self.reader)(&self.sources, members)?;

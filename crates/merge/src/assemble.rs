@@ -159,7 +159,8 @@ fn timeline(
 
 fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -> AlignedCapture {
     let Alignment { placement, own, host, .. } = alignment;
-    if host[at].is_none() && capture.extent(Domain::Host).is_some() {
+    let has_host_clock = host[at].is_some();
+    if !has_host_clock && capture.extent(Domain::Host).is_some() {
         capture.leave_out_host_domain();
     }
     // A capture has no readings in a domain whose clock it lacks, so any mapping will do there.
@@ -193,5 +194,6 @@ fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -
         capture,
         own,
         host,
+        has_host_clock,
     }
 }

@@ -101,9 +101,27 @@ pub struct AlignedCapture {
     pub extent: Option<Span<Time>>,
     pub(crate) own: Mapping,
     pub(crate) host: Mapping,
+    /// Whether `host` is its own, and no stand-in.
+    pub(crate) has_host_clock: bool,
 }
 
 impl AlignedCapture {
+    /// Puts `drawn`, a second reading of the same file, in place of one that has no drawing. It says
+    /// no if the two differ, as they do once a step has been taken out of the clock.
+    pub fn redraw(&mut self, mut drawn: Capture) -> bool {
+        let [old, new] = [&self.capture, &drawn].map(|it| it.tasks.iter().map(|task| task.span));
+        if !old.eq(new) {
+            return false;
+        }
+        if !self.has_host_clock {
+            drawn.leave_out_host_domain();
+        }
+        let extent = |domain| Some(self.mapping(domain).span(drawn.extent(domain)?));
+        self.extent = [Domain::Own, Domain::Host].into_iter().filter_map(extent).reduce(Span::hull);
+        self.capture = Capture { rank: self.capture.rank, ..drawn };
+        true
+    }
+
     /// The mapping for readings in `domain`.
     pub fn mapping(&self, domain: Domain) -> &Mapping {
         match domain {

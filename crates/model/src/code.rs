@@ -69,6 +69,7 @@ pub enum Code {
     ProfilerReported,
     RankOrder,
     RepairedJson,
+    RowsOnly,
     RuleUneven,
     RuleUnmatched,
     SameHost,

@@ -90,6 +90,20 @@ impl RankList {
         Self(Spacing::Even { first: 0, stride: 1, count })
     }
 
+    /// `count` ranks from `first` on, `stride` apart, unless they are not all different numbers.
+    pub fn evenly_spaced(first: u32, stride: u32, count: u32) -> Option<Self> {
+        first.checked_add(count.saturating_sub(1).checked_mul(stride)?)?;
+        (stride > 0).then_some(Self(Spacing::Even { first, stride, count }))
+    }
+
+    /// The first rank and the stride, if the list is kept as those.
+    pub fn even_spacing(&self) -> Option<(u32, u32)> {
+        match self.0 {
+            Spacing::Even { first, stride, .. } => Some((first, stride)),
+            Spacing::Uneven(_) => None,
+        }
+    }
+
     /// How many ranks there are.
     pub fn count(&self) -> u32 {
         match &self.0 {

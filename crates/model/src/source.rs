@@ -20,6 +20,8 @@ pub enum Coverage {
 pub struct Source {
     /// The file that holds the records, or where it was expected.
     pub path: PathBuf,
+    /// Which of the file's captures it is, in a format that keeps several in one.
+    pub part: Option<u64>,
     /// Why there are no records, if there are none: a clause that calls `path` "it".
     pub missing: Option<String>,
     /// The rank. A capture without one is converted alone.

@@ -90,6 +90,11 @@ impl<T> Table<T> {
         self.0.reserve_exact(additional);
     }
 
+    /// The id of the row at `index`, if there is one.
+    pub fn id(&self, index: usize) -> Option<Id<T>> {
+        (index < self.0.len()).then(|| Id::new(index))
+    }
+
     /// The id of every row.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id<T>> + ExactSizeIterator + use<T> {
         (0..self.0.len()).map(Id::new)

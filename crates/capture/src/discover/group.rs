@@ -17,19 +17,19 @@ use crate::input::have_same_bytes;
 use crate::run::Unused;
 
 /// What a format can find out about a file at the cost of reading all of it.
+#[derive(Clone, Copy)]
 pub(crate) struct Lookups {
     pub(crate) scan: fn(&mut Identity),
     pub(crate) rank_from_records: fn(&Identity) -> Option<u32>,
 }
 
-/// The sources of the run that `files` make up, window by window. Copies go to `unused`.
+/// The sources of the run that `files` make up, window by window. Front ends go to `unused`.
 pub(crate) fn sources(
     mut files: Vec<Identity>,
     search: &Search<'_>,
     lookups: &Lookups,
     unused: &mut Vec<Unused>,
 ) -> Result<Vec<Source>, ReadError> {
-    leave_out_copies(&mut files, unused);
     let rank_count = files.iter().filter_map(Identity::likely_rank).collect::<BTreeSet<_>>().len();
     let windows = if windows::is_plainly_one(&files, search) {
         vec![files]
@@ -51,6 +51,7 @@ pub(crate) fn sources(
                 file.process_name().is_some() && rank.is_none() && file.session.is_none();
             sources.push(Source {
                 path: file.path.clone(),
+                part: file.part,
                 rank: rank.map(|(number, _)| Rank::new(number)),
                 rank_from: rank.and_then(|(_, from)| from.describe()),
                 index: (windows.len() > 1 && !is_loose).then_some(index),
@@ -80,7 +81,7 @@ pub(crate) fn leave_out_merged(files: &mut Vec<Identity>, unused: &mut Vec<Unuse
 }
 
 /// A copy covers the same time as its original, and would pass for another rank or another run.
-fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
+pub(crate) fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
     let mut originals = HashMap::<_, PathBuf>::new();
     let uncompressed = |path: &PathBuf| path.with_file_name(name(path));
     files.retain(|file| {

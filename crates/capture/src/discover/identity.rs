@@ -14,6 +14,8 @@ pub(super) const MAX_GAP_NS: i64 = 60_000_000_000;
 pub(crate) enum Probe {
     /// One of its captures. A damaged one counts, so that it is reported and not passed over.
     Capture(Box<Identity>),
+    /// Several of its captures, each a part of the file.
+    Parts(Vec<Identity>),
     /// It looks like a capture, but cannot be used for this reason.
     Unusable(&'static str),
     /// None of its files.
@@ -24,6 +26,8 @@ pub(crate) enum Probe {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Identity {
     pub(crate) path: PathBuf,
+    /// Which of the file's captures it is, in a format that keeps several in one.
+    pub(crate) part: Option<u64>,
     /// The folder that the file shares with those of the other ranks.
     pub(crate) run_folder: PathBuf,
     /// The folder that the profiler made for one profiling window, if it makes such folders.
@@ -50,6 +54,8 @@ pub(crate) struct Identity {
     pub(crate) is_merged: bool,
     /// Whether only its host's name tells it from the files of another job.
     pub(crate) is_grouped_by_host: bool,
+    /// The rank that its records imply. Only a digest knows this without reading them.
+    pub(crate) rank_from_records: Option<u32>,
 }
 
 /// Which process wrote a file.

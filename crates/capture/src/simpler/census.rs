@@ -15,6 +15,7 @@ use crate::RankCensus;
 
 /// A folder may have any number, so no more absent ranks than this are named.
 const MOST_NAMED: usize = 4096;
+const OTHER_NODES: &str = "the run has other node folders";
 
 /// The numbers of the rank folders on each node of a run, whether or not the user named them.
 pub(super) type RankFolders = BTreeMap<Option<u32>, BTreeSet<u32>>;
@@ -41,10 +42,30 @@ pub(super) fn count(hosts: &[OnHost<'_>], folders: &RankFolders) -> Option<RankC
     for (&node, numbers) in folders.iter().filter(|(node, _)| !here.contains(node)) {
         count.ranks = count.ranks.saturating_add(numbers.len());
         count.absent.extend(numbers.iter().map(|&number| Rank { node, number }));
-        count.evidence.insert("the run has other node folders");
+        count.evidence.insert(OTHER_NODES);
     }
     count.absent.sort_unstable();
     Some(count)
+}
+
+/// The count of a dispatch whose `hosts` were each counted alone, and so took the others for absent.
+pub(crate) fn join(hosts: &BTreeMap<Option<u32>, &RankCensus>) -> Option<RankCensus> {
+    let (mut count, mut absent) = (RankCensus::default(), BTreeSet::new());
+    for (&node, host) in hosts {
+        let elsewhere = host.absent.iter().filter(|rank| rank.node != node).count();
+        count.ranks = count.ranks.saturating_add(host.ranks.saturating_sub(elsewhere));
+        count.some_lost |= host.some_lost;
+        count.evidence.extend(&host.evidence);
+        absent.extend(
+            host.absent.iter().filter(|it| it.node == node || !hosts.contains_key(&it.node)),
+        );
+    }
+    match absent.iter().filter(|rank: &&Rank| !hosts.contains_key(&rank.node)).count() {
+        0 => _ = count.evidence.remove(OTHER_NODES),
+        elsewhere => count.ranks = count.ranks.saturating_add(elsewhere),
+    }
+    count.absent.extend(absent);
+    (!hosts.is_empty()).then_some(count)
 }
 
 impl OnHost<'_> {

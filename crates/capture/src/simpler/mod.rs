@@ -25,4 +25,5 @@ mod stale;
 mod tests;
 mod unpaired;
 
+pub(crate) use census::join as join_censuses;
 pub(crate) use layout::{locate, probe, runs};

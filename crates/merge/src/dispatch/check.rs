@@ -55,7 +55,9 @@ impl<'a> DispatchBuilder<'a> {
 
         let absent = self.absent(group, &all);
         let ids = chosen.iter().filter_map(|source| source.submission.as_ref());
+        let others = self.others(&all, &absent);
         let refusal = duplicated(&chosen)
+            .or_else(|| self.missing_digests(&chosen, &others))
             .or_else(|| different_sizes(&chosen))
             .or_else(|| self.missing_ranks(group, &all, &chosen, &absent))
             .or_else(|| different_programs(&chosen));
@@ -64,7 +66,6 @@ impl<'a> DispatchBuilder<'a> {
             _ => all.iter().filter_map(|source| source.world_size).max().unwrap_or(0).into(),
         };
         let size = usize::try_from(size).unwrap_or(usize::MAX).max(all.len() + absent.len());
-        let others = self.others(&all, &absent);
         let notes = self.notes(group, &chosen, &absent, &others, size);
         Some(Dispatch {
             name,
@@ -169,6 +170,18 @@ impl<'a> DispatchBuilder<'a> {
         };
         let (ranks, cases): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
         Some(Refusal::new(RefusalCode::MissingRank, ranks, explain(&problem, cases, &remedy)))
+    }
+
+    /// A shard that failed must not pass for ranks that nobody profiled.
+    fn missing_digests(&self, present: &[&Source], absent: &[Rank]) -> Option<Refusal> {
+        let lacking = self.run.lacking.filter(|_| self.chosen.is_none())?;
+        let rest = wording::choosing(present.iter().map(|it| (rank(it), &*it.path)));
+        let remedy = format!(
+            "Run the same `swimlane-merge digest` again, which makes only those, or go on with {rest}"
+        );
+        let cases = (!absent.is_empty()).then(|| format!("there is none of {}", wording::ranks(absent)));
+        let named = absent.iter().copied().take(MOST_NAMED);
+        Some(Refusal::new(RefusalCode::MissingRank, named, explain(lacking, cases, &remedy)))
     }
 
     /// Chosen ranks that the job does not have.

@@ -55,12 +55,15 @@ struct RunSources<'a> {
     sources: &'a [Source],
     empty_ranks: &'a [(Rank, PathBuf)],
     coverage: Coverage,
+    /// Which of its digests are missing, if it is read from those.
+    lacking: Option<&'a str>,
 }
 
 /// The dispatches of `run` in the order in which they ran, cut down to the `chosen` ranks.
 pub fn dispatches(run: &Run, chosen: Option<&RankSet>) -> Vec<Dispatch> {
-    let Run { root, sources, empty_ranks, coverage, .. } = run;
-    RunSources { root, sources, empty_ranks, coverage: *coverage }.dispatches(chosen)
+    let Run { root, sources, empty_ranks, coverage, digested, .. } = run;
+    let lacking = digested.as_ref().and_then(|digested| digested.lacking.as_deref());
+    RunSources { root, sources, empty_ranks, coverage: *coverage, lacking }.dispatches(chosen)
 }
 
 impl RunSources<'_> {

@@ -31,7 +31,7 @@ fn solo(rank: u32, index: u32, run_id: u64, program: &str) -> Source {
 }
 
 fn group_as(sources: &[Source], coverage: Coverage, ranks: Option<&str>) -> Vec<Dispatch> {
-    let run = RunSources { root: Path::new("run"), sources, empty_ranks: &[], coverage };
+    let run = RunSources { root: Path::new("run"), sources, empty_ranks: &[], coverage, lacking: None };
     run.dispatches(ranks.map(|ranks| ranks.parse().unwrap()).as_ref())
 }
 

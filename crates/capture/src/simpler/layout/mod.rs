@@ -211,7 +211,7 @@ impl<'a> Builder<'a> {
         let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
         let Self { sources, empty_ranks, run, .. } = self;
         let reader = Box::new(move |_: &[Source], members: &[usize]| run.read(members));
-        Some(Run { root, sources, empty_ranks, coverage, reader })
+        Some(Run { root, sources, empty_ranks, coverage, digested: None, reader })
     }
 
     /// Notes the numbers of the rank folders in `host_folder`, whether or not the user named them.
