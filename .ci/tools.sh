@@ -45,6 +45,10 @@ need_python_tools() {
   need_folder python-tools from_pypi maturin==1.16.0 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8
 }
 
+need_ray() {
+  need_folder ray from_pypi pytest==9.2.0 pytest-timeout ray==2.61.0
+}
+
 need_script_linters() {
   need_folder script-linters from_conda actionlint=1.7.12 shellcheck=0.11.0
 }

@@ -35,7 +35,8 @@ impl OutputOptions {
         let (plan, is_json) = (Plan::new(request)?, self.format() == TraceFormat::ChromeJson);
         let needed = RowsOnly::needed_for(&plan, self.is_chosen || is_json);
         if needed.is_some() && is_json {
-            let message = "digests hold no slices to write as Chrome JSON. Pass the traces themselves.";
+            let message =
+                "digests hold no slices to write as Chrome JSON. Pass the traces themselves.";
             return Err(Failure::Usage(message.to_owned()));
         }
         self.rows_only = self.rows_only.or(needed);

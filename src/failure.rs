@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use swimlane_capture::ReadError;
-use swimlane_report::{Judgement, Report, Status};
+use swimlane_report::{Judgement, Report, Status, plain};
 
 /// Something that stops the work before or outside any one dispatch.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +42,18 @@ impl Failure {
             Self::Usage(_) => Exit::Usage,
         }
     }
+}
+
+/// Sets what the command says if memory runs out while it works on `path` and `others` more files.
+pub(crate) fn blame_memory_on(path: &Path, others: usize) {
+    let cause = match others {
+        0 => "it does not fit in memory".to_owned(),
+        _ => format!("it does not fit in memory, as the largest of {} files", others + 1),
+    };
+    let remedy = "Allow more memory, choose fewer `--ranks`, or capture a shorter stretch";
+    swimlane_memory::working_on(
+        plain(&ReadError::new(path, cause, remedy).to_string()).into_owned(),
+    );
 }
 
 /// How the command ended.

@@ -11,7 +11,7 @@ use swimlane_timeline::{
     Advice, Dispatch, RankSet, Refusal, Rules, Selector, Timeline, dispatches, wording,
 };
 
-use crate::failure::Failure;
+use crate::failure::{Failure, blame_memory_on};
 use crate::newest::newest_run;
 
 /// What to read, and how to merge it.
@@ -52,6 +52,7 @@ pub(crate) struct DispatchWork<'a> {
 
 impl Plan {
     pub(crate) fn new(request: &Request) -> Result<Self, Failure> {
+        request.paths.iter().take(1).for_each(|path| blame_memory_on(path, 0));
         let Inventory { runs: found_runs, mut unused } = match request.paths.as_slice() {
             [] => newest_run(&request.read)?,
             paths => require_captures(paths, discover(paths, &request.read)?)?,
@@ -107,6 +108,11 @@ impl DispatchWork<'_> {
     /// refused or could not be read.
     pub(crate) fn merge(self) -> Result<Timeline, Box<report::Dispatch>> {
         let Self { run, dispatch } = self;
+        let files = BTreeSet::from_iter(dispatch.members.iter().map(|&it| run.input.file(it)));
+        if let Some(largest) = files.iter().max_by_key(|it| it.metadata().map_or(0, |it| it.len()))
+        {
+            blame_memory_on(largest, files.len() - 1);
+        }
         let captures = match dispatch.members.as_slice() {
             [] => DispatchCaptures::default(),
             members => run

@@ -55,7 +55,9 @@ impl RowsOnly {
                 drawn.extend(timeline.captures[at].redraw(capture).then_some(at));
             }
         }
-        for (_, aligned) in timeline.captures.iter_mut().enumerate().filter(|it| !drawn.contains(&it.0)) {
+        for (_, aligned) in
+            timeline.captures.iter_mut().enumerate().filter(|it| !drawn.contains(&it.0))
+        {
             for counts in [&mut aligned.capture.records, &mut aligned.capture.kernel_rows] {
                 counts.undraw("rows_only", counts.drawn);
             }
@@ -72,7 +74,9 @@ impl RowsOnly {
                 "the job is too large for Perfetto to open, so {rows}. {more}, and `--detail blocks` \
                  draws everything"
             ),
-            Self::OfDigests => format!("digests hold no slices, so {rows}. {more} from their traces"),
+            Self::OfDigests => {
+                format!("digests hold no slices, so {rows}. {more} from their traces")
+            }
             Self::WithSuspects if drawn == wanted => {
                 format!("{rows}, but all of {}: any suspects, and a typical peer", names(&drawn))
             }
@@ -125,10 +129,12 @@ fn read_again(
         for (member, again) in run.sources.iter().enumerate() {
             // One file can hold several ranks.
             let is_same = |&&at: &&usize| {
-                source(at).path == again.path && (again.part.is_none() || source(at).rank == again.rank)
+                source(at).path == again.path
+                    && (again.part.is_none() || source(at).rank == again.rank)
             };
             if let Some(&at) = wanted.iter().find(is_same) {
-                captures.extend(run.read(&[member])?.captures.into_iter().take(1).map(|it| (at, it)));
+                captures
+                    .extend(run.read(&[member])?.captures.into_iter().take(1).map(|it| (at, it)));
             }
         }
     }

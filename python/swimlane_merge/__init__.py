@@ -5,7 +5,8 @@
 2
 """
 
-from ._command import SwimlaneError, find_binary, merge
+from ._command import SwimlaneError, find_binary, merge, report
+from ._digest import digest, trace_handler
 from ._report import (
     Dispatch,
     Finding,
@@ -31,6 +32,9 @@ __all__ = [
     "SwimlaneError",
     "Uncertainty",
     "Verdict",
+    "digest",
     "find_binary",
     "merge",
+    "report",
+    "trace_handler",
 ]

@@ -48,6 +48,11 @@ def merge(
     return Report.from_json(run_json(["merge", "--json", *options, "--", *paths], timeout))
 
 
+def report(*paths: StrPath, timeout: float | None = None, args: Sequence[str] = ()) -> Report:
+    """As `merge`, but writes no trace."""
+    return Report.from_json(run_json(["report", "--json", *args, "--", *paths], timeout))
+
+
 def find_binary() -> Path:
     """The binary named by `$SWIMLANE_MERGE_BIN`, else this package's, else the one on the PATH."""
     if override := os.environ.get(OVERRIDE):

@@ -9,7 +9,7 @@ use swimlane_timeline::dispatches;
 
 use super::console;
 use super::inputs::ReadingArgs;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, Failure, blame_memory_on};
 use crate::output;
 use crate::plan::no_captures;
 
@@ -53,12 +53,16 @@ pub(super) fn run(args: &DigestArgs) -> Result<Exit, Failure> {
     }
     errors.iter().for_each(|error| console::tell("error", error));
     console::print(&if args.json {
-        let result = json!({ "schema_version": 1, "written": written, "kept": kept, "errors": errors });
+        let result =
+            json!({ "schema_version": 1, "written": written, "kept": kept, "errors": errors });
         plain_json(&format!("{result:#}")).into_owned()
     } else {
         let folder = args.output.display().to_string();
         let (written, kept, total) = (written.len(), kept.len(), digests.total);
-        format!("{}: {written} written and {kept} already there, of {total} in all\n", plain(&folder))
+        format!(
+            "{}: {written} written and {kept} already there, of {total} in all\n",
+            plain(&folder)
+        )
     })?;
     Ok(if errors.is_empty() { Exit::Done } else { Exit::Unreadable })
 }
@@ -66,13 +70,16 @@ pub(super) fn run(args: &DigestArgs) -> Result<Exit, Failure> {
 /// Writes `digest` into `folder`, and says whether that was still to be done.
 fn write(digest: &Digest, folder: &Path) -> Result<bool, Failure> {
     let path = folder.join(&digest.name);
+    blame_memory_on(digest.input(), 0);
     let Some(bytes) = digest.make(&path)? else { return Ok(false) };
     // A link that has the digest's name may lead anywhere.
     let detached = output::detach(&path).map_err(|error| Failure::write(&path, &error));
     match detached.and_then(|()| output::write(&path, |file| file.write_all(&bytes))) {
-        Err(Failure::Write { path, cause, .. }) => {
-            Err(Failure::Write { path, cause, remedy: "Give `-o` a folder that can be written and has room" })
-        }
+        Err(Failure::Write { path, cause, .. }) => Err(Failure::Write {
+            path,
+            cause,
+            remedy: "Give `-o` a folder that can be written and has room",
+        }),
         written => written.map(|()| true),
     }
 }

@@ -148,7 +148,10 @@ impl InputArgs {
             paths,
             selector: choice.map(|choice| choice.selector.clone()),
             ranks: self.ranks.clone(),
-            read: ReadOptions { form: choice.and_then(|choice| choice.form), ..self.reading.options() },
+            read: ReadOptions {
+                form: choice.and_then(|choice| choice.form),
+                ..self.reading.options()
+            },
             merge: Options {
                 max_drift_ppm: self.reading.max_drift_ppm,
                 rules: Rules { declared, no_infer: self.no_infer, align },

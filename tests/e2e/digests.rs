@@ -12,11 +12,19 @@ use crate::support::{
 };
 
 const GLOO: &str = "fixtures/gloo_slow_loader";
-const FIXTURES: [&str; 5] = [GLOO, "fixtures/dfx_outputs", "fixtures/jax_cpu", "fixtures/jax_mesh", "fixtures/gloo_hang_dumps"];
+const FIXTURES: [&str; 5] = [
+    GLOO,
+    "fixtures/dfx_outputs",
+    "fixtures/jax_cpu",
+    "fixtures/jax_mesh",
+    "fixtures/gloo_hang_dumps",
+];
 
 fn digest_into(input: impl AsRef<Path>, folder: &Path, flags: &[&str]) -> Ran {
     let mut command = command();
-    Ran::of(command.arg("digest").arg(input.as_ref()).arg("-o").arg(folder).arg("--json").args(flags))
+    Ran::of(
+        command.arg("digest").arg(input.as_ref()).arg("-o").arg(folder).arg("--json").args(flags),
+    )
 }
 
 fn digest(input: impl AsRef<Path>) -> TempDir {
@@ -228,7 +236,10 @@ fn one_flag_adds_the_suspects_and_a_peer_from_their_traces() {
             let merged = merged.exits(0).dispatch();
             let drawn = list(&merged["ranks"]).iter().filter(|it| it["kernel_rows"]["drawn"] != 0);
             let drawn = Vec::from_iter(drawn.map(|it| int(&it["rank"])));
-            assert!(late.iter().all(|&rank| drawn.contains(&rank.into())), "{drawn:?}");
+            assert!(
+                late.iter().all(|&rank| drawn.contains(&i64::try_from(rank).unwrap())),
+                "{drawn:?}"
+            );
             assert_eq!(drawn.len(), late.len() + 1);
         }
     }

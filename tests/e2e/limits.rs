@@ -323,3 +323,18 @@ fn a_dense_graph_gets_a_word_about_its_size() {
     merge(&input, &[]).0.exits(0).says(&["large_trace", "101025 arrows", "`--flows none`"]);
     assert!(!merge(&input, &["--flows", "none"]).0.exits(0).stderr.contains("large_trace"));
 }
+
+#[test]
+fn a_trace_that_does_not_fit_in_memory_is_named() {
+    let folder = scratch();
+    let event = format!(
+        r#"{{"ph": "X", "cat": "cpu_op", "ts": 1, "dur": 1, "name": "{}"#,
+        "x".repeat(1 << 20)
+    );
+    let events = Vec::from_iter((0..100).map(|nth| format!("{event}{nth}\"}}")));
+    let trace = format!(r#"{{"schemaVersion": 1, "traceEvents": [{}]}}"#, events.join(","));
+    fs::write(folder.path().join("large.json"), trace).unwrap();
+    let mut command = after("ulimit -c 0; ulimit -d 100000");
+    let ran = Ran::of(command.env("RAYON_NUM_THREADS", "2").arg("report").arg(folder.path()));
+    ran.exits(1).says(&["large.json", "does not fit in memory"]);
+}

@@ -5,6 +5,7 @@
 mod accuracy;
 mod advice;
 mod command_line;
+mod databases;
 mod digests;
 mod false_records;
 mod faults;

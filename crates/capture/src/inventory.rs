@@ -10,11 +10,13 @@ use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
 use crate::format::{Digesting, Finder};
 use crate::run::{Inventory, Location, Unused};
-use crate::{ReadError, ReadOptions, digest, flight_recorder, kineto, simpler, xplane};
+use crate::{
+    ReadError, ReadOptions, ascend_db, digest, flight_recorder, kineto, nsys, simpler, xplane,
+};
 
 /// A file belongs to the first format that knows it. From Kineto on a capture can have any name,
 /// so each of those formats opens every file that is left.
-const FORMATS: [Finder; 5] = [
+const FORMATS: [Finder; 7] = [
     Finder {
         probe: simpler::probe,
         locate: simpler::locate,
@@ -28,6 +30,8 @@ const FORMATS: [Finder; 5] = [
         digesting: Digesting::Never,
     },
     Finder::of::<xplane::Xplane>(),
+    Finder::of::<ascend_db::AscendDatabase>(),
+    Finder::of::<nsys::Nsys>(),
     Finder::of::<kineto::Kineto>(),
     Finder::of::<flight_recorder::FlightRecorder>(),
 ];

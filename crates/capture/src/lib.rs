@@ -4,6 +4,7 @@
 //! [`Run::read`] then parses the sources of one dispatch. Every quirk of a format ends in that
 //! format's folder: a new one is a folder that implements `Format`, and a line in `inventory.rs`.
 
+mod ascend_db;
 mod call_names;
 mod collective_kernels;
 mod compression;
@@ -18,10 +19,12 @@ mod input;
 mod inventory;
 mod json;
 mod kineto;
+mod nsys;
 mod options;
 mod parallel;
 mod run;
 mod simpler;
+mod sqlite;
 mod xplane;
 
 pub use digest::{Digest, Digests, Shard};

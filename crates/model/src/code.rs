@@ -53,6 +53,7 @@ pub enum Code {
     MixedForms,
     MixedRuns,
     MixedRuntimes,
+    NoCommunicators,
     NoDeviceOps,
     NoKernelRows,
     NoOverhead,

@@ -147,7 +147,10 @@ fn of_traces(
     let lookups = Lookups { scan: |_| {}, rank_from_records: |file| file.rank_from_records };
     let files = traces.into_iter().map(|(trace, _)| trace).collect();
     let sources = group::sources(files, &then, &lookups, unused)?;
-    digested.files = sources.iter().map(|source| by_trace[&(source.path.clone(), source.part)].path.clone()).collect();
+    digested.files = sources
+        .iter()
+        .map(|source| by_trace[&(source.path.clone(), source.part)].path.clone())
+        .collect();
     let files = digested.files.clone();
     let reader = move |all: &[Source], members: &[usize]| {
         let read = |&member: &usize| read_capture(&files[member], 0, &all[member]);

@@ -234,7 +234,7 @@ impl Digest {
     }
 
     /// A file whose size stands for the memory that making it takes.
-    fn input(&self) -> &Path {
+    pub fn input(&self) -> &Path {
         match &self.subject {
             Subject::Trace { file, .. } => &file.path,
             Subject::Host { run, dispatches, .. } => {

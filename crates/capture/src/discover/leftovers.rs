@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::path_hints::{name, rank_in, words};
+use super::path_hints::{file_name, name, rank_in, words};
 use crate::input::{read_head, text_head};
 
 const ARCHIVES: [&str; 10] =
     [".tar", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz", ".tzst", ".zip", ".7z", ".rar"];
 /// Compressions other than gzip and zstd.
 const PACKED: [&str; 4] = [".bz2", ".xz", ".lz4", ".br"];
-const OTHER_PROFILERS: [&str; 5] = [".nsys-rep", ".qdrep", ".sqlite", ".rpd", ".perfetto-trace"];
+const OTHER_PROFILERS: [&str; 2] = [".rpd", ".perfetto-trace"];
 
 /// Why the file at `path` is not used, if it looks as if it should be. The user named it if
 /// `is_given`.
@@ -23,7 +23,9 @@ pub(crate) fn reason(path: &Path, is_given: bool) -> Option<&'static str> {
         Some("it is an archive; unpack it first")
     } else if is_data && ends_in(&PACKED) {
         Some("only gzip and zstd are read; unpack it first")
-    } else if ends_in(&OTHER_PROFILERS) || name.starts_with("ascend_pytorch_profiler") {
+    } else if ends_in(&[".sqlite", ".db"]) && name != file_name(path).to_ascii_lowercase() {
+        Some("a database cannot be read while it is compressed; unpack it first")
+    } else if ends_in(&OTHER_PROFILERS) {
         Some("it is in a format that is not read")
     } else if is_data && (has_trace_word || rank_in(&name).is_some() && !is_json(&text_head(path)))
     {

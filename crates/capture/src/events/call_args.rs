@@ -13,6 +13,8 @@ pub(crate) struct CallArgs {
     pub(crate) operation: Option<Operation>,
     /// Whether it launches the calls that were collected just before it.
     pub(crate) is_batch: bool,
+    /// Whether NCCL itself recorded the call, and not the framework above it.
+    pub(crate) is_from_nccl: bool,
     pub(crate) group: Option<String>,
     /// Unless the profiler cut the list short.
     pub(crate) group_ranks: Option<RankList>,
@@ -43,4 +45,17 @@ pub(crate) fn operation_of_kernel(name: &str) -> Option<Operation> {
 /// Whether a call of this name launches a batch, in PyTorch's classic backend or its rewritten one.
 pub(crate) fn is_batch(name: &str) -> bool {
     matches!(name, "coalesced" | "batch_op_issue")
+}
+
+/// The size of `count` elements of a type, in the spelling of ATen, of C++ or of HCCL.
+pub(crate) fn bytes(count: u64, element_type: &str) -> Option<u64> {
+    let each = match element_type.trim_start_matches("c10::").to_ascii_lowercase().as_str() {
+        "bool" | "byte" | "char" | "signed char" | "unsigned char" | "int8" | "uint8" => 1,
+        "half" | "bfloat16" | "short" | "short int" | "fp16" | "bfp16" | "int16" => 2,
+        "float" | "int" | "fp32" | "int32" | "uint32" => 4,
+        "double" | "long" | "long int" | "complexfloat" | "fp64" | "int64" | "uint64" => 8,
+        other if other.starts_with("float8") => 1,
+        _ => return None,
+    };
+    count.checked_mul(each)
 }

@@ -8,6 +8,7 @@ pub(crate) mod call_args;
 mod communication;
 mod convert;
 pub(crate) mod distributed;
+pub(crate) mod table_rows;
 pub(crate) mod trace;
 
 pub(crate) use self::convert::capture;

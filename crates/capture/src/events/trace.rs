@@ -156,6 +156,8 @@ pub(crate) struct Trace {
     /// Whether any row is of [`Layer::Transfers`].
     pub(crate) has_gloo_transfers: bool,
     pub(crate) stream_waits: Vec<StreamWait>,
+    /// Which record launched which, in a format that says so without flow events or correlations.
+    pub(crate) launches: Vec<(RecordId, RecordId)>,
     pub(crate) flow_ends: Vec<FlowEnd>,
     /// The threads on which those lie.
     pub(crate) flow_threads: Table<Thread>,
@@ -185,6 +187,7 @@ impl Trace {
         unwanted: impl Fn(RecordId, &Record) -> bool,
     ) {
         let mut call_args = std::mem::take(&mut self.call_args);
+        let mut new_ids = vec![None; self.records.len()];
         for (old, record) in std::mem::take(&mut self.records).entries() {
             if unwanted(old, record) {
                 self.counts.leave_out(reason, 1);
@@ -192,8 +195,12 @@ impl Trace {
             } else {
                 let new = self.records.push(*record);
                 self.call_args.extend(call_args.remove(&old).map(|args| (new, args)));
+                new_ids[old.index()] = Some(new);
             }
         }
+        let renumber =
+            |&(from, to): &(RecordId, RecordId)| new_ids[from.index()].zip(new_ids[to.index()]);
+        self.launches = self.launches.iter().filter_map(renumber).collect();
     }
 
     pub(crate) fn name(&self, record: RecordId) -> &str {

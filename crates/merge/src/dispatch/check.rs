@@ -179,7 +179,8 @@ impl<'a> DispatchBuilder<'a> {
         let remedy = format!(
             "Run the same `swimlane-merge digest` again, which makes only those, or go on with {rest}"
         );
-        let cases = (!absent.is_empty()).then(|| format!("there is none of {}", wording::ranks(absent)));
+        let cases =
+            (!absent.is_empty()).then(|| format!("there is none of {}", wording::ranks(absent)));
         let named = absent.iter().copied().take(MOST_NAMED);
         Some(Refusal::new(RefusalCode::MissingRank, named, explain(lacking, cases, &remedy)))
     }

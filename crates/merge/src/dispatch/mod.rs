@@ -62,6 +62,8 @@ struct RunSources<'a> {
 /// The dispatches of `run` in the order in which they ran, cut down to the `chosen` ranks.
 pub fn dispatches(run: &Run, chosen: Option<&RankSet>) -> Vec<Dispatch> {
     let Run { root, sources, empty_ranks, coverage, digested, .. } = run;
+    // The sources of digests keep the paths of their traces.
+    let root = digested.as_ref().map_or(root, |digested| &digested.original_root);
     let lacking = digested.as_ref().and_then(|digested| digested.lacking.as_deref());
     RunSources { root, sources, empty_ranks, coverage: *coverage, lacking }.dispatches(chosen)
 }

@@ -31,7 +31,8 @@ fn solo(rank: u32, index: u32, run_id: u64, program: &str) -> Source {
 }
 
 fn group_as(sources: &[Source], coverage: Coverage, ranks: Option<&str>) -> Vec<Dispatch> {
-    let run = RunSources { root: Path::new("run"), sources, empty_ranks: &[], coverage, lacking: None };
+    let run =
+        RunSources { root: Path::new("run"), sources, empty_ranks: &[], coverage, lacking: None };
     run.dispatches(ranks.map(|ranks| ranks.parse().unwrap()).as_ref())
 }
 
@@ -211,6 +212,7 @@ fn a_member_without_records_is_refused() {
 fn an_empty_rank_folder_is_refused() {
     let (sources, empty) = ([plain(0, 0), plain(1, 0)], [(Rank::new(2), "run/rank2".into())]);
     let run = RunSources {
+        lacking: None,
         root: Path::new("run"),
         sources: &sources,
         empty_ranks: &empty,

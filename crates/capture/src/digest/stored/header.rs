@@ -326,6 +326,7 @@ impl StoredSource {
         // The name becomes part of a trace's file name.
         let window_name = self.window_name.as_ref().map(|name| name.replace('/', ""));
         Ok(Source {
+            part: None,
             path: PathBuf::from(&self.path),
             missing: self.missing.clone(),
             rank: self.rank.map(StoredRank::restore),

@@ -14,7 +14,9 @@ impl Symbols {
                 .chain(capture.kernels.iter().map(|kernel| kernel.name))
                 .chain(capture.host_events.iter().map(|event| event.name))
                 .chain(capture.calls.iter().map(|call| call.name))
-                .chain(capture.call_log.iter().flat_map(|log| &log.entries).filter_map(|it| it.data))
+                .chain(
+                    capture.call_log.iter().flat_map(|log| &log.entries).filter_map(|it| it.data),
+                )
                 .chain(capture.launch_phases.iter().map(|&(name, _)| name)),
         );
         used.sort_unstable();

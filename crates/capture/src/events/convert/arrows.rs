@@ -49,7 +49,7 @@ impl Arrows {
         drop(flow_ends);
         let mut causes = vec![None; trace.records.len()];
         // Some tools drop the flow events. Where both exist they agree, and the id is the surer.
-        pairs.extend(correlated(trace));
+        pairs.extend(correlated(trace).chain(trace.launches.iter().copied()));
         for &(cause, effect) in &pairs {
             causes[effect.index()] = Some(cause);
         }

@@ -6,7 +6,7 @@ use swimlane_model::{Operation, RankList, Shares};
 use super::raw::{RawJson, TraceEvent};
 use crate::call_names::operation;
 use crate::collective_kernels::is_nccl_kernel;
-use crate::events::call_args::{CallArgs, PARAM_COMMS, is_batch};
+use crate::events::call_args::{CallArgs, PARAM_COMMS, bytes, is_batch};
 use crate::events::trace::Class;
 
 impl CallArgs {
@@ -130,19 +130,6 @@ fn shares(sent: &str, received: &str) -> Shares {
 fn input_bytes(event: &TraceEvent<'_>, at: usize) -> Option<u64> {
     let types: Vec<String> = json(event.arg("Input type")?)?;
     bytes(elements(event, at)?, types.get(at)?)
-}
-
-/// The size of `count` elements of a type, in the spelling of ATen, of C++ or of HCCL.
-fn bytes(count: u64, element_type: &str) -> Option<u64> {
-    let each = match element_type.trim_start_matches("c10::").to_ascii_lowercase().as_str() {
-        "bool" | "byte" | "char" | "signed char" | "unsigned char" | "int8" | "uint8" => 1,
-        "half" | "bfloat16" | "short" | "short int" | "fp16" | "bfp16" | "int16" => 2,
-        "float" | "int" | "fp32" | "int32" | "uint32" => 4,
-        "double" | "long" | "long int" | "complexfloat" | "fp64" | "int64" | "uint64" => 8,
-        other if other.starts_with("float8") => 1,
-        _ => return None,
-    };
-    count.checked_mul(each)
 }
 
 /// The size of input `at`, or of its first tensor if it is a list. `[]` is a scalar or no record.

@@ -21,7 +21,7 @@ use self::repair::repair;
 use self::scanner::{Scanner, Stop};
 use self::window::Window;
 use crate::ReadError;
-use crate::events::trace::{INVALID_TIME, Trace};
+use crate::events::trace::Trace;
 use crate::json::parse_json;
 
 /// Parses the trace at `path`. Arguments are kept only if they will be drawn.
@@ -31,22 +31,15 @@ pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
         ReadError::new(path, cause, "Check that it is the file as it was written")
     })?;
-    let left_out = |reason| trace.counts.left_out.get(reason).copied().unwrap_or(0);
-    let faults = [
-        (
-            Code::RepairedJson,
-            mended as u64,
-            "faults mended in the JSON (missing values, bad escapes or raw bytes in strings)",
-        ),
-        (Code::InvalidTime, left_out(INVALID_TIME), "events left out for lack of a usable time"),
-        (
-            Code::UnknownPhase,
-            left_out(UNKNOWN_PHASE),
-            "events left out as their `ph` is not supported",
-        ),
-    ];
-    for (code, count, what) in faults.into_iter().filter(|&(_, count, _)| count > 0) {
-        trace.notes.push(Note::warning(code, format!("{what}: {count}")));
+    if mended > 0 {
+        let what =
+            "faults mended in the JSON (missing values, bad escapes or raw bytes in strings)";
+        trace.notes.push(Note::warning(Code::RepairedJson, format!("{what}: {mended}")));
+    }
+    trace.warn_of_invalid_times();
+    if let Some(count) = trace.counts.left_out.get(UNKNOWN_PHASE) {
+        let message = format!("events left out as their `ph` is not supported: {count}");
+        trace.notes.push(Note::warning(Code::UnknownPhase, message));
     }
     Ok(trace)
 }

@@ -31,6 +31,7 @@ pub(super) fn call_records(of: &Analysed<'_>) -> impl Iterator<Item = RecordId> 
         let name = of.trace.name(record);
         let args = &of.trace.call_args[&record];
         name.starts_with("nccl:")
+            || args.is_from_nccl
             || (name == PARAM_COMMS && (args.operation.is_some() || args.is_batch))
     };
     innermost(of, on_host(of).filter(is_call).collect()).into_iter()

@@ -108,6 +108,7 @@ fn gather_args(of: &Analysed<'_>, record: RecordId, kernel: Option<RecordId>) ->
     let mut args = kernel
         .filter(|args| args.group.is_some() || args.operation.is_some())
         .or(comms)
+        .or(own.filter(|own| own.is_from_nccl))
         .cloned()
         .unwrap_or_default();
     let own = own.cloned().unwrap_or_default();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use swimlane_clock::Ticks;
 use swimlane_model::{CommCall, Group, Members, Operation, RankList, Runner, Strings, TaskId};
 
-pub(super) const NO_PEER: &str = "their other end is not recorded (use record_shapes=True)";
+pub(super) const NO_PEER: &str =
+    "their other end is not recorded (in PyTorch's profiler, use record_shapes=True)";
 pub(super) const UNFINISHED: &str = "on some rank their kernel or their end was not recorded";
 
 /// A call of `operation` that runs as `task`, with peers that are not yet known.

@@ -1,0 +1,90 @@
+//! The database of Ascend's PyTorch profiler, `ascend_pytorch_profiler_<rank>.db`.
+//!
+//! It holds what `trace_view.json` does. [`tables`] turns its rows into the same events.
+
+mod tables;
+
+use std::path::Path;
+
+use swimlane_clock::{Span, Ticks};
+use swimlane_model::{Capture, ClockKind, Source};
+
+use crate::discover::identity::{Identity, Probe, Process};
+use crate::discover::path_hints::{self, file_name, near_folders};
+use crate::discover::walk::Search;
+use crate::events::trace::Origin;
+use crate::format::Format;
+use crate::sqlite::{Database, is_database, text};
+use crate::{ReadError, ReadOptions, events};
+
+const PREFIX: &str = "ascend_pytorch_profiler";
+const REMEDY: &str = "Copy it again, or have `torch_npu.profiler.profiler.analyse` write it anew";
+
+pub(crate) struct AscendDatabase;
+
+impl Format for AscendDatabase {
+    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+        let name = file_name(path).to_ascii_lowercase();
+        let Some(stem) = name.strip_suffix(".db") else { return Probe::Other };
+        let has_tasks = || {
+            let is_ours = |it: Database<'_>| it.has("STRING_IDS") && it.has("TASK");
+            search.is_given(path)
+                && is_database(path)
+                && Database::open(path, REMEDY).is_ok_and(is_ours)
+        };
+        if !stem.starts_with(PREFIX) && !has_tasks() {
+            return Probe::Other;
+        }
+        let folder = path.parent().unwrap_or(path);
+        if search.files_in(folder, "trace_view.json").next().is_some() {
+            return Probe::Unusable(
+                "it repeats the trace_view.json beside it, which is read instead",
+            );
+        }
+        let own =
+            near_folders(path).find(|it| file_name(it).ends_with("_ascend_pt")).unwrap_or(path);
+        let run_folder = own.parent().unwrap_or(own).to_owned();
+        let mut file = Identity { path: path.to_owned(), run_folder, ..Identity::default() };
+        // A damaged file keeps the rank of its name, and fails when it is read.
+        let stated = if search.is_glance { None } else { describe(&mut file).ok().flatten() };
+        let named = stem.strip_prefix(PREFIX).and_then(|it| it.strip_prefix('_')?.parse().ok());
+        let rank = stated.or(named).or_else(|| path_hints::rank(path));
+        file.process = rank.map_or(Process::Unknown, Process::Rank);
+        Probe::Capture(Box::new(file))
+    }
+
+    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+        let database = Database::open(&source.path, REMEDY)?;
+        database.require_schema(("META_DATA", "SCHEMA_VERSION"), 1)?;
+        let mut trace = tables::read(&database)?;
+        trace.host = host(&database)?;
+        let origin = Origin { profiler: "Ascend PyTorch profiler", clock: ClockKind::Wall };
+        Ok(events::capture(trace, source, origin, options))
+    }
+}
+
+/// Fills in what the small tables say of `file`, and returns its rank.
+fn describe(file: &mut Identity) -> Result<Option<u32>, ReadError> {
+    let database = Database::open(&file.path, REMEDY)?;
+    let times: Vec<_> = database.collect("SESSION_TIME_INFO", "startTimeNs, endTimeNs", |row| {
+        let [start, end] = [row.get(0)?, row.get(1)?].map(|it: Option<u64>| Ticks::checked(it?));
+        Ok(start.zip(end).filter(|(start, end)| start <= end))
+    })?;
+    let steps = database.collect::<i64, Vec<_>>("STEP_TIME", "id", |row| row.get(0))?;
+    // A job that is not distributed has the rank -1.
+    let ranks =
+        database.collect::<u32, Vec<_>>("RANK_DEVICE_MAP", "rankId", |row| Ok(row.get(0).ok()))?;
+    file.host = host(&database)?;
+    file.times = times.first().map(|&(start, end)| Span::new(start, end));
+    file.steps = steps.iter().min().zip(steps.iter().max()).map(|(&first, &last)| first..=last);
+    file.has_device_work = true;
+    Ok(ranks.first().copied())
+}
+
+/// Many hosts keep the name that their system came with, so the profiler's id for it is added.
+fn host(database: &Database<'_>) -> Result<Option<String>, ReadError> {
+    let hosts: Vec<_> = database.collect("HOST_INFO", "hostName, hostUid", |row| {
+        Ok(text(row, 0)?.zip(text(row, 1)?).map(|(name, id)| format!("{name} ({id})")))
+    })?;
+    Ok(hosts.into_iter().next())
+}
