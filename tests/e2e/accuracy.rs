@@ -84,6 +84,13 @@ fn the_findings_hold_on_a_thousand_training_jobs() {
 }
 
 #[test]
+fn a_stall_in_one_step_is_not_taken_for_the_scatter_of_all_ranks() {
+    for trial in [168, 626, 860].map(Trial::new) {
+        assert_eq!(trial.blame.unwrap()["ranks"], json!(trial.truth.faults[0].late_ranks));
+    }
+}
+
+#[test]
 fn slow_cards_are_one_finding_and_none_of_their_kernels_is_taken_for_a_wait() {
     // Two slow cards in one tensor-parallel group, and three that are slow in turn.
     for trial in [356, 261].map(Trial::new) {

@@ -14,7 +14,7 @@ pub(crate) struct Replay<'a> {
     /// For each rank, the node in which its last step ends.
     finishes: Vec<usize>,
     /// For each rank, the part of its late start that it carried over from before the recording.
-    carried: Vec<f64>,
+    pub(crate) carried: Vec<f64>,
 }
 
 impl<'a> Replay<'a> {

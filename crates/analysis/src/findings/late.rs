@@ -136,8 +136,10 @@ fn step_to_step_scatter(replay: &Replay<'_>, excess: &[Vec<f64>]) -> f64 {
     let peers = &replay.pace.peers[..replay.pace.periods.numbers.len()];
     let mut by_rank = vec![Vec::new(); excess.len()];
     for (period, peers) in peers.iter().enumerate() {
-        let mean = peers.iter().map(|&rank| excess[rank][period]).sum::<f64>() / peers.len() as f64;
-        peers.iter().for_each(|&rank| by_rank[rank].push(excess[rank][period] - mean));
+        // From the mean, one rank's stall would make all the others seem to have done better.
+        let own = || peers.iter().map(|&rank| excess[rank][period]);
+        let middle = median_of(own()).midpoint(-median_of(own().map(|excess| -excess)));
+        peers.iter().for_each(|&rank| by_rank[rank].push(excess[rank][period] - middle));
     }
     let deviations = by_rank.into_iter().flat_map(|mut own| {
         let median = lower_median(&mut own);

@@ -1,7 +1,7 @@
 //! What mending some nodes would save, and how far that is open.
 
 use crate::graph::{EdgeKind, Kind, Node};
-use crate::numbers::{ns, sums};
+use crate::numbers::{most, ns, sums};
 use crate::replay::Replay;
 use crate::results::{Cause, Finding};
 use crate::thresholds::{ALL_IN_TURN, MINOR};
@@ -103,6 +103,9 @@ impl<'a> Pricing<'a> {
     pub(super) fn priced(&self, cause: Cause, mended: &Mended, scatter: f64) -> Finding {
         // The usual pace is itself that of some noisy peer, however well the ranks seem to agree.
         let (savings, scatter) = (self.savings(mended), scatter.max(MINOR / 2.0 * self.recorded));
+        // How much of a late start was carried over from before the recording is a guess.
+        let carried = self.replay.carried.iter().copied().filter(|_| cause == Cause::LaunchSkew);
+        let scatter = scatter + most(carried);
         let all = || savings.into_iter().chain(self.saving_if_gaps_are_own(mended));
         let (least, most) =
             all().fold((savings[0], savings[0]), |(a, b), it| (a.min(it), b.max(it)));
