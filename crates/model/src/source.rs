@@ -32,7 +32,7 @@ pub struct Source {
     pub window_name: Option<String>,
     /// How the parent process submitted it, where that was recorded.
     pub submission: Option<Submission>,
-    /// What identifies the program that ran: a digest, or failing that a name.
+    /// What identifies the program that ran: a hash, or failing that a name.
     pub program: Option<String>,
     /// How many ranks the job had, where the capture or the folders around it say.
     pub world_size: Option<u32>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::Dispatch;
 
-/// As much of a digest as tells it from the others.
+/// As much of a hash as tells it from the others.
 const SHOWN_DIGITS: usize = 8;
 
 /// The dispatches of each program, in the order in which the programs first ran.
@@ -18,12 +18,12 @@ pub(crate) fn by_program<'a>(dispatches: &[&'a Dispatch]) -> Vec<Vec<&'a Dispatc
     groups
 }
 
-/// A program as people read it: its name, or the start of its digest.
+/// A program as people read it: its name, or the start of its hash.
 pub(crate) fn short_name(program: Option<&str>) -> &str {
     match program {
         None => "unknown",
-        Some(digest) if digest.len() == 64 && digest.bytes().all(|it| it.is_ascii_hexdigit()) => {
-            &digest[..SHOWN_DIGITS]
+        Some(hash) if hash.len() == 64 && hash.bytes().all(|it| it.is_ascii_hexdigit()) => {
+            &hash[..SHOWN_DIGITS]
         }
         Some(name) => name,
     }
@@ -31,7 +31,7 @@ pub(crate) fn short_name(program: Option<&str>) -> &str {
 
 /// For each of the programs `before`, the place of its counterpart among those `after`.
 ///
-/// Equal identities go together. A program's digest changes with its code, so those that remain go
+/// Equal identities go together. A program's hash changes with its code, so those that remain go
 /// together in order, provided that equally many remain on each side. `[a, b, c]` against
 /// `[c, x, y]` gives a-x, b-y and c-c; against `[c, x]` it gives only c-c.
 pub(crate) fn counterparts(before: &[Option<&str>], after: &[Option<&str>]) -> Vec<Option<usize>> {

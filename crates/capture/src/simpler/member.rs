@@ -18,7 +18,7 @@ pub(super) struct MemberFiles {
     /// Its folder and those above that, below the run's. A log in one is this rank's own.
     pub(super) folders: Vec<PathBuf>,
     pub(super) sidecar: Result<Option<Sidecar>, ReadError>,
-    /// The digest of its program, or failing that the name.
+    /// The hash of its program, or failing that the name.
     pub(super) program: Option<String>,
     pub(super) context: ProgramFiles,
 }

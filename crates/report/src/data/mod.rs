@@ -78,7 +78,7 @@ pub struct Dispatch {
     pub run: Option<String>,
     /// `RUN_ID:TASK_SLOT`, for a dispatch that was submitted as a group.
     pub id: Option<String>,
-    /// The digest of the program that ran, or failing that its name, where either was recorded.
+    /// The hash of the program that ran, or failing that its name, where either was recorded.
     pub program: Option<String>,
     /// The trace that was written.
     pub output: Option<String>,
