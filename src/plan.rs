@@ -8,7 +8,7 @@ use swimlane_capture::{
 };
 use swimlane_report::{self as report, Report};
 use swimlane_timeline::{
-    Advice, Dispatch, RankSet, Refusal, Rules, Selector, Timeline, dispatches, wording,
+    Advice, Dispatch, RankSet, Refusal, Replayed, Rules, Selector, Timeline, dispatches, wording,
 };
 
 use crate::failure::{Failure, blame_memory_on};
@@ -21,6 +21,7 @@ pub(crate) struct Request {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) selector: Option<Selector>,
     pub(crate) ranks: Option<RankSet>,
+    pub(crate) replayed: Replayed,
     pub(crate) read: ReadOptions,
     pub(crate) merge: swimlane_timeline::Options,
     /// The rules file, if it is not to be looked for.
@@ -39,6 +40,7 @@ pub(crate) struct Plan {
 pub(crate) struct PlannedRun {
     pub(crate) input: Run,
     pub(crate) dispatches: Vec<Dispatch>,
+    replayed: Replayed,
     options: swimlane_timeline::Options,
     arguments: Vec<String>,
 }
@@ -70,6 +72,7 @@ impl Plan {
                 unused.push(Unused { path: input.root, reason });
             } else {
                 runs.push(PlannedRun {
+                    replayed: request.replayed,
                     options: options_for(&input, request)?,
                     arguments: request.arguments.clone(),
                     input,
@@ -113,12 +116,12 @@ impl DispatchWork<'_> {
         {
             blame_memory_on(largest, files.len() - 1);
         }
+        let unreadable = |error| self.failed(&self.with_way_on(error).into());
+        let sample = dispatch.sample(&run.input, run.replayed).map_err(unreadable)?;
+        let dispatch = sample.as_ref().unwrap_or(dispatch);
         let captures = match dispatch.members.as_slice() {
             [] => DispatchCaptures::default(),
-            members => run
-                .input
-                .read(members)
-                .map_err(|error| self.failed(&self.with_way_on(error).into()))?,
+            members => run.input.read(members).map_err(unreadable)?,
         };
         swimlane_timeline::merge(dispatch, captures, &run.options).map_err(|refused| {
             let report = self.refused(&refused.refusal, &refused.alone);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use swimlane_report::{Dispatch, Length, Printable, Report};
-use swimlane_timeline::Selector;
+use swimlane_timeline::{Replayed, Selector};
 
 use super::console;
 use super::inputs::InputArgs;
@@ -49,8 +49,12 @@ impl PrintArgs {
 }
 
 /// The report on `paths`. Its warnings and refusals are printed.
-pub(super) fn report_on(paths: Vec<PathBuf>, inputs: &InputArgs) -> Result<Report, Failure> {
-    let request = inputs.request(paths);
+pub(super) fn report_on(
+    paths: Vec<PathBuf>,
+    inputs: &InputArgs,
+    replayed: Replayed,
+) -> Result<Report, Failure> {
+    let request = Request { replayed, ..inputs.request(paths) };
     let saved: Vec<_> = request.paths.iter().map(|path| saved::reports_at(path)).collect();
     let any_named = request.paths.iter().zip(&saved).any(|(path, saved)| saved.contains(path));
     let all_saved = !saved.is_empty() && saved.iter().all(|reports| !reports.is_empty());

@@ -6,6 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use swimlane_capture::{ReadError, read_text};
 use swimlane_report::{Gate, Metrics};
 
+use swimlane_timeline::Replayed;
+
 use super::analyse::{PrintArgs, report_on};
 use super::console;
 use super::inputs::InputArgs;
@@ -47,7 +49,7 @@ pub(super) fn run(args: CheckArgs) -> Result<Exit, Failure> {
             ));
         }
     };
-    let report = report_on(args.paths, &args.inputs)?;
+    let report = report_on(args.paths, &args.inputs, Replayed::All)?;
     let (metrics, exit) = (Metrics::of(&report), Exit::of(&report));
     if let Some(folder) = &args.tensorboard {
         write_events(folder, &metrics)?;

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use swimlane_report::{Diff, Metrics};
 
+use swimlane_timeline::Replayed;
+
 use super::analyse::{PrintArgs, report_on};
 use super::check::read_gate;
 use super::inputs::InputArgs;
@@ -27,8 +29,8 @@ pub(super) struct DiffArgs {
 pub(super) fn run(args: DiffArgs) -> Result<Exit, Failure> {
     args.inputs.warn_of_unknown_codes();
     let gate = args.gate.as_deref().map(read_gate).transpose()?;
-    let before = report_on(vec![args.before], &args.inputs)?;
-    let after = report_on(vec![args.after], &args.inputs)?;
+    let before = report_on(vec![args.before], &args.inputs, Replayed::All)?;
+    let after = report_on(vec![args.after], &args.inputs, Replayed::All)?;
     let exit = Exit::of(&before).and(Exit::of(&after));
     let (before, after) = (Metrics::of(&before), Metrics::of(&after));
     let Some(gate) = gate else {

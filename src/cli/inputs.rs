@@ -145,6 +145,7 @@ impl InputArgs {
             AlignArg::Auto => Align::Auto,
         });
         Request {
+            replayed: Default::default(),
             paths,
             selector: choice.map(|choice| choice.selector.clone()),
             ranks: self.ranks.clone(),

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use swimlane_timeline::Replayed;
+
 use super::analyse::{PrintArgs, report_on};
 use super::console;
 use super::inputs::InputArgs;
@@ -18,6 +20,9 @@ pub(super) struct ReportArgs {
     /// Print the statistics table of simpler's converter, for one capture
     #[arg(long, conflicts_with_all = ["format", "json", "full"])]
     classic: bool,
+    /// How many ranks to replay: a number, all, or auto, which takes a sample of a very large job
+    #[arg(long, value_name = "RANKS", default_value = "auto", value_parser = parse_replayed)]
+    replay: Replayed,
     #[command(flatten)]
     pub(super) inputs: InputArgs,
 }
@@ -27,9 +32,19 @@ pub(super) fn run(args: ReportArgs) -> Result<Exit, Failure> {
     if args.classic {
         return classic(&args.inputs.request(args.paths), args.inputs.verbose);
     }
-    let report = report_on(args.paths, &args.inputs)?;
+    let report = report_on(args.paths, &args.inputs, args.replay)?;
     args.printing.print(&report)?;
     Ok(Exit::of(&report))
+}
+
+fn parse_replayed(text: &str) -> Result<Replayed, &'static str> {
+    match text {
+        "all" => Ok(Replayed::All),
+        "auto" => Ok(Replayed::AsManyAsFit),
+        _ => {
+            text.parse().map(Replayed::About).map_err(|_| "expected a number above 0, all or auto")
+        }
+    }
 }
 
 fn classic(request: &Request, verbose: bool) -> Result<Exit, Failure> {

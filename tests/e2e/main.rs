@@ -23,6 +23,7 @@ mod placement;
 mod programs;
 mod refusals;
 mod released;
+mod sampling;
 mod subsets;
 mod support;
 mod torch;

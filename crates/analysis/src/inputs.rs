@@ -15,6 +15,8 @@ pub struct Inputs<'a> {
     pub bound_ns: Option<u64>,
     /// How many ranks took part besides `ranks`.
     pub absent_ranks: usize,
+    /// The most that those can have cost, if that is known.
+    pub absent_could_cost_ns: Option<i64>,
     /// Whether some kernel may be a wait, although the times do not confirm that.
     pub has_suspected_waits: bool,
 }

@@ -40,6 +40,7 @@ pub use crate::results::{
     Activity, Analysis, Answer, Cause, Doubt, Finding, GapKind, Grade, GroupTraffic, Lead, Limits,
     Loss, Losses, Outcome, PathStep, Pattern, RankTime, StartSkew, StepTime, Verdict,
 };
+pub use crate::thresholds::MINOR;
 
 /// Analyses one dispatch.
 pub fn analyse(inputs: &Inputs<'_>) -> Analysis {

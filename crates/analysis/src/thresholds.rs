@@ -1,7 +1,7 @@
 //! Every number that the analysis depends on. Most are shares of the job's own times.
 
 /// A cost under this share of the job is no finding.
-pub(crate) const MINOR: f64 = 0.03;
+pub const MINOR: f64 = 0.03;
 /// Ranks that are all late in turn, and none beyond the others' scatter, must cost this share.
 pub(crate) const ALL_IN_TURN: f64 = 0.15;
 /// A rank is late if its excess is this many times the ranks' scatter.

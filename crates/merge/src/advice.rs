@@ -74,8 +74,7 @@ impl Trials<'_> {
             }
             options.rules.declared.push(rule);
             let alignment = align(self.loaded, self.roster, &options).ok()?;
-            let absent_ranks = self.roster.size.saturating_sub(alignment.own.len());
-            let analysis = alignment.analyse(&self.loaded.captures, absent_ranks);
+            let analysis = alignment.analyse(&self.loaded.captures, self.roster);
             let finds = format!("If {premise}, {}.", self.outcome(wait, &alignment, &analysis)?);
             Some((alignment, Advice { flags, finds: vec![finds] }))
         })

@@ -78,7 +78,7 @@ fn align_or_stand_alone(
 }
 
 /// The captures' notes, each once, after the ranks that it is true of.
-fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
+pub(crate) fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
     let mut ranks = BTreeMap::<_, Vec<Rank>>::new();
     for capture in captures {
         for Note { kind, code, message } in &capture.notes {
@@ -125,8 +125,8 @@ fn timeline(
     let DispatchCaptures { captures, mut cross_flows, census, .. } = loaded;
     let counted = census.into_iter().flat_map(|census| census.absent);
     let absent: BTreeSet<_> = dispatch.absent.iter().copied().chain(counted).collect();
-    let absent_ranks = roster.size.saturating_sub(alignment.own.len());
-    let analysis = alignment.analyse(&captures, absent_ranks);
+    let absent_ranks = roster.absent_beside(alignment.own.len());
+    let analysis = alignment.analyse(&captures, roster);
     let host = &alignment.host;
     cross_flows
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);
@@ -146,6 +146,7 @@ fn timeline(
         base,
         captures,
         absent_ranks,
+        unreplayed_ranks: roster.unreplayed.count,
         absent: Vec::from_iter(absent),
         cross_flows,
         links,

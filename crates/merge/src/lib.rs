@@ -11,6 +11,7 @@ mod dispatch;
 mod matching;
 mod options;
 mod refusal;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -23,6 +24,7 @@ pub use dispatch::{Dispatch, RankSet, Selector, dispatches};
 pub use matching::{Align, Rule, Rules, Unjudged};
 pub use options::Options;
 pub use refusal::{Refusal, RefusalCode, Refused};
+pub use sample::Replayed;
 pub use swimlane_analysis::{
     Activity, Analysis, Answer, Cause, Doubt, Finding, GapKind, Grade, GroupTraffic, Lead, Loss,
     Outcome, PathStep, Pattern, RankTime, Verdict,

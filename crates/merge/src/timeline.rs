@@ -22,6 +22,9 @@ pub struct Timeline {
     pub absent_ranks: usize,
     /// Those of them whose numbers are known, in order. Ranks that the user left out are included.
     pub absent: Vec<Rank>,
+    /// How many ranks were read but are not in the sample that was replayed. They count as absent
+    /// too, unless they are known to have cost little.
+    pub unreplayed_ranks: usize,
     /// Recorded arrows between captures.
     pub cross_flows: Vec<CrossCaptureFlow>,
     /// The communication between ranks, in the order of first arrival.

@@ -74,6 +74,7 @@ pub enum Code {
     RuleUneven,
     RuleUnmatched,
     SameHost,
+    SampledRanks,
     SameOrder,
     SameSteps,
     SameTime,

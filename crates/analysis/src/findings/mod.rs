@@ -89,7 +89,8 @@ fn doubt(
     let outweighs = |open: f64| pricing.matters(open) && open > found;
     // What looks like transfer may all be waiting for a rank that is not here.
     let exposed = (job.absent_ranks > 0).then(|| exposed_calls(pricing, &pricing.nothing));
-    if let Some(exposed) = exposed.filter(|&exposed| outweighs(exposed)) {
+    let limit = job.absent_could_cost_ns.map_or(f64::INFINITY, |ns| ns as f64);
+    if let Some(exposed) = exposed.map(|it| it.min(limit)).filter(|&exposed| outweighs(exposed)) {
         return Some(Doubt::AbsentRanks(ns(exposed)));
     }
     let lost = job.lost.iter().map(|[start, end]| end - start).sum::<f64>();

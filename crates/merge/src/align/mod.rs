@@ -52,8 +52,8 @@ pub(crate) struct Alignment {
 }
 
 impl Alignment {
-    /// What held up the dispatch of `captures`, from which `absent_ranks` are missing.
-    pub(crate) fn analyse(&self, captures: &[Capture], absent_ranks: usize) -> Analysis {
+    /// What held up the dispatch of `captures`, whose ranks are some of the `roster`.
+    pub(crate) fn analyse(&self, captures: &[Capture], roster: Roster) -> Analysis {
         let ranks = captures.iter().zip(&self.own).zip(&self.waiting);
         let ranks = ranks.map(|((capture, &clock), waiting)| RankInput {
             capture,
@@ -66,7 +66,8 @@ impl Alignment {
             links: &self.links,
             solution: &self.solution,
             bound_ns: self.uncertainty.with_links_ns.or(self.uncertainty.proven_ns),
-            absent_ranks,
+            absent_ranks: roster.absent_beside(self.own.len()),
+            absent_could_cost_ns: roster.absent_could_cost_ns(self.own.len()),
             has_suspected_waits: !self.suspected.is_empty(),
         })
     }

@@ -78,6 +78,7 @@ impl<'a> DispatchBuilder<'a> {
             is_stated_subset: self.chosen.is_some()
                 || (chosen.len() == 1 && self.run.coverage != Coverage::EveryRank),
             absent: others,
+            unreplayed: Default::default(),
             notes,
         })
     }

@@ -19,7 +19,7 @@ use swimlane_capture::{Coverage, Run, Source};
 use swimlane_model::{Note, Rank};
 
 use self::group::{GroupedBy, SourceGroup};
-pub(crate) use self::roster::Roster;
+pub(crate) use self::roster::{Roster, Unreplayed};
 pub use self::select::{RankSet, Selector};
 use crate::{Refusal, wording};
 
@@ -46,6 +46,7 @@ pub struct Dispatch {
     pub(crate) absent: Vec<Rank>,
     /// Whether the user chose its ranks, and so knows that there may be others.
     pub(crate) is_stated_subset: bool,
+    pub(crate) unreplayed: Unreplayed,
     pub(crate) notes: Vec<Note>,
 }
 

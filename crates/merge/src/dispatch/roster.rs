@@ -6,29 +6,49 @@ use swimlane_model::{Code, Note};
 use super::{Dispatch, without};
 
 /// The ranks of a dispatch, captured or not.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Roster {
     pub(crate) size: usize,
     /// Whether some captures seem to be lost, and the user has not chosen to do without them.
     pub(crate) some_lost: bool,
+    pub(crate) unreplayed: Unreplayed,
+}
+
+/// The ranks that were read, but are not in the sample that is replayed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Unreplayed {
+    pub(crate) count: usize,
+    /// How much they can have cost, unless that is too little to change the answer.
+    pub(crate) could_cost_ns: Option<i64>,
+}
+
+impl Roster {
+    /// How many ranks besides the `present` ones may have held the job up.
+    pub(crate) fn absent_beside(self, present: usize) -> usize {
+        let Unreplayed { count, could_cost_ns } = self.unreplayed;
+        self.size.saturating_sub(present + if could_cost_ns.is_none() { count } else { 0 })
+    }
+
+    /// The most that those can have cost, which is known if they were all read.
+    pub(crate) fn absent_could_cost_ns(self, present: usize) -> Option<i64> {
+        self.unreplayed.could_cost_ns.filter(|_| present + self.unreplayed.count >= self.size)
+    }
 }
 
 impl Dispatch {
     /// Its roster and its notes, given the reader's `census`. Ranks that only the census shows need
     /// not be members, since a dispatch may use only some workers, so they cause no refusal.
     pub(crate) fn roster(&self, census: Option<&RankCensus>) -> (Roster, Vec<Note>) {
-        let mut notes = self.notes.clone();
+        let (mut notes, unreplayed) = (self.notes.clone(), self.unreplayed);
         let Some(census) = census.filter(|census| census.ranks > self.size) else {
-            return (Roster { size: self.size, some_lost: false }, notes);
+            return (Roster { size: self.size, some_lost: false, unreplayed }, notes);
         };
         if !self.is_stated_subset {
             notes.retain(|note| note.code != Code::PartialRanks);
             notes.push(self.note_on_absent(census));
         }
-        (
-            Roster { size: census.ranks, some_lost: census.some_lost && !self.is_stated_subset },
-            notes,
-        )
+        let some_lost = census.some_lost && !self.is_stated_subset;
+        (Roster { size: census.ranks, some_lost, unreplayed }, notes)
     }
 
     fn note_on_absent(&self, census: &RankCensus) -> Note {

@@ -57,7 +57,7 @@ pub struct Unjudged {
 impl Unjudged {
     /// Matches the calls of `ranks`, with no rules.
     pub fn of(ranks: &[Capture]) -> Self {
-        let roster = Roster { size: ranks.len(), some_lost: false };
+        let roster = Roster { size: ranks.len(), ..Roster::default() };
         let Matched { families, waits, unlinked, .. } =
             match_links(ranks, roster, &Rules::default());
         Self {

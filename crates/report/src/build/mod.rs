@@ -53,6 +53,7 @@ impl Dispatch {
             ranks,
             calls_only: timeline.captures.iter().any(|it| it.capture.call_log.is_some()),
             absent_ranks: timeline.absent_ranks,
+            unreplayed_ranks: Some(timeline.unreplayed_ranks).filter(|&count| count > 0),
             absent: timeline.absent.iter().map(|&rank| rank.into()).collect(),
             links: blame::links(timeline, &ids),
             communication: analysis.traffic.iter().map(findings::traffic).collect(),

@@ -153,6 +153,10 @@ pub struct Dispatch {
     /// Those of them whose numbers are known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub absent: Vec<RankId>,
+    /// How many ranks of a very large job were compared with the others, but not replayed. They
+    /// count as absent too, unless they cost little.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unreplayed_ranks: Option<usize>,
     /// One entry for each link name, in order of first occurrence.
     pub links: Vec<Link>,
     /// The collectives of each group, the slowest first.

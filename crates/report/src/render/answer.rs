@@ -72,8 +72,14 @@ pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
 
 /// What the answer does not cover. The last of some ranks must not pass for the last of all.
 fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
-    let absence = (dispatch.absent_ranks > 0)
-        .then(|| format!("{} absent, and may be late too.", capital(&absent(dispatch))));
+    let absence = match (dispatch.absent_ranks, dispatch.unreplayed_ranks) {
+        (0, None) => None,
+        (0, Some(others)) => Some(format!(
+            "This is from a replay of {} ranks. The other {others} came to their calls in time.",
+            dispatch.ranks.len()
+        )),
+        _ => Some(format!("{}, and may be late too.", capital(&absent(dispatch)))),
+    };
     let most_lost = dispatch.ranks.iter().max_by_key(|rank| rank.unrecorded_ns);
     let loss = most_lost.filter(|rank| rank.unrecorded_ns > 0).map(|rank| {
         let lost = duration(rank.unrecorded_ns);
@@ -92,13 +98,15 @@ fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
     [absence, loss, clocks].into_iter().flatten()
 }
 
-/// Such as "rank 5 is" or "12 ranks are".
+/// Such as "rank 5 is absent" or "12 ranks are not replayed".
 fn absent(dispatch: &Dispatch) -> String {
     let verb = if dispatch.absent_ranks == 1 { "is" } else { "are" };
-    if dispatch.absent.len() == dispatch.absent_ranks {
-        format!("{} {verb}", findings::in_words(dispatch.absent.iter().copied()))
+    if dispatch.unreplayed_ranks == Some(dispatch.absent_ranks) {
+        format!("{} {verb} not replayed", count(dispatch.absent_ranks, "rank"))
+    } else if dispatch.absent.len() == dispatch.absent_ranks {
+        format!("{} {verb} absent", findings::in_words(dispatch.absent.iter().copied()))
     } else {
-        format!("{} {verb}", count(dispatch.absent_ranks, "rank"))
+        format!("{} {verb} absent", count(dispatch.absent_ranks, "rank"))
     }
 }
 
@@ -162,12 +170,15 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
         ),
         DoubtReason::AbsentRanks => (
             format!(
-                "{} absent, and {} waited {open} in calls that need {}",
+                "{}, and {} waited {open} in calls that need {}",
                 absent(dispatch),
                 if dispatch.ranks.len() == 1 { "the rank here" } else { "the ranks here all" },
                 if dispatch.absent_ranks == 1 { "it" } else { "them" },
             ),
-            "The captures of all ranks would decide it.",
+            match dispatch.unreplayed_ranks {
+                Some(_) => "A replay of more ranks would decide it: add --replay all, or a number.",
+                None => "The captures of all ranks would decide it.",
+            },
         ),
         DoubtReason::LostRecords => (
             format!("records are lost for {open}"),
