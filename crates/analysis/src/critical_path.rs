@@ -1,45 +1,59 @@
 //! The critical path: from the last task to end, back along the edge that let each node go last.
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 use swimlane_clock::Span;
 use swimlane_model::{RunsOn, Sym};
 
 use crate::graph::{Edge, EdgeKind, Graph, Kind, Node};
 use crate::job::Job;
-use crate::numbers::{ns, sums};
+use crate::numbers::{Index, ns, sums};
 use crate::replay::Replay;
 use crate::results::{GapKind, Limits, PathStep};
 use crate::thresholds::PRICED_SETS;
 
 /// A node on the path.
 pub(crate) struct OnPath {
-    pub(crate) node: usize,
-    /// The edge by which the path comes to it.
-    edge: Option<Edge>,
-    /// When the path leaves it.
+    node: Index,
+    /// The kind of the edge by which the path leaves it, and when.
+    leaves_by: Option<EdgeKind>,
     until: f64,
+}
+
+impl OnPath {
+    pub(crate) fn node(&self) -> usize {
+        self.node.get()
+    }
 }
 
 /// The nodes on the path, in time order.
 pub(crate) fn nodes(job: &Job<'_>, graph: &Graph) -> Vec<OnPath> {
-    let tasks = graph.nodes.iter().enumerate().filter(|(_, node)| node.task.is_some());
-    let last = tasks.rev().max_by_key(|(_, node)| job.drawn(node.rank, node.end));
-    let mut next = last.map(|(id, node)| (id, node.end));
+    let last_of = |rank| {
+        let tasks = graph.of_rank(rank).filter(|&id| graph.nodes[id].task.is_some());
+        tasks.rev().max_by(|&a, &b| graph.nodes[a].end.total_cmp(&graph.nodes[b].end))
+    };
+    let drawn = |&id: &usize| job.drawn(graph.nodes[id].rank(), graph.nodes[id].end);
+    let last = (0..job.ranks.len()).rev().filter_map(last_of).max_by_key(drawn);
+    let mut next = last.map(|id| (id, None, graph.nodes[id].end));
     let mut path = Vec::new();
-    while let Some((node, until)) = next {
+    while let Some((node, leaves_by, until)) = next {
         // A task graph says what a task waited for, so a guess is needed only where it is silent.
         let has_task_graph =
-            job.is_whole && !job.ranks[graph.nodes[node].rank].capture.edges.is_empty();
+            job.is_whole && !job.ranks[graph.nodes[node].rank()].capture.edges.is_empty();
         let standing = |edge: &Edge| match (graph.nodes[edge.from].kind, edge.kind) {
             (Kind::Start, _) => 0,
             (_, EdgeKind::Guessed) if has_task_graph => 1,
             _ => 2,
         };
         // A task that got its data and its core at once waited for the data.
-        let key = |edge: &&Edge| (standing(edge), ns(edge.at), edge.kind != EdgeKind::Core);
-        let edge = graph.edges_to(node).iter().rev().max_by_key(key);
-        path.push(OnPath { node, edge: edge.copied(), until });
-        next = edge.map(|edge| (edge.from, edge.at.min(until)));
+        let key = |edge: &Edge| {
+            let is_data = edge.kind != EdgeKind::Core;
+            (standing(edge), ns(edge.at), is_data, Reverse((edge.from, edge.kind)))
+        };
+        let edge = graph.edges_to(node).max_by(|a, b| key(a).cmp(&key(b)));
+        path.push(OnPath { node: Index::new(node), leaves_by, until });
+        next = edge.map(|edge| (edge.from, Some(edge.kind), edge.at.min(until)));
     }
     path.reverse();
     path
@@ -49,13 +63,14 @@ pub(crate) fn nodes(job: &Job<'_>, graph: &Graph) -> Vec<OnPath> {
 pub(crate) fn steps(job: &Job<'_>, graph: &Graph, path: &[OnPath]) -> Vec<PathStep> {
     let mut steps = Vec::<PathStep>::new();
     let (mut gap, mut longest) = (GapKind::Other, (0, Sym::default()));
-    for &OnPath { node: id, edge, until } in path {
-        let Node { kind, rank, task, event, .. } = graph.nodes[id];
-        let (input, from) = (&job.ranks[rank], edge.map_or(until, |edge| edge.at.min(until)));
+    for (before, on_path) in [None].into_iter().chain(path.iter().map(Some)).zip(path) {
+        let node @ Node { kind, task, event, .. } = graph.nodes[on_path.node()];
+        let (rank, until) = (node.rank(), on_path.until);
+        let (input, from) = (&job.ranks[rank], before.map_or(until, |before| before.until));
         let stay = task.and_then(|task| input.stay(task)).filter(|_| kind != Kind::Work);
         let only_waits = stay.is_some_and(|stay| stay.waited.end >= stay.release);
         if kind == Kind::Gap {
-            gap = edge.map_or(GapKind::Other, |edge| gap_kind(job, graph, edge));
+            gap = before.map_or(GapKind::Other, |before| gap_kind(job, graph, before));
         }
         let is_shown = !matches!(kind, Kind::Start | Kind::Gap | Kind::Hub) && !only_waits;
         let is_in_job = task.is_some() || !steps.is_empty() || until > 0.0;
@@ -83,13 +98,13 @@ pub(crate) fn steps(job: &Job<'_>, graph: &Graph, path: &[OnPath]) -> Vec<PathSt
     steps
 }
 
-fn gap_kind(job: &Job<'_>, graph: &Graph, edge: Edge) -> GapKind {
-    let Node { rank, task, .. } = graph.nodes[edge.from];
-    let on_cores =
-        task.is_some_and(|it| job.ranks[rank].capture.tasks[it].runs_on == RunsOn::Cores);
-    match edge.kind {
-        EdgeKind::Recorded if on_cores => GapKind::Data,
-        EdgeKind::Core => GapKind::Core,
+fn gap_kind(job: &Job<'_>, graph: &Graph, before: &OnPath) -> GapKind {
+    let node = &graph.nodes[before.node()];
+    let tasks = &job.ranks[node.rank()].capture.tasks;
+    let on_cores = node.task.is_some_and(|task| tasks[task].runs_on == RunsOn::Cores);
+    match before.leaves_by {
+        Some(EdgeKind::Recorded) if on_cores => GapKind::Data,
+        Some(EdgeKind::Core) => GapKind::Core,
         _ => GapKind::Other,
     }
 }
@@ -117,6 +132,6 @@ pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
     };
     let mut speedups: Vec<_> = names.par_iter().take(PRICED_SETS).map(price).collect();
     speedups.retain(|&(_, saves_ns)| saves_ns > 0);
-    speedups.sort_by_key(|&(_, saves_ns)| std::cmp::Reverse(saves_ns));
+    speedups.sort_by_key(|&(_, saves_ns)| Reverse(saves_ns));
     Some(Limits { floor_ns, speedups })
 }

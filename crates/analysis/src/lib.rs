@@ -45,32 +45,33 @@ pub use crate::thresholds::MINOR;
 /// Analyses one dispatch.
 pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let job = Job::new(inputs);
-    let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
-    let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
+    let without_graph = || {
+        let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
+        let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
+        Analysis { activity, ranks, outcomes, ..Analysis::default() }
+    };
     if inputs.ranks.iter().any(|rank| rank.capture.call_log.is_some()) {
-        let mut analysis = Analysis { activity, ranks, outcomes, ..Analysis::default() };
+        let mut analysis = without_graph();
         call_logs::conclude(&job, &mut analysis);
         return analysis;
     }
 
-    let mut graph = Graph::new(&job);
+    let (mut graph, mut analysis) = rayon::join(|| Graph::new(&job), without_graph);
     let periods = Periods::new(&job, &graph);
     let series = pace::line_up(&graph, &periods);
     unrecorded_waits::add(&mut graph, &series, job.length);
-    let pace = Pace::new(&job, &graph, &periods, &series);
-    let replay = Replay::new(&job, &graph, &pace);
-    let path = critical_path::nodes(&job, &graph);
-
-    let mut analysis = Analysis {
-        activity,
-        ranks,
-        outcomes,
-        start: arrival::start_skew(inputs),
-        critical_path: critical_path::steps(&job, &graph, &path),
-        steps: periods.steps(&graph),
-        traffic: communication::by_group(&job, &graph),
-        ..Analysis::default()
+    let describe = || {
+        let path = critical_path::nodes(&job, &graph);
+        analysis.start = arrival::start_skew(inputs);
+        analysis.critical_path = critical_path::steps(&job, &graph, &path);
+        analysis.steps = periods.steps(&graph);
+        analysis.traffic = communication::by_group(&job, &graph);
+        path
     };
+    let (pace, path) = rayon::join(|| Pace::new(&job, &graph, &periods, &series), describe);
+    drop(series);
+
+    let replay = Replay::new(&job, &graph, &pace);
     analysis.limits = critical_path::limits(&replay, &analysis.critical_path);
     findings::conclude(&replay, &path, &mut analysis);
     analysis

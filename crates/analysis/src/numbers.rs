@@ -2,13 +2,39 @@
 //! which are exact to the nanosecond for a hundred days.
 
 use std::hash::Hash;
+use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
+
+/// An index in four bytes, even as an `Option`. Several are kept for each of millions of nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Index(NonZeroU32);
+
+impl Index {
+    /// Memory ends long before four billion nodes, so saturating loses nothing.
+    pub(crate) fn new(index: usize) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index.try_into().unwrap_or(u32::MAX)))
+    }
+
+    pub(crate) fn get(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 /// A time in whole nanoseconds.
 #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
 pub(crate) fn ns(time: f64) -> i64 {
     time.round() as i64
+}
+
+/// As `f64::max`, in one instruction. No time is NaN.
+pub(crate) fn later(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// As `f64::min`, likewise.
+pub(crate) fn earlier(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 /// The lower of the middle `values`, or zero if there are none. It leaves the lower ones first.

@@ -11,7 +11,7 @@ use swimlane_model::Link;
 
 use crate::graph::{Graph, Kind};
 use crate::job::Job;
-use crate::numbers::{lower_median, median_of};
+use crate::numbers::{Index, lower_median, median_of};
 use crate::periods::Periods;
 use crate::thresholds::{IN_STEP_NS, SLOW_TRANSFER};
 
@@ -20,7 +20,9 @@ pub(crate) struct Series {
     pub(crate) kind: Kind,
     period: usize,
     /// Those of each rank that has any, in program order.
-    pub(crate) by_rank: Vec<Vec<usize>>,
+    pub(crate) by_rank: Vec<Vec<Index>>,
+    /// The length of the longest.
+    pub(crate) longest: f64,
 }
 
 /// Sorts the nodes that can be compared between ranks into series.
@@ -29,23 +31,27 @@ pub(crate) fn line_up(graph: &Graph, periods: &Periods) -> Vec<Series> {
         return Vec::new();
     }
     let of_rank = |rank| {
-        let mut own = FxHashMap::<_, Vec<usize>>::default();
+        let mut own = FxHashMap::<_, (Vec<Index>, f64)>::default();
         for id in graph.of_rank(rank) {
             let node = &graph.nodes[id];
-            if let (Some(period), Kind::Work | Kind::Gap | Kind::Host) =
-                (periods.of_node[id], node.kind)
+            if let (Some(period), Kind::Work | Kind::Gap | Kind::Host) = (periods.of(id), node.kind)
             {
-                own.entry((period, node.kind, node.place)).or_default().push(id);
+                let (nodes, longest) = own.entry((period, node.kind, node.place)).or_default();
+                nodes.push(Index::new(id));
+                *longest = longest.max(node.length);
             }
         }
         own
     };
     let ranks: Vec<_> = (0..graph.ranks.len()).into_par_iter().map(of_rank).collect();
-    let mut all = FxHashMap::<_, Vec<_>>::default();
-    for (key, nodes) in ranks.into_iter().flatten() {
-        all.entry(key).or_default().push(nodes);
+    let mut all = FxHashMap::default();
+    for (key @ (period, kind, _), (nodes, longest)) in ranks.into_iter().flatten() {
+        let series =
+            all.entry(key).or_insert(Series { kind, period, by_rank: Vec::new(), longest });
+        series.by_rank.push(nodes);
+        series.longest = series.longest.max(longest);
     }
-    all.into_iter().map(|((period, kind, _), by_rank)| Series { kind, period, by_rank }).collect()
+    all.into_values().collect()
 }
 
 pub(crate) struct Pace<'a> {
@@ -58,20 +64,14 @@ pub(crate) struct Pace<'a> {
 
 impl<'a> Pace<'a> {
     pub(crate) fn new(job: &Job<'_>, graph: &Graph, periods: &'a Periods, all: &[Series]) -> Self {
-        let rank_of = |nodes: &Vec<usize>| graph.nodes[nodes[0]].rank;
-        let mut peers = vec![Vec::new(); periods.count];
-        for (node, period) in graph.nodes.iter().zip(&periods.of_node) {
-            let ranks = period.filter(|_| node.task.is_some()).map(|period| &mut peers[period]);
-            if let Some(ranks) = ranks.filter(|ranks| ranks.last() != Some(&node.rank)) {
-                ranks.push(node.rank);
-            }
-        }
-        let usual = graph.nodes.iter().map(|node| node.length).collect();
+        let rank_of = |nodes: &Vec<Index>| graph.nodes[nodes[0].get()].rank();
+        let lengths = || graph.nodes.iter().map(|node| node.length).collect();
+        let (peers, usual) = rayon::join(|| peers(graph, periods), lengths);
         let mut pace = Self { periods, usual, peers };
         let mut rest = FxHashMap::<_, Vec<_>>::default();
         for series in all {
             let peers = &pace.peers[series.period];
-            let is_peer = |nodes: &&Vec<usize>| peers.binary_search(&rank_of(nodes)).is_ok();
+            let is_peer = |nodes: &&Vec<Index>| peers.binary_search(&rank_of(nodes)).is_ok();
             let by_rank = Vec::from_iter(series.by_rank.iter().filter(is_peer));
             if by_rank.len() == peers.len() && by_rank.iter().all(|it| it.len() == by_rank[0].len())
             {
@@ -87,22 +87,24 @@ impl<'a> Pace<'a> {
         pace
     }
 
-    fn compare_one_by_one(&mut self, by_rank: &[&Vec<usize>]) {
+    fn compare_one_by_one(&mut self, by_rank: &[&Vec<Index>]) {
         let mut lengths = Vec::with_capacity(by_rank.len());
         for nth in 0..by_rank.first().map_or(0, |nodes| nodes.len()) {
             lengths.clear();
-            lengths.extend(by_rank.iter().map(|nodes| self.usual[nodes[nth]]));
+            lengths.extend(by_rank.iter().map(|nodes| self.usual[nodes[nth].get()]));
             let usual = lower_median(&mut lengths);
-            by_rank.iter().for_each(|nodes| self.usual[nodes[nth]] = usual);
+            by_rank.iter().for_each(|nodes| self.usual[nodes[nth].get()] = usual);
         }
     }
 
     /// Brings each rank's total over `series` down to the usual one. The cut falls on the places
     /// where the rank spent longer than its peers, in proportion.
-    fn compare_by_total(&mut self, graph: &Graph, period: usize, series: &[Vec<&Vec<usize>>]) {
+    fn compare_by_total(&mut self, graph: &Graph, period: usize, series: &[Vec<&Vec<Index>>]) {
         let peers = &self.peers[period];
-        let total = |nodes: &[usize]| nodes.iter().map(|&it| graph.nodes[it].length).sum::<f64>();
-        let peer = |nodes: &[usize]| peers.partition_point(|&it| it < graph.nodes[nodes[0]].rank);
+        let total =
+            |nodes: &[Index]| nodes.iter().map(|it| graph.nodes[it.get()].length).sum::<f64>();
+        let peer =
+            |nodes: &[Index]| peers.partition_point(|&it| it < graph.nodes[nodes[0].get()].rank());
         let (mut totals, mut excesses) = (vec![0.0; peers.len()], vec![0.0; peers.len()]);
         let mut longer = Vec::new();
         for by_rank in series {
@@ -123,7 +125,7 @@ impl<'a> Pace<'a> {
         let usual_total = median_of(totals.iter().copied());
         for (nodes, share_of_excess) in longer {
             let cut = ((totals[peer(nodes)] - usual_total) / excesses[peer(nodes)]).clamp(0.0, 1.0);
-            nodes.iter().for_each(|&node| self.usual[node] *= 1.0 - cut * share_of_excess);
+            nodes.iter().for_each(|node| self.usual[node.get()] *= 1.0 - cut * share_of_excess);
         }
     }
 
@@ -148,4 +150,15 @@ impl<'a> Pace<'a> {
             nodes.into_iter().filter(lingers).for_each(|node| self.usual[node] = usual);
         }
     }
+}
+
+fn peers(graph: &Graph, periods: &Periods) -> Vec<Vec<usize>> {
+    let mut peers = vec![Vec::new(); periods.count];
+    for (id, node) in graph.nodes.iter().enumerate().filter(|(_, node)| node.task.is_some()) {
+        let ranks = periods.of(id).map(|period| &mut peers[period]);
+        if let Some(ranks) = ranks.filter(|ranks| ranks.last() != Some(&node.rank())) {
+            ranks.push(node.rank());
+        }
+    }
+    peers
 }

@@ -5,16 +5,16 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_model::Link;
+use rayon::prelude::*;
+use swimlane_model::{Cursor, Link};
 
 use crate::graph::{Graph, Kind, Node};
 use crate::job::Job;
-use crate::numbers::ns;
+use crate::numbers::{Index, ns};
 use crate::results::StepTime;
 
 pub(crate) struct Periods {
-    /// For each node, its period, if the other ranks recorded that too.
-    pub(crate) of_node: Vec<Option<usize>>,
+    of_node: Vec<Option<Index>>,
     /// For each period, the number of its step. It is empty if there are no steps.
     pub(crate) numbers: Vec<u64>,
     pub(crate) count: usize,
@@ -32,21 +32,23 @@ impl Periods {
         let numbers = job.ranks.iter().map(|rank| BTreeSet::from_iter(rank.capture.steps.keys()));
         let shared = numbers.reduce(|all, own| &all & &own).unwrap_or_default();
         let numbers = Vec::from_iter(shared.into_iter().copied());
+        let windows = numbers.is_empty().then(|| windows(job, graph));
         let mut of_node = vec![None; graph.nodes.len()];
-        if numbers.is_empty() {
-            for (rank, [first, last]) in windows(job, graph).into_iter().enumerate() {
-                for node in graph.of_rank(rank) {
-                    let end = graph.nodes[node].end;
-                    of_node[node] = Some(if first < end && end <= last { MIDDLE } else { EDGES });
-                }
-            }
-        } else {
-            (0..job.ranks.len()).for_each(|rank| by_step(job, graph, rank, &numbers, &mut of_node));
-        }
+        let mut rest = of_node.as_mut_slice();
+        let parts = graph.ranks.iter().filter_map(|rank| rest.split_off_mut(..rank.nodes.len()));
+        Vec::from_iter(parts).into_par_iter().enumerate().for_each(|(rank, own)| match &windows {
+            Some(windows) => by_window(&graph.nodes[graph.of_rank(rank)], windows[rank], own),
+            None => by_step(job, graph, rank, &numbers, own),
+        });
         let nodes = of_node.iter_mut().zip(&graph.nodes);
-        let lost = nodes.filter(|(_, node)| job.is_lost(node.end));
-        let cut = lost.filter_map(|(period, _)| period.take()).collect();
+        let lost = nodes.filter(|(_, node)| !job.lost.is_empty() && job.is_lost(node.end));
+        let cut = lost.filter_map(|(period, _)| Some(period.take()?.get())).collect();
         Self { of_node, count: if numbers.is_empty() { 2 } else { numbers.len() }, numbers, cut }
+    }
+
+    /// The period of `node`, if the other ranks recorded that too.
+    pub(crate) fn of(&self, node: usize) -> Option<usize> {
+        self.of_node[node].map(Index::get)
     }
 
     /// Whether a rank that lacks something in `period` did not run it, and not merely missed it.
@@ -59,7 +61,7 @@ impl Periods {
         let (mut now, mut ends) = (f64::INFINITY, vec![f64::NEG_INFINITY; self.numbers.len()]);
         for (node, period) in graph.nodes.iter().zip(&self.of_node) {
             if let Some(end) =
-                period.and_then(|it| ends.get_mut(it)).filter(|_| node.task.is_some())
+                period.and_then(|it| ends.get_mut(it.get())).filter(|_| node.task.is_some())
             {
                 (now, *end) = (now.min(node.start_of_task()), end.max(node.end));
             }
@@ -73,23 +75,31 @@ impl Periods {
     }
 }
 
+fn by_window(nodes: &[Node], [first, last]: [f64; 2], out: &mut [Option<Index>]) {
+    for (Node { end, .. }, period) in nodes.iter().zip(out) {
+        *period = Some(Index::new(if first < *end && *end <= last { MIDDLE } else { EDGES }));
+    }
+}
+
 /// Gives each node of `rank` the step in which the host ran it or launched it.
-fn by_step(job: &Job<'_>, graph: &Graph, rank: usize, numbers: &[u64], out: &mut [Option<usize>]) {
+fn by_step(job: &Job<'_>, graph: &Graph, rank: usize, numbers: &[u64], out: &mut [Option<Index>]) {
     let steps = &job.ranks[rank].capture.steps;
-    let starts = Vec::from_iter(steps.iter().map(|(n, span)| (job.time(rank, span.start), n)));
+    let period = |number| numbers.binary_search(number).ok().map(Index::new);
+    let starts = Vec::from_iter(steps.iter().map(|(n, it)| (job.time(rank, it.start), period(n))));
     let last_end = steps.values().last().map_or(0.0, |span| job.time(rank, span.end));
-    for node in graph.of_rank(rank) {
+    let mut cursor = Cursor::default();
+    for (node, out) in graph.of_rank(rank).zip(out) {
         let Node { task, end, .. } = graph.nodes[node];
         let begun = match task.filter(|_| !graph.ranks[rank].host.contains(&node)) {
             Some(task) => {
                 let asked = job.launched(rank, task).unwrap_or(job.ranks[rank].bar(task).start);
                 let asked = job.time(rank, asked);
-                starts.partition_point(|&(start, _)| start <= asked)
+                cursor.partition_point(&starts, |&(start, _)| start <= asked)
             }
             None if end > last_end => 0,
-            None => starts.partition_point(|&(start, _)| start < end),
+            None => cursor.partition_point(&starts, |&(start, _)| start < end),
         };
-        out[node] = starts[..begun].last().and_then(|(_, n)| numbers.binary_search(n).ok());
+        *out = starts[..begun].last().and_then(|&(_, period)| period);
     }
 }
 
@@ -108,9 +118,9 @@ fn windows(job: &Job<'_>, graph: &Graph) -> Vec<[f64; 2]> {
         }
     }
     let unlinked = || graph.nodes.iter().filter(|node| node.kind == Kind::Unlinked);
-    let began_apart = unlinked().any(|node| node.end < linked[node.rank][0]);
+    let began_apart = unlinked().any(|node| node.end < linked[node.rank()][0]);
     // The stages of a pipeline all have work left after their last calls, and not the same work.
-    let ended_apart = !job.has_stages || unlinked().any(|node| node.end > linked[node.rank][1]);
+    let ended_apart = !job.has_stages || unlinked().any(|node| node.end > linked[node.rank()][1]);
     let window = |[first, last]: [f64; 2]| match first <= last && !job.is_whole {
         true => [if began_apart { first } else { ALL[0] }, if ended_apart { last } else { ALL[1] }],
         false => ALL,

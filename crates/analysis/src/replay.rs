@@ -2,7 +2,7 @@
 
 use crate::graph::{Edge, Graph, Kind, Node};
 use crate::job::Job;
-use crate::numbers::most;
+use crate::numbers::{earlier, later, most};
 use crate::pace::Pace;
 
 pub(crate) struct Replay<'a> {
@@ -22,20 +22,20 @@ impl<'a> Replay<'a> {
     /// first one late for the same reason, which is no launch skew. Nor is a pipeline's stagger.
     pub(crate) fn new(job: &'a Job<'a>, graph: &'a Graph, pace: &'a Pace<'a>) -> Self {
         let finish = |rank: usize| {
-            let in_steps = graph.of_rank(rank).filter(|&it| pace.periods.of_node[it].is_some());
+            let in_steps = graph.of_rank(rank).filter(|&it| pace.periods.of(it).is_some());
             let last = in_steps.max_by(|&a, &b| graph.nodes[a].end.total_cmp(&graph.nodes[b].end));
             last.unwrap_or(graph.of_rank(rank).start)
         };
-        let finishes = Vec::from_iter((0..job.ranks.len()).map(finish));
+        let (finishes, recorded) = rayon::join(
+            || Vec::from_iter((0..job.ranks.len()).map(finish)),
+            || graph.nodes.iter().fold(Extent::EMPTY, Extent::with).length(),
+        );
         let is_window = !pace.periods.numbers.is_empty() || job.has_stages;
         let lags = lags(&finishes, |node| graph.nodes[node].end);
         let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
             let at_start = graph.nodes[graph.of_rank(rank).start].length;
             if is_window { at_start.min(at_finish) } else { 0.0 }
         });
-        let tasks = || graph.nodes.iter().filter(|node| node.task.is_some());
-        let first = tasks().map(Node::start_of_task).fold(f64::INFINITY, f64::min);
-        let recorded = most(tasks().map(|node| node.end - first));
         Self { job, graph, pace, recorded, carried: carried.collect(), finishes }
     }
 
@@ -45,10 +45,12 @@ impl<'a> Replay<'a> {
     }
 
     /// How much longer than usual `node` took. A late start counts as far as it is launch skew.
+    #[inline(always)]
     pub(crate) fn excess(&self, id: usize) -> f64 {
-        match self.graph.nodes[id] {
-            Node { kind: Kind::Start, rank, .. } => self.launch_lag(rank),
-            Node { length, .. } => length - self.pace.usual[id],
+        let node = &self.graph.nodes[id];
+        match node.kind {
+            Kind::Start => self.launch_lag(node.rank()),
+            _ => node.length - self.pace.usual[id],
         }
     }
 
@@ -64,7 +66,8 @@ impl<'a> Replay<'a> {
         if most(sooner.iter().copied()) < self.job.length / 1000.0 {
             return length;
         }
-        let at_start = |node: &Node| if node.kind == Kind::Start { sooner[node.rank] } else { 0.0 };
+        let at_start =
+            |node: &Node| if node.kind == Kind::Start { sooner[node.rank()] } else { 0.0 };
         self.run(|_| true, |id, node| saved(id, node) + at_start(node)).1
     }
 
@@ -84,19 +87,35 @@ impl<'a> Replay<'a> {
         saved: impl Fn(usize, &Node) -> f64,
     ) -> (Vec<f64>, f64) {
         let nodes = &self.graph.nodes;
-        let mut ends = vec![0.0; nodes.len()];
-        let (mut first, mut last) = (f64::INFINITY, f64::NEG_INFINITY);
-        for &id in &self.graph.order {
-            let edges = self.graph.edges_to(id).iter().filter(|edge| holds(edge));
-            let let_go = edges.map(|edge| ends[edge.from] - (nodes[edge.from].end - edge.at));
-            let length = (nodes[id].length - saved(id, &nodes[id])).max(0.0);
-            let node = Node { end: let_go.fold(0.0, f64::max) + length, length, ..nodes[id] };
-            ends[id] = node.end;
-            if node.task.is_some() {
-                (first, last) = (first.min(node.start_of_task()), last.max(node.end));
-            }
+        let (mut ends, mut extent) = (vec![0.0; nodes.len()], Extent::EMPTY);
+        for id in self.graph.order.iter().map(|id| id.get()) {
+            let let_go = |edge: Edge| match holds(&edge) {
+                true => ends[edge.from] - (nodes[edge.from].end - edge.at),
+                false => 0.0,
+            };
+            let length = later(nodes[id].length - saved(id, &nodes[id]), 0.0);
+            ends[id] = self.graph.latest(id, 0.0, let_go) + length;
+            extent = extent.with(&nodes[id].moved(ends[id], length));
         }
-        (ends, (last - first).max(0.0))
+        (ends, extent.length())
+    }
+}
+
+/// From the first task's start to the last one's end.
+struct Extent(f64, f64);
+
+impl Extent {
+    const EMPTY: Self = Self(f64::INFINITY, f64::NEG_INFINITY);
+
+    fn with(self, node: &Node) -> Self {
+        match node.task {
+            Some(_) => Self(earlier(self.0, node.start_of_task()), later(self.1, node.end)),
+            None => self,
+        }
+    }
+
+    fn length(self) -> f64 {
+        (self.1 - self.0).max(0.0)
     }
 }
 

@@ -10,18 +10,18 @@ use crate::pace::Series;
 use crate::thresholds::{LONG_GAP, OVERLAP};
 
 pub(crate) fn add(graph: &mut Graph, series: &[Series], job_length: f64) {
-    let known = graph.edges.len();
-    for series in series.iter().filter(|it| matches!(it.kind, Kind::Gap | Kind::Host)) {
+    let is_gap = |kind| matches!(kind, Kind::Gap | Kind::Host);
+    for series in series.iter().filter(|it| is_gap(it.kind) && it.longest > LONG_GAP * job_length) {
         let shared = series.by_rank.iter().map(Vec::len).min().unwrap_or(0);
         for nth in 0..shared {
-            let nodes = series.by_rank.iter().map(|nodes| nodes[nth]);
+            let nodes = series.by_rank.iter().map(|nodes| nodes[nth].get());
             let longest = most(nodes.clone().map(|node| graph.nodes[node].length));
             if longest > LONG_GAP * job_length {
                 connect_those_that_end_together(graph, nodes.collect(), OVERLAP * longest);
             }
         }
     }
-    if graph.edges.len() > known {
+    if graph.has_edges(EdgeKind::Unrecorded) {
         graph.settle();
     }
 }
@@ -44,9 +44,9 @@ fn connect_those_that_end_together(graph: &mut Graph, nodes: Vec<usize>, within:
                 graph.connect(EdgeKind::Unrecorded, shortest_id, id);
             } else if let Some(&(last, _)) = come.last().filter(|it| it.0 != id && is_near(it.1)) {
                 // The rank that let these go as it came may then have had a wait of its own.
-                let moved = |edge: &Edge| Edge { kind: EdgeKind::Unrecorded, to: id, ..*edge };
-                let edges = Vec::from_iter(graph.edges_to(last).iter().map(moved));
-                graph.edges.extend(edges);
+                for Edge { from, at, .. } in Vec::from_iter(graph.edges_to(last)) {
+                    graph.connect_at(EdgeKind::Unrecorded, from, id, at);
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ mod call;
 mod call_log;
 mod candidate;
 mod code;
+mod cursor;
 mod dispatch;
 mod drawing;
 mod group;
@@ -37,6 +38,7 @@ pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
 pub use call_log::{CallLog, LoggedCall, Progress};
 pub use candidate::WaitCandidate;
 pub use code::Code;
+pub use cursor::Cursor;
 pub use dispatch::{CrossCaptureFlow, DispatchCaptures, RankCensus, SliceRef};
 pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,

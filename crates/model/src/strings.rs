@@ -55,6 +55,11 @@ impl Strings {
         self.offsets.len() - 1
     }
 
+    /// Every string, in the order of [`Sym::index`].
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.offsets.windows(2).map(|ends| &self.text[ends[0]..ends[1]])
+    }
+
     /// The length in bytes of the longest string.
     pub fn longest(&self) -> usize {
         self.offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)

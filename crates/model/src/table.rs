@@ -67,6 +67,7 @@ pub struct Table<T>(Vec<T>);
 
 impl<T> Table<T> {
     /// Appends a row.
+    #[inline]
     pub fn push(&mut self, row: T) -> Id<T> {
         self.0.push(row);
         Id::new(self.0.len() - 1)

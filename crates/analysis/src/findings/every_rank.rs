@@ -87,9 +87,13 @@ fn bubble(pricing: &Pricing<'_>) -> Option<Finding> {
 /// What a balanced job would gain if its hosts and schedulers took no time.
 fn gaps(pricing: &Pricing<'_>, path: &[OnPath]) -> Option<Finding> {
     let (replay, kinds) = (pricing.replay, [Kind::Gap, Kind::Host]);
-    let balanced = pricing.length(&pricing.every_rank);
-    let saving = balanced - pricing.length_without(&pricing.every_rank, &kinds);
-    let on_path = path.iter().map(|step| step.node);
+    let length = |kinds| pricing.length_without(&pricing.every_rank, kinds);
+    let (balanced, without) = rayon::join(|| length(&[]), || length(&kinds));
+    let saving = balanced - without;
+    if !pricing.matters(saving) {
+        return None;
+    }
+    let on_path = path.iter().map(|step| step.node());
     let on_host = on_path.filter(|&node| replay.graph.nodes[node].kind == Kind::Host);
     let mut losses = Vec::from_iter(on_host.map(|node| (node, replay.pace.usual[node])));
     losses.sort_by_key(|&(node, _)| node);

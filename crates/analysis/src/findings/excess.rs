@@ -13,9 +13,9 @@ pub(super) fn by_rank_and_step(replay: &Replay<'_>, ranks: &mut [RankTime]) {
     let last = periods.numbers.len().saturating_sub(1);
     let mut steps = vec![vec![0.0; ranks.len()]; last + 1];
     for (id, node) in replay.graph.nodes.iter().enumerate() {
-        let period = if node.kind == Kind::Start { Some(0) } else { periods.of_node[id] };
+        let period = if node.kind == Kind::Start { Some(0) } else { periods.of(id) };
         if let Some(period) = period.filter(|_| cause_of(node).is_some()) {
-            steps[period.min(last)][node.rank] += replay.excess(id);
+            steps[period.min(last)][node.rank()] += replay.excess(id);
         }
     }
     for step in steps {

@@ -7,7 +7,7 @@ use swimlane_model::Member;
 use super::late::{self, Suspect, cause_of};
 use super::names;
 use super::pricing::{Mended, Pricing};
-use crate::graph::{Kind, Node};
+use crate::graph::Kind;
 use crate::job::Job;
 use crate::numbers::{most, ns, sums};
 use crate::results::{Cause, Finding, Outcome, Pattern};
@@ -62,9 +62,9 @@ fn believable_lags(job: &Job<'_>, outcomes: &[Outcome]) -> impl Fn(usize, f64) -
 /// launched, or leaves a call, is the device's, and scatters widely if it is shared.
 fn own_work(pricing: &Pricing<'_>) -> impl Iterator<Item = usize> {
     let graph = pricing.replay.graph;
-    (0..graph.nodes.len()).filter(|&id| match graph.nodes[id] {
-        Node { kind: Kind::Gap, rank, .. } => graph.ranks[rank].host.is_empty(),
-        Node { kind, .. } => matches!(kind, Kind::Work | Kind::Host),
+    (0..graph.nodes.len()).filter(|&id| match graph.nodes[id].kind {
+        Kind::Gap => graph.ranks[graph.nodes[id].rank()].host.is_empty(),
+        kind => matches!(kind, Kind::Work | Kind::Host),
     })
 }
 

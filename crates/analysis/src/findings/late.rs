@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use crate::graph::{Kind, Node};
 use crate::numbers::{lower_median, median_of, most, sums};
 use crate::replay::Replay;
@@ -41,7 +43,7 @@ impl Suspect {
     /// The nodes in which it is late.
     pub(super) fn nodes(&self, replay: &Replay<'_>) -> impl Iterator<Item = usize> {
         replay.graph.of_rank(self.rank).filter(|&node| {
-            let period = replay.pace.periods.of_node[node];
+            let period = replay.pace.periods.of(node);
             cause_of(&replay.graph.nodes[node]) == Some(self.cause)
                 && (self.cause == Cause::LaunchSkew || period.is_some_and(|it| self.periods[it]))
         })
@@ -52,7 +54,8 @@ impl Suspect {
 pub(super) fn sets(replay: &Replay<'_>) -> Vec<Vec<Suspect>> {
     let mut by_place = BTreeMap::<_, Vec<_>>::new();
     let causes = [Cause::Compute, Cause::Host, Cause::Idle, Cause::Lingering];
-    for suspect in causes.into_iter().flat_map(|cause| suspects(replay, cause)) {
+    let all: Vec<_> = causes.into_par_iter().flat_map_iter(|it| suspects(replay, it)).collect();
+    for suspect in all {
         let places =
             suspect.nodes(replay).map(|it| (replay.graph.nodes[it].place, replay.excess(it)));
         // A slow card loses about as much in several kernels, and noise decides which is the worst.
@@ -95,9 +98,9 @@ fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
     let mut excess = vec![vec![0.0; periods.count]; ranks];
     let mut squares = excess.clone();
     for (id, node) in replay.graph.nodes.iter().enumerate() {
-        if let Some(period) = periods.of_node[id].filter(|_| cause_of(node) == Some(cause)) {
-            excess[node.rank][period] += replay.excess(id);
-            squares[node.rank][period] += replay.excess(id).powi(2);
+        if let Some(period) = periods.of(id).filter(|_| cause_of(node) == Some(cause)) {
+            excess[node.rank()][period] += replay.excess(id);
+            squares[node.rank()][period] += replay.excess(id).powi(2);
         }
     }
     let least = step_to_step_scatter(replay, &excess).max(NOTICEABLE_NS as f64 / BEYOND_SCATTER);

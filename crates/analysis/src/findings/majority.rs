@@ -37,7 +37,7 @@ pub(super) fn find(pricing: &Pricing<'_>) -> Option<Blame> {
     let saved = |id: usize, node: &Node| {
         let share =
             gained.get(&node.place).zip(usual.get(&node.place)).map(|(a, b)| a / b.max(1.0));
-        let share = share.filter(|_| is_work(&id) && is_slow(node.rank));
+        let share = share.filter(|_| is_work(&id) && is_slow(node.rank()));
         share.map_or(0.0, |share| replay.excess(id) + share * replay.pace.usual[id])
     };
     let saving = pricing.recorded - replay.length(saved);

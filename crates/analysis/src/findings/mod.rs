@@ -43,13 +43,18 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         return;
     }
 
-    let (mut blames, mended) = imbalance::blames(&pricing, &analysis.outcomes);
-    if blames.is_empty() {
-        blames.extend(majority::find(&pricing));
-    }
+    let on_some_ranks = || {
+        let (mut blames, mended) = imbalance::blames(&pricing, &analysis.outcomes);
+        if blames.is_empty() {
+            blames.extend(majority::find(&pricing));
+        }
+        (blames, mended)
+    };
+    let ((blames, mended), on_every_rank) =
+        rayon::join(on_some_ranks, || every_rank::findings(&pricing, path));
     let savings = blames.iter().map(|blame| blame.finding.saves_ns as f64);
     let residue = most(savings).max(pricing.recorded - pricing.balanced);
-    analysis.findings = every_rank::findings(&pricing, path);
+    analysis.findings = on_every_rank;
     if let Some(doubt) = doubt(&pricing, &blames, &mended, analysis).filter(|_| !is_alone) {
         analysis.answer = Answer::Undecided(doubt);
     } else {

@@ -44,9 +44,9 @@ pub(super) fn down_to_the_leaf(replay: &Replay<'_>, losses: &[(usize, f64)]) -> 
     let mut stacks = FxHashMap::<(usize, &str), usize>::default();
     let mut times = vec![(0.0, 0.0)];
     for losses in
-        losses.chunk_by(|a, b| replay.graph.nodes[a.0].rank == replay.graph.nodes[b.0].rank)
+        losses.chunk_by(|a, b| replay.graph.nodes[a.0].rank() == replay.graph.nodes[b.0].rank())
     {
-        let rank = replay.graph.nodes[losses[0].0].rank;
+        let rank = replay.graph.nodes[losses[0].0].rank();
         let (capture, callers) =
             (replay.job.ranks[rank].capture, &replay.graph.ranks[rank].callers);
         let mut lost = vec![0.0; callers.len()];

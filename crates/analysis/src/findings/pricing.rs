@@ -33,12 +33,16 @@ pub(super) struct Pricing<'a> {
 impl<'a> Pricing<'a> {
     pub(super) fn new(replay: &'a Replay<'a>) -> Self {
         let (nodes, recorded) = (&replay.graph.nodes, replay.recorded);
+        let (balanced, every_rank) = rayon::join(
+            || replay.length(|id, _| replay.excess(id)).min(recorded),
+            || Mended(nodes.iter().map(|node| node.kind != Kind::Start).collect()),
+        );
         let mut pricing = Self {
             replay,
             nothing: Mended(vec![false; nodes.len()]),
-            every_rank: Mended(nodes.iter().map(|node| node.kind != Kind::Start).collect()),
+            every_rank,
             recorded,
-            balanced: replay.length(|id, _| replay.excess(id)).min(recorded),
+            balanced,
             without_unlinked: None,
         };
         if nodes.iter().any(|node| node.kind == Kind::Unlinked) {
@@ -55,7 +59,7 @@ impl<'a> Pricing<'a> {
     /// The most time that any rank spent in calls with no link.
     pub(super) fn longest_unlinked(&self) -> f64 {
         let unlinked = self.replay.graph.nodes.iter().filter(|node| node.kind == Kind::Unlinked);
-        sums(unlinked.map(|node| (node.rank, node.length))).first().map_or(0.0, |&(_, time)| time)
+        sums(unlinked.map(|node| (node.rank(), node.length))).first().map_or(0.0, |&(_, time)| time)
     }
 
     pub(super) fn matters(&self, saving: f64) -> bool {
@@ -89,10 +93,10 @@ impl<'a> Pricing<'a> {
     /// What `mended` saves if the gaps that are taken for unrecorded waits are no waits.
     fn saving_if_gaps_are_own(&self, mended: &Mended) -> Option<f64> {
         let graph = self.replay.graph;
-        graph.edges.iter().find(|edge| edge.kind == EdgeKind::Unrecorded)?;
+        graph.has_edges(EdgeKind::Unrecorded).then_some(())?;
         let holds = |edge: &crate::graph::Edge| edge.kind != EdgeKind::Unrecorded;
         let saved = |id, node: &Node| {
-            let ready = graph.edges_to(id).iter().filter(|it| holds(it)).map(|edge| edge.at);
+            let ready = graph.edges_to(id).filter(holds).map(|edge| edge.at);
             let regained = ready.reduce(f64::max).map_or(0.0, |at| node.end - node.length - at);
             self.saved(mended, &[], id, node) - regained
         };

@@ -30,8 +30,9 @@ pub(super) fn from_path(
     residue: f64,
     analysis: &mut Analysis,
 ) {
-    let mut costs =
-        sums(path.iter().map(|it| (replay.graph.nodes[it.node].rank, replay.excess(it.node))));
+    let mut costs = sums(
+        path.iter().map(|it| (replay.graph.nodes[it.node()].rank(), replay.excess(it.node()))),
+    );
     costs.retain(|&(_, cost)| cost > 0.0);
     let scale = (residue / costs.iter().map(|&(_, cost)| cost).sum::<f64>()).clamp(0.0, 1.0);
     costs.iter().for_each(|&(rank, cost)| analysis.ranks[rank].cost_ns = ns(cost * scale));

@@ -6,9 +6,9 @@
 use std::iter::Peekable;
 
 use swimlane_clock::Ticks;
-use swimlane_model::{HostEventId, HostEventKind, RunsOn, Sym};
+use swimlane_model::{Cursor, HostEventId, HostEventKind, RunsOn, Sym};
 
-use super::types::{EdgeKind, Kind, RankGraph, TaskNodes};
+use super::types::{Kind, RankGraph, TaskNodes};
 use crate::thresholds::MAX_STEPS;
 
 pub(super) fn add(rank: &mut RankGraph<'_>) {
@@ -35,8 +35,10 @@ pub(super) fn add(rank: &mut RankGraph<'_>) {
     sweep.advance(last);
     rank.own.host = RankGraph::START + 1..rank.graph.nodes.len();
 
+    let mut cursor = Cursor::default();
     for (task, runs_on, span) in on_host() {
-        let [first, last] = [span.start, span.end].map(|it| rank.host_at(rank.time(it)));
+        let [first, last] =
+            [span.start, span.end].map(|it| rank.host_at(rank.time(it), &mut cursor));
         let Some((start, last)) = first.zip(last) else { continue };
         let nodes = &mut rank.graph.nodes;
         let inside = (start + 1).min(last)..=last;
@@ -48,7 +50,7 @@ pub(super) fn add(rank: &mut RankGraph<'_>) {
         for node in &mut nodes[if is_request { last..=last } else { inside }] {
             (node.kind, node.task) = (Kind::Work, Some(task));
         }
-        rank.own.tasks[task.index()] = Some(TaskNodes { start, body });
+        rank.own.set_task(task, TaskNodes { start, body });
     }
 }
 
@@ -71,8 +73,7 @@ impl Sweep<'_, '_> {
         let mut callers = open.filter(|&caller| events[caller].span.end >= events[event].span.end);
         let callers = [callers.next(), callers.next()];
         rank.own.callers.push(callers[0]);
-        let names = callers.map(|caller| caller.map(|it| &rank.capture.strings[events[it].name]));
-        let place = rank.place(events[event].name, names);
+        let place = rank.place(events[event].name, callers.map(|it| Some(events[it?].name)));
         self.open.push((event, place));
     }
 
@@ -105,10 +106,9 @@ impl Sweep<'_, '_> {
             Some(HostEventKind::Synchronize) => Kind::Synchronize,
             _ => Kind::Host,
         };
-        let place = place.unwrap_or_else(|| rank.place(Sym::default(), ()));
+        let place = place.unwrap_or_else(|| rank.place(Sym::default(), [None; 2]));
         let node = rank.graph.push(kind, rank.rank, rank.time(end));
-        (rank.graph.nodes[node].event, rank.graph.nodes[node].place) = (event, place);
-        rank.graph.connect(EdgeKind::Recorded, node - 1, node);
+        (node.event, node.place, node.follows_previous) = (event, place, true);
         self.now = end;
     }
 }

@@ -3,25 +3,23 @@
 //! One missed wait pins the replay: the host keeps its recorded pace however much sooner the rest
 //! is done, and a rank that only waited seems slow.
 
-use swimlane_model::{HostEventId, HostEventKind, RunsOn};
+use swimlane_model::{Cursor, HostEventId, HostEventKind, RunsOn};
 
-use super::tasks::Placed;
+use super::tasks::{Placed, in_order_of};
 use super::types::{EdgeKind, RankGraph};
 use crate::thresholds::{BLOCKED_NS, MAX_STEPS, OVERLAP, PROMPT};
 
-pub(super) fn add(rank: &mut RankGraph<'_>) {
+pub(super) fn add(rank: &mut RankGraph<'_>, mut tasks: Vec<Placed>) {
     if rank.own.host.is_empty() {
         return;
     }
-    let is_on_worker = |task: &Placed| matches!(task.runs_on, RunsOn::WorkerThread(_));
-    let (on_workers, mut on_device): (Vec<_>, Vec<_>) =
-        Placed::all(rank).into_iter().partition(is_on_worker);
-    for task in &on_workers {
-        if let Some(node) = node_that_awaited(rank, task) {
+    let mut cursor = Cursor::default();
+    for task in tasks.extract_if(.., |task| matches!(task.runs_on, RunsOn::WorkerThread(_))) {
+        if let Some(node) = node_that_awaited(rank, &task, &mut cursor) {
             rank.graph.connect(EdgeKind::Guessed, task.nodes.body, node);
         }
     }
-    on_device.sort_by(|a, b| a.end.total_cmp(&b.end));
+    let on_device = in_order_of(&tasks, |task| task.end);
     for node in rank.own.host.clone() {
         for task in tasks_awaited(rank, node, &on_device).into_iter().flatten() {
             rank.graph.connect(EdgeKind::Guessed, task.nodes.body, node);
@@ -38,7 +36,11 @@ fn kind_of(rank: &RankGraph<'_>, node: usize) -> Option<HostEventKind> {
 }
 
 /// The device's tasks that the host waited for in `node`, out of `by_end`.
-fn tasks_awaited(rank: &RankGraph<'_>, node: usize, by_end: &[Placed]) -> [Option<Placed>; 2] {
+fn tasks_awaited<'a>(
+    rank: &RankGraph<'_>,
+    node: usize,
+    by_end: &[&'a Placed],
+) -> [Option<&'a Placed>; 2] {
     let ((start, end), kind) = (start_and_end(rank, node), kind_of(rank, node));
     if end - start < BLOCKED_NS && kind != Some(HostEventKind::Synchronize) {
         return [None; 2];
@@ -46,22 +48,22 @@ fn tasks_awaited(rank: &RankGraph<'_>, node: usize, by_end: &[Placed]) -> [Optio
     let done_by = end + OVERLAP * (end - start);
     let (done, to_come) = by_end.split_at(by_end.partition_point(|task| task.end <= done_by));
     let was_launched = |task: &&Placed| task.launched.is_none_or(|launched| launched <= start);
-    let mut done = done.iter().rev().take(MAX_STEPS).filter(was_launched);
-    let last = done.next().copied();
+    let mut done = done.iter().copied().rev().take(MAX_STEPS).filter(was_launched);
+    let last = done.next();
     let if_prompt = last.filter(|task| end - task.end <= PROMPT * (end - start));
     match kind {
         // It would have waited even where it happened not to.
-        Some(HostEventKind::Synchronize) => [last, done.find(|task| !task.communicates).copied()],
+        Some(HostEventKind::Synchronize) => [last, done.find(|task| !task.communicates)],
         // A launch blocks while the device's queue is full.
         Some(HostEventKind::Runtime) => [if_prompt, None],
         // Not every profiler records the call that blocks, but the device then runs out of work.
-        _ => [if_prompt.filter(|_| !to_come.first().is_some_and(|it| was_launched(&it))), None],
+        _ => [if_prompt.filter(|_| !to_come.first().is_some_and(was_launched)), None],
     }
 }
 
 /// The node in which the host waited for `task`, which ran on a worker thread.
-fn node_that_awaited(rank: &RankGraph<'_>, task: &Placed) -> Option<usize> {
-    let last = rank.host_at(task.end).unwrap_or(rank.own.host.end - 1);
+fn node_that_awaited(rank: &RankGraph<'_>, task: &Placed, cursor: &mut Cursor) -> Option<usize> {
+    let last = rank.host_at(task.end, cursor).unwrap_or(rank.own.host.end - 1);
     // The thread wakes the host before it closes its own record, so the host may be a little ahead.
     let time_spent = |node: usize| {
         let (start, end) = start_and_end(rank, node);

@@ -22,8 +22,8 @@ pub(super) fn add(job: &Job<'_>, graph: &mut Graph) {
         }
     }
     // While a rank's records are lost, its peers may wait for it in any call.
-    for node in graph.nodes.iter_mut().filter(|it| it.kind == Kind::Transfer && job.is_lost(it.end))
-    {
+    let nodes = if job.lost.is_empty() { &mut [] } else { &mut graph.nodes[..] };
+    for node in nodes.iter_mut().filter(|it| it.kind == Kind::Transfer && job.is_lost(it.end)) {
         node.kind = Kind::Unlinked;
     }
 }
@@ -36,7 +36,8 @@ fn hub(
 ) -> Option<usize> {
     let nodes = Vec::from_iter(link.members.iter().filter_map(|it| of_member(graph, it)));
     let last = *nodes.iter().map(|&it| &graph.nodes[it]).max_by(|a, b| a.end.total_cmp(&b.end))?;
-    let hub = graph.push(Kind::Hub, last.rank, last.end);
+    let hub = graph.nodes.len();
+    graph.push(Kind::Hub, last.rank(), last.end);
     nodes.into_iter().for_each(|node| graph.connect(EdgeKind::Link, node, hub));
     Some(hub)
 }

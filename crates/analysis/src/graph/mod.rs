@@ -25,23 +25,33 @@ impl Graph {
         let of_rank = |rank| {
             let mut own = RankGraph::new(job, rank);
             host::add(&mut own);
-            tasks::add(&mut own);
-            host_waits::add(&mut own);
+            let placed = tasks::add(&mut own);
+            host_waits::add(&mut own, placed);
             own
         };
-        let ranks: Vec<_> = (0..job.ranks.len()).into_par_iter().map(of_rank).collect();
-        let mut graph = Self::default();
-        ranks.into_iter().for_each(|own| own.append_to(&mut graph));
+        let (mut graph, mut built) = (Self::default(), Vec::<RankGraph<'_>>::new());
+        // A few ranks are built while the last few are appended, so that their memory is used again.
+        let ranks = Vec::from_iter(0..job.ranks.len());
+        for few in ranks.chunks(rayon::current_num_threads()).chain([&[][..]]) {
+            let append = || built.into_iter().for_each(|own| own.append_to(&mut graph));
+            built = rayon::join(append, || few.par_iter().copied().map(of_rank).collect()).1;
+        }
         links::add(job, &mut graph);
         graph.settle();
-        // A gap that holds lost records is not idle time.
-        for node in graph.nodes.iter_mut().filter(|node| node.kind == Kind::Gap) {
-            let is_own = || !job.ranks[node.rank].capture.unrecorded.is_empty();
+        if !job.lost.is_empty() {
+            graph.mark_lost_gaps(job);
+        }
+        graph
+    }
+
+    /// A gap that holds lost records is not idle time.
+    fn mark_lost_gaps(&mut self, job: &Job<'_>) {
+        for node in self.nodes.iter_mut().filter(|node| node.kind == Kind::Gap) {
+            let is_own = || !job.ranks[node.rank()].capture.unrecorded.is_empty();
             if job.is_lost(node.end - node.length / 2.0) && is_own() {
                 node.kind = Kind::Unlinked;
             }
         }
-        graph
     }
 
     /// The nodes of `rank`.
@@ -52,7 +62,8 @@ impl Graph {
     /// The kernel, operator or frame of a node. A gap is called after the task that follows it, and
     /// work after its operator, whichever frame did it.
     pub(crate) fn name<'a>(&self, job: &Job<'a>, node: usize) -> &'a str {
-        let Node { kind, rank, task, event, .. } = self.nodes[node];
+        let Node { kind, task, event, .. } = self.nodes[node];
+        let rank = self.nodes[node].rank();
         let capture = job.ranks[rank].capture;
         let operator = || self.ranks[rank].operator(event.filter(|_| kind == Kind::Work), capture);
         let name = operator().or(event).map(|event| capture.host_events[event].name);

@@ -1,20 +1,23 @@
 //! What the graph is made of. Times are those of [`Job::time`].
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use rustc_hash::FxBuildHasher;
 use swimlane_clock::Ticks;
-use swimlane_model::{Capture, HostEventId, HostEventKind, Sym, TaskId};
+use swimlane_model::{Capture, Cursor, HostEventId, HostEventKind, Sym, TaskId};
 
 use crate::job::Job;
+use crate::numbers::{Index, earlier, later};
 use crate::thresholds::MAX_STEPS;
 
 /// A stretch of one rank's own time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Node {
     pub(crate) kind: Kind,
-    pub(crate) rank: usize,
+    /// Whether it has a recorded edge from the node before it. Most do, so those are not stored.
+    pub(super) follows_previous: bool,
+    pub(super) rank: Index,
     pub(crate) end: f64,
     /// From when the last of its edges let it go until its end.
     pub(crate) length: f64,
@@ -25,6 +28,15 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    pub(crate) fn rank(&self) -> usize {
+        self.rank.get()
+    }
+
+    /// The same node, had it ended at `end` after `length`.
+    pub(crate) fn moved(&self, end: f64, length: f64) -> Self {
+        Self { end, length, ..*self }
+    }
+
     /// When its task started, if this node shows that, and otherwise a later time.
     pub(crate) fn start_of_task(&self) -> f64 {
         if self.kind == Kind::Work { self.end - self.length } else { self.end }
@@ -62,6 +74,21 @@ pub(crate) struct Edge {
     pub(crate) at: f64,
 }
 
+/// An [`Edge`] as it is kept.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StoredEdge {
+    kind: EdgeKind,
+    pub(super) from: Index,
+    pub(super) to: Index,
+    at: f64,
+}
+
+impl StoredEdge {
+    pub(super) fn get(&self) -> Edge {
+        Edge { kind: self.kind, from: self.from.get(), to: self.to.get(), at: self.at }
+    }
+}
+
 /// Why an [`Edge`] is believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum EdgeKind {
@@ -93,12 +120,22 @@ pub(crate) struct RankNodes {
     pub(crate) nodes: Range<usize>,
     /// Those of its host, in time order.
     pub(crate) host: Range<usize>,
-    pub(crate) tasks: Vec<Option<TaskNodes>>,
+    /// For each task, its start and its body, counted from the rank's first node.
+    tasks: Vec<Option<[Index; 2]>>,
     /// For each host event, the innermost one that it lies in.
     pub(crate) callers: Vec<Option<HostEventId>>,
 }
 
 impl RankNodes {
+    pub(super) fn task(&self, task: TaskId) -> Option<TaskNodes> {
+        let [start, body] = self.tasks[task.index()]?.map(|node| self.nodes.start + node.get());
+        Some(TaskNodes { start, body })
+    }
+
+    pub(super) fn set_task(&mut self, task: TaskId, TaskNodes { start, body }: TaskNodes) {
+        self.tasks[task.index()] = Some([start, body].map(Index::new));
+    }
+
     /// The innermost operator that is `event` or has it inside.
     pub(super) fn operator(
         &self,
@@ -114,26 +151,67 @@ impl RankNodes {
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
     /// Sorted by `to`, once the graph is settled.
-    pub(crate) edges: Vec<Edge>,
-    pub(super) first_edges: Vec<usize>,
+    pub(super) edges: Vec<StoredEdge>,
+    pub(super) first_edges: Vec<u32>,
     /// Every node, after all that it has edges from.
-    pub(crate) order: Vec<usize>,
+    pub(crate) order: Vec<Index>,
     pub(crate) ranks: Vec<RankNodes>,
 }
 
 impl Graph {
-    pub(crate) fn edges_to(&self, node: usize) -> &[Edge] {
-        &self.edges[self.first_edges[node]..self.first_edges[node + 1]]
+    pub(crate) fn edges_to(&self, to: usize) -> impl Iterator<Item = Edge> {
+        self.edge_from_previous(to).into_iter().chain(self.stored_edges(to))
+    }
+
+    /// The latest of the times that `when` gives for the edges to a node, or `otherwise` if that
+    /// is later. A replay spends its time here.
+    #[inline(always)]
+    pub(crate) fn latest(&self, to: usize, otherwise: f64, when: impl Fn(Edge) -> f64) -> f64 {
+        let mut latest =
+            self.edge_from_previous(to).map_or(otherwise, |it| later(otherwise, when(it)));
+        for edge in self.stored_edges(to) {
+            latest = later(latest, when(edge));
+        }
+        latest
+    }
+
+    #[inline(always)]
+    fn edge_from_previous(&self, to: usize) -> Option<Edge> {
+        self.nodes[to].follows_previous.then(|| {
+            let at = earlier(self.nodes[to - 1].end, self.nodes[to].end);
+            Edge { kind: EdgeKind::Recorded, from: to - 1, to, at }
+        })
+    }
+
+    #[inline(always)]
+    fn stored_edges(&self, to: usize) -> impl Iterator<Item = Edge> {
+        let own = self.first_edges[to] as usize..self.first_edges[to + 1] as usize;
+        self.edges[own].iter().map(StoredEdge::get)
+    }
+
+    pub(crate) fn has_edges(&self, kind: EdgeKind) -> bool {
+        self.edges.iter().any(|edge| edge.kind == kind)
     }
 
     pub(crate) fn task(&self, rank: usize, task: TaskId) -> Option<TaskNodes> {
-        self.ranks[rank].tasks[task.index()]
+        self.ranks[rank].task(task)
     }
 
-    pub(super) fn push(&mut self, kind: Kind, rank: usize, end: f64) -> usize {
-        let node = Node { kind, rank, end, length: 0.0, place: 0, task: None, event: None };
-        self.nodes.push(node);
-        self.nodes.len() - 1
+    /// Adds a node that has no edges yet.
+    pub(super) fn push(&mut self, kind: Kind, rank: usize, end: f64) -> &mut Node {
+        let (rank, task, event, last) = (Index::new(rank), None, None, self.nodes.len());
+        let follows_previous = false;
+        self.nodes.push(Node {
+            kind,
+            follows_previous,
+            rank,
+            end,
+            length: 0.0,
+            place: 0,
+            task,
+            event,
+        });
+        &mut self.nodes[last]
     }
 
     /// Makes `to` follow the end of `from`.
@@ -142,9 +220,9 @@ impl Graph {
     }
 
     /// Makes `to` follow the part of `from` that was over `at` that time.
-    pub(super) fn connect_at(&mut self, kind: EdgeKind, from: usize, to: usize, at: f64) {
+    pub(crate) fn connect_at(&mut self, kind: EdgeKind, from: usize, to: usize, at: f64) {
         let at = at.min(self.nodes[from].end).min(self.nodes[to].end);
-        self.edges.push(Edge { kind, from, to, at });
+        self.edges.push(StoredEdge { kind, from: Index::new(from), to: Index::new(to), at });
     }
 }
 
@@ -157,6 +235,8 @@ pub(super) struct RankGraph<'a> {
     pub(super) own: RankNodes,
     /// When the rank's recording begins.
     pub(super) origin: Ticks,
+    /// By symbol. Unlike the symbols, these are equal on all ranks.
+    name_hashes: Vec<u64>,
 }
 
 impl<'a> RankGraph<'a> {
@@ -170,39 +250,41 @@ impl<'a> RankGraph<'a> {
             capture.steps.values().copied().chain(first_event).chain(job.ranks[rank].span());
         let origin = spans.map(|span| span.start).min();
         let mut graph = Graph::default();
+        graph.nodes.reserve(2 * (capture.tasks.len() + capture.host_events.len()));
         graph.push(Kind::Start, rank, origin.map_or(0.0, |origin| job.time(rank, origin)));
         let own = RankNodes { tasks: vec![None; capture.tasks.len()], ..RankNodes::default() };
-        Self { job, rank, capture, graph, own, origin: origin.unwrap_or_default() }
+        let name_hashes = capture.strings.iter().map(|name| FxBuildHasher.hash_one(name)).collect();
+        Self { job, rank, capture, graph, own, origin: origin.unwrap_or_default(), name_hashes }
     }
 
     pub(super) fn time(&self, ticks: Ticks) -> f64 {
         self.job.time(self.rank, ticks)
     }
 
-    /// The [`Node::place`] of `name` within `context`.
-    pub(super) fn place(&self, name: Sym, context: impl Hash) -> u64 {
-        FxBuildHasher.hash_one((&self.capture.strings[name], context))
+    /// The [`Node::place`] of `name` within `callers`.
+    pub(super) fn place(&self, name: Sym, callers: [Option<Sym>; 2]) -> u64 {
+        let hash = |name: Sym| self.name_hashes[name.index()];
+        FxBuildHasher.hash_one((hash(name), callers.map(|it| it.map(hash))))
     }
 
     /// The first node of the host that ends at `time` or after it.
-    pub(super) fn host_at(&self, time: f64) -> Option<usize> {
+    pub(super) fn host_at(&self, time: f64, cursor: &mut Cursor) -> Option<usize> {
         let host = &self.own.host;
-        let earlier = self.graph.nodes[host.clone()].partition_point(|node| node.end < time);
+        let earlier = cursor.partition_point(&self.graph.nodes[host.clone()], |it| it.end < time);
         Some(host.start + earlier).filter(|node| host.contains(node))
     }
 
     pub(super) fn append_to(self, whole: &mut Graph) {
-        let (base, Self { graph, mut own, .. }) = (whole.nodes.len(), self);
-        let moved = |edge: Edge| Edge { from: base + edge.from, to: base + edge.to, ..edge };
+        let (base, Self { graph, own, .. }) = (whole.nodes.len(), self);
+        let shifted = |node: Index| Index::new(base + node.get());
+        let moved =
+            |it: StoredEdge| StoredEdge { from: shifted(it.from), to: shifted(it.to), ..it };
         if base == 0 {
             // A lone rank can be very large, and needs no copy.
             *whole = graph;
         } else {
             whole.edges.extend(graph.edges.into_iter().map(moved));
             whole.nodes.extend(graph.nodes);
-        }
-        for task in own.tasks.iter_mut().flatten() {
-            *task = TaskNodes { start: base + task.start, body: base + task.body };
         }
         let host = base + own.host.start..base + own.host.end;
         whole.ranks.push(RankNodes { nodes: base..whole.nodes.len(), host, ..own });

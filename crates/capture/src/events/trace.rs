@@ -171,8 +171,11 @@ pub(crate) struct Trace {
 
 impl Trace {
     /// The id of `row`, which is added if it is new.
+    #[inline]
     pub(crate) fn row_id(&mut self, row: ThreadLayer) -> ThreadLayerId {
-        *self.row_ids.entry(row).or_insert_with(|| self.rows.push(row))
+        let same_as_last = self.records.last().map(|it| it.row).filter(|&it| self.rows[it] == row);
+        same_as_last
+            .unwrap_or_else(|| *self.row_ids.entry(row).or_insert_with(|| self.rows.push(row)))
     }
 
     /// The id of `row`, if some record is on it.
@@ -203,10 +206,12 @@ impl Trace {
         self.launches = self.launches.iter().filter_map(renumber).collect();
     }
 
+    #[inline]
     pub(crate) fn name(&self, record: RecordId) -> &str {
         &self.strings[self.records[record].name]
     }
 
+    #[inline]
     pub(crate) fn row(&self, record: RecordId) -> ThreadLayer {
         self.rows[self.records[record].row]
     }

@@ -208,6 +208,8 @@ fn innermost(finding: &Finding) -> Option<String> {
         [.., caller, leaf] if leaf.starts_with('<') => {
             Some(format!("{} calling {}", short(caller), short(leaf)))
         }
-        nested => nested.last().map(|leaf| short(leaf)),
+        nested => {
+            nested.last().map(|leaf| short(leaf)).filter(|it| *it != short(&finding.names[0]))
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The arrows inside one trace, and which call launched each piece of device work.
 
 use rustc_hash::FxHashMap;
+use swimlane_model::Cursor;
 
 use super::nesting::Nesting;
 use crate::events::trace::{Class, Correlation, FlowEnd, Layer, RecordId, ThreadLayer, Trace};
@@ -19,16 +20,16 @@ pub(in crate::events) struct Arrows {
 impl Arrows {
     pub(super) fn new(trace: &Trace, nesting: &Nesting<'_>, mut flow_ends: Vec<FlowEnd>) -> Self {
         flow_ends.sort_unstable();
-        let bind = |end: &FlowEnd| {
+        let layers = [Layer::Device, Layer::Host, Layer::Unknown, Layer::DeviceAnnotations];
+        let rows_of = |&thread| layers.map(|layer| trace.find_row(ThreadLayer { thread, layer }));
+        let rows = Vec::from_iter(trace.flow_threads.iter().map(rows_of));
+        let mut cursors = vec![Cursor::default(); trace.rows.len()];
+        let mut bind = |end: &FlowEnd| {
             let correlation =
                 u64::try_from(end.id).ok().filter(|_| !end.is_named).map(Correlation::new);
-            let thread = trace.flow_threads[end.thread];
-            let first = if end.is_finish { Layer::Device } else { Layer::Host };
-            [first, Layer::Host, Layer::Unknown, Layer::DeviceAnnotations].into_iter().find_map(
-                |layer| {
-                    nesting.at(trace.find_row(ThreadLayer { thread, layer })?, end.at, correlation)
-                },
-            )
+            // An arrow does not start in a kernel.
+            let mut rows = rows[end.thread.index()].into_iter().skip(usize::from(!end.is_finish));
+            rows.find_map(|row| nesting.at(row?, end.at, correlation, &mut cursors[row?.index()]))
         };
         let (mut pairs, mut used_ends) = (Vec::new(), 0);
         let flow = |end: &FlowEnd| (end.category, end.is_named, end.id);

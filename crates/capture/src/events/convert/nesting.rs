@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use swimlane_clock::Ticks;
+use swimlane_model::Cursor;
 
 use crate::events::trace::{Correlation, RecordId, ThreadLayerId, Trace};
 
@@ -61,9 +62,10 @@ impl<'t> Nesting<'t> {
         row: ThreadLayerId,
         at: Ticks,
         correlation: Option<Correlation>,
+        cursor: &mut Cursor,
     ) -> Option<RecordId> {
         let (records, row) = (&self.trace.records, &self.by_row[row.index()]);
-        let begun = &row[..row.partition_point(|&id| records[id].span.start <= at)];
+        let begun = &row[..cursor.partition_point(row, |&id| records[id].span.start <= at)];
         let tied =
             begun.iter().rev().take(MAX_STEPS).take_while(|&&id| records[id].span.start == at);
         let exact = tied

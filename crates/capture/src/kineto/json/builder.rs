@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{ArgsId, Id};
+use swimlane_model::{ArgsId, Id, Sym};
 
 use super::raw::{RawJson, TraceEvent};
 use crate::events::call_args::CallArgs;
@@ -34,6 +34,8 @@ pub(super) struct TraceBuilder {
     pub(super) base: i64,
     keep_args: bool,
     flow_threads: FxHashMap<Thread, Id<Thread>>,
+    /// Events of one category mostly come in a row.
+    last_category: Sym,
 }
 
 /// Why an event is not drawn.
@@ -82,7 +84,7 @@ impl TraceBuilder {
             span,
             row: self.trace.row_id(row),
             name: self.trace.strings.intern(&name),
-            category: self.trace.strings.intern(&category),
+            category: self.category(&category),
             args: self.args(event),
             class,
             correlation: correlated.then(|| correlation(event, "correlation")).flatten(),
@@ -95,6 +97,13 @@ impl TraceBuilder {
             self.trace.call_args.insert(id, args);
         }
         Ok(())
+    }
+
+    fn category(&mut self, category: &str) -> Sym {
+        if self.trace.strings[self.last_category] != *category {
+            self.last_category = self.trace.strings.intern(category);
+        }
+        self.last_category
     }
 
     fn args(&mut self, event: &TraceEvent<'_>) -> ArgsId {
@@ -165,6 +174,7 @@ impl TraceBuilder {
         Thread { pid: self.ident(event.pid), tid: self.ident(event.tid) }
     }
 
+    #[inline(always)]
     fn ident(&mut self, raw: RawJson<'_>) -> RawId {
         let text = || RawId::Text(self.trace.strings.intern(&raw.text()));
         raw.integer().map_or_else(text, RawId::Number)

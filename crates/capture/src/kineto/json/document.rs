@@ -1,10 +1,9 @@
 //! The shape of a trace file, followed through its text one piece at a time.
 
 use super::builder::TraceBuilder;
+use super::layouts::Layouts;
 use super::raw::{RawJson, TraceEvent};
-use super::scanner::{Scanned, Scanner, Stop};
-
-const EVENTS: Stop = Stop::Expected("a list of trace events");
+use super::scanner::{Part, Scanned, Scanner, Stop};
 
 /// What the text is at. A trace is an object with `traceEvents`, or the list of events itself.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -21,6 +20,7 @@ enum Place {
 pub(super) struct Document {
     place: Place,
     is_object: bool,
+    layouts: Layouts,
     /// The text of `distributedInfo`.
     pub(super) distributed: Option<String>,
 }
@@ -59,7 +59,7 @@ impl Document {
     ) -> Scanned<Place> {
         match self.place {
             Place::Event => {
-                read_event(scanner, event)?;
+                self.layouts.read(scanner, event)?;
                 let has_next = scanner.has_next(b']')?;
                 builder.add(event);
                 Ok(if has_next { Place::Event } else { self.after_events() })
@@ -80,7 +80,7 @@ impl Document {
 
     fn open_events(&self, scanner: &mut Scanner<'_>) -> Scanned<Place> {
         if !scanner.eat(b'[')? {
-            return scanner.value().and(Err(EVENTS));
+            return scanner.value().and(Err(Stop::Expected(Part::Events)));
         }
         Ok(if scanner.eat(b']')? { self.after_events() } else { Place::Event })
     }
@@ -93,7 +93,7 @@ impl Document {
         match key {
             "baseTimeNanoseconds" => {
                 let base = value.whole().filter(|&base| base >= 0);
-                builder.base = base.ok_or(Stop::Expected("a time as baseTimeNanoseconds"))?;
+                builder.base = base.ok_or(Stop::Expected(Part::BaseTime))?;
             }
             "distributedInfo" if !value.is_missing() => {
                 self.distributed = Some(value.text().into())
@@ -103,48 +103,4 @@ impl Document {
         }
         Ok(())
     }
-}
-
-fn read_event<'a>(scanner: &mut Scanner<'a>, event: &mut TraceEvent<'a>) -> Scanned<()> {
-    event.clear();
-    if scanner.peek()? == b']' {
-        return Err(Stop::Invalid);
-    } else if !scanner.eat(b'{')? {
-        return scanner.value().and(Err(Stop::Expected("a trace event")));
-    }
-    let mut has_next = !scanner.eat(b'}')?;
-    while has_next {
-        let key = scanner.key()?.bare();
-        if key == "args" {
-            read_arguments(scanner, event)?;
-        } else {
-            let value = scanner.value()?;
-            match key {
-                "ph" => event.phase = value,
-                "cat" => event.category = value,
-                "name" => event.name = value,
-                "pid" => event.pid = value,
-                "tid" => event.tid = value,
-                "ts" => event.ts = value,
-                "dur" => event.dur = value,
-                "id" => event.id = value,
-                _ => {}
-            }
-        }
-        has_next = scanner.has_next(b'}')?;
-    }
-    Ok(())
-}
-
-fn read_arguments<'a>(scanner: &mut Scanner<'a>, event: &mut TraceEvent<'a>) -> Scanned<()> {
-    if !scanner.eat(b'{')? {
-        let has_none = scanner.value()?.is_missing();
-        return if has_none { Ok(()) } else { Err(Stop::Expected("an object of arguments")) };
-    }
-    let mut has_next = !scanner.eat(b'}')?;
-    while has_next {
-        event.args.push((scanner.key()?, scanner.value()?));
-        has_next = scanner.has_next(b'}')?;
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod call_args;
 mod document;
+mod layouts;
 mod raw;
 mod repair;
 mod scanner;

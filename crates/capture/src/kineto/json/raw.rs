@@ -7,7 +7,7 @@ use swimlane_model::{Strings, Value};
 use super::repair::repair;
 
 /// One event. It borrows from the file, and its list of arguments is used again for the next.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct TraceEvent<'a> {
     pub(super) phase: RawJson<'a>,
     pub(super) category: RawJson<'a>,
@@ -20,10 +20,58 @@ pub(super) struct TraceEvent<'a> {
     pub(super) args: Vec<(RawJson<'a>, RawJson<'a>)>,
 }
 
+/// A key of an event, other than `args`.
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Phase,
+    Category,
+    Name,
+    Pid,
+    Tid,
+    Ts,
+    Dur,
+    Id,
+    Other,
+}
+
+impl Field {
+    pub(super) fn called(key: &str) -> Self {
+        match key {
+            "ph" => Self::Phase,
+            "cat" => Self::Category,
+            "name" => Self::Name,
+            "pid" => Self::Pid,
+            "tid" => Self::Tid,
+            "ts" => Self::Ts,
+            "dur" => Self::Dur,
+            "id" => Self::Id,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl<'a> TraceEvent<'a> {
+    #[inline(always)]
+    pub(super) fn set(&mut self, field: Field, value: RawJson<'a>) {
+        match field {
+            Field::Phase => self.phase = value,
+            Field::Category => self.category = value,
+            Field::Name => self.name = value,
+            Field::Pid => self.pid = value,
+            Field::Tid => self.tid = value,
+            Field::Ts => self.ts = value,
+            Field::Dur => self.dur = value,
+            Field::Id => self.id = value,
+            Field::Other => {}
+        }
+    }
+
     pub(super) fn clear(&mut self) {
-        self.args.clear();
-        *self = Self { args: std::mem::take(&mut self.args), ..Self::default() };
+        let Self { phase, category, name, pid, tid, ts, dur, id, args } = self;
+        for field in [phase, category, name, pid, tid, ts, dur, id] {
+            *field = RawJson::default();
+        }
+        args.clear();
     }
 
     #[inline]
@@ -40,7 +88,9 @@ pub(in crate::kineto) struct RawJson<'a> {
     form: Form,
 }
 
+/// It is a whole word, since the processor stalls on copying a byte with its padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(usize)]
 enum Form {
     #[default]
     Missing,
@@ -70,17 +120,29 @@ impl<'a> RawJson<'a> {
     }
 
     /// The content of a string, or the JSON of anything else.
-    #[inline]
+    #[inline(always)]
     pub(in crate::kineto) fn text(self) -> Cow<'a, str> {
-        let decode = || serde_json::from_str(&repair(&format!("\"{}\"", self.bare))).ok();
-        let decoded = (self.form == Form::StringWithEscapes).then(decode).flatten();
+        if self.form == Form::StringWithEscapes {
+            self.unescaped()
+        } else {
+            Cow::Borrowed(self.bare)
+        }
+    }
+
+    #[cold]
+    fn unescaped(self) -> Cow<'a, str> {
+        let decoded = serde_json::from_str(&repair(&format!("\"{}\"", self.bare)));
         decoded.map_or(Cow::Borrowed(self.bare), Cow::Owned)
     }
 
     /// A whole number, even if it is quoted or another tool has saved it as `7.0`.
-    pub(in crate::kineto) fn integer<T: std::str::FromStr>(self) -> Option<T> {
-        let digits = self.bare();
-        digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+    #[inline]
+    pub(in crate::kineto) fn integer<T: TryFrom<i128>>(self) -> Option<T> {
+        let number = match plain_digits(self.bare.as_bytes()) {
+            Some(number) => number.into(),
+            None => self.bare.strip_suffix(".0").unwrap_or(self.bare).parse::<i128>().ok()?,
+        };
+        number.try_into().ok()
     }
 
     pub(super) fn real(self) -> Option<f64> {
@@ -89,7 +151,15 @@ impl<'a> RawJson<'a> {
 
     /// Microseconds as nanoseconds.
     pub(in crate::kineto) fn nanoseconds(self) -> Option<i64> {
-        scaled(self.bare(), 3)
+        // Profilers write whole microseconds, or three decimals.
+        let (whole, fraction) = match self.bare.as_bytes() {
+            [whole @ .., b'.', a, b, c] => (whole, plain_digits(&[*a, *b, *c])),
+            whole => (whole, Some(0)),
+        };
+        match plain_digits(whole).zip(fraction) {
+            Some((whole, fraction)) => whole.checked_mul(1000)?.checked_add(fraction),
+            None => scaled(self.bare, 3),
+        }
     }
 
     /// A whole number in any notation.
@@ -109,6 +179,14 @@ impl<'a> RawJson<'a> {
         };
         Some(number.unwrap_or_else(|| Value::Text(strings.intern(&self.text()))))
     }
+}
+
+/// The number that `digits` spell, if they are nothing else and too few to overflow.
+#[inline]
+fn plain_digits(digits: &[u8]) -> Option<i64> {
+    let append =
+        |sum, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'));
+    digits.iter().try_fold(matches!(digits.len(), 1..=18).then_some(0)?, append)
 }
 
 /// `decimal` times ten to the power `places`, rounded towards zero. It works on the digits, since

@@ -5,6 +5,8 @@
 //! invalid JSON whose meaning is plain, which this accepts and counts: a missing value, `NaN` or
 //! `inf`, a control character in a string, and a backslash that starts no escape.
 
+use std::ops::Range;
+
 use super::raw::RawJson;
 use super::repair::{NOT_FINITE, starts_escape};
 
@@ -16,7 +18,16 @@ pub(super) enum Stop {
     /// It is not JSON.
     Invalid,
     /// It is JSON, but not this.
-    Expected(&'static str),
+    Expected(Part),
+}
+
+/// A part of a trace. It is one byte, so that results stay in the processor's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Events,
+    Event,
+    Arguments,
+    BaseTime,
 }
 
 pub(super) type Scanned<T> = Result<T, Stop>;
@@ -73,7 +84,12 @@ impl<'a> Scanner<'a> {
             return Err(Stop::Invalid);
         }
         let key = self.string()?;
-        if self.eat(b':')? { Ok(key) } else { Err(Stop::Invalid) }
+        if self.text.as_bytes().get(self.position..self.position + 2) == Some(b": ") {
+            self.position += 2;
+        } else if !self.eat(b':')? {
+            return Err(Stop::Invalid);
+        }
+        Ok(key)
     }
 
     /// Consumes the value of a key.
@@ -82,10 +98,33 @@ impl<'a> Scanner<'a> {
         match self.peek()? {
             b'"' => self.string(),
             b'0'..=b'9' => self.number(),
-            b'[' | b'{' => self.nested(),
+            _ => {
+                let (start, is_there) = (self.position, self.on_a_copy(Self::other_value)?);
+                Ok(if is_there { RawJson::other(self.since(start)) } else { RawJson::default() })
+            }
+        }
+    }
+
+    /// Calls a function that is not inlined. It gets a copy, so that `self` can stay in registers.
+    #[inline(always)]
+    pub(super) fn on_a_copy<T>(
+        &mut self,
+        scan: impl FnOnce(&mut Self) -> Scanned<T>,
+    ) -> Scanned<T> {
+        let mut copy = *self;
+        let result = scan(&mut copy);
+        (self.position, self.faults) = (copy.position, copy.faults);
+        result
+    }
+
+    /// Consumes a value that is no string or plain number, and says whether there is one.
+    #[inline(never)]
+    fn other_value(&mut self) -> Scanned<bool> {
+        match self.byte()? {
+            b'[' | b'{' => self.nested().map(|()| true),
             b',' | b'}' => {
                 self.faults += 1;
-                Ok(RawJson::default())
+                Ok(false)
             }
             _ => self.word(),
         }
@@ -96,16 +135,27 @@ impl<'a> Scanner<'a> {
         self.text.as_bytes().get(self.position).copied().ok_or(Stop::End)
     }
 
+    /// What is not yet consumed.
+    #[inline(always)]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.position..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn text_at(&self, place: Range<usize>) -> &'a str {
+        let from_start = self.text.split_at_checked(place.start).unwrap_or_default().1;
+        from_start.split_at_checked(place.len()).unwrap_or_default().0
+    }
+
     #[inline(always)]
     fn since(&self, start: usize) -> &'a str {
-        self.text.get(start..self.position).unwrap_or_default()
+        self.text_at(start..self.position)
     }
 
     /// The next eight bytes, the first of them lowest.
     #[inline(always)]
     fn eight_bytes(&self) -> Option<u64> {
-        let bytes = self.text.as_bytes().get(self.position..)?.first_chunk()?;
-        Some(u64::from_le_bytes(*bytes))
+        self.rest().first_chunk().copied().map(u64::from_le_bytes)
     }
 
     #[inline(always)]
@@ -127,7 +177,7 @@ impl<'a> Scanner<'a> {
                 b'"' => break,
                 b'\\' => {
                     has_escapes = true;
-                    self.escape()?;
+                    self.on_a_copy(Self::escape)?;
                 }
                 byte => {
                     self.faults += usize::from(byte < b' ');
@@ -187,23 +237,23 @@ impl<'a> Scanner<'a> {
         if self.position > start { Ok(()) } else { Err(Stop::Invalid) }
     }
 
-    /// A negative number, or a value that is spelled out.
-    fn word(&mut self) -> Scanned<RawJson<'a>> {
+    /// A negative number, or a value that is spelled out. It says whether that is a value.
+    fn word(&mut self) -> Scanned<bool> {
         let start = self.position;
         let is_negative = self.byte()? == b'-';
         self.position += usize::from(is_negative);
         if self.byte()?.is_ascii_digit() {
-            return self.number().map(|_| RawJson::other(self.since(start)));
+            return self.number().map(|_| true);
         }
         while self.byte()?.is_ascii_alphabetic() {
             self.position += 1;
         }
         match self.since(start) {
-            word @ ("true" | "false") => Ok(RawJson::other(word)),
-            "null" => Ok(RawJson::default()),
+            "true" | "false" => Ok(true),
+            "null" => Ok(false),
             word if NOT_FINITE.contains(&word.trim_start_matches('-')) => {
                 self.faults += 1;
-                Ok(RawJson::default())
+                Ok(false)
             }
             _ => {
                 self.position = start;
@@ -213,8 +263,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A list or an object. It may be of any depth, so this does not call itself.
-    fn nested(&mut self) -> Scanned<RawJson<'a>> {
-        let start = self.position;
+    fn nested(&mut self) -> Scanned<()> {
         // The brackets that will close the outer values. Most values are flat, and need none.
         let (mut closing, mut outer) = (None, Vec::new());
         loop {
@@ -233,10 +282,10 @@ impl<'a> Scanner<'a> {
                 b'"' => drop(self.string()?),
                 b'0'..=b'9' => drop(self.number()?),
                 b',' | b'}' if closing == Some(b'}') => self.faults += 1,
-                _ => drop(self.word()?),
+                _ => _ = self.word()?,
             }
             loop {
-                let Some(own) = closing else { return Ok(RawJson::other(self.since(start))) };
+                let Some(own) = closing else { return Ok(()) };
                 if self.has_next(own)? {
                     break;
                 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::scanner::Stop;
+use super::scanner::{Part, Stop};
 use crate::ReadError;
 use crate::input::TextStream;
 use crate::json::{cut_short, wrong_shape};
@@ -69,7 +69,13 @@ impl<'a> Window<'a> {
         let last = before.trim_ascii_end().last();
         let (cause, remedy) = match stop {
             Stop::End => return cut_short(self.path, line, column),
-            Stop::Expected(what) => {
+            Stop::Expected(part) => {
+                let what = match part {
+                    Part::Events => "a list of trace events",
+                    Part::Event => "a trace event",
+                    Part::Arguments => "an object of arguments",
+                    Part::BaseTime => "a time as baseTimeNanoseconds",
+                };
                 return wrong_shape(
                     self.path,
                     "a profiler trace",

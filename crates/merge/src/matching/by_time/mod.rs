@@ -43,11 +43,10 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, matched: &mut Matched) {
     let mut suspects = Vec::new();
     for (group, references) in groups {
         let is_everyone = group.len() == ranks.len();
-        let mut open = series::uneven(&group, &tasks, ranks);
+        let mut open = series::uneven(&group, &tasks, ranks, job_ns / 100 * TRIED_PERCENT);
         open.retain(|series| {
-            let is_worth_trying = series.unevenness_ns > job_ns / 100 * TRIED_PERCENT
-                && !ends_with_a_known_wait(series, &known_ends);
-            (series.is_proposed || is_worth_trying) && !series.is_among(&linked)
+            (series.is_proposed || !ends_with_a_known_wait(series, &known_ends))
+                && !series.is_among(&linked)
         });
         let resolution_ns = references::resolution_ns(&group, ranks);
         let mut search = Search::new(open, references, resolution_ns, !matched.families.is_empty());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_model::{Capture, Sym, TaskId, WaitCandidate};
 
@@ -99,7 +100,7 @@ impl<'a> TasksByName<'a> {
                 && capture.tasks.iter().all(|task| task.label != Sym::default())
         };
         let by_label = ranks.iter().any(is_nameless);
-        let ranks = ranks.iter().zip(waits).enumerate();
+        let ranks = ranks.par_iter().zip(waits).enumerate();
         ranks
             .map(|(at, (capture, waits))| Self::new(at, capture, waits, linked, by_label))
             .collect()
@@ -138,11 +139,13 @@ impl<'a> TasksByName<'a> {
 }
 
 /// The kernels that every rank of `group` ran equally often, but not for equally long, and the
-/// known barriers. The most uneven come first.
+/// known barriers. One that nothing proposes must be uneven by over `least_ns`. The most uneven
+/// come first.
 pub(super) fn uneven<'a>(
     group: &[usize],
     tasks: &[TasksByName<'a>],
     ranks: &[Capture],
+    least_ns: i64,
 ) -> Vec<Series<'a>> {
     let Some(&first) = group.first() else { return Vec::new() };
     let line_up = |(&name, own): (&&'a str, &Vec<Member>)| {
@@ -150,21 +153,22 @@ pub(super) fn uneven<'a>(
         let by_rank: Vec<_> = group.iter().map(of_rank).collect::<Option<_>>()?;
         // A place at which some rank left no record says nothing.
         let place = |nth| by_rank.iter().map(|it| Occurrence::new(it[nth], ranks)).collect();
-        let places: Vec<Vec<_>> = (0..own.len()).filter_map(place).collect();
-        let spreads = || places.iter().map(|place| spread(place.iter().map(Occurrence::length)));
-        let unevenness_ns = spreads().fold(0, i64::saturating_add);
+        let places = || (0..own.len()).filter_map::<Vec<_>, _>(place);
+        let spreads = Vec::from_iter(places().map(|it| spread(it.iter().map(Occurrence::length))));
+        let unevenness_ns = spreads.iter().copied().fold(0, i64::saturating_add);
         let is_proposed = group.iter().all(|&at| tasks[at].proposed.contains_key(name));
-        let is_uneven = spreads().any(|ns| ns > NOTICEABLE_NS);
+        let is_uneven = spreads.iter().any(|&ns| ns > NOTICEABLE_NS)
+            && (is_proposed || unevenness_ns > least_ns);
         let is_barrier = is_proposed && tasks[first].proposed[name].is_barrier;
-        (is_uneven || is_barrier).then_some(Series {
+        (is_uneven || is_barrier).then(|| Series {
             name,
             is_proposed,
             is_barrier,
-            places,
+            places: places().collect(),
             unevenness_ns,
         })
     };
-    let mut all: Vec<_> = tasks[first].tasks.iter().filter_map(line_up).collect();
+    let mut all: Vec<_> = tasks[first].tasks.par_iter().filter_map(line_up).collect();
     all.sort_by_key(|series| (std::cmp::Reverse(series.unevenness_ns), series.name));
     all
 }

@@ -72,8 +72,9 @@ fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Captu
     let on_host = of.trace.rows.entries().filter(|(_, row)| row.layer == Layer::Host);
     let rows: BTreeMap<_, _> = on_host.map(|(id, row)| (row.thread, id)).collect();
     for event in transfers {
-        let inner =
-            rows.get(&event.thread).and_then(|&row| of.nesting.at(row, event.span.start, None));
+        let inner = rows
+            .get(&event.thread)
+            .and_then(|&row| of.nesting.at(row, event.span.start, None, &mut Default::default()));
         let operator = inner.into_iter().flat_map(|it| of.nesting.outward(it)).find_map(|record| {
             let args = of.trace.call_args.get(&record)?;
             Some((record, args, args.root.filter(|_| args.operation == Some(event.operation))?))
