@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use rayon::prelude::*;
 use swimlane_clock::Span;
 use swimlane_model::{RunsOn, Sym};
 
@@ -110,7 +109,7 @@ fn gap_kind(job: &Job<'_>, graph: &Graph, before: &OnPath) -> GapKind {
 }
 
 /// What limits a single card.
-pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
+pub(crate) fn limits(replay: &Replay<'_>, path: &[OnPath]) -> Option<Limits> {
     let Replay { job, graph, .. } = *replay;
     let [rank] = job.ranks else { return None };
     // An edge to a task that began before the other had ended did not hold that task up.
@@ -120,8 +119,10 @@ pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
     let floor_ns = (job.is_whole && !rank.capture.edges.is_empty())
         .then(|| ns(replay.length_with_edges(is_dependency, without_gaps)));
 
-    let on_path = path.iter().filter(|step| step.task.is_some());
-    let names = sums(on_path.map(|step| (step.name, step.span.length() as f64)));
+    let names = sums(path.windows(2).filter_map(|pair| {
+        let node = Some(&graph.nodes[pair[1].node()]).filter(|node| node.kind == Kind::Work)?;
+        Some((rank.capture.tasks[node.task?].name, pair[1].until - pair[0].until))
+    }));
     let price = |&(name, _): &(_, f64)| {
         let is_it = |node: &Node| {
             node.kind == Kind::Work
@@ -130,7 +131,7 @@ pub(crate) fn limits(replay: &Replay<'_>, path: &[PathStep]) -> Option<Limits> {
         let halved = replay.length(|_, node| if is_it(node) { node.length / 2.0 } else { 0.0 });
         (rank.capture.strings[name].to_owned(), ns(replay.recorded - halved))
     };
-    let mut speedups: Vec<_> = names.par_iter().take(PRICED_SETS).map(price).collect();
+    let mut speedups: Vec<_> = names.iter().take(PRICED_SETS).map(price).collect();
     speedups.retain(|&(_, saves_ns)| saves_ns > 0);
     speedups.sort_by_key(|&(_, saves_ns)| Reverse(saves_ns));
     Some(Limits { floor_ns, speedups })

@@ -45,8 +45,8 @@ pub use crate::thresholds::MINOR;
 /// Analyses one dispatch.
 pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let job = Job::new(inputs);
+    let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
     let without_graph = || {
-        let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
         let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
         Analysis { activity, ranks, outcomes, ..Analysis::default() }
     };
@@ -61,18 +61,18 @@ pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let series = pace::line_up(&graph, &periods);
     unrecorded_waits::add(&mut graph, &series, job.length);
     let describe = || {
-        let path = critical_path::nodes(&job, &graph);
         analysis.start = arrival::start_skew(inputs);
-        analysis.critical_path = critical_path::steps(&job, &graph, &path);
         analysis.steps = periods.steps(&graph);
         analysis.traffic = communication::by_group(&job, &graph);
-        path
+        critical_path::nodes(&job, &graph)
     };
     let (pace, path) = rayon::join(|| Pace::new(&job, &graph, &periods, &series), describe);
     drop(series);
 
     let replay = Replay::new(&job, &graph, &pace);
-    analysis.limits = critical_path::limits(&replay, &analysis.critical_path);
+    analysis.limits = critical_path::limits(&replay, &path);
     findings::conclude(&replay, &path, &mut analysis);
+    // This is large, and so comes after the replays have freed their memory.
+    analysis.critical_path = critical_path::steps(&job, &graph, &path);
     analysis
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use swimlane_model::Link;
 
-use crate::graph::{Graph, Kind};
+use crate::graph::{Graph, Kind, Node};
 use crate::job::Job;
 use crate::numbers::{Index, lower_median, median_of};
 use crate::periods::Periods;
@@ -36,7 +36,7 @@ pub(crate) fn line_up(graph: &Graph, periods: &Periods) -> Vec<Series> {
             let node = &graph.nodes[id];
             if let (Some(period), Kind::Work | Kind::Gap | Kind::Host) = (periods.of(id), node.kind)
             {
-                let (nodes, longest) = own.entry((period, node.kind, node.place)).or_default();
+                let (nodes, longest) = own.entry((period, node.kind, graph.place(id))).or_default();
                 nodes.push(Index::new(id));
                 *longest = longest.max(node.length);
             }
@@ -56,8 +56,8 @@ pub(crate) fn line_up(graph: &Graph, periods: &Periods) -> Vec<Series> {
 
 pub(crate) struct Pace<'a> {
     pub(crate) periods: &'a Periods,
-    /// For each node, its length at the usual pace.
-    pub(crate) usual: Vec<f64>,
+    /// For each node, its length at the usual pace. It is empty if there is only one rank.
+    usual: Vec<f64>,
     /// For each period, the ranks that recorded work in it.
     pub(crate) peers: Vec<Vec<usize>>,
 }
@@ -65,7 +65,8 @@ pub(crate) struct Pace<'a> {
 impl<'a> Pace<'a> {
     pub(crate) fn new(job: &Job<'_>, graph: &Graph, periods: &'a Periods, all: &[Series]) -> Self {
         let rank_of = |nodes: &Vec<Index>| graph.nodes[nodes[0].get()].rank();
-        let lengths = || graph.nodes.iter().map(|node| node.length).collect();
+        let compared = if graph.ranks.len() > 1 { &graph.nodes[..] } else { &[] };
+        let lengths = || compared.iter().map(|node| node.length).collect();
         let (peers, usual) = rayon::join(|| peers(graph, periods), lengths);
         let mut pace = Self { periods, usual, peers };
         let mut rest = FxHashMap::<_, Vec<_>>::default();
@@ -85,6 +86,12 @@ impl<'a> Pace<'a> {
         }
         pace.shorten_lingering(job, graph);
         pace
+    }
+
+    /// The length of `node`, whose index is `id`, at the usual pace.
+    #[inline(always)]
+    pub(crate) fn usual(&self, id: usize, node: &Node) -> f64 {
+        self.usual.get(id).copied().unwrap_or(node.length)
     }
 
     fn compare_one_by_one(&mut self, by_rank: &[&Vec<Index>]) {

@@ -44,13 +44,17 @@ impl<'a> Replay<'a> {
         self.graph.nodes[self.graph.of_rank(rank).start].length - self.carried[rank]
     }
 
+    pub(crate) fn usual(&self, id: usize) -> f64 {
+        self.pace.usual(id, &self.graph.nodes[id])
+    }
+
     /// How much longer than usual `node` took. A late start counts as far as it is launch skew.
     #[inline(always)]
     pub(crate) fn excess(&self, id: usize) -> f64 {
         let node = &self.graph.nodes[id];
         match node.kind {
             Kind::Start => self.launch_lag(node.rank()),
-            _ => node.length - self.pace.usual[id],
+            _ => node.length - self.pace.usual(id, node),
         }
     }
 

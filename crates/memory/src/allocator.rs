@@ -29,3 +29,14 @@ unsafe impl GlobalAlloc for Allocator {
         unsafe { System.dealloc(memory, layout) }
     }
 }
+
+/// Has glibc reuse blocks of up to 16 MiB, and give larger ones back at once. Left alone it moves
+/// that limit as it goes, which costs a report on large traces about a tenth of its time and memory.
+pub fn tune_allocator() {
+    // SAFETY: `mallopt` takes only numbers, and holds the allocator's lock.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}

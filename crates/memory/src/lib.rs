@@ -10,7 +10,7 @@ mod control_group;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
-pub use self::allocator::Allocator;
+pub use self::allocator::{Allocator, tune_allocator};
 pub use self::control_group::watch_control_group;
 
 /// It is worded in advance, since that takes memory too.

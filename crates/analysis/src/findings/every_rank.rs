@@ -87,15 +87,13 @@ fn bubble(pricing: &Pricing<'_>) -> Option<Finding> {
 /// What a balanced job would gain if its hosts and schedulers took no time.
 fn gaps(pricing: &Pricing<'_>, path: &[OnPath]) -> Option<Finding> {
     let (replay, kinds) = (pricing.replay, [Kind::Gap, Kind::Host]);
-    let length = |kinds| pricing.length_without(&pricing.every_rank, kinds);
-    let (balanced, without) = rayon::join(|| length(&[]), || length(&kinds));
-    let saving = balanced - without;
+    let saving = pricing.at_usual_pace - pricing.length_without(&pricing.every_rank, &kinds);
     if !pricing.matters(saving) {
         return None;
     }
     let on_path = path.iter().map(|step| step.node());
     let on_host = on_path.filter(|&node| replay.graph.nodes[node].kind == Kind::Host);
-    let mut losses = Vec::from_iter(on_host.map(|node| (node, replay.pace.usual[node])));
+    let mut losses = Vec::from_iter(on_host.map(|node| (node, replay.usual(node))));
     losses.sort_by_key(|&(node, _)| node);
     let named =
         Some(names::down_to_the_leaf(replay, &losses)).filter(|it| it.in_first > saving / 2.0);

@@ -56,8 +56,7 @@ pub(super) fn sets(replay: &Replay<'_>) -> Vec<Vec<Suspect>> {
     let causes = [Cause::Compute, Cause::Host, Cause::Idle, Cause::Lingering];
     let all: Vec<_> = causes.into_par_iter().flat_map_iter(|it| suspects(replay, it)).collect();
     for suspect in all {
-        let places =
-            suspect.nodes(replay).map(|it| (replay.graph.nodes[it].place, replay.excess(it)));
+        let places = suspect.nodes(replay).map(|it| (replay.graph.place(it), replay.excess(it)));
         // A slow card loses about as much in several kernels, and noise decides which is the worst.
         let places = sums(places);
         let mut as_bad = places.iter().take_while(|(_, excess)| *excess >= AS_BAD * places[0].1);

@@ -29,16 +29,17 @@ pub(super) fn find(pricing: &Pricing<'_>) -> Option<Blame> {
         return None;
     }
     let by_place = |time: &dyn Fn(usize) -> f64| {
-        FxHashMap::from_iter(sums(work(quickest).map(|id| (graph.nodes[id].place, time(id)))))
+        FxHashMap::from_iter(sums(work(quickest).map(|id| (graph.place(id), time(id)))))
     };
-    let (gained, usual) =
-        (by_place(&|id| -replay.excess(id)), by_place(&|id| replay.pace.usual[id]));
+    let (gained, usual) = (by_place(&|id| -replay.excess(id)), by_place(&|id| replay.usual(id)));
     let is_slow = |rank: usize| excess[rank] > excess[quickest] / 2.0;
     let saved = |id: usize, node: &Node| {
-        let share =
-            gained.get(&node.place).zip(usual.get(&node.place)).map(|(a, b)| a / b.max(1.0));
+        let share = gained
+            .get(&graph.place(id))
+            .zip(usual.get(&graph.place(id)))
+            .map(|(a, b)| a / b.max(1.0));
         let share = share.filter(|_| is_work(&id) && is_slow(node.rank()));
-        share.map_or(0.0, |share| replay.excess(id) + share * replay.pace.usual[id])
+        share.map_or(0.0, |share| replay.excess(id) + share * replay.usual(id))
     };
     let saving = pricing.recorded - replay.length(saved);
     if saving < ALL_IN_TURN * pricing.recorded {

@@ -24,6 +24,8 @@ pub(super) struct Pricing<'a> {
     /// Every node but the starts.
     pub(super) every_rank: Mended,
     pub(super) recorded: f64,
+    /// The length once those are mended.
+    pub(super) at_usual_pace: f64,
     /// The length with an even start and every node at its usual pace.
     pub(super) balanced: f64,
     /// The recorded length without the calls that have no link, if those matter.
@@ -33,14 +35,20 @@ pub(super) struct Pricing<'a> {
 impl<'a> Pricing<'a> {
     pub(super) fn new(replay: &'a Replay<'a>) -> Self {
         let (nodes, recorded) = (&replay.graph.nodes, replay.recorded);
-        let (balanced, every_rank) = rayon::join(
-            || replay.length(|id, _| replay.excess(id)).min(recorded),
-            || Mended(nodes.iter().map(|node| node.kind != Kind::Start).collect()),
-        );
+        let is_start = |node: &Node| node.kind == Kind::Start;
+        let unless_start = |id, node: &Node| if is_start(node) { 0.0 } else { replay.excess(id) };
+        let (balanced, at_usual_pace) = match replay.job.ranks {
+            [_] => (recorded, recorded),
+            _ => rayon::join(
+                || replay.length(|id, _| replay.excess(id)).min(recorded),
+                || replay.length(unless_start),
+            ),
+        };
         let mut pricing = Self {
             replay,
             nothing: Mended(vec![false; nodes.len()]),
-            every_rank,
+            every_rank: Mended(nodes.iter().map(|node| !is_start(node)).collect()),
+            at_usual_pace,
             recorded,
             balanced,
             without_unlinked: None,
@@ -48,7 +56,7 @@ impl<'a> Pricing<'a> {
         if nodes.iter().any(|node| node.kind == Kind::Unlinked) {
             let [as_recorded, mended] = [&pricing.nothing, &pricing.every_rank]
                 .map(|mended| pricing.length_without(mended, &[Kind::Unlinked]));
-            let matters = pricing.matters(pricing.length(&pricing.every_rank) - mended)
+            let matters = pricing.matters(at_usual_pace - mended)
                 || pricing.matters(pricing.recorded - as_recorded)
                 || pricing.longest_unlinked() > ALL_IN_TURN * recorded;
             pricing.without_unlinked = matters.then_some(as_recorded);
@@ -75,6 +83,7 @@ impl<'a> Pricing<'a> {
         self.replay.length(|id, node| self.saved(mended, kinds, id, node))
     }
 
+    #[inline(always)]
     pub(super) fn saved(&self, mended: &Mended, kinds: &[Kind], id: usize, node: &Node) -> f64 {
         match mended.0[id] {
             _ if kinds.contains(&node.kind) => node.length,

@@ -107,8 +107,8 @@ impl Sweep<'_, '_> {
             _ => Kind::Host,
         };
         let place = place.unwrap_or_else(|| rank.place(Sym::default(), [None; 2]));
-        let node = rank.graph.push(kind, rank.rank, rank.time(end));
-        (node.event, node.place, node.follows_previous) = (event, place, true);
+        let node = rank.push(kind, rank.time(end), place);
+        (node.event, node.follows_previous) = (event, true);
         self.now = end;
     }
 }

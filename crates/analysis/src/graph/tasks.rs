@@ -64,9 +64,8 @@ fn add_nodes(rank: &mut RankGraph<'_>) -> Vec<Placed> {
         let nodes = TaskNodes { start: rank.graph.nodes.len(), body: rank.graph.nodes.len() + 1 };
         let place = rank.place(entry.name, [None; 2]);
         for (kind, end) in [(Kind::Gap, start), (Kind::Work, end)] {
-            let node = rank.graph.push(kind, rank.rank, end);
-            (node.task, node.place, node.follows_previous) =
-                (Some(task), place, kind == Kind::Work);
+            let node = rank.push(kind, end, place);
+            (node.task, node.follows_previous) = (Some(task), kind == Kind::Work);
         }
         rank.own.set_task(task, nodes);
         let launched = rank.job.launched(rank.rank, task).map(|ticks| rank.time(ticks));

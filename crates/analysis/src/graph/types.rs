@@ -21,8 +21,6 @@ pub(crate) struct Node {
     pub(crate) end: f64,
     /// From when the last of its edges let it go until its end.
     pub(crate) length: f64,
-    /// A hash of its name and its callers' names. It is equal at the same place on every rank.
-    pub(crate) place: u64,
     pub(crate) task: Option<TaskId>,
     pub(crate) event: Option<HostEventId>,
 }
@@ -150,6 +148,8 @@ impl RankNodes {
 #[derive(Debug, Default)]
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
+    /// For each node of a rank, unless that is the only one and so has nobody to be compared with.
+    places: Vec<u64>,
     /// Sorted by `to`, once the graph is settled.
     pub(super) edges: Vec<StoredEdge>,
     pub(super) first_edges: Vec<u32>,
@@ -189,6 +189,12 @@ impl Graph {
         self.edges[own].iter().map(StoredEdge::get)
     }
 
+    /// A hash of a node's name and its callers' names. It is equal at the same place in the program
+    /// on every rank.
+    pub(crate) fn place(&self, node: usize) -> u64 {
+        self.places.get(node).copied().unwrap_or(0)
+    }
+
     pub(crate) fn has_edges(&self, kind: EdgeKind) -> bool {
         self.edges.iter().any(|edge| edge.kind == kind)
     }
@@ -201,16 +207,7 @@ impl Graph {
     pub(super) fn push(&mut self, kind: Kind, rank: usize, end: f64) -> &mut Node {
         let (rank, task, event, last) = (Index::new(rank), None, None, self.nodes.len());
         let follows_previous = false;
-        self.nodes.push(Node {
-            kind,
-            follows_previous,
-            rank,
-            end,
-            length: 0.0,
-            place: 0,
-            task,
-            event,
-        });
+        self.nodes.push(Node { kind, follows_previous, rank, end, length: 0.0, task, event });
         &mut self.nodes[last]
     }
 
@@ -251,17 +248,28 @@ impl<'a> RankGraph<'a> {
         let origin = spans.map(|span| span.start).min();
         let mut graph = Graph::default();
         graph.nodes.reserve(2 * (capture.tasks.len() + capture.host_events.len()));
-        graph.push(Kind::Start, rank, origin.map_or(0.0, |origin| job.time(rank, origin)));
         let own = RankNodes { tasks: vec![None; capture.tasks.len()], ..RankNodes::default() };
         let name_hashes = capture.strings.iter().map(|name| FxBuildHasher.hash_one(name)).collect();
-        Self { job, rank, capture, graph, own, origin: origin.unwrap_or_default(), name_hashes }
+        let start = origin.map_or(0.0, |origin| job.time(rank, origin));
+        let origin = origin.unwrap_or_default();
+        let mut new = Self { job, rank, capture, graph, own, origin, name_hashes };
+        new.push(Kind::Start, start, 0);
+        new
+    }
+
+    /// Adds a node that has no edges yet.
+    pub(super) fn push(&mut self, kind: Kind, end: f64, place: u64) -> &mut Node {
+        if self.job.ranks.len() > 1 {
+            self.graph.places.push(place);
+        }
+        self.graph.push(kind, self.rank, end)
     }
 
     pub(super) fn time(&self, ticks: Ticks) -> f64 {
         self.job.time(self.rank, ticks)
     }
 
-    /// The [`Node::place`] of `name` within `callers`.
+    /// The [`Graph::place`] of `name` within `callers`.
     pub(super) fn place(&self, name: Sym, callers: [Option<Sym>; 2]) -> u64 {
         let hash = |name: Sym| self.name_hashes[name.index()];
         FxBuildHasher.hash_one((hash(name), callers.map(|it| it.map(hash))))
@@ -285,6 +293,7 @@ impl<'a> RankGraph<'a> {
         } else {
             whole.edges.extend(graph.edges.into_iter().map(moved));
             whole.nodes.extend(graph.nodes);
+            whole.places.extend(graph.places);
         }
         let host = base + own.host.start..base + own.host.end;
         whole.ranks.push(RankNodes { nodes: base..whole.nodes.len(), host, ..own });

@@ -144,11 +144,8 @@ impl Reader<'_> {
             });
             let elements = row.get(5).ok();
             let bytes = elements.zip(types.of(row, 6)?).and_then(|(count, it)| bytes(count, it));
-            self.trace.call_args.extend(call.zip(Some(CallArgs {
-                elements,
-                bytes,
-                ..CallArgs::default()
-            })));
+            let args = CallArgs { elements, bytes, ..CallArgs::default() };
+            self.trace.call_args.extend(call.zip(Some(args)));
             self.launched(row.get(4)?, call);
             Ok(())
         })

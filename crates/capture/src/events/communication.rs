@@ -1,13 +1,12 @@
 //! Which records are the intervals in which a rank communicates.
 
 use super::trace::{Class, Layer, RecordId, Trace};
-use crate::collective_kernels::is_collective_kernel;
 
 /// Whether `record` is the interval in which a rank communicates.
 pub(super) fn is_communication(trace: &Trace, record: RecordId) -> bool {
     let name = trace.name(record);
     match (trace.records[record].class, trace.row(record).layer) {
-        (Class::DeviceWork, _) => is_collective_kernel(name),
+        (Class::DeviceWork, _) => trace.records[record].is_collective,
         (_, Layer::Host | Layer::Transfers) => {
             name.starts_with("gloo:") || (name == "c10d::send" && trace.has_gloo_transfers)
         }

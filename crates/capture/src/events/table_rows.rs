@@ -3,7 +3,7 @@
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Code, Note, Value};
 
-use super::trace::{Class, Correlation, INVALID_TIME, Record, RecordId, ThreadLayer, Trace};
+use super::trace::{Class, Correlation, INVALID_TIME, RecordId, Shown, ThreadLayer, Trace};
 
 /// One row, as an event.
 pub(crate) struct Event<'a> {
@@ -33,16 +33,10 @@ impl Trace {
         let numbers = event.numbers.iter().filter_map(|&(name, number)| {
             number.map(|number| (self.strings.intern(name), Value::Int(number)))
         });
-        let record = Record {
-            span: Span::new(start, end),
-            args: self.args.add(numbers),
-            row: self.row_id(event.row),
-            name: self.strings.intern(event.name),
-            category: self.strings.intern(event.category),
-            class: event.class,
-            correlation: event.correlation.map(Correlation::new),
-        };
-        Some(self.records.push(record))
+        let args = self.args.add(numbers);
+        self.shown.push(Shown { category: self.strings.intern(event.category), args });
+        let (place, correlation) = ((Span::new(start, end), event.row), event.correlation);
+        Some(self.push(place, event.name, event.class, correlation.map(Correlation::new)))
     }
 
     /// Counts rows that make no event.

@@ -6,8 +6,9 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Args, ArgsId, ClockKind, Id, Note, RecordCounts, Strings, Sym, Table};
 
-use super::call_args::CallArgs;
+use super::call_args::CallArgsByRecord;
 use super::distributed::DistributedInfo;
+use crate::collective_kernels::is_collective_kernel;
 
 pub(crate) type RecordId = Id<Record>;
 pub(crate) type ThreadLayerId = Id<ThreadLayer>;
@@ -60,7 +61,7 @@ pub(crate) enum Layer {
 }
 
 /// What an event's category says that it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Operator,
     /// A call into the device's runtime or driver.
@@ -76,15 +77,22 @@ pub(crate) struct Record {
     pub(crate) span: Span,
     pub(crate) row: ThreadLayerId,
     pub(crate) name: Sym,
+    pub(crate) class: Class,
+    /// Whether it is a kernel whose name says that its time is spent on other ranks.
+    pub(crate) is_collective: bool,
+    pub(crate) correlation: Option<Correlation>,
+}
+
+/// What is only drawn of a [`Record`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shown {
     pub(crate) category: Sym,
     pub(crate) args: ArgsId,
-    pub(crate) class: Class,
-    pub(crate) correlation: Option<Correlation>,
 }
 
 /// The id that a launch call shares with the work that it launched. It is kept as one more than the
 /// profiler's, so that a record is no larger for having none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Correlation(NonZeroU64);
 
 impl Correlation {
@@ -151,8 +159,11 @@ pub(crate) struct Trace {
     pub(crate) rows: Table<ThreadLayer>,
     row_ids: FxHashMap<ThreadLayer, ThreadLayerId>,
     pub(crate) records: Table<Record>,
+    /// One for each record, unless nothing will be drawn.
+    pub(crate) shown: Vec<Shown>,
+    collective_names: FxHashMap<Sym, bool>,
     /// The arguments of the records that have to do with communication.
-    pub(crate) call_args: FxHashMap<RecordId, CallArgs>,
+    pub(crate) call_args: CallArgsByRecord,
     /// Whether any row is of [`Layer::Transfers`].
     pub(crate) has_gloo_transfers: bool,
     pub(crate) stream_waits: Vec<StreamWait>,
@@ -170,9 +181,24 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
+    /// Adds a record.
+    #[inline]
+    pub(crate) fn push(
+        &mut self,
+        (span, row): (Span, ThreadLayer),
+        name: &str,
+        class: Class,
+        correlation: Option<Correlation>,
+    ) -> RecordId {
+        let (row, sym) = (self.row_id(row), self.strings.intern(name));
+        let is_collective = class == Class::DeviceWork
+            && *self.collective_names.entry(sym).or_insert_with(|| is_collective_kernel(name));
+        self.records.push(Record { span, row, name: sym, class, is_collective, correlation })
+    }
+
     /// The id of `row`, which is added if it is new.
     #[inline]
-    pub(crate) fn row_id(&mut self, row: ThreadLayer) -> ThreadLayerId {
+    fn row_id(&mut self, row: ThreadLayer) -> ThreadLayerId {
         let same_as_last = self.records.last().map(|it| it.row).filter(|&it| self.rows[it] == row);
         same_as_last
             .unwrap_or_else(|| *self.row_ids.entry(row).or_insert_with(|| self.rows.push(row)))
@@ -189,18 +215,20 @@ impl Trace {
         reason: &'static str,
         unwanted: impl Fn(RecordId, &Record) -> bool,
     ) {
-        let mut call_args = std::mem::take(&mut self.call_args);
         let mut new_ids = vec![None; self.records.len()];
         for (old, record) in std::mem::take(&mut self.records).entries() {
             if unwanted(old, record) {
                 self.counts.leave_out(reason, 1);
                 self.lost_work.leave_out(reason, (record.class == Class::DeviceWork).into());
             } else {
-                let new = self.records.push(*record);
-                self.call_args.extend(call_args.remove(&old).map(|args| (new, args)));
-                new_ids[old.index()] = Some(new);
+                new_ids[old.index()] = Some(self.records.push(*record));
             }
         }
+        let call_args = std::mem::take(&mut self.call_args).rows.into_iter();
+        self.call_args
+            .extend(call_args.filter_map(|(old, args)| Some((new_ids[old.index()]?, args))));
+        let mut new_id = new_ids.iter();
+        self.shown.retain(|_| new_id.next().is_some_and(Option::is_some));
         let renumber =
             |&(from, to): &(RecordId, RecordId)| new_ids[from.index()].zip(new_ids[to.index()]);
         self.launches = self.launches.iter().filter_map(renumber).collect();

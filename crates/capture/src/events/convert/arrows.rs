@@ -1,9 +1,9 @@
 //! The arrows inside one trace, and which call launched each piece of device work.
 
-use rustc_hash::FxHashMap;
 use swimlane_model::Cursor;
 
 use super::nesting::Nesting;
+use super::runtime_calls::RuntimeCalls;
 use crate::events::trace::{Class, Correlation, FlowEnd, Layer, RecordId, ThreadLayer, Trace};
 
 /// The recorded arrows whose two ends are both on a record.
@@ -66,10 +66,7 @@ impl Arrows {
 }
 
 fn correlated(trace: &Trace) -> impl Iterator<Item = (RecordId, RecordId)> {
-    let of_class = |class| {
-        let records = trace.records.entries().filter(move |(_, record)| record.class == class);
-        records.filter_map(|(id, record)| Some((record.correlation?, id)))
-    };
-    let calls: FxHashMap<_, _> = of_class(Class::Runtime).collect();
-    of_class(Class::DeviceWork).filter_map(move |(id, work)| Some((*calls.get(&id)?, work)))
+    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
+    let work = trace.records.entries().filter(|(_, record)| record.class == Class::DeviceWork);
+    work.filter_map(move |(id, it)| Some((calls.find(trace, it.correlation?, &mut cursor)?, id)))
 }

@@ -27,14 +27,14 @@ pub(super) fn draw(
     let lanes: Vec<_> = lanes.into_values().collect();
     capture.drawing.slices.reserve(trace.records.len());
     let mut slices = Vec::with_capacity(trace.records.len());
-    for (id, record) in trace.records.entries() {
+    for ((id, record), shown) in trace.records.entries().zip(&trace.shown) {
         let kernel = tasks.run(id).map(|run| &capture.kernels[capture.executions[run].kernel]);
         let slice = capture.drawing.slices.push(Slice {
             span: record.span,
             lane: lanes[record.row.index()],
             name: kernel.map_or(record.name, |kernel| kernel.name),
-            category: record.category,
-            args: record.args,
+            category: shown.category,
+            args: shown.args,
             subject: tasks.run(id).map_or(Subject::None, Subject::Execution),
         });
         if let Some(task) = tasks.task(id) {

@@ -17,25 +17,25 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     let trace = of.trace;
     let uses = threads_in_use(of, capture);
     let main = uses.iter().max_by_key(|&(&thread, &count)| (count, thread)).map(|(&it, _)| it);
-    let (mut events, mut kinds) = (Vec::new(), FxHashMap::default());
+    let (mut kinds, mut is_wanted) = (FxHashMap::default(), false);
     let (mut open, mut last_row) = (Vec::<Span>::new(), None);
     for record in of.nesting.in_order() {
         let (entry, row) = (&trace.records[record], trace.row(record));
         if last_row.replace(entry.row) != Some(entry.row) {
             open.clear();
+            // Another thread's frames show it sleeping on its queue while the program runs.
+            is_wanted = match row.layer {
+                Layer::Host => uses.contains_key(&row.thread),
+                Layer::Python => Some(row.thread) == main,
+                _ => false,
+            };
         }
-        // Another thread's frames show it sleeping on its queue while the program runs.
-        let is_wanted = match row.layer {
-            Layer::Host => uses.contains_key(&row.thread),
-            Layer::Python => Some(row.thread) == main,
-            _ => false,
-        };
         if !is_wanted || entry.span.length() == 0 {
             continue;
         }
         let describe = || describe(trace, record, &mut capture.strings);
         let Some((name, kind)) =
-            *kinds.entry((entry.name, entry.category)).or_insert_with(describe)
+            *kinds.entry((entry.name, entry.class, row.layer)).or_insert_with(describe)
         else {
             continue;
         };
@@ -46,11 +46,10 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
         let span = Span::new(entry.span.start, end);
         open.push(span);
         if !is_detail || kind == HostEventKind::Synchronize {
-            events.push(HostEvent { name, span, kind });
+            capture.host_events.push(HostEvent { name, span, kind });
         }
     }
-    events.sort_by_key(|event| (event.span.start, Reverse(event.span.end)));
-    events.into_iter().for_each(|event| _ = capture.host_events.push(event));
+    capture.host_events.sort_by_key(|event| (event.span.start, Reverse(event.span.end)));
 }
 
 /// For each thread, how many tasks it ran or launched. One that marks the steps counts as busiest.

@@ -2,16 +2,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::{Span, Ticks};
+use swimlane_model::Cursor;
 
+use super::runtime_calls::RuntimeCalls;
 use crate::device_check::{DeviceRecord, HostCalls, IMPOSSIBLE_TIME, Launch, check};
 use crate::events::communication::is_communication;
 use crate::events::trace::{Class, Correlation, Layer, RecordId, Trace};
 
 /// Mends `trace`, and returns the stretches in which its device's work is not known.
 pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
-    let calls = trace.records.iter().filter(|record| record.class == Class::Runtime);
-    let launched_at: FxHashMap<_, _> =
-        calls.filter_map(|call| Some((call.correlation?, call.span.start))).collect();
+    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
     let is_checked = |&id: &RecordId| {
         // Ascend shows a collective on a lane of its own, and does not call it a task.
         trace.records[id].class == Class::DeviceWork
@@ -26,10 +26,12 @@ pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
             stream: record.row.index(),
             is_collective: is_communication(trace, id),
             correlation: record.correlation.map(Correlation::id),
-            launched: record.correlation.and_then(|id| launched_at.get(&id).copied()),
+            launched: record.correlation.and_then(|id| calls.start(trace, id, &mut cursor)),
         }
     };
-    let corrections = check(ids.iter().map(describe).collect(), &host_calls(trace));
+    let records = ids.iter().map(describe).collect();
+    drop(calls);
+    let corrections = check(records, &host_calls(trace));
     if !corrections.impossible.is_empty() {
         let impossible: FxHashSet<_> = corrections.impossible.iter().map(|&at| ids[at]).collect();
         trace.leave_out(IMPOSSIBLE_TIME, |id, _| impossible.contains(&id));
@@ -41,7 +43,6 @@ pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
     corrections.unrecorded
 }
 
-/// CUDA's and HIP's calls have the same names but for their prefixes.
 fn host_calls(trace: &Trace) -> HostCalls {
     let mut calls: Vec<_> = trace.records.iter().filter(|it| it.class == Class::Runtime).collect();
     calls.sort_by_key(|call| call.span);
@@ -51,23 +52,44 @@ fn host_calls(trace: &Trace) -> HostCalls {
     let has_one_device = devices.all(|row| Some(row.thread.pid) == first);
 
     let (mut host, mut graphs_being_captured) = (HostCalls::default(), 0_usize);
+    let mut effects = FxHashMap::default();
     for call in calls {
-        let name = &trace.strings[call.name];
-        let launches =
-            name.contains("Launch") && name.contains("Kernel") || name.contains("GraphLaunch");
-        if launches && graphs_being_captured == 0 {
-            host.launches
-                .extend(call.correlation.map(|it| Launch { at: call.span.start, id: it.id() }));
-        } else if name.contains("StreamBeginCapture") {
+        match effects.entry(call.name).or_insert_with(|| effect(&trace.strings[call.name])) {
+            Some(Effect::Launches) if graphs_being_captured == 0 => {
+                let launch = |it: Correlation| Launch { at: call.span.start, id: it.id() };
+                host.launches.extend(call.correlation.map(launch));
+            }
             // Until the capture ends, a launch only adds a node to a graph.
-            graphs_being_captured += 1;
-        } else if name.contains("StreamEndCapture") {
-            graphs_being_captured = graphs_being_captured.saturating_sub(1);
-        } else if name.ends_with("DeviceSynchronize") && has_one_device {
-            host.synchronizations.push(call.span);
+            Some(Effect::BeginsCapture) => graphs_being_captured += 1,
+            Some(Effect::EndsCapture) => {
+                graphs_being_captured = graphs_being_captured.saturating_sub(1)
+            }
+            Some(Effect::Synchronizes) if has_one_device => host.synchronizations.push(call.span),
+            _ => {}
         }
     }
     host
+}
+
+/// What a call of the runtime does to the device.
+enum Effect {
+    Launches,
+    BeginsCapture,
+    EndsCapture,
+    Synchronizes,
+}
+
+/// CUDA's and HIP's calls have the same names but for their prefixes.
+fn effect(name: &str) -> Option<Effect> {
+    if name.contains("Launch") && name.contains("Kernel") || name.contains("GraphLaunch") {
+        Some(Effect::Launches)
+    } else if name.contains("StreamBeginCapture") {
+        Some(Effect::BeginsCapture)
+    } else if name.contains("StreamEndCapture") {
+        Some(Effect::EndsCapture)
+    } else {
+        name.ends_with("DeviceSynchronize").then_some(Effect::Synchronizes)
+    }
 }
 
 /// Moves all that is shown on the device's streams.

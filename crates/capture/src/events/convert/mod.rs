@@ -7,6 +7,7 @@ mod drawing;
 mod host_events;
 mod impossible;
 mod nesting;
+mod runtime_calls;
 mod stream_waits;
 mod tasks;
 
@@ -44,11 +45,12 @@ pub(crate) fn capture(
         ..Capture::default()
     };
     let nesting = Nesting::new(&trace);
-    let arrows = Arrows::new(&trace, &nesting, flow_ends);
+    let mut arrows = Arrows::new(&trace, &nesting, flow_ends);
     let tasks = Tasks::new(&trace, &nesting, &arrows, &mut capture);
     if options.draw {
         drawing::draw(&trace, (&tasks, &arrows), options.flows, &mut capture);
     }
+    arrows.pairs = Vec::new();
     capture.records.leave_out("unpaired_flow", arrows.loose_ends);
     let paired_ends = arrows.paired_ends;
     let slices = if options.draw { capture.drawing.slices.len() } else { trace.records.len() };

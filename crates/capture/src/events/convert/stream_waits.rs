@@ -5,26 +5,25 @@
 //! launches on the second.
 
 use rustc_hash::FxHashMap;
-use swimlane_model::Capture;
+use swimlane_model::{Capture, Cursor};
 
 use super::analysed::Analysed;
-use crate::events::trace::{Class, Correlation, RawId, Thread};
+use super::runtime_calls::RuntimeCalls;
+use crate::events::trace::{Correlation, RawId, Thread};
 
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     let trace = of.trace;
     if trace.stream_waits.is_empty() {
         return;
     }
-    let calls = trace.records.iter().filter(|record| record.class == Class::Runtime);
-    let calls: FxHashMap<_, _> =
-        calls.filter_map(|call| Some((call.correlation?, call.span.start))).collect();
+    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
     // Tasks are in the order of their launches.
     let mut launches = FxHashMap::<_, Vec<_>>::default();
     for (&record, (id, task)) in of.tasks.records().iter().zip(capture.tasks.entries()) {
         launches.entry(trace.row(record).thread).or_default().extend(task.launched.zip(Some(id)));
     }
-    let split_by_call = |stream: Thread, call: Correlation| {
-        let (launches, &time) = launches.get(&stream).zip(calls.get(&call))?;
+    let mut split_by_call = |stream: Thread, call: Correlation| {
+        let (launches, time) = launches.get(&stream).zip(calls.start(trace, call, &mut cursor))?;
         Some(launches.split_at(launches.partition_point(|&(launched, _)| launched < time)))
     };
     capture.edges.extend(trace.stream_waits.iter().filter_map(|wait| {

@@ -16,7 +16,9 @@ pub(in crate::events) struct Tasks {
     /// The first record of each task.
     records: Vec<RecordId>,
     /// By record.
-    ids: Vec<Option<(TaskId, ExecutionId)>>,
+    runs: Vec<Option<ExecutionId>>,
+    /// By run.
+    tasks: Vec<TaskId>,
 }
 
 impl Tasks {
@@ -32,7 +34,9 @@ impl Tasks {
         let launch = |record| arrows.launch(record).filter(|_| !is_operator(trace, record));
         records
             .sort_by_cached_key(|&record| (start(launch(record).unwrap_or(record)), start(record)));
-        let mut ids = vec![None; trace.records.len()];
+        let (mut runs, mut tasks) = (vec![None; trace.records.len()], Vec::new());
+        capture.tasks.reserve(records.len());
+        capture.executions.reserve(records.len());
         let mut kernels = FxHashMap::default();
         let (mut firsts, mut calls) = (Vec::with_capacity(records.len()), FxHashMap::default());
         for record in records {
@@ -64,22 +68,23 @@ impl Tasks {
             let whole = &mut capture.tasks[task].span;
             *whole = Some(whole.map_or(span, |so_far| so_far.hull(span)));
             let run = capture.executions.push(KernelExecution::new(task, kernel, span));
-            ids[record.index()] = Some((task, run));
+            runs[record.index()] = Some(run);
+            tasks.push(task);
         }
-        Self { records: firsts, ids }
+        Self { records: firsts, runs, tasks }
     }
 
     pub(in crate::events) fn task(&self, record: RecordId) -> Option<TaskId> {
-        self.ids[record.index()].map(|(task, _)| task)
+        self.run(record).map(|run| self.tasks[run.index()])
     }
 
     pub(super) fn run(&self, record: RecordId) -> Option<ExecutionId> {
-        self.ids[record.index()].map(|(_, run)| run)
+        self.runs[record.index()]
     }
 
     /// How many records are part of a task.
     pub(super) fn rows_read(&self) -> u64 {
-        self.ids.iter().flatten().count() as u64
+        self.tasks.len() as u64
     }
 
     /// In the order in which they were submitted.

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{ArgsId, Id, Sym};
+use swimlane_model::Id;
 
 use super::raw::{RawJson, TraceEvent};
 use crate::events::call_args::CallArgs;
 use crate::events::trace::{
-    Class, Correlation, CounterKey, FlowEnd, INVALID_TIME, Layer, RawId, Record, StreamWait,
-    Thread, ThreadLayer, Trace,
+    Class, Correlation, CounterKey, FlowEnd, INVALID_TIME, Layer, RawId, Shown, StreamWait, Thread,
+    ThreadLayer, Trace,
 };
 
 pub(super) const UNKNOWN_PHASE: &str = "unknown_phase";
@@ -32,18 +32,16 @@ const ASCEND_CONTROL: [&str; 10] = [
 pub(super) struct TraceBuilder {
     pub(super) trace: Trace,
     pub(super) base: i64,
-    keep_args: bool,
+    will_draw: bool,
     flow_threads: FxHashMap<Thread, Id<Thread>>,
-    /// Events of one category mostly come in a row.
-    last_category: Sym,
 }
 
 /// Why an event is not drawn.
 type LeftOut = &'static str;
 
 impl TraceBuilder {
-    pub(super) fn new(keep_args: bool) -> Self {
-        Self { keep_args, ..Self::default() }
+    pub(super) fn new(will_draw: bool) -> Self {
+        Self { will_draw, ..Self::default() }
     }
 
     pub(super) fn add(&mut self, event: &TraceEvent<'_>) {
@@ -80,41 +78,26 @@ impl TraceBuilder {
         let row = ThreadLayer { thread: self.thread(event), layer };
         self.trace.has_gloo_transfers |= layer == Layer::Transfers;
         let correlated = matches!(class, Class::Runtime | Class::DeviceWork);
-        let record = Record {
-            span,
-            row: self.trace.row_id(row),
-            name: self.trace.strings.intern(&name),
-            category: self.category(&category),
-            args: self.args(event),
-            class,
-            correlation: correlated.then(|| correlation(event, "correlation")).flatten(),
-        };
-        let id = self.trace.records.push(record);
+        let correlation = correlated.then(|| correlation(event, "correlation")).flatten();
+        let id = self.trace.push((span, row), &name, class, correlation);
+        if self.will_draw {
+            self.keep_for_drawing(&category, event);
+        }
         if category == "cuda_sync" && name == "Stream Wait Event" {
             self.trace.stream_waits.extend(stream_wait(row.thread, event));
         }
         if let Some(args) = CallArgs::of(&name, class, event) {
-            self.trace.call_args.insert(id, args);
+            self.trace.call_args.extend([(id, args)]);
         }
         Ok(())
     }
 
-    fn category(&mut self, category: &str) -> Sym {
-        if self.trace.strings[self.last_category] != *category {
-            self.last_category = self.trace.strings.intern(category);
-        }
-        self.last_category
-    }
-
-    fn args(&mut self, event: &TraceEvent<'_>) -> ArgsId {
-        if !self.keep_args {
-            return ArgsId::default();
-        }
-        let Trace { strings, args, .. } = &mut self.trace;
-        let all = event.args.iter();
-        args.add(
-            all.filter_map(|(key, raw)| Some((strings.intern(&key.text()), raw.value(strings)?))),
-        )
+    fn keep_for_drawing(&mut self, category: &str, event: &TraceEvent<'_>) {
+        let Trace { strings, args, shown, .. } = &mut self.trace;
+        let (category, all) = (strings.intern(category), event.args.iter());
+        let all =
+            all.filter_map(|(key, raw)| Some((strings.intern(&key.text()), raw.value(strings)?)));
+        shown.push(Shown { category, args: args.add(all) });
     }
 
     fn flow_end(&mut self, event: &TraceEvent<'_>, is_finish: bool) -> Result<(), LeftOut> {

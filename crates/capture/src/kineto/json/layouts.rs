@@ -11,6 +11,8 @@ use super::scanner::{Part, Scanned, Scanner, Stop};
 
 /// A longer joint is parsed each time.
 const JOINT_BYTES: usize = 64;
+/// Most are no longer than this, which is one vector.
+const SHORT_BYTES: usize = 16;
 /// These two limits keep the work linear if every event has a layout of its own.
 const MOST_FOLLOWERS: usize = 16;
 const MOST_JOINTS: usize = 4096;
@@ -113,8 +115,12 @@ impl Joint {
 
     #[inline(always)]
     fn begins(&self, text: &[u8; JOINT_BYTES]) -> bool {
-        let differences = (0..JOINT_BYTES).map(|at| (text[at] ^ self.text[at]) & self.mask[at]);
-        differences.fold(0, |all, it| all | it) == 0
+        let agrees_in = |part: Range<usize>| {
+            part.fold(0, |differences, at| differences | (text[at] ^ self.text[at]) & self.mask[at])
+                == 0
+        };
+        agrees_in(0..SHORT_BYTES)
+            && (self.length <= SHORT_BYTES || agrees_in(SHORT_BYTES..JOINT_BYTES))
     }
 }
 

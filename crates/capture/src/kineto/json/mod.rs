@@ -26,8 +26,8 @@ use crate::events::trace::Trace;
 use crate::json::parse_json;
 
 /// Parses the trace at `path`. Arguments are kept only if they will be drawn.
-pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
-    let (TraceBuilder { mut trace, base, .. }, mended) = parse(path, keep_args)?;
+pub(super) fn read(path: &Path, will_draw: bool) -> Result<Trace, ReadError> {
+    let (TraceBuilder { mut trace, base, .. }, mended) = parse(path, will_draw)?;
     times::settle(&mut trace, base).ok_or_else(|| {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
         ReadError::new(path, cause, "Check that it is the file as it was written")
@@ -46,8 +46,8 @@ pub(super) fn read(path: &Path, keep_args: bool) -> Result<Trace, ReadError> {
 }
 
 /// The file's events, and how many faults were mended on the way.
-fn parse(path: &Path, keep_args: bool) -> Result<(TraceBuilder, usize), ReadError> {
-    let (mut window, mut builder) = (Window::open(path)?, TraceBuilder::new(keep_args));
+fn parse(path: &Path, will_draw: bool) -> Result<(TraceBuilder, usize), ReadError> {
+    let (mut window, mut builder) = (Window::open(path)?, TraceBuilder::new(will_draw));
     let (mut document, mut position, mut faults) = (Document::default(), 0, 0);
     while let Some(resume_at) = window.advance(position)? {
         let mut scanner = Scanner::new(&window.text);

@@ -153,8 +153,22 @@ pub(super) fn uneven<'a>(
         let by_rank: Vec<_> = group.iter().map(of_rank).collect::<Option<_>>()?;
         // A place at which some rank left no record says nothing.
         let place = |nth| by_rank.iter().map(|it| Occurrence::new(it[nth], ranks)).collect();
-        let places = || (0..own.len()).filter_map::<Vec<_>, _>(place);
-        let spreads = Vec::from_iter(places().map(|it| spread(it.iter().map(Occurrence::length))));
+        let length = |member: Member| {
+            let capture = &ranks[member.capture];
+            Some(
+                capture
+                    .clock
+                    .rate
+                    .ns(member.sending(capture).and(member.waiting(capture))?.length()),
+            )
+        };
+        let spread_at = |nth| {
+            let mut lengths = by_rank.iter().map(|it| length(it[nth]));
+            let widen =
+                |(least, most): (i64, i64), it: Option<i64>| Some((least.min(it?), most.max(it?)));
+            lengths.try_fold((i64::MAX, 0), widen).map(|(least, most)| most.saturating_sub(least))
+        };
+        let spreads = Vec::from_iter((0..own.len()).filter_map(spread_at));
         let unevenness_ns = spreads.iter().copied().fold(0, i64::saturating_add);
         let is_proposed = group.iter().all(|&at| tasks[at].proposed.contains_key(name));
         let is_uneven = spreads.iter().any(|&ns| ns > NOTICEABLE_NS)
@@ -164,7 +178,7 @@ pub(super) fn uneven<'a>(
             name,
             is_proposed,
             is_barrier,
-            places: places().collect(),
+            places: (0..own.len()).filter_map(place).collect(),
             unevenness_ns,
         })
     };

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::Ticks;
 
 use crate::collective_kernels::is_nccl_kernel;
-use crate::events::call_args::PARAM_COMMS;
+use crate::events::call_args::{CallArgs, PARAM_COMMS};
 use crate::events::convert::analysed::Analysed;
 use crate::events::trace::{Class, Layer, RecordId};
 
@@ -27,19 +27,18 @@ pub(super) struct Launch {
 
 /// The innermost record of each NCCL call on the CPU.
 pub(super) fn call_records(of: &Analysed<'_>) -> impl Iterator<Item = RecordId> + use<> {
-    let is_call = |&record: &RecordId| {
+    let is_call = |&(record, args): &(RecordId, &CallArgs)| {
         let name = of.trace.name(record);
-        let args = &of.trace.call_args[&record];
         name.starts_with("nccl:")
             || args.is_from_nccl
             || (name == PARAM_COMMS && (args.operation.is_some() || args.is_batch))
     };
-    innermost(of, on_host(of).filter(is_call).collect()).into_iter()
+    innermost(of, on_host(of).filter(is_call).map(|(record, _)| record).collect()).into_iter()
 }
 
 /// The records on the CPU that have to do with communication. Those on a stream only repeat them.
-fn on_host<'a>(of: &'a Analysed<'_>) -> impl Iterator<Item = RecordId> + 'a {
-    of.trace.call_args.keys().copied().filter(|&record| of.trace.row(record).layer == Layer::Host)
+fn on_host<'a>(of: &'a Analysed<'_>) -> impl Iterator<Item = (RecordId, &'a CallArgs)> {
+    of.trace.call_args.iter().filter(|&(record, _)| of.trace.row(record).layer == Layer::Host)
 }
 
 /// Those of `records` that hold none of the others.
@@ -60,10 +59,12 @@ pub(super) fn in_order(of: &Analysed<'_>) -> Vec<Launch> {
     let mut calls = BTreeSet::from_iter(call_records(of));
     // Other backends write `record_param_comms` too.
     calls.retain(|&call| !kernels.is_empty() || trace.name(call) != PARAM_COMMS);
-    if !trace.has_gloo_transfers && calls.iter().any(|call| trace.call_args[call].is_batch) {
+    if !trace.has_gloo_transfers && calls.iter().any(|&call| is_batch_record(of, call)) {
         // In the rewritten backend an item has only its operator.
         calls.extend(
-            on_host(of).filter(|&it| matches!(trace.name(it), "c10d::send" | "c10d::recv_")),
+            on_host(of)
+                .map(|it| it.0)
+                .filter(|&it| matches!(trace.name(it), "c10d::send" | "c10d::recv_")),
         );
         calls = innermost(of, calls);
     }
@@ -113,5 +114,5 @@ fn gather_batches(of: &Analysed<'_>, mut launches: Vec<Launch>) -> Vec<Launch> {
 }
 
 fn is_batch_record(of: &Analysed<'_>, record: RecordId) -> bool {
-    of.trace.call_args.get(&record).is_some_and(|args| args.is_batch)
+    of.trace.call_args.get(record).is_some_and(|args| args.is_batch)
 }

@@ -20,14 +20,16 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     let mut groups = Groups::new(of);
     let stream = |launch: &Launch| launch.kernels.first().map(|&it| of.trace.row(it).thread);
     let launches = launches::in_order(of);
-    let found = Vec::from_iter(launches.iter().map(|launch| (launch, calls_in(of, launch))));
     // Where groups have no names, each runs on a stream of its own, so one call speaks for all there.
-    let sizes: HashMap<_, _> = (found.iter())
-        .flat_map(|(launch, calls)| calls.iter().map(move |args| (launch, args)))
+    let has_unnamed =
+        of.trace.call_args.iter().any(|(_, it)| it.group.is_none() && it.group_size.is_some());
+    let sizes: HashMap<_, _> = (launches.iter().filter(|_| has_unnamed))
+        .flat_map(|launch| calls_in(of, launch).into_iter().map(move |args| (launch, args)))
         .filter(|(_, args)| args.group.is_none())
         .filter_map(|(launch, args)| stream(launch).zip(args.group_size))
         .collect();
-    for (launch, calls) in found {
+    capture.calls.reserve(launches.len());
+    for launch in &launches {
         let tasks = Vec::from_iter(launch.kernels.iter().filter_map(|&it| of.tasks.task(it)));
         let unlinked = |why, task: &TaskId| CommCall {
             waits: Some(*task),
@@ -35,7 +37,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             unlinkable: why,
             ..CommCall::default()
         };
-        for mut args in calls {
+        for mut args in calls_in(of, launch) {
             args.group_size = args.group_size.or_else(|| sizes.get(&stream(launch)?).copied());
             let Some((operation, group)) = args.operation.zip(groups.of(&args)) else {
                 capture.calls.extend(tasks.iter().map(|task| unlinked(Some(UNIDENTIFIED), task)));
@@ -104,7 +106,7 @@ fn gather_args(of: &Analysed<'_>, record: RecordId, kernel: Option<RecordId>) ->
         Some(record),
         around(|name| name.starts_with("c10d::")),
     ]
-    .map(|record| trace.call_args.get(&record?));
+    .map(|record| trace.call_args.get(record?));
     let mut args = kernel
         .filter(|args| args.group.is_some() || args.operation.is_some())
         .or(comms)
