@@ -55,8 +55,6 @@ SCALING = {
     ),
 }
 
-MANY_RANKS = "torch --set ranks={} --set steps=2 --set layers=1"
-
 
 @dataclass(frozen=True)
 class Cost:
@@ -66,6 +64,12 @@ class Cost:
     cpu_seconds: float
     peak_bytes: int
     output_bytes: int
+
+
+def build() -> None:
+    """Builds the tool and the simulator."""
+    for what in ([], ["-p", "swimlane-sim", "--example", "simulate"]):
+        subprocess.run(["cargo", "build", "--release", *what], cwd=ROOT, check=True)
 
 
 def size(folder: Path) -> int:
@@ -180,25 +184,9 @@ def print_scaling(args: argparse.Namespace) -> None:
         )
 
 
-def print_many_ranks(args: argparse.Namespace) -> None:
-    """The table of what 16,000 PyTorch ranks of 117 events cost against 1,000."""
-    print("\n| Sixteen times the ranks | CPU | Ratio | Peak memory | Ratio |")
-    print("| --- | --: | --: | --: | --: |")
-    jobs = [simulate(MANY_RANKS.format(ranks), args.work) for ranks in (1_000, 16_000)]
-    for command in ("report", "merge"):
-        small, large = (run_tool(command, job, args.work, args.repeats) for job in jobs)
-        print(
-            f"| `{command}` | {small.cpu_seconds:.2f} s to {large.cpu_seconds:.2f} s "
-            f"| {large.cpu_seconds / small.cpu_seconds:.1f} "
-            f"| {small.peak_bytes / 1e6:.0f} MB to {large.peak_bytes / 1e6:.0f} MB "
-            f"| {large.peak_bytes / small.peak_bytes:.1f} |",
-            flush=True,
-        )
-
-
 def main() -> None:
     """Runs the parts that were asked for, or all."""
-    parts = [*WORKLOADS, "scaling", "many-ranks"]
+    parts = [*WORKLOADS, "scaling"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -212,16 +200,13 @@ def main() -> None:
     if unknown := set(args.parts) - set(parts):
         parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
 
-    for what in ([], ["-p", "swimlane-sim", "--example", "simulate"]):
-        subprocess.run(["cargo", "build", "--release", *what], cwd=ROOT, check=True)
+    build()
     args.work.mkdir(parents=True, exist_ok=True)
     chosen = args.parts or parts
     if workloads := [part for part in chosen if part in WORKLOADS]:
         print_workloads(workloads, args)
     if "scaling" in chosen:
         print_scaling(args)
-    if "many-ranks" in chosen:
-        print_many_ranks(args)
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ pub const ON_CAPTURES: &[&str] = &[
     "merge run -o out.json --combine --overhead",
     "report run --full --barrier *wait*",
     "report run --classic --ranks 0",
+    "report run --format html --align auto --replay 1",
     "check run --write-baseline new.toml --tensorboard out",
-    "diff run run --format markdown",
+    "diff run run --format html",
 ];
 
 /// The commands that read `gate.toml` and `saved.json`, or the rules and the flags.

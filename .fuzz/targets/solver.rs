@@ -4,7 +4,7 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use swimlane_clock::{
-    Anchor, Clock, ClockId, Evidence, Rate, Reading, Solution, Span, Origin, Ticks,
+    Anchor, Clock, ClockId, Evidence, Origin, Rate, Reading, Solution, Span, Ticks,
 };
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

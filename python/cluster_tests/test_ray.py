@@ -1,4 +1,4 @@
-"""Digesting on a real Ray cluster of two nodes. `.ci/test-ray` runs these, cut off from the network."""
+"""Digesting on a real Ray cluster of two nodes. `.ci/test-ray` runs these with no network."""
 
 import shlex
 import shutil
@@ -23,7 +23,9 @@ pytestmark = pytest.mark.timeout(300)
 @pytest.fixture
 def cluster():
     interfaces = {name for _, name in socket.if_nameindex()}
-    is_up = [name for name in interfaces if name != "lo" and name in Path("/proc/net/route").read_text()]
+    is_up = [
+        name for name in interfaces if name != "lo" and name in Path("/proc/net/route").read_text()
+    ]
     assert not is_up, "run these tests with .ci/test-ray"
     cluster = Cluster(initialize_head=True, head_node_args={**NODE, "include_dashboard": False})
     yield cluster

@@ -41,7 +41,7 @@ def digest(
 
 
 def trace_handler(output: StrPath, traces: StrPath | None = None) -> Callable[[Profile], None]:
-    """A handler for `torch.profiler`'s `on_trace_ready`, with which each rank digests its own trace.
+    """A handler for `torch.profiler`'s `on_trace_ready`, so that each rank digests its own trace.
 
     The digests go to `output`. The traces are kept in the folder `traces`, if one is given. A trace
     that cannot be digested is kept in any case, and gives a warning instead of stopping the job.
@@ -50,7 +50,7 @@ def trace_handler(output: StrPath, traces: StrPath | None = None) -> Callable[[P
     def handle(profile: Profile) -> None:
         folder = Path(tempfile.gettempdir() if traces is None else traces).absolute()
         folder.mkdir(parents=True, exist_ok=True)
-        # This is the name that PyTorch's own handler gives, and older versions record no other host.
+        # PyTorch's own handler gives this name, and older versions record the host only there.
         trace = folder / f"{socket.gethostname()}_{os.getpid()}.{time.time_ns()}.pt.trace.json"
         profile.export_chrome_trace(str(trace))
         try:

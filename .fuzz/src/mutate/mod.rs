@@ -1,5 +1,7 @@
 //! Mutations that mostly keep a file well formed. Changes to random bytes seldom get past a parser.
 
+mod database;
+mod digest;
 mod number;
 mod protobuf;
 mod text;
@@ -27,6 +29,8 @@ pub fn mutate(bundle: &mut Bundle, wanted: &[&str], seed: u32) {
             bundle.files.push(copy);
         }
         3..8 => scramble(&mut file.content),
+        _ if file.path.ends_with(".swimdigest") => _ = digest::mutate(&mut file.content, rng),
+        _ if file.content.starts_with(b"SQLite") => _ = database::mutate(&mut file.content, rng),
         _ if is_protobuf(file) => protobuf::mutate(&mut file.content, rng),
         // Ids and times must often agree across files for a run to merge.
         8..20 => {
@@ -49,6 +53,9 @@ pub fn cross(bundle: &mut Bundle, donor: &Bundle, wanted: &[&str], seed: u32) {
     let (Some(to), Some(from)) = (choose(bundle, &kind, rng), choose(donor, &kind, rng)) else {
         return mutate(bundle, wanted, rng.u32(..));
     };
+    if bundle.files[to].content.contains(&0) && !is_protobuf(&bundle.files[to]) {
+        return mutate(bundle, wanted, rng.u32(..));
+    }
     let graft = if is_protobuf(&bundle.files[to]) { protobuf::graft } else { text::graft };
     graft(&mut bundle.files[to].content, &donor.files[from].content, rng);
 }
