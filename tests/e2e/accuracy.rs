@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
-use swimlane_sim::{FaultTruth, TrainingJob, TrainingTruth};
+use swimlane_sim::{Fault, FaultTruth, Slowdown, TrainingJob, TrainingTruth};
 
 use crate::support::*;
 
@@ -101,4 +101,16 @@ fn slow_cards_are_one_finding_and_none_of_their_kernels_is_taken_for_a_wait() {
             "{finding}"
         );
     }
+}
+
+#[test]
+fn a_late_start_in_the_first_stage_is_not_taken_for_the_pipelines_stagger() {
+    let faults = vec![Fault::steady(&[1], Slowdown::LateStart { ns: 30_000_000 })];
+    let pipeline = TrainingJob { replicas: 2, stages: 4, microbatches: 4, ..Default::default() };
+    let folder = scratch();
+    let truth = TrainingJob { steps: 3, faults, ..pipeline }.write(&folder).unwrap();
+    let dispatch = report(&folder, &[]).exits(0).dispatch();
+    let skew = list(&dispatch["findings"]).iter().find(|it| it["cause"] == "launch_skew").unwrap();
+    assert_eq!(skew["ranks"], json!([1]));
+    assert!((int(&skew["saves_ns"]) - truth.faults[0].saving_ns).abs() < 2_000_000, "{skew}");
 }

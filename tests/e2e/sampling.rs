@@ -22,7 +22,8 @@ fn sampled(job: &TrainingJob) -> (Value, i64) {
     let folder = scratch();
     let truth = job.write(&folder).unwrap();
     let dispatch = report(&folder, &["--align", "auto", "--replay", "32"]).exits(0).dispatch();
-    assert_eq!((list(&dispatch["ranks"]).len(), int(&dispatch["unreplayed_ranks"])), (32, 96));
+    let replayed = list(&dispatch["ranks"]).len();
+    assert!(replayed <= 64 && dispatch["unreplayed_ranks"] == 128 - replayed, "{replayed}");
     assert!(each(&dispatch["warnings"], "code").contains(&"sampled_ranks"));
     (dispatch, truth.faults.first().map_or(0, |fault| fault.saving_ns))
 }
@@ -34,6 +35,7 @@ fn a_sample_has_the_slow_ranks_and_prices_them_as_the_whole_job_would() {
     for (job, fault) in [
         (ddp(), slow(&[84, 85, 86, 87])),
         (ddp(), one_stall.clone()),
+        (ddp(), slow(&[5, 45, 77, 120])),
         (TrainingJob { seq: false, sharded: true, ..ddp() }, slow(&[3])),
         (hybrid(), slow(&[101])),
         (hybrid(), one_stall),
@@ -55,13 +57,24 @@ fn a_healthy_job_is_balanced() {
 }
 
 #[test]
-fn slow_ranks_that_do_not_fit_in_the_sample_are_named_and_leave_the_saving_open() {
-    let ranks = Vec::from_iter(0..32);
-    let (dispatch, _) = sampled(&TrainingJob { faults: vec![slow(&ranks)], ..ddp() });
-    assert_ne!(dispatch["answer"], "balanced");
-    assert_eq!(dispatch["absent_ranks"], 96);
-    assert!(dispatch["warnings"].to_string().contains("came late too"), "{dispatch}");
-    assert!(list(&dispatch["findings"]).iter().all(|it| it["saves_range_ns"][0] == 0));
+fn slow_ranks_that_do_not_fit_in_the_sample_are_never_cleared() {
+    for (job, slow_ranks) in [(ddp(), 0..48), (ddp(), 0..80), (ddp(), 0..124), (hybrid(), 64..128)]
+    {
+        let faults = vec![slow(&Vec::from_iter(slow_ranks.clone()))];
+        let (dispatch, _) = sampled(&TrainingJob { faults, ..job });
+        assert_ne!(dispatch["answer"], "balanced", "{slow_ranks:?}");
+        assert_eq!(dispatch["absent_ranks"], dispatch["unreplayed_ranks"], "{slow_ranks:?}");
+        assert!(list(&dispatch["findings"]).iter().all(|it| it["saves_range_ns"][0] == 0));
+    }
+}
+
+#[test]
+fn a_missing_file_is_not_confused_with_the_ranks_outside_the_sample() {
+    let folder = scratch();
+    TrainingJob { faults: vec![slow(&[77])], ..ddp() }.write(&folder).unwrap();
+    std::fs::remove_file(folder.path().join("rank77.pt.trace.json")).unwrap();
+    let text = run(&[&"report", &folder.path(), &"--align=auto", &"--replay=32"]).exits(0).stdout;
+    assert!(text.contains("rank 77 is absent") && text.contains("The captures of all"), "{text}");
 }
 
 #[test]
@@ -71,7 +84,8 @@ fn stalls_on_ever_other_ranks_are_no_all_clear() {
         Fault { in_turn: true, ..Fault::steady(&ranks, Slowdown::Loader { ns: 6_000_000 }) };
     let (dispatch, _) =
         sampled(&TrainingJob { steps: 32, layers: 1, faults: vec![fault], ..ddp() });
-    assert_eq!((&dispatch["answer"], &dispatch["absent_ranks"]), (&json!("undecided"), &json!(96)));
+    assert_eq!(dispatch["answer"], "undecided");
+    assert_eq!(dispatch["absent_ranks"], dispatch["unreplayed_ranks"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The dispatch as the replay sees it: one time line, counted from its first kernel.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
@@ -9,6 +10,7 @@ use swimlane_model::{CommCall, Link, Operation, Rank, RunsOn, TaskId};
 use crate::inputs::Inputs;
 use crate::numbers::ns;
 use crate::offsets::offsets;
+use crate::thresholds::MAX_STEPS;
 
 pub(crate) struct Job<'a> {
     inputs: &'a Inputs<'a>,
@@ -91,6 +93,25 @@ impl<'a> Job<'a> {
     /// Where a [`time`](Self::time) of `rank` is drawn.
     pub(crate) fn drawn(&self, rank: usize, time: f64) -> Option<Time> {
         Some(self.first_start?.plus(ns(time + self.offsets[rank])))
+    }
+
+    /// For each rank, through how many others its first data came. That is its stage, counted from 0.
+    pub(crate) fn stages(&self) -> Vec<usize> {
+        let mut first_transfers = BTreeMap::new();
+        for link in
+            self.links.iter().filter(|link| link.operation.is_some_and(Operation::is_transfer))
+        {
+            let sender = link.members.iter().find(|it| it.sends.is_some()).map(|it| it.capture);
+            for member in &link.members {
+                let this =
+                    (member.sends.or(member.waits), sender.filter(|&it| it != member.capture));
+                let first = first_transfers.entry(member.capture).or_insert(this);
+                *first = this.min(*first);
+            }
+        }
+        let before = |rank: &usize| first_transfers.get(rank)?.1;
+        let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_STEPS).count();
+        (0..self.ranks.len()).map(stage).collect()
     }
 
     pub(crate) fn id(&self, rank: usize) -> Rank {

@@ -1,5 +1,7 @@
 //! Running the job again, with some of its nodes at other lengths.
 
+use rustc_hash::FxHashMap;
+
 use crate::graph::{Edge, Graph, Kind, Node};
 use crate::job::Job;
 use crate::numbers::{earlier, later, most};
@@ -31,10 +33,18 @@ impl<'a> Replay<'a> {
             || graph.nodes.iter().fold(Extent::EMPTY, Extent::with).length(),
         );
         let is_window = !pace.periods.numbers.is_empty() || job.has_stages;
-        let lags = lags(&finishes, |node| graph.nodes[node].end);
-        let carried = lags.into_iter().enumerate().map(|(rank, at_finish)| {
-            let at_start = graph.nodes[graph.of_rank(rank).start].length;
-            if is_window { at_start.min(at_finish) } else { 0.0 }
+        let at_finish = lags(&finishes, |node| graph.nodes[node].end);
+        let at_start = |rank: usize| graph.nodes[graph.of_rank(rank).start].length;
+        // The replicas of a stage share its stagger, so the first of them shows how large that is.
+        let (stages, mut first_in_stage) = (job.stages(), FxHashMap::<_, [f64; 2]>::default());
+        for (rank, stage) in stages.iter().enumerate() {
+            let [start, finish] = first_in_stage.entry(stage).or_insert([f64::INFINITY; 2]);
+            (*start, *finish) = (start.min(at_start(rank)), finish.min(at_finish[rank]));
+        }
+        let carried = stages.iter().enumerate().map(|(rank, stage)| {
+            let [start, finish] = first_in_stage[stage];
+            let explained = at_finish[rank] - (finish - start).max(0.0);
+            if is_window { at_start(rank).min(explained) } else { 0.0 }
         });
         Self { job, graph, pace, recorded, carried: carried.collect(), finishes }
     }

@@ -118,15 +118,22 @@ pub fn strict(notes: &[Note], allowed: &BTreeSet<Code>) -> Option<Refusal> {
 
 fn timeline(
     dispatch: &Dispatch,
-    roster: Roster,
+    mut roster: Roster,
     loaded: DispatchCaptures,
     alignment: Alignment,
 ) -> Timeline {
     let DispatchCaptures { captures, mut cross_flows, census, .. } = loaded;
     let counted = census.into_iter().flat_map(|census| census.absent);
     let absent: BTreeSet<_> = dispatch.absent.iter().copied().chain(counted).collect();
+    let mut analysis = alignment.analyse(&captures, roster);
+    // If a rank that stands for those outside a sample is to blame, some of those likely are too.
+    let on_some = analysis.findings.iter().filter(|it| it.ranks.len() < alignment.own.len());
+    let stands_in = |rank| dispatch.stand_ins.binary_search(rank).is_ok();
+    if roster.unreplayed.are_cleared && on_some.flat_map(|it| &it.ranks).any(stands_in) {
+        roster.unreplayed.are_cleared = false;
+        analysis = alignment.analyse(&captures, roster);
+    }
     let absent_ranks = roster.absent_beside(alignment.own.len());
-    let analysis = alignment.analyse(&captures, roster);
     let host = &alignment.host;
     cross_flows
         .retain(|h| host[h.from.capture].is_some() && host[h.from.capture] == host[h.to.capture]);

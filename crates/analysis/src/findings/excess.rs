@@ -1,7 +1,6 @@
 //! How much longer than usual each rank took in each step, for the report's heat map.
 
 use super::late::cause_of;
-use super::names::stages;
 use crate::graph::Kind;
 use crate::numbers::{median_of, ns};
 use crate::replay::Replay;
@@ -26,6 +25,9 @@ pub(super) fn by_rank_and_step(replay: &Replay<'_>, ranks: &mut [RankTime]) {
         }
     }
     if replay.job.has_stages {
-        ranks.iter_mut().zip(stages(replay.job)).for_each(|(rank, stage)| rank.stage = Some(stage));
+        ranks
+            .iter_mut()
+            .zip(replay.job.stages())
+            .for_each(|(rank, stage)| rank.stage = Some(stage));
     }
 }

@@ -1,9 +1,7 @@
 //! Saying where time was lost, and what a set of ranks is called.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
-use swimlane_model::{Link, Operation};
+use swimlane_model::Link;
 
 use super::late::Suspect;
 use crate::graph::Node;
@@ -129,7 +127,7 @@ pub(super) fn of_set(job: &Job<'_>, ranks: &[usize]) -> Option<String> {
     if let Some(name) = host(first).filter(|_| are(&|rank| host(rank) == host(first))) {
         return Some(format!("host {name}"));
     }
-    let stages = stages(job);
+    let stages = job.stages();
     if job.has_stages && are(&|rank| stages[rank] == stages[first]) {
         return Some(format!("stage {}", stages[first]));
     }
@@ -137,20 +135,4 @@ pub(super) fn of_set(job: &Job<'_>, ranks: &[usize]) -> Option<String> {
         link.is_mutual() && link.members.iter().map(|it| it.capture).eq(ranks.iter().copied())
     };
     Some(job.links.iter().find(is_them)?.group.as_ref()?.name.clone())
-}
-
-/// For each rank, through how many others its first data came. That is its stage, counted from 0.
-pub(super) fn stages(job: &Job<'_>) -> Vec<usize> {
-    let mut first_transfers = BTreeMap::new();
-    for link in job.links.iter().filter(|link| link.operation.is_some_and(Operation::is_transfer)) {
-        let sender = link.members.iter().find(|it| it.sends.is_some()).map(|it| it.capture);
-        for member in &link.members {
-            let this = (member.sends.or(member.waits), sender.filter(|&it| it != member.capture));
-            let first = first_transfers.entry(member.capture).or_insert(this);
-            *first = this.min(*first);
-        }
-    }
-    let before = |rank: &usize| first_transfers.get(rank)?.1;
-    let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_STEPS).count();
-    (0..job.ranks.len()).map(stage).collect()
 }

@@ -27,6 +27,8 @@ impl Graph {
             host::add(&mut own);
             let placed = tasks::add(&mut own);
             host_waits::add(&mut own, placed);
+            // While they are cached. Settling then has only the links' edges to sort in.
+            own.graph.edges.sort_by_key(|edge| edge.to);
             own
         };
         let (mut graph, mut built) = (Self::default(), Vec::<RankGraph<'_>>::new());

@@ -1,7 +1,5 @@
 //! Putting the nodes in an order that a replay can follow, and measuring them.
 
-use rayon::prelude::*;
-
 use super::types::Graph;
 use crate::numbers::Index;
 
@@ -13,7 +11,7 @@ impl Graph {
         if has_circles {
             self.drop_backward_edges();
         }
-        self.edges.par_sort_by_key(|edge| edge.to);
+        self.edges.sort_by_key(|edge| edge.to);
         self.first_edges = ends(self.edges.iter().map(|edge| edge.to.get() + 1), self.nodes.len());
 
         let starts = self.ranks.iter().map(|rank| self.nodes[rank.nodes.start].end);

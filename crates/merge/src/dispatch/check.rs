@@ -79,6 +79,7 @@ impl<'a> DispatchBuilder<'a> {
                 || (chosen.len() == 1 && self.run.coverage != Coverage::EveryRank),
             absent: others,
             unreplayed: Default::default(),
+            stand_ins: Vec::new(),
             notes,
         })
     }

@@ -47,6 +47,8 @@ pub struct Dispatch {
     /// Whether the user chose its ranks, and so knows that there may be others.
     pub(crate) is_stated_subset: bool,
     pub(crate) unreplayed: Unreplayed,
+    /// The ranks of a sample that stand for those, in order.
+    pub(crate) stand_ins: Vec<Rank>,
     pub(crate) notes: Vec<Note>,
 }
 

@@ -18,20 +18,22 @@ pub(crate) struct Roster {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Unreplayed {
     pub(crate) count: usize,
-    /// How much they can have cost, unless that is too little to change the answer.
-    pub(crate) could_cost_ns: Option<i64>,
+    /// How much longer they can have held up the calls than the sample did.
+    pub(crate) could_cost_ns: i64,
+    /// Whether they cannot change the answer.
+    pub(crate) are_cleared: bool,
 }
 
 impl Roster {
     /// How many ranks besides the `present` ones may have held the job up.
     pub(crate) fn absent_beside(self, present: usize) -> usize {
-        let Unreplayed { count, could_cost_ns } = self.unreplayed;
-        self.size.saturating_sub(present + if could_cost_ns.is_none() { count } else { 0 })
+        let Unreplayed { count, are_cleared, .. } = self.unreplayed;
+        self.size.saturating_sub(present + if are_cleared { count } else { 0 })
     }
 
     /// The most that those can have cost, which is known if they were all read.
     pub(crate) fn absent_could_cost_ns(self, present: usize) -> Option<i64> {
-        self.unreplayed.could_cost_ns.filter(|_| present + self.unreplayed.count >= self.size)
+        (present + self.unreplayed.count >= self.size).then_some(self.unreplayed.could_cost_ns)
     }
 }
 

@@ -11,7 +11,9 @@ pub(super) struct Lateness {
     /// For each rank, the sum of how much later it came than each call's middle member. Time of
     /// which its records are lost counts too.
     pub(super) by_rank: Vec<i64>,
-    /// The median of those, which is noise.
+    /// The same less how much earlier it came to other calls.
+    pub(super) net: Vec<i64>,
+    /// The median of `by_rank`, which is noise.
     usual: i64,
     /// For each call, the stay of the member that came last.
     shortest: FxHashMap<CallKey, i64>,
@@ -38,8 +40,17 @@ impl Lateness {
             sum(late.chain([sketch.lost_ns, missed]))
         };
         let by_rank = Vec::from_iter(sketches.iter().map(late_by));
+        let net = sketches.iter().zip(&by_rank).map(|(sketch, late)| {
+            late - sum(sketch.stays.iter().map(|(call, stay)| stay.saturating_sub(middle[call])))
+        });
+        let net = net.collect();
         let shortest = stays.into_iter().filter_map(|(call, it)| Some((call, *it.iter().min()?)));
-        Self { usual: upper_median(&mut by_rank.clone()), by_rank, shortest: shortest.collect() }
+        Self {
+            usual: upper_median(&mut by_rank.clone()),
+            by_rank,
+            net,
+            shortest: shortest.collect(),
+        }
     }
 
     pub(super) fn beyond_usual(&self, rank: usize) -> i64 {

@@ -10,7 +10,7 @@ mod blocks;
 mod lateness;
 mod sketch;
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
@@ -29,8 +29,8 @@ use crate::{Dispatch, wording};
 const ROWS_IN_SAMPLE: usize = 3_000_000;
 /// Eight hosts of eight cards.
 const FEWEST_RANKS: usize = 64;
-/// The latest ranks are one part in so many of the sample. The usual pace is a median, and so needs
-/// most ranks to be ordinary.
+/// The latest ranks are at least one part in so many of the sample. They are always under half of it,
+/// since the usual pace is a median.
 const PARTS: usize = 4;
 /// How many ranks are in memory at a time while they are sketched.
 const READ_AT_ONCE: usize = 32;
@@ -63,26 +63,27 @@ impl Dispatch {
         }
         let Some(blocks) = blocks::of(&sketches, size / PARTS) else { return Ok(None) };
         let lateness = Lateness::of(&sketches);
-        let is_kept = choose(blocks, &lateness.by_rank, size);
         let length_ns = sketches.iter().map(|sketch| sketch.length_ns).max().unwrap_or(0);
         let is_minor = |ns: i64| ns as f64 <= MINOR * length_ns as f64;
+        let is_late = |rank: usize| !is_minor(lateness.beyond_usual(rank));
+        let parts = choose(blocks, &lateness, size, is_late);
+        let is_kept = Vec::from_iter(parts.iter().map(|&part| part != Part::LeftOut));
         let could_cost_ns = lateness.left_open(&sketches, &is_kept);
+        let ranks_in = |part| {
+            let own = self.ranks.iter().zip(&parts).filter(|it| *it.1 == part);
+            Vec::from_iter(own.map(|(&rank, _)| rank))
+        };
         let unreplayed = Unreplayed {
-            count: is_kept.iter().filter(|&&is_kept| !is_kept).count(),
-            could_cost_ns: Some(could_cost_ns).filter(|&ns| !is_minor(ns)),
+            count: ranks_in(Part::LeftOut).len(),
+            could_cost_ns,
+            are_cleared: is_minor(could_cost_ns),
         };
 
-        let left_out = |at: &usize| !is_kept[*at];
-        let also_late = (0..sketches.len()).filter(left_out);
-        let also_late = also_late.filter(|&at| !is_minor(lateness.beyond_usual(at)));
+        let also_late = (0..sketches.len()).filter(|&at| !is_kept[at] && is_late(at));
         let also_late = Vec::from_iter(also_late.map(|at| self.ranks[at]));
-        let mut sample = Self { unreplayed, ..self.clone() };
-        sample.notes.push(self.note(unreplayed, could_cost_ns, &also_late));
+        let mut sample = Self { unreplayed, stand_ins: ranks_in(Part::StandIn), ..self.clone() };
+        sample.notes.push(self.note(unreplayed, &also_late));
         sample.notes.extend(notes_of_ranks(&those(warned, &is_kept, false)));
-        if unreplayed.could_cost_ns.is_some() {
-            let absent = those(self.ranks.clone(), &is_kept, false).into_iter();
-            sample.absent = Vec::from_iter(BTreeSet::from_iter(absent.chain(sample.absent)));
-        }
         sample.members = those(sample.members, &is_kept, true);
         sample.ranks = those(sample.ranks, &is_kept, true);
         Ok(Some(sample))
@@ -110,39 +111,61 @@ impl Dispatch {
         Ok((count > size.saturating_mul(2)).then_some(size))
     }
 
-    fn note(&self, unreplayed: Unreplayed, could_cost_ns: i64, also_late: &[Rank]) -> Note {
-        let (all, open) = (self.members.len(), duration(could_cost_ns));
-        let others = match (unreplayed.could_cost_ns, also_late) {
-            (None, _) => format!("The others held up the calls by about {open}, which is minor"),
-            (Some(_), []) => format!("The others held up the calls by about {open}, each in turn"),
-            (Some(_), _) => {
-                format!(
-                    "Among the others, {} came late too, by up to {open}",
-                    wording::ranks(also_late)
-                )
-            }
+    fn note(&self, unreplayed: Unreplayed, also_late: &[Rank]) -> Note {
+        let all = self.members.len();
+        let others = match also_late {
+            [] => format!(
+                "The others can have held up the calls by about {} more",
+                duration(unreplayed.could_cost_ns)
+            ),
+            _ => format!(
+                "Of the others, {} came late too, or were held up by a late rank",
+                wording::ranks(also_late)
+            ),
         };
         let message = format!(
             "all {all} ranks were compared by their time in calls. The report replays and lists {} \
-             of them: the latest, and an even spread of the rest. {others}. `--replay all` replays \
-             every rank, if the memory allows",
+             of them: the latest, the earliest, and an even spread of the rest. {others}. `--replay \
+             all` replays every rank, if the memory allows",
             all - unreplayed.count,
         );
         Note::warning(Code::SampledRanks, message)
     }
 }
 
-/// For each rank, whether it is in a sample of about `size` that is made of whole `blocks`.
-fn choose(mut blocks: Vec<Vec<usize>>, lateness: &[i64], size: usize) -> Vec<bool> {
-    blocks
-        .sort_by_cached_key(|block| std::cmp::Reverse(block.iter().map(|&it| lateness[it]).max()));
-    let count = (size * blocks.len() / lateness.len()).max(PARTS).min(blocks.len());
-    let (latest, others) = blocks.split_at(count / PARTS);
-    let wanted = count - latest.len();
+/// A rank's part in the sample.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    /// It is among the latest, or the earliest.
+    Extreme,
+    /// It stands for the ranks that are left out.
+    StandIn,
+    LeftOut,
+}
+
+/// Each rank's part in a sample that is made of whole `blocks`. It has about `size` ranks, or up to
+/// twice as many if that leaves out none that `is_late`.
+fn choose(
+    mut blocks: Vec<Vec<usize>>,
+    lateness: &Lateness,
+    size: usize,
+    is_late: impl Fn(usize) -> bool,
+) -> Vec<Part> {
+    let mut parts = vec![Part::LeftOut; lateness.by_rank.len()];
+    let usual_count = (size * blocks.len() / parts.len()).max(PARTS);
+    // If most ranks are slow, only the earliest show it.
+    let last_of = |block: &[usize]| block.iter().map(|&rank| lateness.net[rank]).max();
+    let earliest =
+        (0..blocks.len()).min_by_key(|&at| last_of(&blocks[at])).map(|at| blocks.remove(at));
+    blocks.sort_by_cached_key(|block| Reverse(block.iter().map(|&it| lateness.by_rank[it]).max()));
+    let late = blocks.iter().take_while(|block| block.iter().copied().any(&is_late)).count();
+    let late = late.clamp(usual_count / PARTS, usual_count - 1).min(blocks.len() / 2);
+    let (latest, others) = blocks.split_at(late);
+    let wanted = (usual_count - 1 - late).max(late).min(others.len());
     let spread = (0..wanted).map(|nth| &others[(2 * nth + 1) * others.len() / (2 * wanted)]);
-    let mut is_kept = vec![false; lateness.len()];
-    latest.iter().chain(spread).flatten().for_each(|&rank| is_kept[rank] = true);
-    is_kept
+    spread.flatten().for_each(|&rank| parts[rank] = Part::StandIn);
+    latest.iter().chain(&earliest).flatten().for_each(|&rank| parts[rank] = Part::Extreme);
+    parts
 }
 
 /// The `items`, one for each rank, of the ranks that are `kept` or of those that are not.

@@ -72,14 +72,18 @@ pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
 
 /// What the answer does not cover. The last of some ranks must not pass for the last of all.
 fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
-    let absence = match (dispatch.absent_ranks, dispatch.unreplayed_ranks) {
-        (0, None) => None,
-        (0, Some(others)) => Some(format!(
-            "This is from a replay of {} ranks. The other {others} came to their calls in time.",
-            dispatch.ranks.len()
-        )),
-        _ => Some(format!("{}, and may be late too.", capital(&absent(dispatch)))),
-    };
+    let sample = dispatch.unreplayed_ranks.map(|others| {
+        let (here, verdict) = (
+            dispatch.ranks.len(),
+            match dispatch.absent_ranks < others {
+                true => "came to their calls no later",
+                false => "may be late too, and would then have to be mended as well",
+            },
+        );
+        format!("This is from a replay of {here} ranks. The other {others} {verdict}.")
+    });
+    let absence = (uncaptured(dispatch) > 0)
+        .then(|| format!("{}, and may be late too.", capital(&absent(dispatch))));
     let most_lost = dispatch.ranks.iter().max_by_key(|rank| rank.unrecorded_ns);
     let loss = most_lost.filter(|rank| rank.unrecorded_ns > 0).map(|rank| {
         let lost = duration(rank.unrecorded_ns);
@@ -95,18 +99,25 @@ fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
             at_most(bound)
         )
     });
-    [absence, loss, clocks].into_iter().flatten()
+    [sample, absence, loss, clocks].into_iter().flatten()
+}
+
+/// How many ranks are absent for another reason than that they are outside a sample.
+fn uncaptured(dispatch: &Dispatch) -> usize {
+    let others = dispatch.absent_ranks.checked_sub(dispatch.unreplayed_ranks.unwrap_or(0));
+    others.unwrap_or(dispatch.absent_ranks)
 }
 
 /// Such as "rank 5 is absent" or "12 ranks are not replayed".
 fn absent(dispatch: &Dispatch) -> String {
-    let verb = if dispatch.absent_ranks == 1 { "is" } else { "are" };
-    if dispatch.unreplayed_ranks == Some(dispatch.absent_ranks) {
-        format!("{} {verb} not replayed", count(dispatch.absent_ranks, "rank"))
-    } else if dispatch.absent.len() == dispatch.absent_ranks {
+    let uncaptured = uncaptured(dispatch);
+    let verb = if uncaptured == 1 { "is" } else { "are" };
+    if uncaptured == 0 {
+        format!("{} ranks are not replayed", dispatch.absent_ranks)
+    } else if dispatch.absent.len() == uncaptured {
         format!("{} {verb} absent", findings::in_words(dispatch.absent.iter().copied()))
     } else {
-        format!("{} {verb} absent", count(dispatch.absent_ranks, "rank"))
+        format!("{} {verb} absent", count(uncaptured, "rank"))
     }
 }
 
@@ -173,11 +184,11 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
                 "{}, and {} waited {open} in calls that need {}",
                 absent(dispatch),
                 if dispatch.ranks.len() == 1 { "the rank here" } else { "the ranks here all" },
-                if dispatch.absent_ranks == 1 { "it" } else { "them" },
+                if uncaptured(dispatch) == 1 { "it" } else { "them" },
             ),
-            match dispatch.unreplayed_ranks {
-                Some(_) => "A replay of more ranks would decide it: add --replay all, or a number.",
-                None => "The captures of all ranks would decide it.",
+            match uncaptured(dispatch) {
+                0 => "A replay of more ranks would decide it: add --replay all, or a number.",
+                _ => "The captures of all ranks would decide it.",
             },
         ),
         DoubtReason::LostRecords => (

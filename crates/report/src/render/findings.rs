@@ -149,8 +149,13 @@ fn cause(finding: &Finding) -> Option<String> {
     }
     let name = finding.names.first().map(|name| short(name));
     let longer = finding.longer_ns.map(duration);
+    let when = if finding.pattern.is_some() && finding.cause != FindingCause::LaunchSkew {
+        " in a step"
+    } else {
+        ""
+    };
     let takes = name.as_ref().map(|name| match &longer {
-        Some(longer) => format!("{name} takes {longer} longer there"),
+        Some(longer) => format!("{name} takes {longer} longer there{when}"),
         None => format!("{name} varies most"),
     });
     Some(match (finding.cause, takes) {

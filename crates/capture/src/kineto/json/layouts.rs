@@ -4,6 +4,7 @@
 //! dozen ways to lay an event out. So each such *joint* is parsed once and kept in a tree. From then
 //! on it is only compared, which takes a few vector instructions on any processor.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use super::raw::{Field, RawJson, TraceEvent};
@@ -17,7 +18,10 @@ const SHORT_BYTES: usize = 16;
 const MOST_FOLLOWERS: usize = 16;
 const MOST_JOINTS: usize = 4096;
 
-/// The joints that have been seen. The first stands for the start of an event.
+/// The joint that stands for the start of an event.
+const START: usize = 0;
+
+/// The joints that have been seen.
 #[derive(Default)]
 pub(super) struct Layouts(Vec<Joint>);
 
@@ -28,8 +32,10 @@ struct Joint {
     mask: [u8; JOINT_BYTES],
     length: usize,
     leads_to: Next,
-    /// The joints that have come after that value.
-    followers: Vec<usize>,
+    /// The first joint that came after that value, or [`START`] if none has.
+    follower: usize,
+    /// The next joint that came where this one did, or [`START`].
+    alternative: usize,
 }
 
 /// What comes after a joint.
@@ -66,7 +72,7 @@ impl Layouts {
 
     #[inline(always)]
     fn follow<'a>(&mut self, scanner: &mut Scanner<'a>, event: &mut TraceEvent<'a>) -> Scanned<()> {
-        let mut joint = 0;
+        let mut joint = START;
         loop {
             let start = scanner.position;
             match self.known_after(joint, scanner.rest()) {
@@ -87,7 +93,11 @@ impl Layouts {
     #[inline(always)]
     fn known_after(&self, joint: usize, text: &[u8]) -> Option<usize> {
         let text = text.first_chunk()?;
-        self.0[joint].followers.iter().copied().find(|&next| self.0[next].begins(text))
+        let mut next = self.0[joint].follower;
+        while next != START && !self.0[next].begins(text) {
+            next = self.0[next].alternative;
+        }
+        (next != START).then_some(next)
     }
 
     #[cold]
@@ -95,11 +105,16 @@ impl Layouts {
         let (text, start, faults) = (scanner.rest(), scanner.position, scanner.faults);
         let leads_to = parse_joint(scanner, &self.0[joint].leads_to)?;
         let (text, new) = (&text[..scanner.position - start], self.0.len());
-        let followers = &mut self.0[joint].followers;
+        let followers =
+            successors(Some(self.0[joint].follower), |&it| Some(self.0[it].alternative));
+        let followers = Vec::from_iter(followers.take_while(|&it| it != START));
         // A fault must be counted each time.
         if text.len() <= JOINT_BYTES && followers.len() < MOST_FOLLOWERS && scanner.faults == faults
         {
-            followers.push(new);
+            match followers.last() {
+                Some(&last) => self.0[last].alternative = new,
+                None => self.0[joint].follower = new,
+            }
         }
         self.0.push(Joint::new(text, leads_to));
         Ok(new)
@@ -110,7 +125,7 @@ impl Joint {
     fn new(own: &[u8], leads_to: Next) -> Self {
         let text = std::array::from_fn(|at| own.get(at).copied().unwrap_or(0));
         let mask = std::array::from_fn(|at| if at < own.len() { u8::MAX } else { 0 });
-        Self { text, mask, length: own.len(), leads_to, followers: Vec::new() }
+        Self { text, mask, length: own.len(), leads_to, follower: START, alternative: START }
     }
 
     #[inline(always)]
