@@ -74,7 +74,7 @@ impl TryFrom<Value> for DistributedInfo {
 }
 
 fn number(value: &Value) -> Option<u32> {
-    text(value).parse().ok()
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())?.try_into().ok()
 }
 
 fn text(value: &Value) -> String {

@@ -198,7 +198,7 @@ impl Signs {
             || DEVICE_WORK
                 .iter()
                 .any(|sign| memmem::find(text.as_bytes(), sign.as_bytes()).is_some());
-        let distributed = || values(text, "distributedInfo").next().and_then(json::leading_value);
+        let distributed = || values(text, "distributedInfo").next().and_then(place_in_job);
         self.distributed = self.distributed.take().or_else(distributed);
     }
 
@@ -212,6 +212,17 @@ impl Signs {
         file.backend = self.distributed.as_ref().and_then(|info| info.backend.clone());
         self.distributed
     }
+}
+
+/// The `distributedInfo` at the start of `text`. Its groups are passed over if they come last: in a
+/// large job they list every rank, and each shard of a digest probes every file.
+fn place_in_job(text: &str) -> Option<DistributedInfo> {
+    let before_groups = text.split_once("\"pg_config\"").map(|(before, _)| before);
+    let short =
+        before_groups.and_then(|it| json::leading_value(&format!("{it}\"pg_config\": []}}")));
+    let is_enough =
+        |it: &DistributedInfo| it.rank.and(it.world_size).is_some() && it.backend.is_some();
+    short.filter(is_enough).or_else(|| json::leading_value(text))
 }
 
 /// The rest of the text after each `"key":`, at any depth.

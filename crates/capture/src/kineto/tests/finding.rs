@@ -148,3 +148,19 @@ fn converted_traces_and_other_json_are_left_alone() {
     inventory.runs.retain(|job| job.sources[0].path.extension().is_some_and(|it| it == "json"));
     assert_eq!(layout(&inventory), ["alone"]);
 }
+
+#[test]
+fn groups_that_fill_the_start_of_a_file_hide_neither_its_rank_nor_its_window() {
+    let ranks = Vec::from_iter(0..20_000);
+    let files = [("a", 0, 1), ("b", 0, 2), ("c", 1, 1), ("d", 1, 2)];
+    let dir = tempfile::tempdir().unwrap();
+    for (name, rank, number) in files {
+        let events = &window(rank, number.into(), Some(number))["traceEvents"];
+        let text = format!(
+            r#"{{"schemaVersion": 1, "distributedInfo": {{"backend": "nccl", "rank": {rank},
+            "world_size": 20000, "pg_config": [{{"ranks": {ranks:?}}}]}}, "traceEvents": {events}}}"#
+        );
+        std::fs::write(dir.path().join(format!("{name}.json")), text).unwrap();
+    }
+    assert_eq!(layout(&find(&dir).unwrap()), ["a c | b d"]);
+}
