@@ -13,7 +13,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing import Pool
 from pathlib import Path
@@ -37,24 +37,31 @@ for path in sys.argv[1:]:
 GROWING = re.compile(r'("ts": |"correlation": |"id": |ProfilerStep#)(\d+)')
 
 
-def as_rank(trace: str, rank: int, ranks: int) -> str:
-    """`trace` as that of another rank."""
+def as_rank(source: Path, rank: int, ranks: int) -> str:
+    """The gzipped trace at `source`, as that of another rank."""
+    trace = gzip.decompress(source.read_bytes()).decode()
     return re.sub(
         r'"rank": \d+, "world_size": \d+', f'"rank": {rank}, "world_size": {ranks}', trace
     )
 
 
-def copies(trace: str, folder: Path) -> Path:
-    """Writes `trace` as eight ranks."""
+def apart(writer: Callable[[Path, Path], Path], source: Path, folder: Path) -> Path:
+    """Calls `writer` in another process, since a child's peak memory starts at its parent's."""
+    with Pool(1) as pool:
+        return pool.apply(writer, (source, folder))
+
+
+def copies(source: Path, folder: Path) -> Path:
+    """Writes a trace as eight ranks."""
     folder.mkdir(exist_ok=True)
     for rank in range(8):
-        (folder / f"rank{rank}.json").write_text(as_rank(trace, rank, 8))
+        (folder / f"rank{rank}.json").write_text(as_rank(source, rank, 8))
     return folder
 
 
-def repeated(trace: str, folder: Path) -> Path:
-    """Writes the events of `trace` again and again, each time later, until they make 2 GB."""
-    trace = as_rank(trace, 0, 1)
+def repeated(source: Path, folder: Path) -> Path:
+    """Writes the events of a trace again and again, each time later, until they make 2 GB."""
+    trace = as_rank(source, 0, 1)
     first = trace.index("{", trace.index('"traceEvents"'))
     last = trace.rindex("{", 0, trace.index('"process_name"'))
     parts = GROWING.split(trace[first:last])
@@ -86,8 +93,9 @@ def print_row(*cells: str, cost: Cost) -> None:
     print("|", " | ".join(cells + figures), "|", flush=True)
 
 
-def print_peers(name: str, folder: Path, args: argparse.Namespace) -> None:
+def print_peers(folder: Path, is_real: bool, args: argparse.Namespace) -> None:
     """Ourselves and the peers on the traces in `folder`. The quick ones take turns."""
+    name = f"8 {'real' if is_real else 'simulated'} ranks, {size(folder) / 1e6:.0f} MB"
     files, out = sorted(folder.iterdir()), args.work / "out"
     quick: dict[str, Sequence[str | Path]] = {"`report`": [TOOL, "report", folder]}
     if args.released:
@@ -100,7 +108,9 @@ def print_peers(name: str, folder: Path, args: argparse.Namespace) -> None:
     loads: list[list[str | Path]] = [[ROOT / "tools/perfetto-sql", file, count] for file in files]
     print_row(name, "Perfetto's trace processor", cost=measure(loads, out))
     hta: list[str | Path] = [sys.executable, "-c", HTA, folder]
-    print_row(name, "Holistic Trace Analysis", cost=measure([hta], out))
+    # It cannot load the simulator's traces.
+    if is_real:
+        print_row(name, "Holistic Trace Analysis", cost=measure([hta], out))
 
 
 def write(job: LargeJob, folder: Path) -> None:
@@ -156,15 +166,15 @@ def main() -> None:
     build()
     args.work.mkdir(parents=True, exist_ok=True)
     chosen = args.parts or parts
-    trace = args.trace and gzip.decompress(args.trace.read_bytes()).decode()
+    trace = args.trace
     print("| Input | Run | Time | CPU | Peak memory |\n| --- | --- | --: | --: | --: |")
     if "peers" in chosen:
         if trace:
-            print_peers("8 real ranks", copies(trace, args.work / "copies"), args)
-        print_peers("8 simulated ranks", simulate("torch-benchmark", args.work), args)
+            print_peers(apart(copies, trace, args.work / "copies"), True, args)
+        print_peers(simulate("torch-benchmark", args.work), False, args)
     if "long" in chosen:
         simulated = simulate("torch-benchmark --set ranks=1 --set steps=2200", args.work)
-        real = {"real": repeated(trace, args.work / "repeated")} if trace else {}
+        real = {"real": apart(repeated, trace, args.work / "repeated")} if trace else {}
         for name, folder in {**real, "simulated": simulated}.items():
             cost = run_tool("report", folder, args.work, 3)
             print_row(f"One {name} trace, {size(folder) / 1e6:.0f} MB", "`report`", cost=cost)
