@@ -120,7 +120,10 @@ impl Decoded {
 
     fn event(&mut self, sequence: &Sequence, event: &TrackEvent) {
         let track = event.track_uuid();
-        assert!(self.path(track)[0].contains("dispatch"));
+        // A lone dispatch has no group of its own.
+        let (top, known) =
+            (self.path(track)[0], ["dispatch", "Answer", "Critical path", "Host", "rank"]);
+        assert!(known.iter().any(|name| top.contains(name)), "an event under {top}");
         assert_eq!(self.tracks[&track].counter.is_some(), event.type_() == Type::TYPE_COUNTER);
         let (last, open) = self.progress.entry(track).or_default();
         assert!(*last <= sequence.now);

@@ -77,7 +77,7 @@ fn one_dispatch() {
     let ends_a_link = |&&(_, target): &&(usize, usize)| {
         trace.slices[target].args.get("basis").is_some_and(|basis| basis == "inferred")
     };
-    let rank = |slice: usize| trace.path(trace.slices[slice].track)[1];
+    let rank = |slice: usize| trace.path(trace.slices[slice].track)[0];
     let crossing = trace.flows.iter().filter(ends_a_link).filter(|&&(a, b)| rank(a) != rank(b));
     assert_eq!(crossing.count(), 6);
 }

@@ -40,7 +40,10 @@ fn findings(input: &Path, flags: &[&str]) -> (i32, Value) {
     let Value::Array(mut dispatches) = text else { panic!("{ran:?}") };
     assert!(!dispatches.is_empty());
     for dispatch in dispatches.iter_mut().filter_map(Value::as_object_mut) {
-        dispatch.retain(|key, _| !matches!(key.as_str(), "run" | "suggested_command"));
+        dispatch.remove("run");
+        if let Some(suggestion) = dispatch.get_mut("suggestion") {
+            suggestion["command"].take();
+        }
     }
     (ran.code, dispatches.into())
 }
