@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import ray
 from ray.cluster_utils import Cluster
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 import swimlane_merge
 import swimlane_merge.ray
@@ -52,6 +53,16 @@ def test_the_shard_of_a_node_that_is_killed_is_done_by_the_other(cluster, tmp_pa
         doomed = cluster.add_node(**NODE)
     connect(cluster)
 
+    # Ray may give the first node every shard, unless that node's only CPU is taken meanwhile.
+    @ray.remote(num_cpus=1)
+    class Occupant:
+        def arrive(self):
+            pass
+
+    on_first = NodeAffinitySchedulingStrategy(cluster.head_node.node_id, soft=False)
+    occupant = Occupant.options(scheduling_strategy=on_first).remote()
+    ray.get(occupant.arrive.remote())
+
     digests = tmp_path / "digests"
     with ThreadPoolExecutor() as pool:
         done = pool.submit(swimlane_merge.ray.digest, TRACES, output=digests)
@@ -59,6 +70,7 @@ def test_the_shard_of_a_node_that_is_killed_is_done_by_the_other(cluster, tmp_pa
             assert not done.done(), done.result()
             time.sleep(0.1)
         assert len(list(digests.glob("*"))) < 2
+        ray.kill(occupant)
         cluster.remove_node(doomed, allow_graceful=False)
         assert done.result() == sorted(digests.iterdir())
     assert findings(digests) == findings(TRACES)

@@ -32,8 +32,8 @@ def digest(
     # A task does not run in the caller's folder.
     inputs, folder = [os.path.abspath(path) for path in paths], os.path.abspath(output)
     remote = ray.remote(_digest_shard)
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     if on_each_node:
-        nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         tasks = {
             f"node {node['NodeManagerHostname']} ({node['NodeID']:.8})": remote.options(
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
@@ -41,7 +41,7 @@ def digest(
             for node in nodes
         }
     else:
-        count = shards or max(int(ray.cluster_resources().get("CPU", 1)), 1)
+        count = shards or max(int(sum(node["Resources"]["CPU"] for node in nodes)), 1)
         spread = remote.options(scheduling_strategy="SPREAD")
         tasks = {
             f"shard {index}/{count}": spread.remote(inputs, folder, (index, count), args)
