@@ -80,6 +80,14 @@ fn a_wait_is_followed_through_groups_to_the_rank_that_never_came() {
 }
 
 #[test]
+fn of_calls_that_timed_out_together_the_first_is_named() {
+    let failed = |number| with(open(WORLD, number), &json!({"retired": true}));
+    let folder = dumps(|rank| if rank == 2 { vec![] } else { vec![failed(2), failed(3)] });
+    let text = run(&[&"report", &folder.path()]).exits(0).stdout;
+    assert!(text.contains("rank 2 never joined all_reduce 2 of group 0"), "{text}");
+}
+
+#[test]
 fn a_rank_that_is_still_in_a_call_that_its_peers_ended_has_stalled() {
     let first = |rank| if rank == 2 { open(WORLD, 2) } else { ended(WORLD, 2) };
     assert_eq!(blamed(dumps(|rank| vec![first(rank), open(WORLD, 3)])), json!([[2], "stalled"]));

@@ -239,6 +239,10 @@ fn diff_says_which_findings_came_and_went() {
         "{text}"
     );
 
+    let fixed = run(&[&"diff", &loader, &training(1_000_000, &[]).path()]).exits(0).stdout;
+    let opening = Vec::from_iter(fixed.lines().take(2));
+    assert!(opening[0].starts_with("The makespan went") && opening[1].contains("went."), "{fixed}");
+
     // A side that says nothing about its ranks does not show that a finding went.
     let unlinked = scratch();
     TorchJob { collectives: false, ..TorchJob::default() }.write(&unlinked).unwrap();

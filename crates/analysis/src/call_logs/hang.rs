@@ -300,8 +300,16 @@ impl<'a> Logs<'a> {
                 Some(Progress::Dropped) => Standing::Unknown,
                 Some(Progress::Ended) => Standing::Ended,
             };
-            let members = members.iter().map(|&rank| (rank, standing(rank))).collect();
-            self.open_call(parts.values().copied().collect(), members)
+            let standings = members.iter().map(|&rank| (rank, standing(rank))).collect();
+            let mut call = self.open_call(parts.values().copied().collect(), standings);
+            // Calls that overlap fail together, and only the last shows that. The first is to blame.
+            if parts.values().all(|it| it.logged.progress == Progress::Dropped) {
+                let lacking = members.iter().copied().filter(lacks);
+                let last = lacking.filter_map(|rank| last_made.get(&rank).copied()).max();
+                let first = last.and_then(|last| calls.range(last + 1..).next()?.1.values().next());
+                call.title = first.map_or(call.title, title);
+            }
+            call
         });
         open.filter(|call| call.has(Standing::Open)).collect()
     }

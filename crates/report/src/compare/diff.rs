@@ -13,7 +13,7 @@ use super::{change, label, number, percent};
 use crate::document::Column::{Left, Right};
 use crate::document::{Document, Table};
 use crate::render::html::{self, BeforeAndAfter};
-use crate::words::count;
+use crate::words::{count, duration};
 use crate::{Length, Printable, SCHEMA_VERSION};
 
 /// The chance, over all metrics together, of calling noise a change.
@@ -108,6 +108,25 @@ impl Diff {
         }
     }
 
+    /// What became of the job comes before what became of its kernels.
+    fn opening(&self) -> impl Iterator<Item = String> {
+        let [first, method] = self.answer();
+        let (before, after) = if self.can_test { (Some(first), None) } else { (None, Some(first)) };
+        let job = self.length().into_iter().chain(findings::headlines(&self.findings));
+        before.into_iter().chain(job).chain(after).chain([method]).chain(self.notes.clone())
+    }
+
+    /// How the makespan changed, if there is one program and the clocks and the noise allow that.
+    fn length(&self) -> Option<String> {
+        let makespans = Vec::from_iter(self.metrics.iter().filter(|row| row.name == LENGTHS[0]));
+        let [row] = makespans[..] else { return None };
+        let is_change = matches!(row.verdict, Verdict::Worse | Verdict::Better | Verdict::Untested);
+        let [before, after] = [row.before?, row.after?].map(|us| duration(whole_ns(us)));
+        (is_change && before != after).then(|| {
+            format!("The makespan went from {before} to {after} ({}).", percent(row.change))
+        })
+    }
+
     fn answer(&self) -> [String; 2] {
         let with = |verdict| self.metrics.iter().filter(move |row| row.verdict == verdict);
         let sides = format!(
@@ -120,7 +139,7 @@ impl Diff {
                 |row: &&Row| !row.waits && row.total_change_us.is_some_and(|us| us != 0.0);
             let most = self.metrics.iter().find(changed).map(|row| {
                 format!(
-                    " The greatest change in time is in {} ({} µs in all).",
+                    " Of the kernels, {} changed most ({} µs in all).",
                     row.label(70),
                     row.total()
                 )
@@ -143,18 +162,23 @@ impl Diff {
     }
 }
 
+#[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+fn whole_ns(us: f64) -> i64 {
+    (us * 1000.0).round() as i64
+}
+
 impl Printable for Diff {
     fn document(&self, length: Length) -> Document {
         let mut document = Document::default();
-        document.lines(self.answer().into_iter().chain(self.notes.iter().cloned()));
-        document.lines(findings::headlines(&self.findings));
+        document.lines(self.opening());
         self.tables(&mut document, length);
         document
     }
 
     fn html(&self, length: Length) -> String {
         let [metrics, method] = self.answer();
-        let lines = findings::headlines(&self.findings).chain([metrics, method]);
+        let lines =
+            findings::headlines(&self.findings).chain(self.length()).chain([metrics, method]);
         let lines = Vec::from_iter(lines.chain(self.notes.iter().cloned()));
         let of_whole = self.metrics.iter().filter(|row| !row.of_kernel).take(SHORT_ROWS);
         let of_kernels = self.metrics.iter().filter(|row| row.of_kernel && !row.waits);

@@ -130,13 +130,18 @@ fn describe(finding: &Finding, program: Option<&str>) -> String {
     text + &place(finding).map(|place| format!(": {place}")).unwrap_or_default()
 }
 
-/// A sentence on the costliest finding that came, and one on the costliest that went.
+/// A sentence on the costliest finding that came and one on the costliest that went, by their costs.
 pub(super) fn headlines(changes: &[Change]) -> impl Iterator<Item = String> {
-    [(Status::Came, "came"), (Status::Went, "went")].into_iter().filter_map(|(status, verb)| {
+    let sentence = |(status, verb)| {
         let change = changes.iter().find(|change| change.status == status)?;
-        let cost = duration(change.before_ns.or(change.after_ns)?);
-        Some(format!("A finding of {cost} a dispatch {verb}. {}.", capital(&change.description)))
-    })
+        let cost_ns = change.before_ns.or(change.after_ns)?;
+        let (cost, what) = (duration(cost_ns), capital(&change.description));
+        Some((cost_ns, format!("A finding of {cost} a dispatch {verb}. {what}.")))
+    };
+    let kinds = [(Status::Came, "came"), (Status::Went, "went")];
+    let mut sentences = Vec::from_iter(kinds.into_iter().filter_map(sentence));
+    sentences.sort_by_key(|&(cost_ns, _)| std::cmp::Reverse(cost_ns));
+    sentences.into_iter().map(|(_, sentence)| sentence)
 }
 
 impl Status {
