@@ -56,6 +56,9 @@ SCALING = {
 }
 
 
+MANY_RANKS = "torch --set ranks={} --set steps=2 --set layers=1"
+
+
 @dataclass(frozen=True)
 class Cost:
     """What some commands took."""
@@ -184,9 +187,25 @@ def print_scaling(args: argparse.Namespace) -> None:
         )
 
 
+def print_many_ranks(args: argparse.Namespace) -> None:
+    """The table of what 16,000 PyTorch ranks of 117 events cost against 1,000."""
+    print("\n| Sixteen times the ranks | CPU | Ratio | Peak memory | Ratio |")
+    print("| --- | --: | --: | --: | --: |")
+    jobs = [simulate(MANY_RANKS.format(ranks), args.work) for ranks in (1_000, 16_000)]
+    for command in ("report", "merge"):
+        small, large = (run_tool(command, job, args.work, args.repeats) for job in jobs)
+        print(
+            f"| `{command}` | {small.cpu_seconds:.2f} s to {large.cpu_seconds:.2f} s "
+            f"| {large.cpu_seconds / small.cpu_seconds:.1f} "
+            f"| {small.peak_bytes / 1e6:.0f} MB to {large.peak_bytes / 1e6:.0f} MB "
+            f"| {large.peak_bytes / small.peak_bytes:.1f} |",
+            flush=True,
+        )
+
+
 def main() -> None:
     """Runs the parts that were asked for, or all."""
-    parts = [*WORKLOADS, "scaling"]
+    parts = [*WORKLOADS, "scaling", "many-ranks"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -207,6 +226,8 @@ def main() -> None:
         print_workloads(workloads, args)
     if "scaling" in chosen:
         print_scaling(args)
+    if "many-ranks" in chosen:
+        print_many_ranks(args)
 
 
 if __name__ == "__main__":

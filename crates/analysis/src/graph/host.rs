@@ -8,7 +8,8 @@ use std::iter::Peekable;
 use swimlane_clock::Ticks;
 use swimlane_model::{Cursor, HostEventId, HostEventKind, RunsOn, Sym};
 
-use super::types::{Kind, RankGraph, TaskNodes};
+use super::rank_graph::RankGraph;
+use super::types::{Kind, TaskNodes};
 use crate::thresholds::MAX_STEPS;
 
 pub(super) fn add(rank: &mut RankGraph<'_>) {

@@ -5,8 +5,9 @@
 
 use swimlane_model::{Cursor, HostEventId, HostEventKind, RunsOn};
 
+use super::rank_graph::RankGraph;
 use super::tasks::{Placed, in_order_of};
-use super::types::{EdgeKind, RankGraph};
+use super::types::EdgeKind;
 use crate::thresholds::{BLOCKED_NS, MAX_STEPS, OVERLAP, PROMPT};
 
 pub(super) fn add(rank: &mut RankGraph<'_>, mut tasks: Vec<Placed>) {

@@ -9,6 +9,7 @@ mod host;
 mod host_waits;
 mod links;
 mod order;
+mod rank_graph;
 mod tasks;
 mod types;
 
@@ -16,7 +17,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use self::types::RankGraph;
+use self::rank_graph::RankGraph;
 pub(crate) use self::types::{Edge, EdgeKind, Graph, Kind, Node};
 use crate::job::Job;
 

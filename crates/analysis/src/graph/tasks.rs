@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use swimlane_model::{Cursor, RunsOn, TaskId};
 
-use super::types::{EdgeKind, Kind, RankGraph, StoredEdge, TaskNodes};
+use super::rank_graph::RankGraph;
+use super::types::{EdgeKind, Kind, StoredEdge, TaskNodes};
 use crate::thresholds::{IN_STEP_NS, NEIGHBOURS, OVERLAP};
 
 /// A task that does not run on the host's calling thread.

@@ -1,9 +1,7 @@
 //! What an event's name and arguments say about a communication call.
 
-use rustc_hash::FxHashMap;
 use swimlane_model::{Operation, RankList, Shares};
 
-use super::trace::RecordId;
 use crate::call_names::operation;
 
 /// The operator that holds a call's arguments.
@@ -34,31 +32,6 @@ pub(crate) struct CallArgs {
     pub(crate) tag: Option<u32>,
     /// Whether the profiler stopped before the call ended, so that its end means nothing.
     pub(crate) unfinished: bool,
-}
-
-/// The arguments of a trace's records. There can be millions, so they lie in one block of memory.
-#[derive(Debug, Default)]
-pub(crate) struct CallArgsByRecord {
-    pub(super) rows: Vec<(RecordId, CallArgs)>,
-    places: FxHashMap<RecordId, usize>,
-}
-
-impl CallArgsByRecord {
-    /// Adds the arguments of records that have none yet.
-    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = (RecordId, CallArgs)>) {
-        for (record, args) in rows {
-            self.places.insert(record, self.rows.len());
-            self.rows.push((record, args));
-        }
-    }
-
-    pub(crate) fn get(&self, record: RecordId) -> Option<&CallArgs> {
-        self.places.get(&record).map(|&place| &self.rows[place].1)
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (RecordId, &CallArgs)> {
-        self.rows.iter().map(|(record, args)| (*record, args))
-    }
 }
 
 /// The barrier that a kernel such as `ncclDevKernel_AllReduce_Sum_f32_RING_LL` runs. Other names

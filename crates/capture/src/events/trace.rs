@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Args, ArgsId, ClockKind, Id, Note, RecordCounts, Strings, Sym, Table};
 
-use super::call_args::CallArgsByRecord;
+use super::call_args::CallArgs;
 use super::distributed::DistributedInfo;
 use crate::collective_kernels::is_collective_kernel;
 
@@ -145,6 +145,32 @@ pub(crate) struct DisplayNames {
     pub(crate) threads: FxHashMap<Thread, String>,
 }
 
+/// The arguments of the records that have to do with communication. There can be millions, so they
+/// lie in one block of memory.
+#[derive(Debug, Default)]
+pub(crate) struct CallArgsByRecord {
+    rows: Vec<(RecordId, CallArgs)>,
+    places: FxHashMap<RecordId, usize>,
+}
+
+impl CallArgsByRecord {
+    /// Adds the arguments of records that have none yet.
+    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = (RecordId, CallArgs)>) {
+        for (record, args) in rows {
+            self.places.insert(record, self.rows.len());
+            self.rows.push((record, args));
+        }
+    }
+
+    pub(crate) fn get(&self, record: RecordId) -> Option<&CallArgs> {
+        self.places.get(&record).map(|&place| &self.rows[place].1)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (RecordId, &CallArgs)> {
+        self.rows.iter().map(|(record, args)| (*record, args))
+    }
+}
+
 /// Everything in one file. Times are nanoseconds, with the file's base added.
 #[derive(Debug, Default)]
 pub(crate) struct Trace {
@@ -162,7 +188,6 @@ pub(crate) struct Trace {
     /// One for each record, unless nothing will be drawn.
     pub(crate) shown: Vec<Shown>,
     collective_names: FxHashMap<Sym, bool>,
-    /// The arguments of the records that have to do with communication.
     pub(crate) call_args: CallArgsByRecord,
     /// Whether any row is of [`Layer::Transfers`].
     pub(crate) has_gloo_transfers: bool,

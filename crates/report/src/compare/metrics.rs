@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use statrs::statistics::Statistics;
 
-use super::findings::{Findings, is_decided};
+use super::tally::{Findings, is_decided};
 use crate::programs::{by_program, short_name};
 use crate::{Dispatch, Finding, Kernel, Rank, Report, Status};
 

@@ -6,6 +6,7 @@ mod gate;
 mod metrics;
 mod pairs;
 mod stat;
+mod tally;
 mod tensorboard;
 
 pub use diff::Diff;
