@@ -88,6 +88,17 @@ fn of_calls_that_timed_out_together_the_first_is_named() {
 }
 
 #[test]
+fn a_rank_that_gave_up_on_a_call_does_not_show_that_all_joined_it() {
+    let failed = |number| with(open(WORLD, number), &json!({"retired": true}));
+    let folder = dumps(|rank| match rank {
+        1 => vec![],
+        2 => vec![open(WORLD, 2), failed(3)],
+        _ => vec![failed(2), failed(3)],
+    });
+    assert_eq!(blamed(&folder), json!([[1], null]));
+}
+
+#[test]
 fn a_rank_that_is_still_in_a_call_that_its_peers_ended_has_stalled() {
     let first = |rank| if rank == 2 { open(WORLD, 2) } else { ended(WORLD, 2) };
     assert_eq!(blamed(dumps(|rank| vec![first(rank), open(WORLD, 3)])), json!([[2], "stalled"]));

@@ -291,13 +291,20 @@ impl<'a> Logs<'a> {
             };
             // A dropped call failed if some member never made it, or made another.
             let kinds = BTreeSet::from_iter(parts.values().map(|it| (it.name, it.data)));
-            let has_failed = kinds.len() > 1 || members.iter().any(lacks);
+            let is_lacking = members.iter().any(lacks);
+            let has_failed = kinds.len() > 1 || is_lacking;
             let standing = |rank: u32| match parts.get(&rank).map(|part| part.logged.progress) {
                 None => without_entry(rank, number),
                 Some(Progress::Queued) if is_timed => Standing::Missing,
                 Some(Progress::Queued | Progress::Started) => Standing::Open,
                 Some(Progress::Dropped) if has_failed => Standing::Open,
                 Some(Progress::Dropped) => Standing::Unknown,
+                // Calls can overlap, so a rank that only went on to another may have failed in this.
+                Some(Progress::Ended)
+                    if parts[&rank].call.wait_end != WaitEnd::OwnEnd && is_lacking =>
+                {
+                    Standing::Unknown
+                }
                 Some(Progress::Ended) => Standing::Ended,
             };
             let standings = members.iter().map(|&rank| (rank, standing(rank))).collect();
