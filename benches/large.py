@@ -19,7 +19,7 @@ from multiprocessing import Pool
 from pathlib import Path
 
 from large_job import LargeJob
-from run import ROOT, TARGET, TOOL, Cost, build, measure, run_tool, simulate, size
+from run import ROOT, TARGET, TOOL, Cost, measure, prepare, run_tool, simulate, size
 
 HTA = """
 import sys
@@ -154,18 +154,11 @@ def main() -> None:
     """Runs the parts that were asked for, or all."""
     parts = ["peers", "long", "ranks"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {' '.join(parts)}")
     parser.add_argument("--trace", type=Path, help="a real trace of about 50 MB, gzipped")
     parser.add_argument("--released", type=Path, help="an earlier release's binary, as a peer")
     parser.add_argument("--repeats", type=int, default=9, help="runs to take the median of")
     parser.add_argument("--work", type=Path, default=TARGET / "bench", help="needs 30 GB")
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
-
-    build()
-    args.work.mkdir(parents=True, exist_ok=True)
-    chosen = args.parts or parts
+    args, chosen = prepare(parser, parts)
     trace = args.trace
     print("| Input | Run | Time | CPU | Peak memory |\n| --- | --- | --: | --: | --: |")
     if "peers" in chosen:

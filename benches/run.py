@@ -75,6 +75,19 @@ def build() -> None:
         subprocess.run(["cargo", "build", "--release", *what], cwd=ROOT, check=True)
 
 
+def prepare(
+    parser: argparse.ArgumentParser, parts: Sequence[str]
+) -> tuple[argparse.Namespace, Sequence[str]]:
+    """Builds, makes the folder to work in, and gives the arguments and the chosen `parts`."""
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {' '.join(parts)}")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
+    build()
+    args.work.mkdir(parents=True, exist_ok=True)
+    return args, args.parts or parts
+
+
 def size(folder: Path) -> int:
     """The bytes of all files below a folder, before compression."""
     total = 0
@@ -209,19 +222,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of: {' '.join(parts)}")
     parser.add_argument("--simpler-peer", metavar="COMMAND", help="run for each rank's records")
     parser.add_argument("--kineto-peer", metavar="COMMAND", help="run on all ranks' traces")
     parser.add_argument("--kineto-traces", type=Path, metavar="DIR", help="real traces to use")
     parser.add_argument("--repeats", type=int, default=5, help="runs to take the median of")
     parser.add_argument("--work", type=Path, default=TARGET / "bench", help="needs 7 GB")
-    args = parser.parse_args()
-    if unknown := set(args.parts) - set(parts):
-        parser.error(f"unknown parts: {' '.join(sorted(unknown))}")
-
-    build()
-    args.work.mkdir(parents=True, exist_ok=True)
-    chosen = args.parts or parts
+    args, chosen = prepare(parser, parts)
     if workloads := [part for part in chosen if part in WORKLOADS]:
         print_workloads(workloads, args)
     if "scaling" in chosen:

@@ -139,7 +139,7 @@ fn too_many_arrows(timelines: &[Timeline]) -> Option<Note> {
 pub(crate) fn kernels_span(timelines: &[Timeline]) -> Option<Span<Time>> {
     let ranks = timelines.iter().flat_map(Timeline::ranks);
     let spans = ranks.filter_map(|(_, aligned)| {
-        let own = aligned.capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)?;
+        let own = aligned.capture.span_of_tasks()?;
         Some(aligned.mapping(Domain::Own).span(own))
     });
     spans.reduce(Span::hull)

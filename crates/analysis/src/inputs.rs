@@ -62,7 +62,7 @@ impl RankInput<'_> {
 
     /// From its first kernel's start to its last one's end.
     pub(crate) fn span(&self) -> Option<Span> {
-        self.capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)
+        self.capture.span_of_tasks()
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Job<'a> {
     pub(crate) is_whole: bool,
     /// Whether ranks hand data to single other ranks, as the stages of a pipeline do.
     pub(crate) has_stages: bool,
+    /// For each rank, its stage, counted from 0.
+    pub(crate) stages: Vec<usize>,
     /// Whether ranks leave some link together. That shows who waited, however loose the clocks are.
     pub(crate) has_mutual_links: bool,
     first_start: Option<Time>,
@@ -58,6 +60,7 @@ impl<'a> Job<'a> {
                 .iter()
                 .filter_map(|it| it.operation)
                 .any(Operation::is_transfer),
+            stages: stages(inputs),
             has_mutual_links: inputs.links.iter().any(Link::is_mutual),
             first_start: whole.map(|whole| whole.start),
             offsets: offsets(inputs),
@@ -95,25 +98,6 @@ impl<'a> Job<'a> {
         Some(self.first_start?.plus(ns(time + self.offsets[rank])))
     }
 
-    /// For each rank, through how many others its first data came. That is its stage, counted from 0.
-    pub(crate) fn stages(&self) -> Vec<usize> {
-        let mut first_transfers = BTreeMap::new();
-        for link in
-            self.links.iter().filter(|link| link.operation.is_some_and(Operation::is_transfer))
-        {
-            let sender = link.members.iter().find(|it| it.sends.is_some()).map(|it| it.capture);
-            for member in &link.members {
-                let this =
-                    (member.sends.or(member.waits), sender.filter(|&it| it != member.capture));
-                let first = first_transfers.entry(member.capture).or_insert(this);
-                *first = this.min(*first);
-            }
-        }
-        let before = |rank: &usize| first_transfers.get(rank)?.1;
-        let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_STEPS).count();
-        (0..self.ranks.len()).map(stage).collect()
-    }
-
     pub(crate) fn id(&self, rank: usize) -> Rank {
         self.ranks[rank].capture.rank.unwrap_or_default()
     }
@@ -126,4 +110,22 @@ impl<'a> Job<'a> {
     pub(crate) fn launched(&self, rank: usize, task: TaskId) -> Option<Ticks> {
         self.ranks[rank].capture.tasks[task].launched.or_else(|| self.call(rank, task)?.issued)
     }
+}
+
+/// A rank's stage is the number of other ranks through which its first data came.
+fn stages(inputs: &Inputs<'_>) -> Vec<usize> {
+    let mut first_transfers = BTreeMap::new();
+    for link in
+        inputs.links.iter().filter(|link| link.operation.is_some_and(Operation::is_transfer))
+    {
+        let sender = link.members.iter().find(|it| it.sends.is_some()).map(|it| it.capture);
+        for member in &link.members {
+            let this = (member.sends.or(member.waits), sender.filter(|&it| it != member.capture));
+            let first = first_transfers.entry(member.capture).or_insert(this);
+            *first = this.min(*first);
+        }
+    }
+    let before = |rank: &usize| first_transfers.get(rank)?.1;
+    let stage = |rank| std::iter::successors(before(&rank), before).take(MAX_STEPS).count();
+    (0..inputs.ranks.len()).map(stage).collect()
 }

@@ -36,7 +36,7 @@ impl<'a> Replay<'a> {
         let at_finish = lags(&finishes, |node| graph.nodes[node].end);
         let at_start = |rank: usize| graph.nodes[graph.of_rank(rank).start].length;
         // The replicas of a stage share its stagger, so the first of them shows how large that is.
-        let (stages, mut first_in_stage) = (job.stages(), FxHashMap::<_, [f64; 2]>::default());
+        let (stages, mut first_in_stage) = (&job.stages, FxHashMap::<_, [f64; 2]>::default());
         for (rank, stage) in stages.iter().enumerate() {
             let [start, finish] = first_in_stage.entry(stage).or_insert([f64::INFINITY; 2]);
             (*start, *finish) = (start.min(at_start(rank)), finish.min(at_finish[rank]));

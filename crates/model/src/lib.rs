@@ -155,6 +155,11 @@ impl Capture {
         &self.strings[self.tasks[task].name]
     }
 
+    /// From its first task's start to its last one's end.
+    pub fn span_of_tasks(&self) -> Option<Span> {
+        self.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)
+    }
+
     /// The range of all readings in `domain`, whether or not slices were built.
     pub fn extent(&self, domain: Domain) -> Option<Span> {
         let on_it = |slice: &&Slice| self.drawing.lanes[slice.lane].domain == domain;

@@ -27,7 +27,7 @@ pub(super) fn by_rank_and_step(replay: &Replay<'_>, ranks: &mut [RankTime]) {
     if replay.job.has_stages {
         ranks
             .iter_mut()
-            .zip(replay.job.stages())
-            .for_each(|(rank, stage)| rank.stage = Some(stage));
+            .zip(&replay.job.stages)
+            .for_each(|(rank, &stage)| rank.stage = Some(stage));
     }
 }

@@ -127,7 +127,7 @@ pub(super) fn of_set(job: &Job<'_>, ranks: &[usize]) -> Option<String> {
     if let Some(name) = host(first).filter(|_| are(&|rank| host(rank) == host(first))) {
         return Some(format!("host {name}"));
     }
-    let stages = job.stages();
+    let stages = &job.stages;
     if job.has_stages && are(&|rank| stages[rank] == stages[first]) {
         return Some(format!("stage {}", stages[first]));
     }

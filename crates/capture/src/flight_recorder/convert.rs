@@ -61,7 +61,7 @@ pub(super) fn capture(dump: &Dump, source: &Source, options: &ReadOptions) -> Ca
     if log.entries.iter().any(|entry| entry.progress != Progress::Ended) {
         capture.notes.push(Note::assumption(Code::JobAtRest, AT_REST));
     }
-    capture.clock.extent = capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull);
+    capture.clock.extent = capture.span_of_tasks();
     capture.call_log = Some(log);
     capture
 }

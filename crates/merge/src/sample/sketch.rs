@@ -33,7 +33,7 @@ impl Sketch {
     /// There is none of a capture whose calls do not show how late it came.
     pub(super) fn of(capture: &Capture) -> Option<Self> {
         let ns = |span: Span| capture.clock.rate.ns(span.length());
-        let whole = capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)?;
+        let whole = capture.span_of_tasks()?;
         let mut sketch = Self {
             rank: capture.rank.filter(|_| capture.call_log.is_none())?.number,
             host: capture.host.clone(),

@@ -39,7 +39,6 @@ struct Joint {
 }
 
 /// What comes after a joint.
-#[derive(Clone)]
 enum Next {
     Event,
     Field(Field),

@@ -15,7 +15,7 @@ mod thresholds;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
-use swimlane_clock::{Span, Ticks};
+use swimlane_clock::Ticks;
 use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
 
 use self::search::Search;
@@ -94,7 +94,7 @@ fn note_on_suspected(suspected: &[SuspectedWait]) -> Option<Note> {
 
 /// From a rank's first task to its last.
 fn length_ns(capture: &Capture) -> Option<i64> {
-    let whole = capture.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)?;
+    let whole = capture.span_of_tasks()?;
     Some(capture.clock.rate.ns(whole.length()))
 }
 
