@@ -102,7 +102,8 @@ def record(number: int, job: Job, backend: str, store: Path, out: Path) -> None:
         for fault, span in spans.items():
             write_truth(out / job.name(backend, fault), rank, fault, span, healthy)
             print(f"{job.name(backend, fault)}: {span / 1e6:.0f} ms", flush=True)
-    dist.destroy_process_group()
+    # Freeing the model can deadlock: it joins gloo's threads, and holds the lock that they need.
+    os._exit(0)
 
 
 def main() -> None:
