@@ -45,17 +45,16 @@ impl<'a> Database<'a> {
         // Even a reader makes a journal and takes locks, unless the file is said to be immutable.
         let name = percent_encode(whole_path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-        let connection = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags)
-            .map_err(|error| explain(path, "its list of tables", &error, remedy))?;
-        let mut database = Self { path, connection, tables: BTreeSet::new(), remedy };
-        let mut tables = BTreeSet::new();
         let listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0";
-        database.run("its list of tables", listing, |row| {
-            tables.insert(text(row, 0)?.unwrap_or_default());
-            Ok(())
-        })?;
-        database.tables = tables;
-        Ok(database)
+        let attempt = || {
+            let connection =
+                Connection::open_with_flags(format!("file:{name}?immutable=1"), flags)?;
+            let table = |row: &Row<'_>| text(row, 0).map(Option::unwrap_or_default);
+            let tables =
+                connection.prepare(listing)?.query_map([], table)?.collect::<Queried<_>>()?;
+            Ok(Self { path, connection, tables, remedy })
+        };
+        attempt().map_err(|error| explain(path, "its list of tables", &error, remedy))
     }
 
     pub(crate) fn has(&self, table: &str) -> bool {
@@ -101,7 +100,9 @@ impl<'a> Database<'a> {
             return Ok(());
         }
         let query = format!("SELECT {columns} FROM \"{}\"", table.replace('"', "\"\""));
-        self.run(&format!("its table {table}"), &query, read)
+        let attempt = || self.connection.prepare(&query)?.query_map([], read)?.collect();
+        let rows: Queried<()> = attempt();
+        rows.map_err(|error| explain(self.path, &format!("its table {table}"), &error, self.remedy))
     }
 
     /// What `read` makes of each row of `table`, where it makes something.
@@ -145,23 +146,6 @@ impl<'a> Database<'a> {
             self.each_row(table, "count(*)", |row| row.get(0).map(|count: u64| total += count))?;
         }
         Ok(total)
-    }
-
-    fn run(
-        &self,
-        what: &str,
-        query: &str,
-        mut read: impl FnMut(&Row<'_>) -> Queried<()>,
-    ) -> Result<(), ReadError> {
-        let mut attempt = || {
-            let mut statement = self.connection.prepare(query)?;
-            let mut rows = statement.query([])?;
-            while let Some(row) = rows.next()? {
-                read(row)?;
-            }
-            Ok(())
-        };
-        attempt().map_err(|error| explain(self.path, what, &error, self.remedy))
     }
 }
 
