@@ -66,7 +66,7 @@ impl RunReader {
         }
         let mut hosts = Vec::new();
         for (node, log) in logs {
-            loaded.notes.extend_from_slice(log.notes());
+            loaded.notes.extend_from_slice(&log.spans.notes);
             let here: Vec<_> = (0..members.len()).filter(|&it| members[it].node == node).collect();
             let input = |&it: &usize| PairingInput {
                 member: members[it],

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr3, memmem};
+use percent_encoding::percent_decode_str;
 use swimlane_clock::{Span, Ticks};
 
 const MARKER: &[u8] = b"[STRACE]";
@@ -99,16 +100,7 @@ pub(in crate::simpler) fn attributes(text: &str) -> impl Iterator<Item = (&str, 
 }
 
 fn unescape(text: &str) -> Cow<'_, str> {
-    let Some((plain, escaped)) = text.split_once('%') else { return text.into() };
-    let mut bytes = plain.as_bytes().to_vec();
-    for part in escaped.split('%') {
-        let code = part.split_at_checked(2);
-        let byte = code.and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)));
-        let (byte, rest) = byte.unwrap_or((b'%', part));
-        bytes.push(byte);
-        bytes.extend_from_slice(rest.as_bytes());
-    }
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    if text.contains('%') { percent_decode_str(text).decode_utf8_lossy() } else { text.into() }
 }
 
 #[cfg(test)]

@@ -102,10 +102,8 @@ impl HostLog {
         let numbers = |it: &Invocation| it.identity.map(|it| (it.run_id, it.dispatch_id));
         let identities = each().map(|(it, index)| (numbers(it), index));
         let folders = each().flat_map(|(it, index)| {
-            let spans = &spans;
-            let files =
-                it.files.iter().map(move |&file| spans.file(&LoggedSpan { file, ..it.window }));
-            files.filter_map(Path::parent).map(move |dir| (dir.to_owned(), index))
+            let folders = it.files.iter().filter_map(|&file| spans.files[file].parent());
+            folders.map(move |dir| (dir.to_owned(), index))
         });
         Self {
             all: InvocationPool::split(0..invocations.len(), &invocations),
@@ -116,11 +114,6 @@ impl HostLog {
             parents,
             spans,
         }
-    }
-
-    /// Warnings about the logs themselves.
-    pub(super) fn notes(&self) -> &[Note] {
-        &self.spans.notes
     }
 
     /// The invocations of `pid`, or of every process.

@@ -88,7 +88,7 @@ impl Parents {
         })
     }
 
-    /// The spans of the task that `handover` is part of, and those of its run as a whole.
+    /// The spans of the task that `dispatched` is part of, and those of its run as a whole.
     pub(in crate::simpler) fn spans<'a>(
         &'a self,
         dispatched: &'a ParentDispatch,

@@ -12,8 +12,7 @@ use crate::simpler::content::Number;
 use crate::{ReadError, read_text};
 
 /// The root of a chip process's spans, and the names that it had before.
-pub(super) const ROOT: &str = "chip.run";
-const OLD_ROOTS: [&str; 2] = ["simpler_run", "run_prepared"];
+const ROOTS: [&str; 3] = ["chip.run", "simpler_run", "run_prepared"];
 
 /// One span. Its times are the host's, or for a device phase count from the first such phase.
 #[derive(Clone, Copy, Debug)]
@@ -33,9 +32,10 @@ pub(in crate::simpler) struct LoggedSpans {
     pub(super) all: Vec<LoggedSpan>,
     /// The host orchestrator's phases, which come from a file of their own.
     pub(super) phases: Vec<LoggedSpan>,
-    pub(super) notes: Vec<Note>,
+    /// Warnings about the logs themselves.
+    pub(in crate::simpler) notes: Vec<Note>,
     strings: Strings,
-    files: Vec<PathBuf>,
+    pub(super) files: Vec<PathBuf>,
     seen: HashSet<PathBuf>,
 }
 
@@ -64,7 +64,7 @@ impl LoggedSpans {
     /// What follows the root in the name of a chip process's span, such as `.runner_run`.
     pub(in crate::simpler) fn below_root(&self, span: &LoggedSpan) -> Option<&str> {
         let name = self.name(span);
-        let rest = [ROOT].iter().chain(&OLD_ROOTS).find_map(|root| name.strip_prefix(root))?;
+        let rest = ROOTS.iter().find_map(|root| name.strip_prefix(root))?;
         (rest.is_empty() || rest.starts_with('.')).then_some(rest)
     }
 
