@@ -10,6 +10,11 @@ use crate::ReadError;
 
 /// serde_json's limit on how deep the values that it interprets may be nested.
 const MAX_DEPTH: usize = 128;
+/// The remedy for a file that is damaged.
+pub(crate) const RESTORE: &str = "Restore the file as it was written, or capture again";
+/// The remedy for a file that is damaged, or else of a newer form.
+pub(crate) const CHECK_OR_UPGRADE: &str =
+    "Check that it is the file as it was written, or upgrade swimlane-merge";
 
 /// Parses `text`, the content of `path`, which should be `what`, such as "a name map".
 pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
@@ -35,7 +40,7 @@ pub(crate) fn json_error(
         }
         _ => format!("not valid JSON: {error}"),
     };
-    ReadError::new(path, cause, "Restore the file as it was written, or capture again")
+    ReadError::new(path, cause, RESTORE)
 }
 
 pub(crate) fn cut_short(path: &Path, line: usize, column: usize) -> ReadError {
@@ -48,11 +53,7 @@ pub(crate) fn cut_short(path: &Path, line: usize, column: usize) -> ReadError {
 
 /// That `path` is JSON, but not `what` it should be.
 pub(crate) fn wrong_shape(path: &Path, what: &str, fault: &impl Display) -> ReadError {
-    ReadError::new(
-        path,
-        format!("not {what} that this version knows: {fault}"),
-        "Check that it is the file as it was written, or upgrade swimlane-merge",
-    )
+    ReadError::new(path, format!("not {what} that this version knows: {fault}"), CHECK_OR_UPGRADE)
 }
 
 /// The bytes of `text` before the one at which `error` arose, and the rest.

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::content::Number;
-use crate::json::parse_json;
+use crate::json::{RESTORE, parse_json};
 use crate::{ReadError, Submission, read_text};
-
-const REMEDY: &str = "Restore the file as it was written, or capture again";
 
 /// The identity of one capture.
 #[derive(Clone, Debug)]
@@ -56,10 +54,10 @@ impl Sidecar {
             return Err(ReadError::new(path, cause, "Upgrade swimlane-merge"));
         }
         if let Some(cause) = wire.fault() {
-            return Err(ReadError::new(path, cause, REMEDY));
+            return Err(ReadError::new(path, cause, RESTORE));
         }
         let Ok(stated) = u32::try_from(wire.chip_rank.0) else {
-            return Err(ReadError::new(path, "its chip_rank is out of range", REMEDY));
+            return Err(ReadError::new(path, "its chip_rank is out of range", RESTORE));
         };
         if let Some(rank) = rank.filter(|&rank| rank != stated) {
             let cause =

@@ -29,7 +29,8 @@ pub(in crate::simpler) fn read(
     rate: Rate,
 ) -> Option<Result<Anchors, Failure>> {
     let object = serde_json::from_str(metadata.clock_anchors.as_ref()?.get()).unwrap_or_default();
-    Some(parse(&object, metadata.host_timestamp_quantization_ns.unwrap_or_default(), rate))
+    let host_step = metadata.host_timestamp_quantization_ns.unwrap_or_default();
+    Some(parse(&object, host_step.0.cast_signed(), rate))
 }
 
 fn parse(object: &Value, host_step: i64, rate: Rate) -> Result<Anchors, Failure> {

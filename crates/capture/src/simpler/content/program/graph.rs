@@ -25,7 +25,7 @@ pub(crate) struct Node {
     pub(crate) task_id: Number,
     kernel_ids: Option<[Number; 3]>,
     block_num: Option<Number>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "summed")]
     pub(crate) args: Arguments,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct Edge {
     pub(crate) succ: Number,
     source: Option<EdgeSource>,
     tensor_id: Option<Number>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "summed")]
     flags: Flags,
 }
 
@@ -78,7 +78,7 @@ pub(crate) struct Argument {
     access: Option<Access>,
     tensor_id: Option<Number>,
     dtype: Option<DataType>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "summed")]
     shape: Shape,
 }
 
@@ -196,6 +196,10 @@ impl FromItems for Shape {
     }
 }
 
+fn summed<'de, D: Deserializer<'de>, T: FromItems>(list: D) -> Result<T, D::Error> {
+    list.deserialize_any(Summing(T::default()))
+}
+
 struct Summing<T>(T);
 
 impl<'de, T: FromItems> Visitor<'de> for Summing<T> {
@@ -214,23 +218,5 @@ impl<'de, T: FromItems> Visitor<'de> for Summing<T> {
             self.0.add(item);
         }
         Ok(self.0)
-    }
-}
-
-impl<'de> Deserialize<'de> for Arguments {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Summing(Self::default()))
-    }
-}
-
-impl<'de> Deserialize<'de> for Flags {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Summing(Self::default()))
-    }
-}
-
-impl<'de> Deserialize<'de> for Shape {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Summing(Self::default()))
     }
 }

@@ -1,6 +1,6 @@
 //! The `metadata` object of a records file.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::simpler::content::number::Number;
@@ -10,8 +10,7 @@ use crate::simpler::content::number::Number;
 pub(crate) struct Metadata {
     pub(crate) host_clock_domain_id: Option<String>,
     pub(crate) runtime: Option<String>,
-    #[serde(default, deserialize_with = "signed")]
-    pub(crate) host_timestamp_quantization_ns: Option<i64>,
+    pub(crate) host_timestamp_quantization_ns: Option<Number>,
     pub(crate) clock_anchors: Option<Box<RawValue>>,
     pub(crate) clock_alignment: Option<Box<RawValue>>,
     pub(crate) collection: Option<Box<RawValue>>,
@@ -21,10 +20,6 @@ pub(crate) struct Metadata {
     pub(super) core_to_thread: Option<Vec<Number>>,
     pub(super) orchestrator_source: Option<String>,
     pub(super) host_capture: Option<HostCapture>,
-}
-
-fn signed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<i64>, D::Error> {
-    Ok(Option::<Number>::deserialize(deserializer)?.map(|number| number.0.cast_signed()))
 }
 
 /// The host orchestrator's account of its own records.

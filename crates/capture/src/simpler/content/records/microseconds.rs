@@ -7,7 +7,7 @@ use swimlane_clock::{Span, Ticks};
 use super::wire::INVALID_TIME;
 use super::{CoreRow, Engine, Records, SchedulerRow, wire};
 use crate::ReadError;
-use crate::json::{json_error, parse_json};
+use crate::json::{parse_json, wrong_shape};
 use crate::simpler::content::number::Number;
 
 #[derive(Deserialize)]
@@ -32,8 +32,8 @@ pub(super) fn add_tasks(records: &mut Records, tasks: &RawValue) -> Result<(), R
     let rows: Vec<Row> = parse_json(&records.path, tasks.get(), WHAT)?;
     records.kernel_rows.read = rows.len() as u64;
     for (reg_task_id, row) in (0..).zip(rows) {
-        let core = wire::core(row.core_id)
-            .map_err(|e| json_error(&records.path, tasks.get(), &e, WHAT))?;
+        let core =
+            wire::unit("core", row.core_id).map_err(|e| wrong_shape(&records.path, WHAT, &e))?;
         let Some(kernel) = span(row.start_time_us, row.end_time_us) else {
             records.kernel_rows.leave_out(INVALID_TIME, 1);
             continue;

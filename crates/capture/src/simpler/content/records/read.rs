@@ -11,12 +11,9 @@ use super::{
 };
 use crate::ReadError;
 use crate::input::read_text;
-use crate::json::parse_json;
+use crate::json::{CHECK_OR_UPGRADE, RESTORE, parse_json};
 use crate::simpler::content::number::Number;
 
-const UPGRADE: &str = "Check that it is the file as it was written, or upgrade swimlane-merge";
-/// Real chips have a handful of AICPU threads and 108 cores.
-const MAX_SCHEDULERS: u32 = 4096;
 /// From this size on, a file is worth two threads.
 const LARGE_BYTES: usize = 1 << 20;
 
@@ -34,7 +31,8 @@ impl Records {
     }
 
     fn from_file(path: &Path, mut file: wire::File<'_>) -> Result<Self, ReadError> {
-        check_schema(&file).map_err(|cause| ReadError::new(path, cause, UPGRADE))?;
+        let unknown = |cause| ReadError::new(path, cause, CHECK_OR_UPGRADE);
+        check_schema(&file).map_err(unknown)?;
         let mut records = Self::from_header(path, &mut file)?;
 
         match (file.aicore_tasks, file.tasks) {
@@ -50,7 +48,7 @@ impl Records {
             records.add_scheduler(id, None, phases);
         }
         for stream in file.scheduler_records.into_iter().flat_map(|records| records.streams) {
-            records.add_stream(stream)?;
+            records.add_stream(stream).map_err(unknown)?;
         }
         records.submits = records.submits(file.aicpu_orchestrator_phases.unwrap_or_default());
         records.add_host_records(
@@ -77,7 +75,7 @@ impl Records {
         let rate = rate.ok_or_else(|| {
             let cause =
                 "metadata.clock_freq_hz is missing or not positive, so its cycles have no length";
-            ReadError::new(path, cause, "Restore the file as it was written, or capture again")
+            ReadError::new(path, cause, RESTORE)
         })?;
         let version = || serde_json::from_str(file.version.filter(|_| relative)?.get()).ok();
         let level = file.chip_swimlane_level.or(file.l2_swimlane_level).or(file.l2_perf_level);
@@ -110,17 +108,8 @@ impl Records {
         })
     }
 
-    fn add_stream(&mut self, mut stream: wire::Stream<'_>) -> Result<(), ReadError> {
-        let number = |number: Number| {
-            number.small().filter(|&id| id < MAX_SCHEDULERS).ok_or_else(|| {
-                let (id, most) = (number.0.cast_signed(), MAX_SCHEDULERS - 1);
-                ReadError::new(
-                    &self.path,
-                    format!("scheduler {id} is outside 0 to {most}"),
-                    UPGRADE,
-                )
-            })
-        };
+    fn add_stream(&mut self, mut stream: wire::Stream<'_>) -> Result<(), String> {
+        let number = |number| wire::unit("scheduler", number);
         let id = number(stream.scheduler_id)?;
         let on_core = match stream.producer.as_deref() {
             None | Some("aicpu") => None,

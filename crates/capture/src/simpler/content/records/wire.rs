@@ -14,8 +14,9 @@ use swimlane_model::RecordCounts;
 use super::{CoreRow, Metadata, SchedulerRow};
 use crate::simpler::content::number::Number;
 
-/// The largest chip has 108 cores. The limit keeps a stray number from sizing an array.
-const MAX_CORES: u32 = 4096;
+/// The largest chip has 108 cores and a handful of AICPU threads. The limit keeps a stray number
+/// from sizing an array.
+const MAX_UNITS: u32 = 4096;
 
 #[derive(Deserialize)]
 pub(super) struct File<'a> {
@@ -28,19 +29,13 @@ pub(super) struct File<'a> {
     pub(super) aicore_tasks: Option<Vec<Checked<CoreRow>>>,
     pub(super) aicpu_tasks: Option<Vec<Checked<SchedulerRow>>>,
     pub(super) scheduler_tasks: Option<SchedulerTasks>,
-    #[serde(borrow)]
     pub(super) aicpu_scheduler_phases: Option<Vec<Vec<Phase<'a>>>>,
-    #[serde(borrow)]
     pub(super) scheduler_records: Option<SchedulerRecords<'a>>,
-    #[serde(borrow)]
     pub(super) aicpu_orchestrator_phases: Option<Vec<Vec<Step<'a>>>>,
-    #[serde(borrow)]
     pub(super) host_orchestrator_phases: Option<Vec<Vec<Step<'a>>>>,
-    #[serde(borrow)]
     pub(super) host_device_uploads: Option<Vec<Step<'a>>>,
     pub(super) aicpu_lifecycle_records: Option<Vec<Lifecycle>>,
     /// The rows of the oldest files, which count microseconds.
-    #[serde(borrow)]
     pub(super) tasks: Option<&'a RawValue>,
     pub(super) core_to_thread: Option<Vec<Number>>,
 }
@@ -153,12 +148,10 @@ pub(super) fn stamped(start: Number, end: Number) -> Option<Span> {
     Some(Span::new(start.stamp()?, end.stamp()?)).filter(|span| span.start <= span.end)
 }
 
-/// The number of a core, within the limit.
-pub(super) fn core<E: de::Error>(number: Number) -> Result<u32, E> {
-    number.small().filter(|&core| core < MAX_CORES).ok_or_else(|| {
-        let core = number.0.cast_signed();
-        E::custom(format_args!("core {core} is outside 0 to {}", MAX_CORES - 1))
-    })
+/// The number of a core or a scheduler, as `what` says, if it is within the limit.
+pub(super) fn unit(what: &str, number: Number) -> Result<u32, String> {
+    let outside = || format!("{what} {} is outside 0 to {}", number.0.cast_signed(), MAX_UNITS - 1);
+    number.small().filter(|&unit| unit < MAX_UNITS).ok_or_else(outside)
 }
 
 /// A row, or nothing if its times cannot be true.
@@ -169,7 +162,7 @@ impl<'de> Deserialize<'de> for Checked<CoreRow> {
         let columns = Columns { what: "a core row", least: 5 };
         let ([core_id, task, reg_task_id, start, end, setup, epoch], width) =
             deserializer.deserialize_seq(columns)?;
-        let core = core(core_id)?;
+        let core = unit("core", core_id).map_err(de::Error::custom)?;
         let received = start.0.checked_sub(setup.0).filter(|_| width > 5);
         Ok(Self(stamped(start, end).map(|span| CoreRow {
             core,
@@ -187,7 +180,7 @@ impl<'de> Deserialize<'de> for Checked<SchedulerRow> {
         let columns = Columns { what: "a scheduler row", least: 4 };
         let ([core_id, reg_task_id, dispatch, finish, epoch], width) =
             deserializer.deserialize_seq(columns)?;
-        let core = core(core_id)?;
+        let core = unit("core", core_id).map_err(de::Error::custom)?;
         Ok(Self(stamped(dispatch, finish).map(|span| SchedulerRow {
             core,
             reg_task_id: reg_task_id.0,
