@@ -23,30 +23,28 @@ pub(super) fn account(
     capture.records.drawn = others_drawn(capture, records) as u64;
     capture.records.add(&capture.kernel_rows);
 
-    let warnings = [
-        (
-            Code::InvalidRecords,
-            left_out(capture, INVALID_TIME, "a time is missing or out of order"),
-        ),
-        (Code::InvalidRecords, left_out(capture, "duplicate", "they repeat a kernel row exactly")),
-        (
-            Code::UnmatchedRows,
-            left_out(capture, "no_core_row", "no core recorded those dispatches"),
-        ),
-        (Code::UnmatchedRows, unscheduled_rows(capture)),
-        (
-            Code::NoKernelRows,
-            capture.executions.is_empty().then(|| "no kernel was recorded".to_owned()),
-        ),
-        (Code::MissingRows, missing_rows(capture, work)),
-        (
-            Code::GraphMismatch,
-            program.graph.as_ref().and_then(|_| tasks_missing_from_graph(capture, records, work)),
-        ),
-    ];
-    capture.notes.append(&mut records.notes);
-    let found = warnings.into_iter().filter_map(|(code, text)| Some(Note::warning(code, text?)));
-    capture.notes.extend(found);
+    let mut notes = take(&mut records.notes);
+    let mut warn =
+        |code, text: Option<String>| notes.extend(text.map(|it| Note::warning(code, it)));
+    warn(
+        Code::InvalidRecords,
+        left_out(capture, INVALID_TIME, "a time is missing or out of order"),
+    );
+    warn(Code::InvalidRecords, left_out(capture, "duplicate", "they repeat a kernel row exactly"));
+    warn(
+        Code::UnmatchedRows,
+        left_out(capture, "no_core_row", "no core recorded those dispatches"),
+    );
+    warn(Code::UnmatchedRows, unscheduled_rows(capture));
+    warn(
+        Code::NoKernelRows,
+        capture.executions.is_empty().then(|| "no kernel was recorded".into()),
+    );
+    warn(Code::MissingRows, missing_rows(capture, work));
+    if program.graph.is_some() {
+        warn(Code::GraphMismatch, tasks_missing_from_graph(capture, records, work));
+    }
+    capture.notes.extend(notes);
     if program.graph.is_none() && records.func_ids.is_empty() {
         let remedy = "none, so no kernel names or arrows; capture with --enable-dep-gen";
         capture.facts.push(("task graph", remedy.to_owned()));
@@ -56,7 +54,7 @@ pub(super) fn account(
 /// How many records other than kernel rows get a slice.
 fn others_drawn(capture: &Capture, records: &Records) -> usize {
     let scheduled = capture.executions.iter().filter(|it| it.scheduled.is_some()).count();
-    let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
+    let phases = records.phases().count();
     let Records { submits, host_submits, uploads, lifecycle, .. } = records;
     scheduled + phases + submits.len() + host_submits.len() + uploads.len() + lifecycle.len()
 }

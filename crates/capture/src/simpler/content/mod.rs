@@ -24,7 +24,6 @@ pub(crate) use records::{CoreRow, Metadata, Records};
 
 use swimlane_model::{Capture, MissingNames};
 
-use self::pmu::Pmu;
 use self::program::Program;
 use self::tasks::Work;
 use crate::{ReadError, ReadOptions};
@@ -53,9 +52,7 @@ pub(crate) fn read(
 ) -> Result<(Records, Program), ReadError> {
     let (records, program) =
         rayon::join(|| Records::read(path), || Program::read(context, options));
-    let mut records = records?;
-    records.pmu = Pmu::beside(path);
-    Ok((records, program?))
+    Ok((records?, program?))
 }
 
 /// Fills everything but the capture's rank, node, path, host, calibration and Host view.
@@ -80,12 +77,7 @@ pub(crate) fn build(mut records: Records, mut program: Program, options: &ReadOp
         _ => program.names.has_no_kernels().then_some(MissingNames::NameMap),
     };
     capture.hint = (capture.missing_names == Some(MissingNames::Graph)).then_some(NO_GRAPH);
-    let counters = take(&mut records.pmu).assign(
-        &mut capture,
-        &work.cores,
-        |task| work.tasks[task.index()].id,
-        epoch,
-    );
+    let counters = pmu::read(&records.path, &mut capture, &work, epoch);
     loss::account(&mut capture, &mut records, &work, &program);
     drop(program);
     if options.draw {

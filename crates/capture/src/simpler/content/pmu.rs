@@ -4,11 +4,12 @@
 //! them in order, so the n-th row of a task on a core belongs to its n-th execution there. If the
 //! two counts differ, nothing shows which row is whose, and none of those is used.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
-use swimlane_model::{ArgsId, Capture, Code, ExecutionId, Note, TaskId, Value};
+use swimlane_model::{ArgsId, Capture, Code, ExecutionId, Note, Value};
 
+use super::tasks::Work;
 use crate::input::read_text;
 
 const FILE_NAMES: [&str; 2] = ["pmu.csv", "pmu.csv.gz"];
@@ -16,11 +17,6 @@ const FILE_NAMES: [&str; 2] = ["pmu.csv", "pmu.csv.gz"];
 const IDENTIFYING: [&str; 6] =
     ["thread_id", "core_id", "task_id", "func_id", "core_type", "run_epoch"];
 
-/// The `pmu.csv` of a capture, if it has one: its table, or why it cannot be read.
-#[derive(Debug, Default)]
-pub(super) struct Pmu(Option<(PathBuf, Result<CounterTable, String>)>);
-
-#[derive(Debug)]
 struct CounterTable {
     /// The place and the name of each column that is shown.
     counters: Vec<(usize, String)>,
@@ -28,7 +24,6 @@ struct CounterTable {
     rows: FxHashMap<(u64, u64), Vec<CounterRow>>,
 }
 
-#[derive(Debug)]
 struct CounterRow {
     func_id: Option<u64>,
     epoch: Option<u64>,
@@ -36,74 +31,59 @@ struct CounterRow {
     values: Vec<Option<u64>>,
 }
 
-impl Pmu {
-    /// Reads the file beside the records at `path`.
-    pub(super) fn beside(path: &Path) -> Self {
-        let file =
-            FILE_NAMES.map(|name| path.with_file_name(name)).into_iter().find(|it| it.is_file());
-        Self(file.map(|file| {
-            let table = read_text(&file).map_err(|error| error.cause);
-            (file, table.and_then(|text| CounterTable::parse(&text)))
-        }))
-    }
-
-    /// The arguments of each execution that has a row. `cores` gives each execution's core,
-    /// `task_id` the runtime's id of a task, and `epoch` the run's epoch.
-    pub(super) fn assign(
-        self,
-        capture: &mut Capture,
-        cores: &[u32],
-        task_id: impl Fn(TaskId) -> u64,
-        epoch: Option<u64>,
-    ) -> FxHashMap<ExecutionId, ArgsId> {
-        let mut assigned = FxHashMap::default();
-        let Some((path, table)) = self.0 else { return assigned };
-        let path = path.display();
-        let mut table = match table {
-            Ok(table) => table,
-            Err(cause) => {
-                let message = format!("{path} is not used: {cause}. Restore it as it was written");
-                capture.notes.push(Note::warning(Code::UnusablePmu, message));
-                return assigned;
-            }
-        };
-        let names = Vec::from_iter(table.counters.iter().map(|(_, it)| capture.strings.intern(it)));
-        let mut executions = FxHashMap::<_, Vec<_>>::default();
-        for ((id, execution), &core) in capture.executions.entries().zip(cores) {
-            let func_id = capture.kernels[execution.kernel].func_id.map(u64::from);
-            executions
-                .entry((core.into(), task_id(execution.task)))
-                .or_default()
-                .push((id, func_id));
-        }
-        let read: usize = table.rows.values().map(Vec::len).sum();
-        let agree = |a: Option<u64>, b: Option<u64>| a.zip(b).is_none_or(|(a, b)| a == b);
-        for (key, executions) in executions {
-            let mut rows = table.rows.remove(&key).unwrap_or_default();
-            rows.retain(|row| agree(row.epoch, epoch));
-            if rows.len() != executions.len() {
-                continue;
-            }
-            for ((id, func_id), row) in executions.into_iter().zip(rows) {
-                if agree(row.func_id, func_id) {
-                    let values = names.iter().zip(row.values);
-                    let args =
-                        values.filter_map(|(&name, value)| Some((name, Value::Uint(value?))));
-                    assigned.insert(id, capture.args.add(args));
-                }
-            }
-        }
-        capture.facts.push(("hardware counters", path.to_string()));
-        if assigned.len() < read {
-            let message = format!(
-                "{} of the {read} rows of {path} are left out, because they match no single \
-                 kernel row; they may be another run's, or rows may have been dropped",
-                read - assigned.len()
-            );
+/// The arguments of each execution that has a row in the file beside `records`, if there is such a
+/// file. `epoch` is the run's.
+pub(super) fn read(
+    records: &Path,
+    capture: &mut Capture,
+    work: &Work,
+    epoch: Option<u64>,
+) -> FxHashMap<ExecutionId, ArgsId> {
+    let mut assigned = FxHashMap::default();
+    let files = FILE_NAMES.map(|name| records.with_file_name(name));
+    let Some(file) = files.iter().find(|file| file.is_file()) else { return assigned };
+    let (path, text) = (file.display(), read_text(file).map_err(|error| error.cause));
+    let mut table = match text.and_then(|text| CounterTable::parse(&text)) {
+        Ok(table) => table,
+        Err(cause) => {
+            let message = format!("{path} is not used: {cause}. Restore it as it was written");
             capture.notes.push(Note::warning(Code::UnusablePmu, message));
+            return assigned;
         }
-        assigned
+    };
+    let names = Vec::from_iter(table.counters.iter().map(|(_, it)| capture.strings.intern(it)));
+    let mut executions = FxHashMap::<_, Vec<_>>::default();
+    for ((id, execution), &core) in capture.executions.entries().zip(&work.cores) {
+        let func_id = capture.kernels[execution.kernel].func_id.map(u64::from);
+        let key = (core.into(), work.tasks[execution.task.index()].id);
+        executions.entry(key).or_default().push((id, func_id));
     }
+    let read: usize = table.rows.values().map(Vec::len).sum();
+    let agree = |a: Option<u64>, b: Option<u64>| a.zip(b).is_none_or(|(a, b)| a == b);
+    for (key, executions) in executions {
+        let mut rows = table.rows.remove(&key).unwrap_or_default();
+        rows.retain(|row| agree(row.epoch, epoch));
+        if rows.len() != executions.len() {
+            continue;
+        }
+        for ((id, func_id), row) in executions.into_iter().zip(rows) {
+            if agree(row.func_id, func_id) {
+                let values = names.iter().zip(row.values);
+                let args = values.filter_map(|(&name, value)| Some((name, Value::Uint(value?))));
+                assigned.insert(id, capture.args.add(args));
+            }
+        }
+    }
+    capture.facts.push(("hardware counters", path.to_string()));
+    if assigned.len() < read {
+        let message = format!(
+            "{} of the {read} rows of {path} are left out, because they match no single \
+                 kernel row; they may be another run's, or rows may have been dropped",
+            read - assigned.len()
+        );
+        capture.notes.push(Note::warning(Code::UnusablePmu, message));
+    }
+    assigned
 }
 
 impl CounterTable {

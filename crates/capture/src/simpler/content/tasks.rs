@@ -9,7 +9,7 @@ use swimlane_model::{Capture, Kernel, KernelExecution, KernelId, Task, TaskId};
 
 use super::ids::Layout;
 use super::join::Joined;
-use super::program::{Names, Node, Program};
+use super::program::{Names, Program};
 use super::records::{CoreRow, Engine, Records};
 
 /// What the views need to know beyond the capture's tables.
@@ -105,7 +105,9 @@ impl Work {
             by_id: FxHashMap::default(),
         };
         for node in program.graph.iter().flat_map(|graph| &graph.tasks) {
-            work.add_node(capture, node);
+            let task = work.add(capture, node.task_id.0);
+            let details = &mut work.tasks[task.index()];
+            (details.kernels, details.blocks) = (node.kernels(), node.blocks());
         }
         work.add_recorded(capture, records, &joined.rows);
         work.add_runs(capture, records, joined, &program.names);
@@ -128,19 +130,12 @@ impl Work {
         })
     }
 
-    fn add_node(&mut self, capture: &mut Capture, node: &Node) {
-        let task = self.add(capture, node.task_id.0);
-        let details = &mut self.tasks[task.index()];
-        (details.kernels, details.blocks) = (node.kernels(), node.blocks());
-    }
-
     /// Adds the tasks that only the records know of: as submitted, and then as they first ran.
     fn add_recorded(&mut self, capture: &mut Capture, records: &Records, rows: &[CoreRow]) {
-        let phases = || records.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
         let submits = records.host_submits.iter().chain(&records.submits);
         let is_new = |(_, _, id): &(u8, _, u64)| !self.by_id.contains_key(id);
         let mut unknown: Vec<_> = (submits.filter_map(|s| Some((0, s.span.start, s.task?))))
-            .chain(phases().filter_map(|phase| Some((1, phase.span.start, phase.task?))))
+            .chain(records.phases().filter_map(|phase| Some((1, phase.span.start, phase.task?))))
             .filter(is_new)
             .collect();
         unknown.par_extend(
@@ -153,7 +148,7 @@ impl Work {
         for (_, _, id) in unknown {
             self.add(capture, id);
         }
-        for phase in phases() {
+        for phase in records.phases() {
             let marker = Marker::of(&capture.strings[phase.kind]);
             if let Some(task) = marker.and(phase.task).and_then(|id| self.task(id)) {
                 self.tasks[task.index()].marker = marker;

@@ -31,9 +31,7 @@ pub(super) fn leave_out_old_epochs(
     notes: &mut Vec<Note>,
 ) -> Option<u64> {
     let epoch = stated.or_else(|| records.rows.iter().filter_map(|row| row.epoch).max())?;
-    let before = records.rows.len();
-    records.leave_out_stale(|_, other| other.is_some_and(|other| other != epoch));
-    let count = before - records.rows.len();
+    let count = records.leave_out_stale(|_, other| other.is_some_and(|other| other != epoch));
     if count > 0 {
         let message = format!("left out {} from other runs than epoch {epoch}", rows(count));
         notes.push(Note::warning(Code::StaleRows, message));
@@ -77,15 +75,14 @@ pub(super) fn leave_out_earlier_runs(
         let early = records.rows.iter().filter(|row| row.span.start < gap.end).count();
         return Some(format!(
             "it may hold {} of an earlier run, before an idle gap of {}",
-            rows(early),
+            rows(early as u64),
             precisely(records.rate.ns(gap.length()))
         ));
     };
     // A run's other records begin well before its first kernel and end soon after its last.
     let fresh_from = cut.gap.start.plus(cut.gap.length() / 4).plus(1);
-    let before = records.rows.len();
-    records.leave_out_stale(|span, _| span.start < fresh_from);
-    let (count, gap) = (before - records.rows.len(), precisely(records.rate.ns(cut.gap.length())));
+    let count = records.leave_out_stale(|span, _| span.start < fresh_from);
+    let gap = precisely(records.rate.ns(cut.gap.length()));
     let message = format!("left out {} that ended {gap} before this run: {basis}", rows(count));
     notes.push(Note::warning(Code::StaleRows, message));
     notes.extend(warn_of_repeats(&idle_gaps, cut.gap.end, records.rate));
@@ -104,7 +101,7 @@ fn warn_of_repeats(idle_gaps: &IdleGaps, from: Ticks, rate: Rate) -> Option<Note
     Some(Note::warning(Code::MixedRuns, message))
 }
 
-fn rows(count: usize) -> String {
+fn rows(count: u64) -> String {
     format!("{count} stale row{}", if count == 1 { "" } else { "s" })
 }
 

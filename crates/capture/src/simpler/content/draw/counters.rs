@@ -19,9 +19,9 @@ fn add(capture: &mut Capture, name: &str, series: Option<&str>, samples: Vec<(Ti
 }
 
 pub(super) fn draw_queues(capture: &mut Capture, records: &Records) {
-    let phases = records.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
     // Other kinds hold zeros in place of depths.
-    let sampled = phases.filter(|p| matches!(&capture.strings[p.kind], "complete" | "dispatch"));
+    let sampled =
+        records.phases().filter(|p| matches!(&capture.strings[p.kind], "complete" | "dispatch"));
     let mut depths: Vec<_> = sampled.filter_map(|p| Some((p.span.end, p.shared_at_end?))).collect();
     depths.sort_by_key(|&(at, _)| at);
     depths.dedup_by_key(|&mut (_, depths)| depths);

@@ -45,9 +45,8 @@ pub(super) fn draw(canvas: &mut Canvas<'_>, records: &Records, work: &Work) {
 
 /// The graphs that a scheduler prepared, in the order in which it began to.
 fn executions(capture: &Capture, records: &Records, work: &Work) -> Vec<Execution> {
-    let phases = || records.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
     let mut graphs = BTreeMap::new();
-    for phase in phases().filter(|phase| &capture.strings[phase.kind] == "graph_prepare") {
+    for phase in records.phases().filter(|phase| &capture.strings[phase.kind] == "graph_prepare") {
         let Some(outer) = phase.task else { continue };
         let graph = graphs.entry(outer).or_insert_with(|| Execution {
             outer,
@@ -67,7 +66,8 @@ fn executions(capture: &Capture, records: &Records, work: &Work) -> Vec<Executio
     let runs = capture.executions.iter();
     let ran =
         runs.map(|run| (work.tasks[run.task.index()].id, run.scheduled.unwrap_or(run.extent())));
-    let dummies = phases().filter(|p| Marker::of(&capture.strings[p.kind]) == Some(Marker::Dummy));
+    let dummies =
+        records.phases().filter(|p| Marker::of(&capture.strings[p.kind]) == Some(Marker::Dummy));
     for (id, span) in ran.chain(dummies.filter_map(|phase| Some((phase.task?, phase.span)))) {
         if let Some((outer, node)) = work.layout.graph_node(id)
             && let Some(graph) = graphs.get_mut(&outer)

@@ -7,7 +7,7 @@ mod orchestrator;
 mod scheduler;
 mod workers;
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
@@ -29,16 +29,13 @@ pub(super) fn draw(
     pmu: &FxHashMap<ExecutionId, ArgsId>,
     options: &ReadOptions,
 ) {
-    let phases: usize = records.schedulers.iter().map(|scheduler| scheduler.phases.len()).sum();
-    let scheduled = capture.executions.iter().filter(|run| run.scheduled.is_some()).count();
+    // Each record that is drawn has a slice, and a submit may have a second.
+    let drawn = usize::try_from(capture.records.drawn).unwrap_or(0);
     let submits = records.submits.len() + records.host_submits.len();
-    capture
-        .drawing
-        .slices
-        .reserve(capture.executions.len() + scheduled + phases + 2 * submits + SPARE_SLICES);
+    capture.drawing.slices.reserve(drawn + submits + SPARE_SLICES);
 
     capture.drawing.has_converter_layout = true;
-    let mut canvas = Canvas { capture, lanes: FxHashMap::default(), text: String::new() };
+    let mut canvas = Canvas { capture, lanes: FxHashMap::default() };
     let bars = workers::draw(&mut canvas, records, work);
     for (execution, &args) in pmu {
         canvas.capture.drawing.slices[bars[execution.index()].worker].args = args;
@@ -67,19 +64,15 @@ const SPARE_SLICES: usize = 1024;
 struct Canvas<'a> {
     capture: &'a mut Capture,
     lanes: FxHashMap<(View, Domain, u32), LaneId>,
-    text: String,
 }
 
 impl Canvas<'_> {
     /// The lane at place `order` in `view`. It is made, and given `name`, on first use.
     fn lane(&mut self, view: View, domain: Domain, order: u32, name: fmt::Arguments<'_>) -> LaneId {
-        if let Some(&lane) = self.lanes.get(&(view, domain, order)) {
-            return lane;
-        }
-        let name = self.format(name);
-        let lane = self.capture.drawing.lanes.push(Lane { view, group: None, name, order, domain });
-        self.lanes.insert((view, domain, order), lane);
-        lane
+        *self.lanes.entry((view, domain, order)).or_insert_with(|| {
+            let name = self.capture.strings.intern(&name.to_string());
+            self.capture.drawing.lanes.push(Lane { view, group: None, name, order, domain })
+        })
     }
 
     /// The Worker View lane for what an AICPU thread did in place of a kernel.
@@ -90,12 +83,6 @@ impl Canvas<'_> {
 
     fn symbol(&mut self, text: &str) -> Sym {
         self.capture.strings.intern(text)
-    }
-
-    fn format(&mut self, text: impl fmt::Display) -> Sym {
-        self.text.clear();
-        let _infallible = write!(self.text, "{text}");
-        self.capture.strings.intern(&self.text)
     }
 
     /// Stores the arguments that have a value.

@@ -151,7 +151,7 @@ fn draw_phase(
 ) -> SliceId {
     let mut depths = |depths: Option<Depths>| {
         let [aic, aiv, mix] = depths?;
-        let write = || canvas.format(format_args!("[{aic}, {aiv}, {mix}]"));
+        let write = || canvas.symbol(&format!("[{aic}, {aiv}, {mix}]"));
         Some(Value::Text(*written.entry([aic, aiv, mix]).or_insert_with(write)))
     };
     let (at_start, at_end) = (depths(phase.shared_at_start), depths(phase.shared_at_end));

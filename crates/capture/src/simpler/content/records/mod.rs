@@ -54,8 +54,6 @@ pub(crate) struct Records {
     /// The account of everything but the kernel rows.
     pub(super) others: RecordCounts,
     pub(super) notes: Vec<Note>,
-    /// The hardware counters that were recorded beside them.
-    pub(super) pmu: super::pmu::Pmu,
 }
 
 /// One execution of a kernel, as its core recorded it.
@@ -154,12 +152,16 @@ pub(super) struct Stage {
 }
 
 impl Records {
+    /// The phases of every scheduler.
+    pub(super) fn phases(&self) -> impl Iterator<Item = &Phase> {
+        self.schedulers.iter().flat_map(|scheduler| &scheduler.phases)
+    }
+
     /// The range of every device reading.
     pub(crate) fn extent(&self) -> Option<Span> {
-        let phases = self.schedulers.iter().flat_map(|scheduler| &scheduler.phases);
         let rows = self.rows.par_iter().map(CoreRow::on_core);
         let rows = rows.chain(self.scheduler_rows.par_iter().map(|row| row.span));
-        (phases.map(|phase| phase.span))
+        (self.phases().map(|phase| phase.span))
             .chain(rows.with_min_len(PARALLEL_ROWS).reduce_with(Span::hull))
             .chain(self.orch_range())
             .chain(self.lifecycle.iter().map(|stage| stage.span))
@@ -183,8 +185,9 @@ impl Records {
         submits.chain(self.uploads.iter().map(|upload| upload.span)).reduce(Span::hull)
     }
 
-    /// Removes and counts the device records for whose span and epoch `is_stale` holds.
-    pub(crate) fn leave_out_stale(&mut self, is_stale: impl Fn(Span, Option<u64>) -> bool) {
+    /// Removes and counts the device records for whose span and epoch `is_stale` holds. Gives the
+    /// number of kernel rows among them.
+    pub(crate) fn leave_out_stale(&mut self, is_stale: impl Fn(Span, Option<u64>) -> bool) -> u64 {
         let rows = remove(&mut self.rows, |row| is_stale(row.span, row.epoch));
         self.kernel_rows.leave_out("stale", rows);
         let mut others = remove(&mut self.scheduler_rows, |row| is_stale(row.span, row.epoch))
@@ -194,6 +197,7 @@ impl Records {
             others += remove(&mut scheduler.phases, |phase| is_stale(phase.span, phase.epoch));
         }
         self.others.leave_out("stale", others);
+        rows
     }
 
     /// The runtime that wrote the file, where that can be told.
@@ -209,7 +213,5 @@ impl Records {
 
 /// Removes the items that are `unwanted`, and gives their number.
 fn remove<T>(items: &mut Vec<T>, unwanted: impl Fn(&T) -> bool) -> u64 {
-    let before = items.len();
-    items.retain(|item| !unwanted(item));
-    (before - items.len()) as u64
+    items.extract_if(.., |item| unwanted(item)).count() as u64
 }

@@ -104,7 +104,6 @@ impl Records {
             kernel_rows: RecordCounts::default(),
             others: RecordCounts::default(),
             notes: Vec::new(),
-            pmu: Default::default(),
         })
     }
 
