@@ -3,37 +3,30 @@
 use serde_json::Value;
 use swimlane_clock::words::precisely;
 use swimlane_clock::{Anchor, Rate, Span, Ticks};
-use swimlane_model::Anchors;
+use swimlane_model::{Anchors, Uncalibrated};
 
-use super::ticks_up;
+use super::{problem, ticks_up};
 use crate::simpler::content::{Metadata, Number};
 
 const OPENING: &str = "pre_host_orchestration";
 const CLOSING: &str = "post_device_execution";
 const AGAIN: &str = "Capture again";
 
-/// Why a capture's anchors cannot be used.
-#[derive(Clone, Debug)]
-pub(in crate::simpler) struct Failure {
-    pub(super) cause: String,
-    pub(super) remedy: &'static str,
-}
-
-fn fail<T>(cause: impl Into<String>, remedy: &'static str) -> Result<T, Failure> {
-    Err(Failure { cause: cause.into(), remedy })
+fn fail<T>(cause: impl Into<String>, remedy: &str) -> Result<T, Uncalibrated> {
+    Err(problem(cause, remedy))
 }
 
 /// The usable samples, or nothing if the runtime took none.
 pub(in crate::simpler) fn read(
     metadata: &Metadata,
     rate: Rate,
-) -> Option<Result<Anchors, Failure>> {
+) -> Option<Result<Anchors, Uncalibrated>> {
     let object = serde_json::from_str(metadata.clock_anchors.as_ref()?.get()).unwrap_or_default();
     let host_step = metadata.host_timestamp_quantization_ns.unwrap_or_default();
     Some(parse(&object, host_step.0.cast_signed(), rate))
 }
 
-fn parse(object: &Value, host_step: i64, rate: Rate) -> Result<Anchors, Failure> {
+fn parse(object: &Value, host_step: i64, rate: Rate) -> Result<Anchors, Uncalibrated> {
     const RESTORE: &str = "Restore the file as it was written";
     const UPGRADE: &str = "Upgrade swimlane-merge";
     if host_step < 0 {
@@ -117,7 +110,7 @@ pub(in crate::simpler) fn overhang(
     anchors: &Anchors,
     extent: Span,
     rate: Rate,
-) -> Result<i64, Failure> {
+) -> Result<i64, Uncalibrated> {
     let Some(covered) = coverage(anchors) else { return Ok(0) };
     let overhang = (covered.start - extent.start).max(extent.end - covered.end).max(0);
     if extent.end < covered.start || covered.end < extent.start || overhang > covered.length() {

@@ -38,28 +38,18 @@ pub(in crate::simpler) struct Fit {
     pub(in crate::simpler) spare: i64,
 }
 
-/// Why an invocation cannot hold the records.
-#[derive(Clone, Copy, Debug)]
+/// Why an invocation cannot hold the records, as a clause that calls the invocation "it".
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(in crate::simpler) enum Misfit {
     /// They last `records` nanoseconds, which is more than the span called `name`.
+    #[error("they last {} and its {name} {}", precisely(*records), precisely(*span))]
     TooLong { name: &'static str, span: i64, records: i64 },
     /// They are not between the counter readings that it logged.
+    #[error("they lie outside its dev_start_cycle..dev_end_cycle")]
     OtherCycles,
     /// No one origin puts each kind of record inside its phase.
+    #[error("they do not line up with its device phases")]
     Phases,
-}
-
-impl Misfit {
-    /// A clause about the records, which calls the invocation "it".
-    pub(in crate::simpler) fn describe(self) -> String {
-        match self {
-            Self::TooLong { name, span, records } => {
-                format!("they last {} and its {name} {}", precisely(records), precisely(span))
-            }
-            Self::OtherCycles => "they lie outside its dev_start_cycle..dev_end_cycle".to_owned(),
-            Self::Phases => "they do not line up with its device phases".to_owned(),
-        }
-    }
 }
 
 impl RecordExtents {

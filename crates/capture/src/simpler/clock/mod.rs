@@ -34,7 +34,7 @@ pub(super) struct ClockEvidence {
     /// Nothing if the file has no device record.
     pub(super) extents: Option<RecordExtents>,
     /// Nothing if the runtime took none.
-    pub(super) anchors: Option<Result<Anchors, anchors::Failure>>,
+    pub(super) anchors: Option<Result<Anchors, Uncalibrated>>,
     pub(super) saved: Option<SavedAlignment>,
     /// The range of the host orchestrator's records.
     pub(super) host_records: Option<Span>,
@@ -86,17 +86,13 @@ impl ClockEvidence {
         let mut statements = Vec::new();
         let unpaired = match pairing {
             Pairing::Paired { invocation, fit } => {
-                statements.extend(records.statements(
-                    &log.invocations[*invocation],
-                    *fit,
-                    &log.spans,
-                ));
+                let [began, mut ended] =
+                    records.statements(&log.invocations[*invocation], *fit, &log.spans);
                 // With no fit these contradict each other, and the refusal quotes their claims.
-                if let (None, Some(doubt), Some(last)) =
-                    (fit, &self.maybe_stale, statements.last_mut())
-                {
-                    last.claim = format!("{} ({}: {doubt})", last.claim, path.display());
+                if let (None, Some(doubt)) = (fit, &self.maybe_stale) {
+                    ended.claim += &format!(" ({}: {doubt})", path.display());
                 }
+                statements.extend([began, ended]);
                 None
             }
             Pairing::Unpaired(why) => Some(why.clone()),
@@ -121,21 +117,19 @@ impl ClockEvidence {
             Note::warning(Code::UnpairedLog, format!("{cause}, so it has no host spans. {remedy}"))
         }));
         let problem = if anchors.is_some() || !statements.is_empty() {
-            notes.extend(failure.map(|anchors::Failure { cause, .. }| {
+            notes.extend(failure.map(|Uncalibrated { cause, .. }| {
                 let method = statements.first().map_or("", |statement| statement.method);
                 let message = format!("{cause}, so the {method} places it, far less exactly");
                 Note::warning(Code::FailedAnchors, message)
             }));
             None
         } else {
-            let Uncalibrated { cause, remedy, .. } = explain(failure, unpaired);
-            Some(match self.maybe_stale {
-                Some(doubt) => problem(
-                    format!("{cause}; {doubt}"),
-                    format!("{remedy}. If the rows are stale, capture again in a new process"),
-                ),
-                None => problem(cause, remedy),
-            })
+            let mut why = explain(failure, unpaired);
+            if let Some(doubt) = self.maybe_stale {
+                why.cause += &format!("; {doubt}");
+                why.remedy += ". If the rows are stale, capture again in a new process";
+            }
+            Some(why)
         };
         statements.extend(self.host_records.map(|host| orchestration_first(host, &records, path)));
         Calibration { anchors, statements, problem }
@@ -143,7 +137,7 @@ impl ClockEvidence {
 }
 
 /// Why neither anchors nor a log place a capture.
-fn explain(anchors: Option<anchors::Failure>, log: Option<Uncalibrated>) -> Uncalibrated {
+fn explain(anchors: Option<Uncalibrated>, log: Option<Uncalibrated>) -> Uncalibrated {
     const KEEP_LOG: &str = "the run's host.<pid>.log files in its folder, or pass its captured \
                             stderr with --host-log";
     match (anchors, log) {

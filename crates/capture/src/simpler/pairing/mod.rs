@@ -159,9 +159,9 @@ impl PairingInput<'_> {
 
     fn absence(&self, misfit: Option<(usize, Misfit)>, log: &HostLog) -> Uncalibrated {
         if let Some((index, misfit)) = misfit {
-            let (label, why) = (log.invocations[index].label(), misfit.describe());
+            let label = log.invocations[index].label();
             let cause =
-                format!("no invocation in the host logs can hold its records ({label}: {why})");
+                format!("no invocation in the host logs can hold its records ({label}: {misfit})");
             return problem(cause, RIGHT_LOG);
         }
         let remedy = "Put that process's log in the run's folder, or pass it with --host-log";
@@ -212,7 +212,7 @@ fn confirm(
         Err(Misfit::TooLong { name: "runner_run", .. }) => {
             return (Some(Pairing::Paired { invocation: index, fit: None }), Vec::new());
         }
-        Err(misfit) => misfit.describe(),
+        Err(misfit) => misfit.to_string(),
         Ok(_) if agreement.epoch == Some(false) => "they have another run_epoch".to_owned(),
         Ok(_) if agreement.host_records == Some(false) => {
             "the host's records lie outside it".to_owned()
