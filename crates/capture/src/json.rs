@@ -22,25 +22,17 @@ pub(crate) fn parse_json<'a, T: Deserialize<'a>>(
     text: &'a str,
     what: &str,
 ) -> Result<T, ReadError> {
-    serde_json::from_str(text).map_err(|error| json_error(path, text, &error, what))
-}
-
-/// Explains why `text`, the content of `path`, did not parse as `what`.
-pub(crate) fn json_error(
-    path: &Path,
-    text: &str,
-    error: &serde_json::Error,
-    what: &str,
-) -> ReadError {
-    let cause = match error.classify() {
-        Category::Eof => return cut_short(path, error.line(), error.column()),
-        Category::Data => return wrong_shape(path, what, error),
-        _ if is_too_deep(text, error) => {
-            format!("its values are nested more than {MAX_DEPTH} deep at line {}", error.line())
-        }
-        _ => format!("not valid JSON: {error}"),
-    };
-    ReadError::new(path, cause, RESTORE)
+    serde_json::from_str(text).map_err(|error| {
+        let cause = match error.classify() {
+            Category::Eof => return cut_short(path, error.line(), error.column()),
+            Category::Data => return wrong_shape(path, what, &error),
+            _ if is_too_deep(text, &error) => {
+                format!("its values are nested more than {MAX_DEPTH} deep at line {}", error.line())
+            }
+            _ => format!("not valid JSON: {error}"),
+        };
+        ReadError::new(path, cause, RESTORE)
+    })
 }
 
 pub(crate) fn cut_short(path: &Path, line: usize, column: usize) -> ReadError {
@@ -56,16 +48,11 @@ pub(crate) fn wrong_shape(path: &Path, what: &str, fault: &impl Display) -> Read
     ReadError::new(path, format!("not {what} that this version knows: {fault}"), CHECK_OR_UPGRADE)
 }
 
-/// The bytes of `text` before the one at which `error` arose, and the rest.
-pub(crate) fn split_at_error<'a>(text: &'a str, error: &serde_json::Error) -> (&'a [u8], &'a [u8]) {
-    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-    let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-    text.as_bytes().split_at(offset.min(text.len()))
-}
-
 /// Whether the parser stopped at a bracket that opens one level too many.
 fn is_too_deep(text: &str, error: &serde_json::Error) -> bool {
-    let (before, rest) = split_at_error(text, error);
+    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    let (before, rest) = text.as_bytes().split_at(offset.min(text.len()));
     let count = |brackets: &[u8]| before.iter().filter(|byte| brackets.contains(byte)).count();
     matches!(rest.first(), Some(b'[' | b'{')) && count(b"[{") + 1 >= count(b"]}") + MAX_DEPTH
 }
