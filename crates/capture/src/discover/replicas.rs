@@ -8,6 +8,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::identity::Identity;
 use super::path_hints::{replica, shared_name, stage};
 use crate::ReadError;
@@ -56,7 +58,7 @@ pub(super) fn names(windows: &[Vec<Identity>]) -> Vec<Option<String>> {
     let mut names = vec![Vec::new(); windows.len()];
     for label in LABELS {
         let labels = Vec::from_iter(windows.iter().map(|window| shared(window, label)));
-        if labels.iter().any(|&it| it != labels[0]) {
+        if !labels.iter().all_equal() {
             names.iter_mut().zip(labels).for_each(|(name, label)| name.extend(label));
         }
     }
@@ -65,8 +67,7 @@ pub(super) fn names(windows: &[Vec<Identity>]) -> Vec<Option<String>> {
 
 /// The `label` of all files of `window`, if they have the same.
 pub(super) fn shared(window: &[Identity], label: fn(&Path) -> Option<&str>) -> Option<&str> {
-    let first = label(&window.first()?.path);
-    first.filter(|_| window.iter().all(|file| label(&file.path) == first))
+    window.iter().map(|file| label(&file.path)).all_equal_value().ok()?
 }
 
 fn is_whole(job: &[Identity]) -> bool {
@@ -79,20 +80,16 @@ fn same_rank_pair(
     files: &[Identity],
     test: impl Fn(&Identity, &Identity) -> bool,
 ) -> Option<(&Identity, &Identity)> {
-    let mut ranked = Vec::from_iter(files.iter().filter(|file| file.rank().is_some()));
-    ranked.sort_by_key(|file| (file.rank(), file.start()));
-    let mut pairs = ranked.windows(2).map(|pair| (pair[0], pair[1]));
-    pairs.find(|(a, b)| a.rank() == b.rank() && test(a, b))
+    let ranked = files.iter().filter(|file| file.rank().is_some());
+    let in_order = ranked.sorted_by_key(|file| (file.rank(), file.start()));
+    in_order.tuple_windows().find(|(a, b)| a.rank() == b.rank() && test(a, b))
 }
 
-/// The files with equal keys, in the order of those keys.
-pub(super) fn group_by<K: Ord>(
-    files: Vec<Identity>,
-    key: impl Fn(&Identity) -> K,
-) -> Vec<Vec<Identity>> {
+/// The items with equal keys, in the order of those keys.
+pub(super) fn group_by<T, K: Ord>(items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for file in files {
-        groups.entry(key(&file)).or_default().push(file);
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
     }
     groups.into_values().collect()
 }

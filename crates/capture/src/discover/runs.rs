@@ -5,8 +5,10 @@
 //! `a/node0` with ranks 0 and 1 joins `a/node1` with ranks 2 and 3, while `a` and `b`, which each
 //! hold ranks 0 to 3, stay apart.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::identity::Identity;
 use super::walk::Search;
@@ -46,13 +48,11 @@ fn is_named(file: &Identity, search: &Search<'_>) -> bool {
 
 /// Whether all files have a rank and state one world size, and no rank is in two of `parts`.
 fn complement_each_other(parts: &[Vec<Identity>]) -> bool {
-    let sizes: HashSet<_> = parts.iter().flatten().map(|file| file.world_size).collect();
-    let mut seen = HashSet::new();
-    let all_new = |part: &Vec<Identity>| {
-        let ranks: HashSet<_> = part.iter().map(Identity::rank).collect();
-        ranks.into_iter().all(|rank| rank.is_some_and(|rank| seen.insert(rank)))
-    };
-    sizes.len() == 1 && parts.iter().all(all_new)
+    let files = || parts.iter().flatten();
+    let mut ranks = parts.iter().flat_map(|part| part.iter().map(Identity::rank).unique());
+    files().all(|file| file.rank().is_some())
+        && files().map(|file| file.world_size).all_equal()
+        && ranks.all_unique()
 }
 
 /// The folder above all of `files`, but not above the paths by which the user reached them.

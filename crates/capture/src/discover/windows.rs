@@ -8,6 +8,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
+
 use super::identity::{Identity, MAX_GAP_NS, Process};
 use super::replicas::{self, group_by};
 use super::walk::Search;
@@ -24,17 +26,15 @@ pub(super) type Window = Vec<Identity>;
 /// The usual case, which needs no more than the start of each file.
 pub(super) fn is_plainly_one(files: &[Identity], search: &Search<'_>) -> bool {
     let ranks: BTreeSet<_> = files.iter().filter_map(Identity::rank).collect();
-    let sizes: BTreeSet<_> = files.iter().filter_map(|file| file.world_size).collect();
-    let starts: BTreeSet<_> = files.iter().filter_map(Identity::start).collect();
-    let spread = starts.first().zip(starts.last()).map_or(0, |(first, last)| last - first);
+    let have_one_size = files.iter().filter_map(|file| file.world_size).all_equal();
+    let starts = files.iter().filter_map(Identity::start).minmax().into_option();
     let are_close = || {
-        let mut in_order = files.to_vec();
-        in_order.sort_by_key(Identity::start);
-        spread <= MAX_GAP_NS && first_gap(&in_order).is_none()
+        let in_order = files.iter().cloned().sorted_by_key(Identity::start);
+        starts.is_none_or(|(first, last)| last - first <= MAX_GAP_NS)
+            && first_gap(in_order.as_slice()).is_none()
     };
     let are_named = files.iter().all(|file| search.is_given(&file.path));
-    files.len() == 1
-        || (ranks.len() == files.len() && sizes.len() <= 1 && (are_named || are_close()))
+    files.len() == 1 || (ranks.len() == files.len() && have_one_size && (are_named || are_close()))
 }
 
 /// The windows of `files` in time order, each in the order of its paths. Front ends go to `unused`.
@@ -69,8 +69,7 @@ pub(super) fn lacks_ranks(window: &Window) -> bool {
 }
 
 fn by_world_size(files: Vec<Identity>) -> Vec<Vec<Identity>> {
-    let sizes: BTreeSet<_> = files.iter().filter_map(|file| file.world_size).collect();
-    let only = sizes.first().copied().filter(|_| sizes.len() == 1);
+    let only = files.iter().filter_map(|file| file.world_size).all_equal_value().ok();
     group_by(files, |file| {
         let size = file.world_size.or(only);
         // A job of one rank shares a window with nobody.
@@ -105,8 +104,7 @@ fn by_order_or_time(mut files: Vec<Identity>) -> Vec<Window> {
         turns.push(*earlier);
         *earlier += 1;
     }
-    let counts: BTreeSet<_> = of_rank.values().collect();
-    let can_go_by_order = counts.len() == 1 && !of_rank.contains_key(&None);
+    let can_go_by_order = of_rank.values().all_equal() && !of_rank.contains_key(&None);
 
     let mut present = BTreeSet::new();
     let mut groups = chunks(turns.into_iter().zip(files).collect(), |group, (_, file)| {
@@ -118,9 +116,7 @@ fn by_order_or_time(mut files: Vec<Identity>) -> Vec<Window> {
             && present.insert(file.process.clone())
     });
     if can_go_by_order && groups.iter().all(|group| group.iter().all(|it| it.0 == group[0].0)) {
-        let mut by_turn: Vec<_> = groups.into_iter().flatten().collect();
-        by_turn.sort_by_key(|&(turn, _)| turn);
-        groups = chunks(by_turn, |group, (turn, _)| group[0].0 == *turn);
+        groups = group_by(groups.into_iter().flatten().collect(), |&(turn, _)| turn);
     }
     groups.into_iter().map(|group| group.into_iter().map(|(_, file)| file).collect()).collect()
 }

@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use swimlane_model::{Capture, Code, MissingNames, Note};
 
 use super::content::ProgramFiles;
@@ -23,8 +24,7 @@ pub(super) fn fill_gaps(
     captures: &mut [UnpairedCapture],
     options: &ReadOptions,
 ) -> Result<(), ReadError> {
-    let programs: BTreeSet<_> = members.iter().filter_map(|(it, _)| it.program.as_ref()).collect();
-    if programs.len() > 1 {
+    if !members.iter().filter_map(|(member, _)| member.program.as_ref()).all_equal() {
         return Ok(());
     }
     let mut contexts: Vec<_> = members.iter().map(|(member, _)| member.context.clone()).collect();
@@ -95,7 +95,7 @@ fn graph_lenders(captures: &[UnpairedCapture]) -> Vec<(usize, usize)> {
             .map(|it| (&strings[tasks[it.task].label], kernels[it.kernel].func_id))
             .collect()
     };
-    by_tasks.retain(|_, alike| alike.windows(2).all(|two| kernels(&two[0]) == kernels(&two[1])));
+    by_tasks.retain(|_, alike| alike.len() == 1 || alike.iter().map(kernels).all_equal());
     let lender = |index: usize| Some(by_tasks.get(&rows_by_task(&captures[index].capture))?[0]);
     borrowers.into_iter().filter_map(|index| Some((index, lender(index)?))).collect()
 }

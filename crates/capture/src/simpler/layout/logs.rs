@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::folder::Folder;
 use super::listing::Disk;
 use super::names;
@@ -22,16 +24,12 @@ pub(super) struct LogIndex<'a> {
 
 impl<'a> LogIndex<'a> {
     pub(super) fn new(search: &'a Search<'_>) -> Self {
-        let mut all =
-            Self { named: Vec::new(), by_name: HashMap::new(), by_folder: HashMap::new() };
-        for log in search.files.iter().filter(|file| names::may_be_log(file)) {
-            if search.is_given(log) {
-                all.named.push(log);
-            }
-            all.by_name.entry(name(log)).or_default().push(log);
-            all.by_folder.entry(parent(log)).or_default().push(log);
+        let logs = || search.files.iter().filter(|file| names::may_be_log(file));
+        Self {
+            named: logs().filter(|log| search.is_given(log)).collect(),
+            by_name: logs().into_group_map_by(|&log| name(log)),
+            by_folder: logs().into_group_map_by(|log| parent(log)),
         }
-        all
     }
 }
 

@@ -3,8 +3,9 @@
 //! Each host writes below a `nodeN` folder. In a larger job those lie inside a `network1N` folder
 //! for each group of hosts, and so on up to `network3N`. All of them together are one run.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
 
 use super::listing::Disk;
 use crate::discover::order::natural_order;
@@ -37,7 +38,7 @@ pub(super) fn around(host_folder: &Path, disk: &mut Disk) -> Vec<(u32, PathBuf)>
     folders.sort_by_cached_key(|dir| natural_order(dir));
     let node = |dir: &PathBuf| Some((numbered(dir, "node")?, real(dir)));
     let mut nodes: Vec<_> = folders.iter().filter_map(node).collect();
-    if nodes.iter().map(|(number, _)| number).collect::<BTreeSet<_>>().len() < nodes.len() {
+    if !nodes.iter().map(|(number, _)| number).all_unique() {
         nodes.iter_mut().zip(0..).for_each(|((number, _), position)| *number = position);
     }
     nodes

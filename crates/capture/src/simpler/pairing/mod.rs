@@ -14,6 +14,7 @@ mod neighbours;
 mod pin;
 mod shortlist;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use candidates::{Candidate, PairingConstraints};
@@ -232,8 +233,7 @@ fn confirm(
 
 /// Whether two candidates have one pid and `inv`, so that `--rank-pid` cannot tell them apart.
 fn has_namesakes(list: &[Candidate], log: &HostLog) -> bool {
-    let mut seen = FxHashSet::default();
-    !list.iter().all(|it| seen.insert(log.invocations[it.invocation].label()))
+    !list.iter().map(|it| log.invocations[it.invocation].label()).all_unique()
 }
 
 fn labels(list: &[Candidate], log: &HostLog) -> String {
@@ -244,10 +244,7 @@ fn labels(list: &[Candidate], log: &HostLog) -> String {
         if with_times { format!("{label} at ts={start}") } else { label }
     };
     if list.len() > LISTED && list.iter().any(|it| it.truncated) {
-        return format!(
-            "{} and many more",
-            first_few(list[..LISTED].iter().map(label), LISTED, ", ")
-        );
+        return format!("{} and many more", list[..LISTED].iter().map(label).join(", "));
     }
     first_few(list.iter().map(label), LISTED, ", ")
 }
