@@ -19,9 +19,9 @@ const BORROWED_GRAPH: &str = "with no task graph of its own, a rank borrows anot
                               every rank with `--enable-dep-gen`";
 
 /// Reads again each rank that lacks a graph or names, if another rank's suit it.
-pub(super) fn fill_gaps(
-    members: &[(&MemberFiles, &HostLog)],
-    captures: &mut [UnpairedCapture],
+pub(super) fn fill_gaps<'a>(
+    members: &[(&'a MemberFiles, &HostLog)],
+    captures: &mut [UnpairedCapture<'a>],
     options: &ReadOptions,
 ) -> Result<(), ReadError> {
     if !members.iter().filter_map(|(member, _)| member.program.as_ref()).all_equal() {
@@ -78,7 +78,7 @@ fn assumption(what: &str, lender: &Capture, why: &str) -> Note {
 
 /// Each rank with no graph, and one with a graph that ran the same tasks equally often. Where such
 /// graphs give one task different kernels, none is lent.
-fn graph_lenders(captures: &[UnpairedCapture]) -> Vec<(usize, usize)> {
+fn graph_lenders(captures: &[UnpairedCapture<'_>]) -> Vec<(usize, usize)> {
     let (borrowers, lenders): (Vec<_>, Vec<_>) = (0..captures.len())
         .partition(|&index| captures[index].capture.missing_names == Some(MissingNames::Graph));
     if borrowers.is_empty() || lenders.is_empty() {
@@ -111,7 +111,7 @@ fn rows_by_task(capture: &Capture) -> BTreeMap<&str, usize> {
 
 /// Each rank with a graph but no names, and a rank with names, provided that those all agree.
 /// Unless it is `recorded` that they ran one program, the two must have run the same kernel ids.
-fn name_lenders(captures: &[UnpairedCapture], recorded: bool) -> Vec<(usize, usize)> {
+fn name_lenders(captures: &[UnpairedCapture<'_>], recorded: bool) -> Vec<(usize, usize)> {
     let with = |missing| {
         (0..captures.len()).filter(move |&it| captures[it].capture.missing_names == missing)
     };

@@ -8,34 +8,22 @@ use super::collection::Collection;
 use super::content::{self, CoreRow, Graph, ProgramFiles, Records};
 use super::log::HostLog;
 use super::member::MemberFiles;
-use super::pairing::{Neighbour, Shortlist};
+use super::pairing::{Neighbour, PairingInput, Shortlist};
 use super::stale;
 use crate::json::parse_json;
-use crate::{ReadError, ReadOptions, parallel};
+use crate::{ReadError, ReadOptions};
 
 /// A capture that has been read, with what is needed to find its invocation and to place it in time.
-pub(super) struct UnpairedCapture {
+pub(super) struct UnpairedCapture<'a> {
     pub(super) capture: Capture,
-    pub(super) shortlist: Shortlist,
-    pub(super) evidence: ClockEvidence,
+    pub(super) input: PairingInput<'a>,
     pub(super) runtime: Option<String>,
 }
 
-impl UnpairedCapture {
-    /// Reads the members in parallel, each with its host's log. The first error in order wins.
-    pub(super) fn read_all(
-        members: &[(&MemberFiles, &HostLog)],
-        options: &ReadOptions,
-    ) -> Result<Vec<Self>, ReadError> {
-        let read = |&(member, log): &(&MemberFiles, &HostLog)| {
-            Self::read(member, &member.context, log, options)
-        };
-        parallel::read_all(members, |(member, _)| &member.path, read)
-    }
-
+impl<'a> UnpairedCapture<'a> {
     /// Reads one member, with the graph and names that `context` gives.
     pub(super) fn read(
-        member: &MemberFiles,
+        member: &'a MemberFiles,
         context: &ProgramFiles,
         log: &HostLog,
         options: &ReadOptions,
@@ -51,7 +39,7 @@ impl UnpairedCapture {
         capture.rank = Some(Rank { node: member.node, number: member.number() });
         (capture.node, capture.host, capture.path) = (member.node, host, member.path.clone());
         capture.notes.extend(notes);
-        Ok(Self { capture, shortlist, evidence, runtime })
+        Ok(Self { capture, input: PairingInput { member, shortlist, evidence }, runtime })
     }
 }
 
@@ -62,13 +50,12 @@ pub(super) fn read_neighbour(
     log: &HostLog,
     options: &ReadOptions,
 ) -> Option<Neighbour> {
-    let read = |shortlist: &Shortlist| {
-        let (mut records, program) = content::read(&member.path, &member.context, options).ok()?;
-        let graph = program.graph.as_ref();
-        Some(examine(member, &mut records, graph, shortlist, log, options).ok()?.0)
-    };
-    let shortlist = Shortlist::new(member, &options.pins, log).ok()?;
-    Neighbour::new(shortlist, read, log, options.max_drift_ppm)
+    let shortlist =
+        Shortlist::new(member, &options.pins, log).ok().filter(Shortlist::is_numbered)?;
+    let (mut records, program) = content::read(&member.path, &member.context, options).ok()?;
+    let graph = program.graph.as_ref();
+    let (evidence, _) = examine(member, &mut records, graph, &shortlist, log, options).ok()?;
+    Neighbour::new(shortlist, &evidence, log, options.max_drift_ppm)
 }
 
 /// Takes the stale rows out of `records`, and gathers what the rest say of their place in time.

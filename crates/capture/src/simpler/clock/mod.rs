@@ -13,14 +13,14 @@ use swimlane_model::{Anchors, Calibration, Code, Note, Order, Statement, Uncalib
 pub(super) use containment::{Fit, Misfit, RecordExtents};
 pub(super) use saved::SavedAlignment;
 
-use super::log::HostLog;
+use super::log::{HostLog, Invocation};
 
 /// A capture's invocation, or why it has none.
 #[derive(Clone, Debug)]
-pub(super) enum Pairing {
+pub(super) enum Pairing<'a> {
     /// Without a `fit` the invocation is certain and too short, which the solver will show.
     Paired {
-        invocation: usize,
+        invocation: &'a Invocation,
         fit: Option<Fit>,
     },
     Unpaired(Uncalibrated),
@@ -73,7 +73,7 @@ impl ClockEvidence {
     /// All the evidence together. `path` is the records file, and `ppm` the bound on drift.
     pub(super) fn calibrate(
         self,
-        pairing: &Pairing,
+        pairing: &Pairing<'_>,
         log: &HostLog,
         (path, ppm): (&Path, u32),
         notes: &mut Vec<Note>,
@@ -86,8 +86,7 @@ impl ClockEvidence {
         let mut statements = Vec::new();
         let unpaired = match pairing {
             Pairing::Paired { invocation, fit } => {
-                let [began, mut ended] =
-                    records.statements(&log.invocations[*invocation], *fit, &log.spans);
+                let [began, mut ended] = records.statements(invocation, *fit, &log.spans);
                 // With no fit these contradict each other, and the refusal quotes their claims.
                 if let (None, Some(doubt)) = (fit, &self.maybe_stale) {
                     ended.claim += &format!(" ({}: {doubt})", path.display());

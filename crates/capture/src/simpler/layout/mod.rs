@@ -18,7 +18,6 @@ use folder::Folder;
 use listing::Disk;
 use logs::{HostLogFinder, LogIndex};
 use place::Place;
-use program::BuildFolder;
 use scan::{Found, Host};
 use swimlane_model::{Coverage, Rank, Source};
 
@@ -70,7 +69,6 @@ pub(crate) fn runs(
 
 /// A run under construction.
 struct Builder<'a> {
-    options: &'a ReadOptions,
     unused: &'a mut Vec<Unused>,
     disk: Disk,
     sources: Vec<Source>,
@@ -79,9 +77,9 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(options: &'a ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
+    fn new(options: &ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
         let (disk, run) = (Disk::default(), RunReader::new(options.clone()));
-        Self { options, unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
+        Self { unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
     }
 
     /// Adds a run's hosts, and notes the rank folders of its other nodes. A node that is named alone
@@ -100,7 +98,7 @@ impl<'a> Builder<'a> {
     fn add_host(&mut self, Host { root, ranks }: Host, node: Option<u32>, logs: &LogIndex<'_>) {
         self.list_ranks(&root, node);
         let mut logs = HostLogFinder::new(&root, logs, &mut self.disk);
-        let build = BuildFolder::above(&root);
+        let build = program::build_folder(&root);
         for (rank_dir, found) in ranks {
             let (folders, named) = self.read_folders(rank_dir.as_deref(), found);
             let graph_folders = graphs::graph_folders(&folders);
@@ -117,7 +115,7 @@ impl<'a> Builder<'a> {
                     bare_rank || graph_passes.contains(&index) || holders.contains(dir);
                 if folder.has_records() || !named.is_empty() || !serves_others {
                     let graph_pass = graph_folders[index].map(|graph_pass| &folders[graph_pass]);
-                    self.add_folder(folder, named, graph_pass, node, &build);
+                    self.add_folder(folder, named, graph_pass, node, build.as_deref());
                 }
             }
             let number = folders.first().and_then(|folder| folder.place.rank);
@@ -156,11 +154,11 @@ impl<'a> Builder<'a> {
         named: Vec<PathBuf>,
         graph_pass: Option<&Folder>,
         node: Option<u32>,
-        build: &BuildFolder,
+        build: Option<&Path>,
     ) {
         let (place, sidecar) = (&folder.place, folder.identity());
         let choice = if named.is_empty() {
-            folder.choose(self.options.form, self.unused)
+            folder.choose(self.run.options.form, self.unused)
         } else {
             Ok(named)
         };

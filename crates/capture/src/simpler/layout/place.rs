@@ -25,11 +25,10 @@ impl Place {
     /// real one serves when the user stands inside the run or has linked to one capture.
     pub(super) fn of(dir: &Path) -> Self {
         let written = Self::as_written(dir);
-        if written.rank_dir.is_some() && !matches!(name(&written.root), "" | "." | "..") {
-            let nested = numbered(&written.root, "d").is_some();
-            if !nested {
-                return written;
-            }
+        let nested = numbered(&written.root, "d").is_some();
+        if written.rank_dir.is_some() && !nested && !matches!(name(&written.root), "" | "." | "..")
+        {
+            return written;
         }
         let real = dir.canonicalize().map(|real| Self::as_written(&real));
         real.ok().filter(|real| real.depth() > written.depth()).unwrap_or(written)

@@ -14,35 +14,29 @@ use crate::simpler::content::ProgramFiles;
 
 const KERNEL_CONFIG: &str = "kernel_config.py";
 
-/// pypto's build folder, which holds the run's folder and the programs' sources.
-pub(super) struct BuildFolder(Option<PathBuf>);
+/// pypto's build folder, which holds the run's folder `root` and the programs' sources.
+pub(super) fn build_folder(root: &Path) -> Option<PathBuf> {
+    let is_pypto = name(root) == "dfx_outputs" || name(&real(root)) == "dfx_outputs";
+    Some(parent(root)).filter(|build| is_pypto || build.join("next_levels").is_dir())
+}
 
-impl BuildFolder {
-    pub(super) fn above(root: &Path) -> Self {
-        let is_pypto = name(root) == "dfx_outputs" || name(&real(root)) == "dfx_outputs";
-        let build = parent(root);
-        Self((is_pypto || build.join("next_levels").is_dir()).then_some(build))
-    }
-
-    /// The `kernel_config.py` of `program`, or of the only program there is.
-    fn kernel_config(&self, program: Option<&str>, disk: &mut Disk) -> Option<PathBuf> {
-        let build = self.0.as_ref()?;
-        let programs = build.join("next_levels");
-        let dir = match (program, &disk.list(&programs).folders[..]) {
-            (_, []) => build.clone(),
-            (Some(program), _) => programs.join(program),
-            (None, [only]) => only.clone(),
-            (None, _) => return None,
-        };
-        Some(dir.join(KERNEL_CONFIG)).filter(|path| stays_inside(path, build))
-    }
+/// The `kernel_config.py` of `program` in `build`, or of the only program there is.
+fn kernel_config(build: &Path, program: Option<&str>, disk: &mut Disk) -> Option<PathBuf> {
+    let programs = build.join("next_levels");
+    let dir = match (program, &disk.list(&programs).folders[..]) {
+        (_, []) => build.to_owned(),
+        (Some(program), _) => programs.join(program),
+        (None, [only]) => only.clone(),
+        (None, _) => return None,
+    };
+    Some(dir.join(KERNEL_CONFIG)).filter(|path| stays_inside(path, build))
 }
 
 /// The program's name and files, for the records in `folder` and the graph pass in `graph_pass`.
 pub(super) fn describe(
     folder: &Folder,
     graph_pass: Option<&Folder>,
-    build: &BuildFolder,
+    build: Option<&Path>,
     disk: &mut Disk,
 ) -> (Option<String>, ProgramFiles) {
     let place = &folder.place;
@@ -61,7 +55,7 @@ pub(super) fn describe(
         rank: place.rank.or(folder.identity().map(|sidecar| sidecar.rank)).unwrap_or_default(),
         deps: nearest(names::GRAPH).cloned(),
         name_maps: name_maps.unwrap_or_default(),
-        kernel_config: build.kernel_config(program.as_deref(), disk),
+        kernel_config: build.and_then(|build| kernel_config(build, program.as_deref(), disk)),
     };
     (program, context)
 }

@@ -37,8 +37,8 @@ const RIGHT_LOG: &str = "Check that the logs and the records are from one run";
 /// What is known of one capture that is to be paired.
 pub(super) struct PairingInput<'a> {
     pub(super) member: &'a MemberFiles,
-    pub(super) shortlist: &'a Shortlist,
-    pub(super) evidence: &'a ClockEvidence,
+    pub(super) shortlist: Shortlist,
+    pub(super) evidence: ClockEvidence,
 }
 
 /// Pairs the captures that one host made of one dispatch. A guess comes with a note.
@@ -46,9 +46,9 @@ pub(super) struct PairingInput<'a> {
 pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
     inputs: &[PairingInput<'_>],
     neighbours: impl Fn(usize) -> N,
-    log: &HostLog,
+    log: &'a HostLog,
     ppm: u32,
-) -> Vec<(Pairing, Option<Note>)> {
+) -> Vec<(Pairing<'a>, Option<Note>)> {
     let (settled, mut lists): (Vec<_>, Vec<_>) = inputs.iter().map(|it| it.start(log, ppm)).unzip();
     let certain = lists.iter().zip(&settled).filter(|(_, settled)| settled.is_some());
     let mut certain: Vec<_> = certain.map(|(list, _)| list.clone()).collect();
@@ -74,7 +74,7 @@ pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
     let all_present = pids.len() == inputs.len();
     let nothing_else = inputs.len() == 1 && log.invocations.len() == 1 && !log.is_outside_run;
 
-    let decide = |(rank, (input, settled)): (usize, (&PairingInput<'_>, Option<Pairing>))| {
+    let decide = |(rank, (input, settled)): (usize, (&PairingInput<'_>, Option<Pairing<'a>>))| {
         let guessed = guesses.as_ref().and_then(|guesses| guesses[rank]);
         let (chosen, note) = match (settled, &lists[rank][..], guessed) {
             (Some(settled), list, _) if certain_stand || list.is_empty() => return (settled, None),
@@ -95,7 +95,8 @@ pub(super) fn pair<'a, N: Iterator<Item = &'a Neighbour>>(
             }
             (_, list, _) => return (Pairing::Unpaired(input.ambiguity(list, log)), None),
         };
-        (Pairing::Paired { invocation: chosen.invocation, fit: Some(chosen.fit) }, note)
+        let invocation = &log.invocations[chosen.invocation];
+        (Pairing::Paired { invocation, fit: Some(chosen.fit) }, note)
     };
     inputs.iter().zip(settled).enumerate().map(decide).collect()
 }
@@ -127,7 +128,7 @@ fn assumption(chosen: Candidate, why: &str, log: &HostLog) -> Note {
 
 impl PairingInput<'_> {
     /// The pairing, if the other ranks have no say in it; and the candidates.
-    fn start(&self, log: &HostLog, ppm: u32) -> (Option<Pairing>, Vec<Candidate>) {
+    fn start<'a>(&self, log: &'a HostLog, ppm: u32) -> (Option<Pairing<'a>>, Vec<Candidate>) {
         let Self { shortlist, evidence, .. } = self;
         let placeable = evidence.unplaceable.is_none() && !log.invocations.is_empty();
         let Some(records) = evidence.extents.filter(|_| placeable) else {
@@ -135,7 +136,8 @@ impl PairingInput<'_> {
         };
         let constraints = PairingConstraints { evidence, records, ppm };
         if let Some(index) = shortlist.certain() {
-            return confirm(index, &constraints, log);
+            let (pairing, only) = confirm(index, &constraints, log);
+            return (Some(pairing), Vec::from_iter(only));
         }
         let (candidates, misfit) = constraints.candidates(shortlist, log);
         let none = candidates.is_empty().then(|| Pairing::Unpaired(self.absence(misfit, log)));
@@ -201,17 +203,17 @@ impl PairingInput<'_> {
 }
 
 /// The pairing with an invocation that is the capture's by its identity.
-fn confirm(
+fn confirm<'a>(
     index: usize,
     constraints: &PairingConstraints<'_>,
-    log: &HostLog,
-) -> (Option<Pairing>, Vec<Candidate>) {
+    log: &'a HostLog,
+) -> (Pairing<'a>, Option<Candidate>) {
     let invocation = &log.invocations[index];
     // Anchors that disagree with the log are for the solver to show.
     let agreement = constraints.agreement(invocation);
     let why = match constraints.records.fit(invocation, constraints.ppm) {
         Err(Misfit::TooLong { name: "runner_run", .. }) => {
-            return (Some(Pairing::Paired { invocation: index, fit: None }), Vec::new());
+            return (Pairing::Paired { invocation, fit: None }, None);
         }
         Err(misfit) => misfit.to_string(),
         Ok(_) if agreement.epoch == Some(false) => "they have another run_epoch".to_owned(),
@@ -220,7 +222,7 @@ fn confirm(
         }
         Ok(fit) => {
             let only = Candidate { invocation: index, fit, tied_in_time: true, truncated: false };
-            return (Some(Pairing::Paired { invocation: index, fit: Some(fit) }), vec![only]);
+            return (Pairing::Paired { invocation, fit: Some(fit) }, Some(only));
         }
     };
     let cause = format!(
@@ -228,7 +230,7 @@ fn confirm(
         invocation.label(),
         log.spans.file(&invocation.window).display()
     );
-    (Some(Pairing::Unpaired(problem(cause, RIGHT_LOG))), Vec::new())
+    (Pairing::Unpaired(problem(cause, RIGHT_LOG)), None)
 }
 
 /// Whether two candidates have one pid and `inv`, so that `--rank-pid` cannot tell them apart.

@@ -23,21 +23,16 @@ pub(in crate::simpler) struct Neighbour {
 }
 
 impl Neighbour {
-    /// Gives nothing if the capture says nothing certain about its process. `read` reads the
-    /// capture's records, and is called only if the log has invocations with its numbers.
+    /// Gives nothing if the capture says nothing certain about its process.
     pub(in crate::simpler) fn new(
         shortlist: Shortlist,
-        read: impl FnOnce(&Shortlist) -> Option<ClockEvidence>,
+        evidence: &ClockEvidence,
         log: &HostLog,
         ppm: u32,
     ) -> Option<Self> {
-        if !shortlist.tied_in_time || shortlist.pools.is_empty() {
-            return None;
-        }
-        let evidence = read(&shortlist).filter(|evidence| evidence.unplaceable.is_none())?;
-        let records = evidence.extents?;
+        let records = evidence.extents.filter(|_| evidence.unplaceable.is_none())?;
         let (candidates, _) =
-            PairingConstraints { evidence: &evidence, records, ppm }.candidates(&shortlist, log);
+            PairingConstraints { evidence, records, ppm }.candidates(&shortlist, log);
         let invocations = candidates.iter().map(|it| it.invocation).collect();
         let complete = !candidates.iter().any(|it| it.truncated);
         complete.then_some(Self { records, shortlist, invocations })

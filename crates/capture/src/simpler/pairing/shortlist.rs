@@ -70,6 +70,11 @@ impl Shortlist {
         Ok(())
     }
 
+    /// Whether the log has invocations with the capture's numbers.
+    pub(in crate::simpler) fn is_numbered(&self) -> bool {
+        self.tied_in_time && !self.pools.is_empty()
+    }
+
     /// The invocation, if the records need not be looked at to know it.
     pub(super) fn certain(&self) -> Option<usize> {
         let [pool] = &self.pools[..] else { return None };
