@@ -1,5 +1,6 @@
 //! The scheduler's counters: the depth of its ready queues, and when it kept free cores waiting.
 
+use itertools::Itertools;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, Code, Counter, Domain, Note, View};
 
@@ -59,8 +60,8 @@ pub(super) fn draw_overhead(capture: &mut Capture, records: &Records, work: &Wor
         return capture.notes.push(Note::warning(Code::NoOverhead, message));
     };
     let mut loads = [Load::default(); 2];
-    for same_core in work.cores.chunk_by(u32::eq) {
-        loads[records.engine(same_core[0]) as usize].idle += 1;
+    for &core in work.cores.iter().unique() {
+        loads[records.engine(core) as usize].idle += 1;
     }
     let present: Vec<_> = (0..ENGINES.len()).filter(|&engine| loads[engine].idle > 0).collect();
 

@@ -75,6 +75,22 @@ fn overhead_is_ready_work_beside_an_idle_core() {
 }
 
 #[test]
+fn cores_that_take_turns_count_once_each() {
+    let mut files = Files::new(json!({
+        "chip_swimlane_level": 2,
+        "aicore_tasks": [[1, 1, 1, 100, 150], [2, 2, 1, 200, 250], [1, 3, 2, 300, 350]],
+        "aicpu_tasks": [[1, 1, 90, 160], [2, 1, 190, 260], [1, 2, 290, 360]],
+    }))
+    .with_graph(json!([1, 2, 3].map(|id| node(id, [-1, 1, -1]))), &[(1, 2), (2, 3)]);
+    files.options.overhead = true;
+    let capture = files.build();
+    let mut counters = capture.drawing.counters.iter();
+    let idle = counters.find(|it| &capture.strings[it.name] == "oh_aiv_idle").unwrap();
+    let values: Vec<_> = idle.samples.iter().map(|&(_, value)| value).collect();
+    assert_eq!(values, [1.0, 2.0, 1.0, 2.0, 1.0]);
+}
+
+#[test]
 fn a_report_needs_nothing_drawn() {
     let mut files = two_tasks();
     let drawn = files.build();
