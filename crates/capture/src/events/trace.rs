@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU64;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Args, ArgsId, ClockKind, Id, Note, RecordCounts, Strings, Sym, Table};
 
@@ -145,32 +146,6 @@ pub(crate) struct DisplayNames {
     pub(crate) threads: FxHashMap<Thread, String>,
 }
 
-/// The arguments of the records that have to do with communication. There can be millions, so they
-/// lie in one block of memory.
-#[derive(Debug, Default)]
-pub(crate) struct CallArgsByRecord {
-    rows: Vec<(RecordId, CallArgs)>,
-    places: FxHashMap<RecordId, usize>,
-}
-
-impl CallArgsByRecord {
-    /// Adds the arguments of records that have none yet.
-    pub(crate) fn extend(&mut self, rows: impl IntoIterator<Item = (RecordId, CallArgs)>) {
-        for (record, args) in rows {
-            self.places.insert(record, self.rows.len());
-            self.rows.push((record, args));
-        }
-    }
-
-    pub(crate) fn get(&self, record: RecordId) -> Option<&CallArgs> {
-        self.places.get(&record).map(|&place| &self.rows[place].1)
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (RecordId, &CallArgs)> {
-        self.rows.iter().map(|(record, args)| (*record, args))
-    }
-}
-
 /// Everything in one file. Times are nanoseconds, with the file's base added.
 #[derive(Debug, Default)]
 pub(crate) struct Trace {
@@ -188,7 +163,9 @@ pub(crate) struct Trace {
     /// One for each record, unless nothing will be drawn.
     pub(crate) shown: Vec<Shown>,
     collective_names: FxHashMap<Sym, bool>,
-    pub(crate) call_args: CallArgsByRecord,
+    /// The arguments of the records that have to do with communication. There can be millions, so
+    /// they lie in one block of memory.
+    pub(crate) call_args: IndexMap<RecordId, CallArgs, FxBuildHasher>,
     /// Whether any row is of [`Layer::Transfers`].
     pub(crate) has_gloo_transfers: bool,
     pub(crate) stream_waits: Vec<StreamWait>,
@@ -249,7 +226,7 @@ impl Trace {
                 new_ids[old.index()] = Some(self.records.push(*record));
             }
         }
-        let call_args = std::mem::take(&mut self.call_args).rows.into_iter();
+        let call_args = std::mem::take(&mut self.call_args).into_iter();
         self.call_args
             .extend(call_args.filter_map(|(old, args)| Some((new_ids[old.index()]?, args))));
         let mut new_id = new_ids.iter();

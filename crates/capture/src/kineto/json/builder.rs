@@ -87,7 +87,7 @@ impl TraceBuilder {
             self.trace.stream_waits.extend(stream_wait(row.thread, event));
         }
         if let Some(args) = CallArgs::of(&name, class, event) {
-            self.trace.call_args.extend([(id, args)]);
+            self.trace.call_args.insert(id, args);
         }
         Ok(())
     }

@@ -43,7 +43,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
         capture.worker_groups.push(group(None, None));
     }
     let for_nccl: HashSet<_> =
-        launches::call_records(of).flat_map(|it| of.nesting.outward(it)).collect();
+        launches::call_records(of).into_iter().flat_map(|it| of.nesting.outward(it)).collect();
     let mut queued = events(of, "c10d::");
     queued.retain(|event| !for_nccl.contains(&event.record));
 
@@ -58,7 +58,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
 /// The records on the CPU whose names start with `prefix`, in time order.
 fn events<'t>(of: &Analysed<'t>, prefix: &str) -> Vec<Event<'t>> {
     let trace = of.trace;
-    let event = |(record, args): (RecordId, &'t CallArgs)| {
+    let event = |(&record, args): (&RecordId, &'t CallArgs)| {
         let (ThreadLayer { thread, layer }, span) = (trace.row(record), trace.records[record].span);
         let wanted = layer != Layer::DeviceAnnotations && trace.name(record).starts_with(prefix);
         Some(Event { record, thread, span, operation: args.operation.filter(|_| wanted)?, args })
@@ -76,7 +76,7 @@ fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Captu
             .get(&event.thread)
             .and_then(|&row| of.nesting.at(row, event.span.start, None, &mut Default::default()));
         let operator = inner.into_iter().flat_map(|it| of.nesting.outward(it)).find_map(|record| {
-            let args = of.trace.call_args.get(record)?;
+            let args = of.trace.call_args.get(&record)?;
             Some((record, args, args.root.filter(|_| args.operation == Some(event.operation))?))
         });
         let sends = event.operation == Operation::Send;

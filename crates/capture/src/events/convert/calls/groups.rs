@@ -25,7 +25,7 @@ impl Groups {
         let info = &of.trace.distributed;
         let world_size = info.world_size.map_or(0, u64::from);
         let configured = info.groups.iter().filter(|config| config.may_use_nccl);
-        let used = of.trace.call_args.iter().filter_map(|(_, args)| args.group_ranks.as_ref());
+        let used = of.trace.call_args.values().filter_map(|args| args.group_ranks.as_ref());
         let mut sizes = (configured.filter_map(|config| config.size).map(u64::from))
             .chain(used.map(|ranks| ranks.count().into()));
         Self {

@@ -25,7 +25,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             continue;
         };
         let new_group = || group("HCCL", Runner::Stream, Some(name.group), None);
-        let args = of.trace.call_args.get(record);
+        let args = of.trace.call_args.get(&record);
         capture.calls.push(CommCall {
             peers: Peers::Group(groups.entry(name.group).or_insert_with(new_group).clone()),
             turn: SequenceKey::SinceRecordingBegan(name.number),

@@ -26,19 +26,20 @@ pub(super) struct Launch {
 }
 
 /// The innermost record of each NCCL call on the CPU.
-pub(super) fn call_records(of: &Analysed<'_>) -> impl Iterator<Item = RecordId> + use<> {
+pub(super) fn call_records(of: &Analysed<'_>) -> BTreeSet<RecordId> {
     let is_call = |&(record, args): &(RecordId, &CallArgs)| {
         let name = of.trace.name(record);
         name.starts_with("nccl:")
             || args.is_from_nccl
             || (name == PARAM_COMMS && (args.operation.is_some() || args.is_batch))
     };
-    innermost(of, on_host(of).filter(is_call).map(|(record, _)| record).collect()).into_iter()
+    innermost(of, on_host(of).filter(is_call).map(|(record, _)| record).collect())
 }
 
 /// The records on the CPU that have to do with communication. Those on a stream only repeat them.
-fn on_host<'a>(of: &'a Analysed<'_>) -> impl Iterator<Item = (RecordId, &'a CallArgs)> {
-    of.trace.call_args.iter().filter(|&(record, _)| of.trace.row(record).layer == Layer::Host)
+fn on_host<'t>(of: &Analysed<'t>) -> impl Iterator<Item = (RecordId, &'t CallArgs)> {
+    let all = of.trace.call_args.iter().map(|(&record, args)| (record, args));
+    all.filter(|&(record, _)| of.trace.row(record).layer == Layer::Host)
 }
 
 /// Those of `records` that hold none of the others.
@@ -56,16 +57,13 @@ pub(super) fn in_order(of: &Analysed<'_>) -> Vec<Launch> {
         trace.records[record].class == Class::DeviceWork && is_nccl_kernel(trace.name(record))
     };
     let kernels = Vec::from_iter(of.tasks.records().iter().filter(is_kernel).copied());
-    let mut calls = BTreeSet::from_iter(call_records(of));
+    let mut calls = call_records(of);
     // Other backends write `record_param_comms` too.
     calls.retain(|&call| !kernels.is_empty() || trace.name(call) != PARAM_COMMS);
     if !trace.has_gloo_transfers && calls.iter().any(|&call| is_batch_record(of, call)) {
         // In the rewritten backend an item has only its operator.
-        calls.extend(
-            on_host(of)
-                .map(|it| it.0)
-                .filter(|&it| matches!(trace.name(it), "c10d::send" | "c10d::recv_")),
-        );
+        let is_item = |&it: &RecordId| matches!(trace.name(it), "c10d::send" | "c10d::recv_");
+        calls.extend(on_host(of).map(|(record, _)| record).filter(is_item));
         calls = innermost(of, calls);
     }
 
@@ -114,5 +112,5 @@ fn gather_batches(of: &Analysed<'_>, mut launches: Vec<Launch>) -> Vec<Launch> {
 }
 
 fn is_batch_record(of: &Analysed<'_>, record: RecordId) -> bool {
-    of.trace.call_args.get(record).is_some_and(|args| args.is_batch)
+    of.trace.call_args.get(&record).is_some_and(|args| args.is_batch)
 }

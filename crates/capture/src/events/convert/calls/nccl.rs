@@ -22,7 +22,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     let launches = launches::in_order(of);
     // Where groups have no names, each runs on a stream of its own, so one call speaks for all there.
     let has_unnamed =
-        of.trace.call_args.iter().any(|(_, it)| it.group.is_none() && it.group_size.is_some());
+        of.trace.call_args.values().any(|it| it.group.is_none() && it.group_size.is_some());
     let sizes: HashMap<_, _> = (launches.iter().filter(|_| has_unnamed))
         .flat_map(|launch| calls_in(of, launch).into_iter().map(move |args| (launch, args)))
         .filter(|(_, args)| args.group.is_none())
@@ -106,7 +106,7 @@ fn gather_args(of: &Analysed<'_>, record: RecordId, kernel: Option<RecordId>) ->
         Some(record),
         around(|name| name.starts_with("c10d::")),
     ]
-    .map(|record| trace.call_args.get(record?));
+    .map(|record| trace.call_args.get(&record?));
     let mut args = kernel
         .filter(|args| args.group.is_some() || args.operation.is_some())
         .or(comms)
