@@ -5,7 +5,9 @@ use std::num::NonZeroU64;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Args, ArgsId, ClockKind, Id, Note, RecordCounts, Strings, Sym, Table};
+use swimlane_model::{
+    Args, ArgsId, ClockKind, Cursor, Id, Note, RecordCounts, Strings, Sym, Table,
+};
 
 use super::call_args::CallArgs;
 use super::distributed::DistributedInfo;
@@ -163,6 +165,8 @@ pub(crate) struct Trace {
     /// One for each record, unless nothing will be drawn.
     pub(crate) shown: Vec<Shown>,
     collective_names: FxHashMap<Sym, bool>,
+    /// The records of [`Class::Runtime`], sorted by their correlations.
+    runtime_calls: Vec<RecordId>,
     /// The arguments of the records that have to do with communication. There can be millions, so
     /// they lie in one block of memory.
     pub(crate) call_args: IndexMap<RecordId, CallArgs, FxBuildHasher>,
@@ -211,6 +215,21 @@ impl Trace {
         self.row_ids.get(&row).copied()
     }
 
+    /// Prepares for [`Self::runtime_call`], once all records are there. Correlations count up as
+    /// the program runs, so sorting them takes next to no time.
+    pub(super) fn index_runtime_calls(&mut self) {
+        let is_call = |&id: &RecordId| self.records[id].class == Class::Runtime;
+        self.runtime_calls = self.records.ids().filter(is_call).collect();
+        self.runtime_calls.sort_by_key(|&call| self.records[call].correlation);
+    }
+
+    /// The call into the device's runtime that has `id`, or the last of several.
+    pub(super) fn runtime_call(&self, id: Correlation, cursor: &mut Cursor) -> Option<RecordId> {
+        let id_of = |call: &RecordId| self.records[*call].correlation;
+        let end = cursor.partition_point(&self.runtime_calls, |call| id_of(call) <= Some(id));
+        self.runtime_calls[..end].last().copied().filter(|call| id_of(call) == Some(id))
+    }
+
     /// Removes the `unwanted` records, and counts them under `reason`. The others get new ids.
     pub(crate) fn leave_out(
         &mut self,
@@ -234,6 +253,8 @@ impl Trace {
         let renumber =
             |&(from, to): &(RecordId, RecordId)| new_ids[from.index()].zip(new_ids[to.index()]);
         self.launches = self.launches.iter().filter_map(renumber).collect();
+        self.runtime_calls =
+            self.runtime_calls.iter().filter_map(|it| new_ids[it.index()]).collect();
     }
 
     #[inline]
@@ -244,6 +265,11 @@ impl Trace {
     #[inline]
     pub(crate) fn row(&self, record: RecordId) -> ThreadLayer {
         self.rows[self.records[record].row]
+    }
+
+    #[inline]
+    pub(crate) fn start(&self, record: RecordId) -> Ticks {
+        self.records[record].span.start
     }
 
     pub(crate) fn process_name(&self, pid: RawId) -> &str {

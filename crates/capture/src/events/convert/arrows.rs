@@ -3,7 +3,6 @@
 use swimlane_model::Cursor;
 
 use super::nesting::Nesting;
-use super::runtime_calls::RuntimeCalls;
 use crate::events::trace::{Class, Correlation, FlowEnd, Layer, RecordId, ThreadLayer, Trace};
 
 /// The recorded arrows whose two ends are both on a record.
@@ -66,7 +65,7 @@ impl Arrows {
 }
 
 fn correlated(trace: &Trace) -> impl Iterator<Item = (RecordId, RecordId)> {
-    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
+    let mut cursor = Cursor::default();
     let work = trace.records.entries().filter(|(_, record)| record.class == Class::DeviceWork);
-    work.filter_map(move |(id, it)| Some((calls.find(trace, it.correlation?, &mut cursor)?, id)))
+    work.filter_map(move |(id, it)| Some((trace.runtime_call(it.correlation?, &mut cursor)?, id)))
 }

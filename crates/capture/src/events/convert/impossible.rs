@@ -4,14 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::Cursor;
 
-use super::runtime_calls::RuntimeCalls;
 use crate::device_check::{DeviceRecord, HostCalls, IMPOSSIBLE_TIME, Launch, check};
 use crate::events::communication::is_communication;
 use crate::events::trace::{Class, Correlation, Layer, RecordId, Trace};
 
 /// Mends `trace`, and returns the stretches in which its device's work is not known.
 pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
-    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
+    let mut cursor = Cursor::default();
     let is_checked = |&id: &RecordId| {
         // Ascend shows a collective on a lane of its own, and does not call it a task.
         trace.records[id].class == Class::DeviceWork
@@ -20,17 +19,17 @@ pub(super) fn remove(trace: &mut Trace) -> Vec<Span> {
     let ids: Vec<_> = trace.records.ids().filter(is_checked).collect();
     let describe = |&id: &RecordId| {
         let record = &trace.records[id];
+        let launch = record.correlation.and_then(|id| trace.runtime_call(id, &mut cursor));
         DeviceRecord {
             name: trace.name(id),
             span: record.span,
             stream: record.row.index(),
             is_collective: is_communication(trace, id),
             correlation: record.correlation.map(Correlation::id),
-            launched: record.correlation.and_then(|id| calls.start(trace, id, &mut cursor)),
+            launched: launch.map(|launch| trace.start(launch)),
         }
     };
     let records = ids.iter().map(describe).collect();
-    drop(calls);
     let corrections = check(records, &host_calls(trace));
     if !corrections.impossible.is_empty() {
         let impossible: FxHashSet<_> = corrections.impossible.iter().map(|&at| ids[at]).collect();

@@ -7,7 +7,6 @@ mod drawing;
 mod host_events;
 mod impossible;
 mod nesting;
-mod runtime_calls;
 mod stream_waits;
 mod tasks;
 
@@ -27,6 +26,7 @@ pub(crate) fn capture(
     origin: Origin,
     options: &ReadOptions,
 ) -> Capture {
+    trace.index_runtime_calls();
     let unrecorded = impossible::remove(&mut trace);
     let flow_ends = std::mem::take(&mut trace.flow_ends);
     let rank = source.rank.unwrap_or_default().number;

@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, Cursor};
 
 use super::analysed::Analysed;
-use super::runtime_calls::RuntimeCalls;
 use crate::events::trace::{Correlation, RawId, Thread};
 
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
@@ -16,14 +15,15 @@ pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {
     if trace.stream_waits.is_empty() {
         return;
     }
-    let (calls, mut cursor) = (RuntimeCalls::of(trace), Cursor::default());
+    let mut cursor = Cursor::default();
     // Tasks are in the order of their launches.
     let mut launches = FxHashMap::<_, Vec<_>>::default();
     for (&record, (id, task)) in of.tasks.records().iter().zip(capture.tasks.entries()) {
         launches.entry(trace.row(record).thread).or_default().extend(task.launched.zip(Some(id)));
     }
     let mut split_by_call = |stream: Thread, call: Correlation| {
-        let (launches, time) = launches.get(&stream).zip(calls.start(trace, call, &mut cursor))?;
+        let (launches, time) =
+            (launches.get(&stream)?, trace.start(trace.runtime_call(call, &mut cursor)?));
         Some(launches.split_at(launches.partition_point(|&(launched, _)| launched < time)))
     };
     capture.edges.extend(trace.stream_waits.iter().filter_map(|wait| {

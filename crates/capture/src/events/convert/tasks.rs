@@ -30,7 +30,7 @@ impl Tasks {
         capture: &mut Capture,
     ) -> Self {
         let mut records = choose(trace, nesting);
-        let start = |record: RecordId| trace.records[record].span.start;
+        let start = |record| trace.start(record);
         let launch = |record| arrows.launch(record).filter(|_| !is_operator(trace, record));
         records
             .sort_by_cached_key(|&record| (start(launch(record).unwrap_or(record)), start(record)));

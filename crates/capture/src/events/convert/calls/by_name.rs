@@ -34,7 +34,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
         } else if guarantee != Guarantee::MayWait {
             capture.calls.push(CommCall {
                 waits: Some(task),
-                issued: of.arrows.launch(record).map(|launch| of.trace.records[launch].span.start),
+                issued: of.arrows.launch(record).map(|launch| of.trace.start(launch)),
                 unlinkable: Some(UNKNOWN_MEMBERS),
                 ..CommCall::default()
             });

@@ -86,7 +86,7 @@ fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Captu
         call.unlinkable = Some(NO_PEER);
         if let Some((operator, args, position)) = operator {
             call.peers = Peers::Position { position, tag: args.tag.unwrap_or(0) };
-            call.issued = Some(of.trace.records[operator].span.start);
+            call.issued = Some(of.trace.start(operator));
             call.unlinkable = (event.args.unfinished && !sends).then_some(UNFINISHED);
             // `gloo:send` begins after the data has left, and so can begin after the receive ends.
             call.sends = if sends { of.tasks.task(operator) } else { task };

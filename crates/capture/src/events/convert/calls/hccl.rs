@@ -13,7 +13,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     for &record in of.tasks.records() {
         let Some(name) = hccl_name(of.trace, record) else { continue };
         let task = of.tasks.task(record);
-        let issued = of.trace.records[of.arrows.launch(record).unwrap_or(record)].span.start;
+        let issued = of.trace.start(of.arrows.launch(record).unwrap_or(record));
         let function = name.kernel.split('_').nth(1).unwrap_or_default();
         // Neither roots, nor peers, nor the shares of an `alltoallv` are recorded.
         let known =

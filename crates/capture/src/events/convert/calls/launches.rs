@@ -68,8 +68,7 @@ pub(super) fn in_order(of: &Analysed<'_>) -> Vec<Launch> {
     }
 
     // The kernels of a CUDA graph share one launch, so their own starts order them.
-    let start = |record: RecordId| trace.records[record].span.start;
-    let key = |issuer, record| (start(issuer), start(record), record);
+    let key = |issuer, record| (trace.start(issuer), trace.start(record), record);
     let mut by_call: BTreeMap<_, _> = calls.iter().map(|&it| (key(it, it), Vec::new())).collect();
     for kernel in kernels {
         let launch = of.arrows.launch(kernel);
