@@ -12,7 +12,6 @@ use swimlane_model::{Capture, ClockKind, Source};
 use crate::discover::identity::{Identity, Probe, Process};
 use crate::discover::path_hints::{self, file_name, near_folders};
 use crate::discover::walk::Search;
-use crate::events::trace::Origin;
 use crate::format::Format;
 use crate::sqlite::{Database, is_database, text};
 use crate::{ReadError, ReadOptions, events};
@@ -58,8 +57,7 @@ impl Format for AscendDatabase {
         database.require_schema(("META_DATA", "SCHEMA_VERSION"), 1)?;
         let mut trace = tables::read(&database)?;
         trace.host = host(&database)?;
-        let origin = Origin { profiler: "Ascend PyTorch profiler", clock: ClockKind::Wall };
-        Ok(events::capture(trace, source, origin, options))
+        Ok(events::capture(trace, source, "Ascend PyTorch profiler", ClockKind::Wall, options))
     }
 }
 

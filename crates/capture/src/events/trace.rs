@@ -5,9 +5,7 @@ use std::num::NonZeroU64;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{
-    Args, ArgsId, ClockKind, Cursor, Id, Note, RecordCounts, Strings, Sym, Table,
-};
+use swimlane_model::{Args, ArgsId, Cursor, Id, Note, RecordCounts, Strings, Sym, Table};
 
 use super::call_args::CallArgs;
 use super::distributed::DistributedInfo;
@@ -18,13 +16,6 @@ pub(crate) type ThreadLayerId = Id<ThreadLayer>;
 
 /// The event's time is missing, negative or out of range.
 pub(crate) const INVALID_TIME: &str = "invalid_time";
-
-/// Who wrote a trace.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    pub(crate) profiler: &'static str,
-    pub(crate) clock: ClockKind,
-}
 
 /// A process, thread or flow id. Most are numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -16,7 +16,7 @@ use swimlane_model::{Capture, ClockKind, Source};
 use self::probe::Dialect;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::walk::Search;
-use crate::events::trace::{Origin, RawId};
+use crate::events::trace::RawId;
 use crate::format::Format;
 use crate::input::text_head;
 use crate::{ReadError, ReadOptions, events};
@@ -41,6 +41,6 @@ impl Format for Kineto {
             Dialect::Ascend => ("Ascend PyTorch profiler", ClockKind::Wall),
             Dialect::Jax => ("JAX profiler", ClockKind::Counter),
         };
-        Ok(events::capture(trace, source, Origin { profiler, clock }, options))
+        Ok(events::capture(trace, source, profiler, clock, options))
     }
 }

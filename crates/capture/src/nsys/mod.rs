@@ -15,7 +15,6 @@ use self::session::Session;
 use crate::discover::identity::{Identity, Probe, Process};
 use crate::discover::path_hints::{self, file_name, near_folders, rank_in};
 use crate::discover::walk::Search;
-use crate::events::trace::Origin;
 use crate::format::Format;
 use crate::sqlite::{Database, is_database};
 use crate::{ReadError, ReadOptions, events};
@@ -82,7 +81,6 @@ impl Format for Nsys {
             trace.notes.push(Note::assumption(Code::RankOrder, BY_DEVICE));
         }
         (trace.host, trace.distributed.world_size) = (session.host, source.world_size);
-        let origin = Origin { profiler: "Nsight Systems", clock: ClockKind::Wall };
-        Ok(events::capture(trace, source, origin, options))
+        Ok(events::capture(trace, source, "Nsight Systems", ClockKind::Wall, options))
     }
 }

@@ -6,7 +6,7 @@ use super::nesting::Nesting;
 use crate::events::trace::{Class, Correlation, FlowEnd, Layer, RecordId, ThreadLayer, Trace};
 
 /// The recorded arrows whose two ends are both on a record.
-pub(in crate::events) struct Arrows {
+pub(super) struct Arrows {
     /// As (cause, effect), sorted and distinct.
     pub(super) pairs: Vec<(RecordId, RecordId)>,
     /// How many flow events are part of one.
@@ -59,7 +59,7 @@ impl Arrows {
     }
 
     /// The call that launched `work`.
-    pub(in crate::events) fn launch(&self, work: RecordId) -> Option<RecordId> {
+    pub(super) fn launch(&self, work: RecordId) -> Option<RecordId> {
         self.causes[work.index()]
     }
 }

@@ -6,18 +6,13 @@ use swimlane_model::{
     Capture, Counter, Domain, Flow, FlowKind, Lane, Slice, Strings, Subject, Sym, View,
 };
 
-use super::arrows::Arrows;
-use super::tasks::Tasks;
+use super::analysed::Analysed;
 use crate::FlowDetail;
 use crate::events::trace::{Layer, RawId, ThreadLayer, Trace};
 
 /// Slice `n` shows record `n`.
-pub(super) fn draw(
-    trace: &Trace,
-    (tasks, arrows): (&Tasks, &Arrows),
-    flows: FlowDetail,
-    capture: &mut Capture,
-) {
+pub(super) fn draw(of: &Analysed<'_>, flows: FlowDetail, capture: &mut Capture) {
+    let Analysed { trace, tasks, arrows, .. } = of;
     let mut rows: Vec<_> = trace.rows.entries().collect();
     rows.sort_by_key(|&(_, row)| row);
     let mut lanes = BTreeMap::new();
@@ -52,12 +47,8 @@ pub(super) fn draw(
     capture.drawing.counters = counters(trace, &mut capture.strings);
 }
 
-fn lane(
-    trace: &Trace,
-    ThreadLayer { thread, layer }: ThreadLayer,
-    order: u32,
-    strings: &mut Strings,
-) -> Lane {
+fn lane(trace: &Trace, row: ThreadLayer, order: u32, strings: &mut Strings) -> Lane {
+    let ThreadLayer { thread, layer } = row;
     let (view, group) = place(trace, thread.pid, layer, strings);
     let name = trace.names.threads.get(&thread).cloned().unwrap_or_else(|| match thread.tid {
         RawId::Number(tid) if view == View::Worker => format!("stream {tid}"),

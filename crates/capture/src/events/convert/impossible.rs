@@ -1,5 +1,6 @@
 //! Takes the records that cannot be true out of a trace, before anything is made of them.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::Cursor;
@@ -46,9 +47,8 @@ fn host_calls(trace: &Trace) -> HostCalls {
     let mut calls: Vec<_> = trace.records.iter().filter(|it| it.class == Class::Runtime).collect();
     calls.sort_by_key(|call| call.span);
     // A synchronization waits for one device, and the trace does not say which.
-    let mut devices = trace.rows.iter().filter(|row| row.layer == Layer::Device);
-    let first = devices.next().map(|row| row.thread.pid);
-    let has_one_device = devices.all(|row| Some(row.thread.pid) == first);
+    let streams = trace.rows.iter().filter(|row| row.layer == Layer::Device);
+    let has_one_device = streams.map(|row| row.thread.pid).all_equal();
 
     let (mut host, mut graphs_being_captured) = (HostCalls::default(), 0_usize);
     let mut effects = FxHashMap::default();

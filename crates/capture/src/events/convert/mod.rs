@@ -17,13 +17,14 @@ use swimlane_clock::Span;
 use swimlane_model::{Capture, ClockKind, OwnClock, Rank, RecordCounts, Source};
 use tasks::Tasks;
 
-use super::trace::{Origin, Trace};
+use super::trace::Trace;
 use crate::{FlowDetail, ReadOptions};
 
 pub(crate) fn capture(
     mut trace: Trace,
     source: &Source,
-    origin: Origin,
+    profiler: &str,
+    clock_kind: ClockKind,
     options: &ReadOptions,
 ) -> Capture {
     trace.index_runtime_calls();
@@ -34,34 +35,35 @@ pub(crate) fn capture(
         rank: Some(Rank::new(rank)),
         path: source.path.clone(),
         host: trace.host.take(),
-        clock: clock(&trace, origin.clock),
+        clock: clock(&trace, clock_kind),
         // The trace's symbols stay valid, and new ones can be added while it is borrowed.
         strings: trace.strings.clone(),
         args: std::mem::take(&mut trace.args),
         records: std::mem::take(&mut trace.counts),
-        facts: facts(&trace, origin.profiler),
+        facts: vec![("profiler", profiler.to_owned())],
         notes: std::mem::take(&mut trace.notes),
         unrecorded,
         ..Capture::default()
     };
+    capture.facts.extend(trace.distributed.backend.take().map(|backend| ("backend", backend)));
     let nesting = Nesting::new(&trace);
-    let mut arrows = Arrows::new(&trace, &nesting, flow_ends);
+    let arrows = Arrows::new(&trace, &nesting, flow_ends);
     let tasks = Tasks::new(&trace, &nesting, &arrows, &mut capture);
+    let mut analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     if options.draw {
-        drawing::draw(&trace, (&tasks, &arrows), options.flows, &mut capture);
+        drawing::draw(&analysed, options.flows, &mut capture);
     }
-    arrows.pairs = Vec::new();
-    capture.records.leave_out("unpaired_flow", arrows.loose_ends);
-    let paired_ends = arrows.paired_ends;
+    analysed.arrows.pairs = Vec::new();
+    let Arrows { paired_ends, loose_ends, .. } = analysed.arrows;
+    capture.records.leave_out("unpaired_flow", loose_ends);
     let slices = if options.draw { capture.drawing.slices.len() } else { trace.records.len() };
     capture.records.drawn += slices as u64 + paired_ends;
     if options.flows == FlowDetail::None {
         capture.records.undraw("flows_off", paired_ends);
     }
     let left_out = trace.lost_work.left_out.clone();
-    let read = tasks.rows_read() + left_out.values().sum::<u64>();
+    let read = analysed.tasks.rows_read() + left_out.values().sum::<u64>();
     capture.kernel_rows = RecordCounts { read, drawn: capture.executions.len() as u64, left_out };
-    let analysed = Analysed { trace: &trace, nesting, arrows, tasks };
     calls::add(&analysed, &mut capture);
     host_events::add(&analysed, &mut capture);
     stream_waits::add(&analysed, &mut capture);
@@ -76,9 +78,4 @@ fn clock(trace: &Trace, kind: ClockKind) -> OwnClock {
         extent: trace.records.iter().map(|record| record.span).chain(samples).reduce(Span::hull),
         ..OwnClock::default()
     }
-}
-
-fn facts(trace: &Trace, profiler: &str) -> Vec<(&'static str, String)> {
-    let backend = trace.distributed.backend.clone().map(|backend| ("backend", backend));
-    [("profiler", profiler.to_owned())].into_iter().chain(backend).collect()
 }

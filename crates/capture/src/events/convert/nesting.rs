@@ -12,7 +12,7 @@ use crate::events::trace::{Correlation, RecordId, ThreadLayerId, Trace};
 const MAX_STEPS: usize = 64;
 
 /// The records of each row in time order, and the one that each began in.
-pub(in crate::events) struct Nesting<'t> {
+pub(super) struct Nesting<'t> {
     trace: &'t Trace,
     by_row: Vec<Vec<RecordId>>,
     parents: Vec<Option<RecordId>>,
@@ -42,7 +42,7 @@ impl<'t> Nesting<'t> {
     }
 
     /// Every record, row by row, with each after those that it lies in.
-    pub(in crate::events) fn in_order(&self) -> impl Iterator<Item = RecordId> {
+    pub(super) fn in_order(&self) -> impl Iterator<Item = RecordId> {
         self.by_row.iter().flatten().copied()
     }
 
@@ -51,13 +51,13 @@ impl<'t> Nesting<'t> {
     }
 
     /// `record` and those that it lies in, innermost first.
-    pub(in crate::events) fn outward(&self, record: RecordId) -> impl Iterator<Item = RecordId> {
+    pub(super) fn outward(&self, record: RecordId) -> impl Iterator<Item = RecordId> {
         std::iter::successors(Some(record), |&inner| self.parent(inner)).take(MAX_STEPS)
     }
 
     /// The innermost record of `row` at the time `at`. Whole microseconds make ties, which
     /// `correlation` settles.
-    pub(in crate::events) fn at(
+    pub(super) fn at(
         &self,
         row: ThreadLayerId,
         at: Ticks,

@@ -12,7 +12,7 @@ use crate::events::trace::{Class, Layer, RecordId, Trace};
 
 /// The records that are tasks. The kernels of one NCCL call are one task, since the call may wait
 /// for its peers in any of them.
-pub(in crate::events) struct Tasks {
+pub(super) struct Tasks {
     /// The first record of each task.
     records: Vec<RecordId>,
     /// By record.
@@ -31,7 +31,9 @@ impl Tasks {
     ) -> Self {
         let mut records = choose(trace, nesting);
         let start = |record| trace.start(record);
-        let launch = |record| arrows.launch(record).filter(|_| !is_operator(trace, record));
+        let launch = |record| {
+            arrows.launch(record).filter(|_| trace.records[record].class != Class::Operator)
+        };
         records
             .sort_by_cached_key(|&record| (start(launch(record).unwrap_or(record)), start(record)));
         let (mut runs, mut tasks) = (vec![None; trace.records.len()], Vec::new());
@@ -74,7 +76,7 @@ impl Tasks {
         Self { records: firsts, runs, tasks }
     }
 
-    pub(in crate::events) fn task(&self, record: RecordId) -> Option<TaskId> {
+    pub(super) fn task(&self, record: RecordId) -> Option<TaskId> {
         self.run(record).map(|run| self.tasks[run.index()])
     }
 
@@ -88,7 +90,7 @@ impl Tasks {
     }
 
     /// In the order in which they were submitted.
-    pub(in crate::events) fn records(&self) -> &[RecordId] {
+    pub(super) fn records(&self) -> &[RecordId] {
         &self.records
     }
 }
@@ -103,10 +105,6 @@ fn nccl_call(
     let is_call = |name: &str| name == PARAM_COMMS || name.starts_with("nccl:");
     let launch = launch.filter(|_| is_nccl_kernel(trace.name(kernel)))?;
     nesting.outward(launch).find(|&record| is_call(trace.name(record)))
-}
-
-fn is_operator(trace: &Trace, record: RecordId) -> bool {
-    trace.records[record].class == Class::Operator
 }
 
 /// Communication, and the device's work or, if there is none, the outermost operators.

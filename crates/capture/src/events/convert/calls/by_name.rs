@@ -3,9 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, CommCall, Operation, Peers, Shares, WaitCandidate};
 
+use super::shared::unlinked;
 use crate::collective_kernels::{Guarantee, guarantee, is_nccl_kernel};
 use crate::events::convert::analysed::Analysed;
 use crate::events::trace::Class;
@@ -32,12 +34,8 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
                 continue;
             }
         } else if guarantee != Guarantee::MayWait {
-            capture.calls.push(CommCall {
-                waits: Some(task),
-                issued: of.arrows.launch(record).map(|launch| of.trace.start(launch)),
-                unlinkable: Some(UNKNOWN_MEMBERS),
-                ..CommCall::default()
-            });
+            let issued = of.arrows.launch(record).map(|launch| of.trace.start(launch));
+            capture.calls.push(unlinked(task, issued, Some(UNKNOWN_MEMBERS)));
         }
         let is_barrier = guarantee == Guarantee::Barrier;
         capture.candidates.push(WaitCandidate {
@@ -49,6 +47,6 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     }
     if !capture.candidates.is_empty() {
         let listed = of.trace.distributed.groups.iter().filter_map(|group| group.ranks.clone());
-        capture.candidate_groups = BTreeSet::from_iter(listed).into_iter().collect();
+        capture.candidate_groups = listed.sorted().dedup().collect();
     }
 }

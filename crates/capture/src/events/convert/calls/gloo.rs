@@ -3,8 +3,9 @@
 //! `c10d::<op>` only queues a collective. One of its group's two threads then runs it as
 //! `gloo:<op>`, and no id joins the two. Sends and receives stay on the caller's thread.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings, WaitEnd};
 
@@ -69,12 +70,10 @@ fn events<'t>(of: &Analysed<'t>, prefix: &str) -> Vec<Event<'t>> {
 }
 
 fn add_transfers(of: &Analysed<'_>, transfers: &[Event<'_>], capture: &mut Capture) {
-    let on_host = of.trace.rows.entries().filter(|(_, row)| row.layer == Layer::Host);
-    let rows: BTreeMap<_, _> = on_host.map(|(id, row)| (row.thread, id)).collect();
     for event in transfers {
-        let inner = rows
-            .get(&event.thread)
-            .and_then(|&row| of.nesting.at(row, event.span.start, None, &mut Default::default()));
+        let row = of.trace.find_row(ThreadLayer { thread: event.thread, layer: Layer::Host });
+        let inner =
+            row.and_then(|row| of.nesting.at(row, event.span.start, None, &mut Default::default()));
         let operator = inner.into_iter().flat_map(|it| of.nesting.outward(it)).find_map(|record| {
             let args = of.trace.call_args.get(&record)?;
             Some((record, args, args.root.filter(|_| args.operation == Some(event.operation))?))
@@ -116,13 +115,14 @@ fn collective_calls(
         by_operation.entry(operation).or_default().1.push(event);
     }
     // A thread that was started later has a higher id.
-    let threads = Vec::from_iter(BTreeSet::from_iter(collectives.iter().map(|event| event.thread)));
+    let threads = collectives.iter().map(|event| event.thread).sorted().dedup().collect_vec();
     let mut calls = Vec::new();
     for (works, queued) in by_operation.values().flat_map(|(works, queued)| alike(works, queued)) {
         for (nth, work) in works.iter().enumerate() {
             let Event { record, thread, span, operation, args } = work.event;
             let operator = queued.get(nth).copied().unwrap_or(&work.event);
             let swapped = |first| may_have_swapped(&works, &queued, first);
+            let issued = operator.span.start.min(span.start);
             let thread = threads.partition_point(|&other| other < thread);
             calls.push(CommCall {
                 peers: Peers::OfWorkerThread { thread, group_size: operator.args.group_size },
@@ -132,12 +132,7 @@ fn collective_calls(
                 shares: operator.args.shares.clone(),
                 may_be_swapped: swapped(nth) || nth.checked_sub(1).is_some_and(swapped),
                 wait_end: if args.unfinished { WaitEnd::Unrecorded } else { WaitEnd::OwnEnd },
-                ..call(
-                    operation,
-                    of.tasks.task(record),
-                    operator.span.start.min(span.start),
-                    strings,
-                )
+                ..call(operation, of.tasks.task(record), issued, strings)
             });
         }
     }

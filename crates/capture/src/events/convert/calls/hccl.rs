@@ -3,10 +3,12 @@
 use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, CommCall, Peers, Runner, SequenceKey, Shares};
 
-use super::shared::{call, group};
+use super::shared::{call, group, unlinked};
 use crate::call_names::operation;
 use crate::events::communication::hccl_name;
 use crate::events::convert::analysed::Analysed;
+
+const NO_PEERS: &str = "the trace does not say who sent data to whom";
 
 pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     let mut groups = FxHashMap::default();
@@ -19,9 +21,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
         let known =
             operation(function).filter(|it| it.is_barrier() && !function.ends_with(['v', 'V']));
         let Some(operation) = known else {
-            let (issued, unlinkable) =
-                (Some(issued), Some("the trace does not say who sent data to whom"));
-            capture.calls.push(CommCall { waits: task, issued, unlinkable, ..CommCall::default() });
+            capture.calls.extend(task.map(|task| unlinked(task, Some(issued), Some(NO_PEERS))));
             continue;
         };
         let new_group = || group("HCCL", Runner::Stream, Some(name.group), None);

@@ -5,11 +5,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use swimlane_model::{Capture, CommCall, Group, Operation, Peers, SequenceKey, Shares, TaskId};
+use swimlane_model::{Capture, CommCall, Group, Operation, Peers, SequenceKey, Shares};
 
 use super::groups::Groups;
 use super::launches::{self, Launch};
-use super::shared::{NO_PEER, call};
+use super::shared::{NO_PEER, call, unlinked};
 use crate::events::call_args::{CallArgs, PARAM_COMMS, operation_of_kernel};
 use crate::events::convert::analysed::Analysed;
 use crate::events::trace::RecordId;
@@ -31,16 +31,13 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
     capture.calls.reserve(launches.len());
     for launch in &launches {
         let tasks = Vec::from_iter(launch.kernels.iter().filter_map(|&it| of.tasks.task(it)));
-        let unlinked = |why, task: &TaskId| CommCall {
-            waits: Some(*task),
-            issued: Some(launch.issued),
-            unlinkable: why,
-            ..CommCall::default()
-        };
+        let issued = Some(launch.issued);
         for mut args in calls_in(of, launch) {
             args.group_size = args.group_size.or_else(|| sizes.get(&stream(launch)?).copied());
             let Some((operation, group)) = args.operation.zip(groups.of(&args)) else {
-                capture.calls.extend(tasks.iter().map(|task| unlinked(Some(UNIDENTIFIED), task)));
+                capture
+                    .calls
+                    .extend(tasks.iter().map(|&it| unlinked(it, issued, Some(UNIDENTIFIED))));
                 continue;
             };
             let mut call =
@@ -50,7 +47,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             add_peers(&mut call, &args, group, capture.rank.unwrap_or_default().number);
             (call.elements, call.bytes, call.shares) = (args.elements, args.bytes, args.shares);
             capture.calls.push(call);
-            capture.calls.extend(tasks.iter().rev().skip(1).map(|task| unlinked(None, task)));
+            capture.calls.extend(tasks.iter().rev().skip(1).map(|&it| unlinked(it, issued, None)));
         }
     }
 }

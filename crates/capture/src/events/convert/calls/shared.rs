@@ -27,6 +27,11 @@ pub(super) fn call(
     }
 }
 
+/// A `task` that communicates, and so is no compute, but makes no link.
+pub(super) fn unlinked(task: TaskId, issued: Option<Ticks>, why: Option<&'static str>) -> CommCall {
+    CommCall { waits: Some(task), issued, unlinkable: why, ..CommCall::default() }
+}
+
 /// The group of `library` with this name. With no name, the whole job is taken for one.
 pub(super) fn group(
     library: &str,
