@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::ReadError;
 use crate::events::call_args::{CallArgs, bytes};
 use crate::events::table_rows::Event;
-use crate::events::trace::{Class, Layer, RawId, RecordId, Thread, ThreadLayer, Trace};
+use crate::events::trace::{Class, Layer, RawId, RecordId, Thread, Trace};
 use crate::sqlite::{Database, Names, Queried};
 
 const READ: [&str; 5] = ["PYTORCH_API", "CANN_API", "TASK", "COMMUNICATION_OP", "STEP_TIME"];
@@ -33,10 +33,8 @@ pub(super) fn read(database: &Database<'_>) -> Result<Trace, ReadError> {
     reader.tasks()?;
     reader.collectives()?;
     let mut trace = reader.trace;
-    trace.pass_over(
-        "table_not_read",
-        database.other_timed_rows(&READ, &["startNs", "timestampNs"])?,
-    );
+    let others = database.other_timed_rows(&READ, &["startNs", "timestampNs"])?;
+    trace.pass_over("table_not_read", others);
     trace.warn_of_invalid_times();
     Ok(trace)
 }
@@ -56,7 +54,8 @@ impl Reader<'_> {
         self.database.each_row("CANN_API", &columns, |row| {
             let thread = Thread { pid, tid: number(row, 2)? };
             let name = names.of(row, 3)?.unwrap_or_default();
-            let call = self.trace.add(&event(row, (thread, Layer::Unknown), name, "cann")?);
+            let call =
+                self.trace.add(&Event::new(times(row)?, (thread, Layer::Unknown), name, "cann"));
             self.launches.extend(row.get::<_, Option<i64>>(4)?.zip(call));
             Ok(())
         })
@@ -81,8 +80,8 @@ impl Reader<'_> {
                 }
                 _ => (Class::Other, Layer::Host, kind.unwrap_or_default()),
             };
-            let call =
-                self.trace.add(&Event { class, ..event(row, (thread, layer), name, category)? });
+            let event = Event::new(times(row)?, (thread, layer), name, category);
+            let call = self.trace.add(&Event { class, ..event });
             let own = row.get::<_, Option<i64>>(5)?.and_then(|id| connections.remove(&id));
             if let Some((call, own)) = call.zip(own).filter(|_| class == Class::Operator) {
                 self.launches.extend(own.into_iter().map(|connection| (connection, call)));
@@ -101,7 +100,7 @@ impl Reader<'_> {
             let place = (Thread { pid, tid: RawId::Number(0) }, Layer::Host);
             match are_marked {
                 true => self.trace.pass_over("repeated", 1),
-                false => drop(self.trace.add(&event(row, place, &name, "step")?)),
+                false => drop(self.trace.add(&Event::new(times(row)?, place, &name, "step"))),
             }
             Ok(())
         })
@@ -123,7 +122,7 @@ impl Reader<'_> {
             let task = self.trace.add(&Event {
                 class: if kernel.is_some() { Class::DeviceWork } else { Class::Other },
                 numbers: &[("Task Id", row.get(6)?)],
-                ..event(row, (thread, Layer::Unknown), kernel.unwrap_or(&kind), kind)?
+                ..Event::new(times(row)?, (thread, Layer::Unknown), kernel.unwrap_or(&kind), kind)
             });
             self.launched(row.get(5)?, task.filter(|_| kernel.is_some()));
             Ok(())
@@ -140,7 +139,7 @@ impl Reader<'_> {
             let name = names.of(row, 3)?.unwrap_or_default();
             let call = self.trace.add(&Event {
                 numbers: &[("count", row.get(5)?)],
-                ..event(row, (thread, Layer::Unknown), name, "hccl")?
+                ..Event::new(times(row)?, (thread, Layer::Unknown), name, "hccl")
             });
             let elements = row.get(5).ok();
             let bytes = elements.zip(types.of(row, 6)?).and_then(|(count, it)| bytes(count, it));
@@ -167,15 +166,9 @@ impl Reader<'_> {
     }
 }
 
-/// The event of a `row` whose first two columns are its times.
-fn event<'a>(
-    row: &Row<'_>,
-    (thread, layer): (Thread, Layer),
-    name: &'a str,
-    category: &'a str,
-) -> Queried<Event<'a>> {
-    let (times, row) = ([row.get(0)?, row.get(1)?], ThreadLayer { thread, layer });
-    Ok(Event { times, row, class: Class::Other, name, category, correlation: None, numbers: &[] })
+/// The [`TIMES`] in the first two columns of `row`.
+fn times(row: &Row<'_>) -> Queried<[Option<i64>; 2]> {
+    Ok([row.get(0)?, row.get(1)?])
 }
 
 fn number(row: &Row<'_>, column: usize) -> Queried<RawId> {

@@ -3,7 +3,9 @@
 use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Code, Note, Value};
 
-use super::trace::{Class, Correlation, INVALID_TIME, RecordId, Shown, ThreadLayer, Trace};
+use super::trace::{
+    Class, Correlation, INVALID_TIME, Layer, RecordId, Shown, Thread, ThreadLayer, Trace,
+};
 
 /// One row, as an event.
 pub(crate) struct Event<'a> {
@@ -16,6 +18,19 @@ pub(crate) struct Event<'a> {
     pub(crate) correlation: Option<u64>,
     /// Its arguments that are numbers.
     pub(crate) numbers: &'a [(&'static str, Option<i64>)],
+}
+
+impl<'a> Event<'a> {
+    /// An event of [`Class::Other`], with no correlation and no arguments.
+    pub(crate) fn new(
+        times: [Option<i64>; 2],
+        (thread, layer): (Thread, Layer),
+        name: &'a str,
+        category: &'a str,
+    ) -> Self {
+        let row = ThreadLayer { thread, layer };
+        Self { times, row, class: Class::Other, name, category, correlation: None, numbers: &[] }
+    }
 }
 
 impl Trace {

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rusqlite::Row;
 use rusqlite::types::ValueRef;
 use serde::Deserialize;
@@ -141,10 +142,8 @@ fn arguments(name: &str, payload: Payload) -> Option<CallArgs> {
 fn as_all_to_all(items: &[(RecordId, CallArgs)], is_marked: bool) -> Option<CallArgs> {
     let (_, first) = items.first()?;
     let of_kind = |kind| {
-        let mut own =
-            Vec::from_iter(items.iter().map(|it| &it.1).filter(|it| it.operation == Some(kind)));
-        own.sort_by_key(|args| args.root);
-        own
+        let own = items.iter().map(|(_, args)| args).filter(|args| args.operation == Some(kind));
+        own.sorted_by_key(|args| args.root).collect_vec()
     };
     let [sends, receives] = [Operation::Send, Operation::Receive].map(of_kind);
     let reaches_all = |calls: &[&CallArgs]| {

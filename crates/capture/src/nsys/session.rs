@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use swimlane_clock::{Span, Ticks};
 
 use crate::ReadError;
@@ -125,10 +126,8 @@ fn processes_on_gpus(database: &Database<'_>) -> Result<Vec<i64>, ReadError> {
     // A rank that hung may have run no collective, but it has a GPU to itself.
     let taken = Vec::from_iter(processes.values().filter(|it| it.0).map(|it| it.2));
     processes.retain(|_, (communicates, _, device)| *communicates || !taken.contains(device));
-    let mut by_device =
-        Vec::from_iter(processes.into_iter().map(|(pid, (.., device))| (device, pid)));
-    by_device.sort_unstable();
-    Ok(by_device.into_iter().map(|(_, pid)| pid).collect())
+    let by_device = processes.into_iter().sorted_by_key(|&(pid, (.., device))| (device, pid));
+    Ok(by_device.map(|(pid, _)| pid).collect())
 }
 
 fn processes_with_ranges(database: &Database<'_>) -> Result<Vec<i64>, ReadError> {

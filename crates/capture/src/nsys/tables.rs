@@ -1,14 +1,13 @@
 //! The tables that hold events, as far as they are of one process.
 
 use rusqlite::Row;
+use swimlane_model::{Code, Note};
 
 use super::nccl::{self, Payloads};
 use super::session::{GRAPHS, KERNELS, NVTX, RUNTIME, Session, pid_in};
-use swimlane_model::{Code, Note};
-
 use crate::ReadError;
 use crate::events::table_rows::Event;
-use crate::events::trace::{Class, Layer, RawId, Thread, ThreadLayer, Trace};
+use crate::events::trace::{Class, Layer, RawId, Thread, Trace};
 use crate::sqlite::{Database, Names, Queried, text};
 
 const COPIES: &str = "CUPTI_ACTIVITY_KIND_MEMCPY";
@@ -94,13 +93,10 @@ impl Reader<'_> {
                 let [pid, tid] = [row.get(3)?, row.get(4)?].map(RawId::Number);
                 let name = format!("{prefix}{}", names.of(row, 6)?.unwrap_or_default());
                 trace.add(&Event {
-                    times,
-                    row: ThreadLayer { thread: Thread { pid, tid }, layer },
                     class,
-                    name: name.trim_end(),
-                    category,
                     correlation: row.get(5).ok().filter(|_| class == Class::DeviceWork),
                     numbers: &[("bytes", row.get(7)?)],
+                    ..Event::new(times, (Thread { pid, tid }, layer), name.trim_end(), category)
                 });
                 Ok(())
             })?;
@@ -117,16 +113,10 @@ impl Reader<'_> {
         self.own_rows((RUNTIME, "globalTid"), columns, |trace, times, row| {
             let thread = Thread { pid, tid: RawId::Number(row.get(3)?) };
             // A name ends in the version of the call, as `cudaLaunchKernel_v7000` does.
-            let name = names.of(row, 5)?.and_then(|name| name.split("_v").next());
-            trace.add(&Event {
-                times,
-                row: ThreadLayer { thread, layer: Layer::Host },
-                class: Class::Runtime,
-                name: name.unwrap_or_default(),
-                category: "cuda_runtime",
-                correlation: row.get(4).ok(),
-                numbers: &[],
-            });
+            let name =
+                names.of(row, 5)?.and_then(|name| name.split("_v").next()).unwrap_or_default();
+            let event = Event::new(times, (thread, Layer::Host), name, "cuda_runtime");
+            trace.add(&Event { class: Class::Runtime, correlation: row.get(4).ok(), ..event });
             Ok(())
         })
     }
@@ -152,14 +142,10 @@ impl Reader<'_> {
             let name = without_counters(whole);
             let is_operator = (are_work && end > start || name != whole)
                 && !["ProfilerStep#", "nccl", "gloo:"].iter().any(|it| name.starts_with(it));
+            let thread = Thread { pid, tid: RawId::Number(row.get(3)?) };
             let range = trace.add(&Event {
-                times: [start, end],
-                row: ThreadLayer { thread: Thread { pid, tid: RawId::Number(row.get(3)?) }, layer },
                 class: if is_operator { Class::Operator } else { Class::Other },
-                name,
-                category: "nvtx",
-                correlation: None,
-                numbers: &[],
+                ..Event::new([start, end], (thread, layer), name, "nvtx")
             });
             if let Some(range) = range.filter(|_| name.starts_with("nccl")) {
                 calls.push((range, payloads.of(row, 7)?));
