@@ -26,8 +26,8 @@ pub(crate) struct ProcessGroup {
     pub(crate) ranks: Option<RankList>,
 }
 
-/// Far above any real job.
-const MAX_WORLD_SIZE: u32 = 1 << 20;
+/// The most ranks that any input may state. It is far above any real job.
+pub(crate) const MAX_WORLD_SIZE: u32 = 1 << 20;
 
 impl TryFrom<Value> for DistributedInfo {
     type Error = String;

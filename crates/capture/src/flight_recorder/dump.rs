@@ -9,11 +9,9 @@ use swimlane_model::RankList;
 
 use super::pickle;
 use crate::ReadError;
+use crate::events::distributed::MAX_WORLD_SIZE;
 use crate::input::{decode, read_bytes};
 use crate::json::parse_json;
-
-/// Far above any real job.
-pub(super) const MAX_WORLD_SIZE: u32 = 1 << 20;
 
 #[derive(Deserialize)]
 pub(super) struct Dump {

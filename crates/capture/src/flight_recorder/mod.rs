@@ -14,6 +14,7 @@ use self::dump::Dump;
 use crate::discover::identity::{Identity, Probe, Process};
 use crate::discover::path_hints::{self, name, near_folders, rank_in};
 use crate::discover::walk::Search;
+use crate::events::distributed::MAX_WORLD_SIZE;
 use crate::format::Format;
 use crate::input::text_head;
 use crate::{ReadError, ReadOptions};
@@ -62,7 +63,7 @@ fn split_name(path: &Path) -> (&str, Option<u32>) {
     let mut endings = [".json", ".pkl", ".pickle"].iter();
     let stem = endings.find_map(|it| name(path).strip_suffix(it)).unwrap_or(name(path));
     let prefix = stem.trim_end_matches(|c: char| c.is_ascii_digit());
-    (prefix, stem[prefix.len()..].parse().ok().filter(|&rank| rank < dump::MAX_WORLD_SIZE))
+    (prefix, stem[prefix.len()..].parse().ok().filter(|&rank| rank < MAX_WORLD_SIZE))
 }
 
 /// Logs and scripts name the keys too, but do not begin as JSON or a pickle does.

@@ -11,6 +11,7 @@ use swimlane_clock::{Span, Ticks};
 use crate::ReadError;
 use crate::collective_kernels::is_collective_kernel;
 use crate::discover::identity::{Identity, Process};
+use crate::events::distributed::MAX_WORLD_SIZE;
 use crate::sqlite::{Database, text};
 
 pub(super) const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";
@@ -18,8 +19,6 @@ pub(super) const GRAPHS: &str = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE";
 pub(super) const RUNTIME: &str = "CUPTI_ACTIVITY_KIND_RUNTIME";
 pub(super) const NVTX: &str = "NVTX_EVENTS";
 const START: &str = "TARGET_INFO_SESSION_START_TIME";
-/// Far above any real job.
-const MAX_WORLD_SIZE: u32 = 1 << 20;
 
 /// The variables in which launchers give a process its number, and the count of processes.
 const LAUNCHERS: [(&str, &str); 4] = [

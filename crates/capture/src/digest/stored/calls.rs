@@ -13,9 +13,7 @@ use super::symbols::Symbols;
 use super::{
     Checked, Invalid, MISSING_FIELD, OUT_OF_RANGE, UNKNOWN_KIND, id, numbered, row, ticks,
 };
-
-/// The most ranks that a group may have, as for a trace's `world_size`.
-pub(super) const MOST_RANKS: u32 = 1 << 20;
+use crate::events::distributed::MAX_WORLD_SIZE;
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub(super) struct Communication {
@@ -357,6 +355,6 @@ impl StoredRanks {
             return Ok(RankList::from(self.listed.as_slice()));
         }
         let ranks = RankList::evenly_spaced(self.first, self.stride, self.count);
-        ranks.filter(|ranks| ranks.count() <= MOST_RANKS).ok_or(OUT_OF_RANGE)
+        ranks.filter(|ranks| ranks.count() <= MAX_WORLD_SIZE).ok_or(OUT_OF_RANGE)
     }
 }

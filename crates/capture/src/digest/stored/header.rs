@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use swimlane_model::{Coverage, DispatchCaptures, Note, Rank, RankCensus, Source, Submission};
 
-use super::calls::MOST_RANKS;
 use super::notes::{StoredNote, phrase};
 use super::{Checked, OUT_OF_RANGE, StoredSpan, UNKNOWN_KIND, numbered};
 use crate::Run;
 use crate::discover::identity::{Identity, Process};
+use crate::events::distributed::MAX_WORLD_SIZE;
 
 /// One of `trace` and `host` is set.
 #[derive(Clone, PartialEq, prost::Message)]
@@ -192,7 +192,7 @@ fn text(path: &Path) -> String {
 }
 
 fn world_size(stored: Option<u32>) -> Checked<Option<u32>> {
-    if stored.is_some_and(|size| size > MOST_RANKS) { Err(OUT_OF_RANGE) } else { Ok(stored) }
+    if stored.is_some_and(|size| size > MAX_WORLD_SIZE) { Err(OUT_OF_RANGE) } else { Ok(stored) }
 }
 
 impl TraceFile {
