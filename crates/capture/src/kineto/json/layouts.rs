@@ -62,11 +62,10 @@ impl Layouts {
             self.0 = vec![Joint::new(&[], Next::Event)];
         }
         event.clear();
-        // A scanner that no other function sees stays in the processor's registers.
-        let mut own = *scanner;
-        let result = self.follow(&mut own, event);
-        (scanner.position, scanner.faults) = (own.position, own.faults);
-        result
+        scanner.on_a_copy(
+            #[inline(always)]
+            |scanner| self.follow(scanner, event),
+        )
     }
 
     #[inline(always)]

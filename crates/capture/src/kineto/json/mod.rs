@@ -20,7 +20,7 @@ use self::document::Document;
 pub(super) use self::raw::RawJson;
 use self::repair::repair;
 use self::scanner::{Scanner, Stop};
-use self::window::Window;
+use self::window::{CHECK_THE_FILE, Window};
 use crate::ReadError;
 use crate::events::trace::Trace;
 use crate::json::parse_json;
@@ -30,7 +30,7 @@ pub(super) fn read(path: &Path, will_draw: bool) -> Result<Trace, ReadError> {
     let (TraceBuilder { mut trace, base, .. }, mended) = parse(path, will_draw)?;
     times::settle(&mut trace, base).ok_or_else(|| {
         let cause = "baseTimeNanoseconds and ts add up to a time after the year 2116";
-        ReadError::new(path, cause, "Check that it is the file as it was written")
+        ReadError::new(path, cause, CHECK_THE_FILE)
     })?;
     if mended > 0 {
         let what =

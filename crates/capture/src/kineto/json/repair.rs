@@ -9,28 +9,22 @@ pub(super) fn repair(text: &str) -> String {
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
         let rest = chars.as_str();
-        if c == ':'
-            && !in_string
-            && let Some(after) = after_missing_value(rest)
-        {
-            mended.push_str(":null");
-            chars = after.chars();
-            continue;
-        }
-        let replacement = match c {
-            '\\' if in_string && !starts_escape(rest.as_bytes()) => Some(r"\\".to_owned()),
-            '\0'..='\x1f' if in_string => Some(format!(r"\u{:04x}", u32::from(c))),
-            _ => None,
-        };
-        if let Some(replacement) = replacement {
-            mended.push_str(&replacement);
-            continue;
-        }
-        mended.push(c);
         match c {
-            '\\' if in_string => mended.extend(chars.next()),
-            '"' => in_string = !in_string,
-            _ => {}
+            ':' if !in_string => {
+                let after = after_missing_value(rest);
+                mended.push_str(if after.is_some() { ":null" } else { ":" });
+                chars = after.unwrap_or(rest).chars();
+            }
+            '\\' if in_string && starts_escape(rest.as_bytes()) => {
+                mended.push(c);
+                mended.extend(chars.next());
+            }
+            '\\' if in_string => mended.push_str(r"\\"),
+            '\0'..='\x1f' if in_string => mended.push_str(&format!(r"\u{:04x}", u32::from(c))),
+            _ => {
+                in_string ^= c == '"';
+                mended.push(c);
+            }
         }
     }
     mended

@@ -105,7 +105,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Calls a function that is not inlined. It gets a copy, so that `self` can stay in registers.
+    /// Lets `scan` work on a copy. A scanner stays in the processor's registers only as long as no
+    /// function that is not inlined sees it.
     #[inline(always)]
     pub(super) fn on_a_copy<T>(
         &mut self,

@@ -7,6 +7,7 @@ use crate::ReadError;
 use crate::input::TextStream;
 use crate::json::{cut_short, wrong_shape};
 
+pub(super) const CHECK_THE_FILE: &str = "Check that it is the file as it was written";
 /// So much text on either side of a fault is quoted.
 const NEAR_BYTES: usize = 30;
 /// No event of a real trace comes near this size.
@@ -39,11 +40,7 @@ impl<'a> Window<'a> {
         self.text.drain(..used);
         if self.text.len() > MAX_EVENT_MIB << 20 {
             let cause = format!("a value at line {} is longer than {MAX_EVENT_MIB} MiB", self.line);
-            return Err(ReadError::new(
-                self.path,
-                cause,
-                "Check that it is the file as it was written",
-            ));
+            return Err(ReadError::new(self.path, cause, CHECK_THE_FILE));
         }
         // An event that is not whole is scanned again. Doubling the text keeps that linear.
         let size = self.text.len().max(1);
@@ -76,11 +73,8 @@ impl<'a> Window<'a> {
                     Part::Arguments => "an object of arguments",
                     Part::BaseTime => "a time as baseTimeNanoseconds",
                 };
-                return wrong_shape(
-                    self.path,
-                    "a profiler trace",
-                    &format!("expected {what} {place}"),
-                );
+                let fault = format!("expected {what} {place}");
+                return wrong_shape(self.path, "a profiler trace", &fault);
             }
             _ if is_complete => (
                 "more follows the end of the trace",
