@@ -17,6 +17,7 @@ use swimlane_model::{
 use super::dump::{Dump, Entry};
 use crate::ReadOptions;
 use crate::call_names::operation;
+use crate::events::trace::INVALID_TIME;
 
 const AT_REST: &str = "a Flight Recorder dump does not say when it was written, so calls that had \
                        not ended are taken to be stuck. That is false if the job was still running";
@@ -51,7 +52,7 @@ pub(super) fn capture(dump: &Dump, source: &Source, options: &ReadOptions) -> Ca
     (capture.records.read, capture.records.drawn) =
         (dump.entries.len() as u64, capture.tasks.len() as u64);
     let timeless = dump.entries.iter().filter(|entry| bar(entry).is_none()).count() as u64;
-    capture.records.leave_out("invalid_time", timeless);
+    capture.records.leave_out(INVALID_TIME, timeless);
     capture.kernel_rows = capture.records.clone();
     if timeless > 0 {
         let message = format!("calls left out for lack of a usable time: {timeless}");
@@ -93,7 +94,7 @@ fn progress(entries: &[Entry]) -> Vec<Progress> {
     // The items of a batch share their numbers with the entry that closes it, and only that one is
     // kept up to date. If it is not there, it was left out of the dump for having ended.
     for batch in entries.chunk_by(|a, b| numbers(a) == numbers(b)) {
-        let closer = batch.last().filter(|last| last.name_parts().1 == "coalesced");
+        let closer = batch.last().filter(|last| last.function_and_ends().0 == "coalesced");
         let is_bare = batch.len() > 1 && batch.iter().all(|entry| entry.is_p2p);
         let shared = closer.map(own).or(is_bare.then_some(Progress::Ended));
         each.extend(batch.iter().map(|entry| shared.unwrap_or_else(|| own(entry))));
@@ -118,7 +119,7 @@ impl<'a> Builder<'a> {
     fn add(&mut self, entry: &'a Entry, span: Span, progress: Progress) {
         use Operation::{AllGather, AllReduce, Broadcast, Reduce, ReduceScatter};
         let (group, lane) = self.group(entry);
-        let (_, function, ends) = entry.name_parts();
+        let (function, ends) = entry.function_and_ends();
         let operation = operation(function);
         let name = operation.filter(|it| !it.is_transfer()).map_or(function, |it| it.name());
         let name = self.capture.strings.intern(name);
@@ -186,7 +187,7 @@ impl<'a> Builder<'a> {
         let task = capture.tasks.push(Task { name, span: Some(span), runs_on, ..Task::default() });
         let new_kernel = || capture.kernels.push(Kernel { name, func_id: None });
         let kernel = *self.kernels.entry(name).or_insert_with(new_kernel);
-        let run = KernelExecution { task, kernel, span, received: None, scheduled: None };
+        let run = KernelExecution::new(task, kernel, span);
         let subject = Subject::Execution(capture.executions.push(run));
         if self.draws {
             let mut intern = |text: &str| capture.strings.intern(text);

@@ -131,12 +131,11 @@ fn by_number<T>(map: &BTreeMap<String, T>) -> BTreeMap<u64, &str> {
 }
 
 impl Entry {
-    /// The library, the function and, for a transfer, its two ends: `nccl`, `send` and `0->3`.
-    pub(super) fn name_parts(&self) -> (&str, &str, &str) {
+    /// The function and, for a transfer, its two ends: the `send` and `0->3` of `nccl:send 0->3`.
+    pub(super) fn function_and_ends(&self) -> (&str, &str) {
         let name = &*self.profiling_name;
-        let (library, call) = name.split_once(':').unwrap_or(("", name));
-        let (function, ends) = call.split_once(' ').unwrap_or((call, ""));
-        (library, function, ends)
+        let call = name.split_once(':').map_or(name, |(_library, call)| call);
+        call.split_once(' ').unwrap_or((call, ""))
     }
 
     /// How many elements its inputs have together.
