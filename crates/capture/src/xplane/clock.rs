@@ -62,9 +62,9 @@ impl TimeBase {
         }
     }
 
-    pub(super) fn clock(self, extent: Option<Span>) -> OwnClock {
+    pub(super) fn clock(self) -> OwnClock {
         let Self::Unknown = self else {
-            return OwnClock { kind: ClockKind::Wall, extent, ..OwnClock::default() };
+            return OwnClock { kind: ClockKind::Wall, ..OwnClock::default() };
         };
         let problem = Uncalibrated {
             cause: "it records no `profile_start_time`, so its times have no known origin".into(),
@@ -72,7 +72,7 @@ impl TimeBase {
             alone_only: false,
         };
         let calibration = Calibration { problem: Some(problem), ..Calibration::default() };
-        OwnClock { kind: ClockKind::Counter, extent, calibration, ..OwnClock::default() }
+        OwnClock { kind: ClockKind::Counter, calibration, ..OwnClock::default() }
     }
 }
 

@@ -30,12 +30,12 @@ use crate::{FlowDetail, ReadError, ReadOptions};
 
 pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, ReadError> {
     let space = Space::read(path)?;
+    let time_base = TimeBase::of(&space);
     let mut converter = Converter {
         path,
         options,
-        time_base: TimeBase::of(&space),
-        capture: Capture { path: path.to_owned(), ..Capture::default() },
-        extent: None,
+        time_base,
+        capture: Capture { path: path.to_owned(), clock: time_base.clock(), ..Capture::default() },
         lanes: FxHashMap::default(),
         ops: Ops::default(),
         instructions: Instructions::new(Programs::of(&space)),
@@ -47,41 +47,7 @@ pub(super) fn convert(path: &Path, options: &ReadOptions) -> Result<Capture, Rea
     for (position, plane) in space.planes.iter().enumerate() {
         converter.plane(Device::Plane(position), plane)?;
     }
-    converter.order_lanes();
-    let Converter {
-        mut capture,
-        time_base,
-        extent,
-        mut ops,
-        mut instructions,
-        launches,
-        dropped,
-        counters,
-        flows,
-        ..
-    } = converter;
-    capture.clock = time_base.clock(extent);
-    capture.drawing.counters = counters.finish();
-    capture.drawing.flows = flows.finish();
-    impossible::remove(&mut ops.all, &mut capture);
-    let ops = ops.finish(&mut capture);
-    capture.kernel_rows.drawn = capture.executions.len() as u64;
-    let (launched, global_ids) = (launches.finish(), GlobalIds::of(&space));
-    // A launch says what really ran. A TPU's gives no partition, and the CPU backend's leads to no
-    // device since JAX 0.9.2; there the program's device assignment serves.
-    let executions = Executions::of(&ops, |op| match launched.get(&(op.device, op.program)) {
-        Some(&logical) if logical.is_none_or(|it| it.partition.is_some()) => logical,
-        partial => {
-            let ids = op.program.zip(global_ids.get(op.device));
-            let assigned =
-                ids.and_then(|(program, id)| instructions.programs.assigned(program, id));
-            assigned.or(partial.copied().flatten())
-        }
-    });
-    add_calls(&instructions.collectives, &executions, &dropped, &mut capture);
-    describe(&space, &ops, &mut capture);
-    dropped.report(&space, &mut capture);
-    Ok(capture)
+    Ok(converter.finish(&space))
 }
 
 struct Converter<'a> {
@@ -89,7 +55,6 @@ struct Converter<'a> {
     options: &'a ReadOptions,
     time_base: TimeBase,
     capture: Capture,
-    extent: Option<Span>,
     /// Lines of one plane with the same id and name are one lane.
     lanes: FxHashMap<(Device, i64, Sym), LaneId>,
     ops: Ops,
@@ -101,15 +66,16 @@ struct Converter<'a> {
 }
 
 /// The line being read.
-struct LineInfo {
+struct LineInfo<'a> {
+    stored: &'a Line,
     device: Device,
-    id: i64,
     content: LineContent,
     lane: Lane,
 }
 
 /// An event with its metadata looked up.
 struct ResolvedEvent<'a> {
+    line: &'a LineInfo<'a>,
     event_type: &'a EventType,
     span: Span,
     known: KnownStats,
@@ -137,20 +103,14 @@ impl Converter<'_> {
         for (line, content) in lines::contents(plane, view) {
             let name = self.capture.strings.intern(&lines::title(line));
             let lane = Lane { view, group, name, order: 0, domain: Domain::Own };
-            self.line(
-                &LineInfo { device, id: line.id, content, lane },
-                line,
-                &names,
-                &event_types,
-            )?;
+            self.line(&LineInfo { stored: line, device, content, lane }, &names, &event_types)?;
         }
         Ok(())
     }
 
     fn line(
         &mut self,
-        line: &LineInfo,
-        stored_line: &Line,
+        line: &LineInfo<'_>,
         names: &StatNames,
         event_types: &FxHashMap<u64, EventType>,
     ) -> Result<(), ReadError> {
@@ -158,7 +118,7 @@ impl Converter<'_> {
         let unnamed =
             EventType { name: self.capture.strings.intern("(unnamed)"), ..EventType::default() };
         let (mut stored, mut stats) = (wire::Event::default(), Vec::new());
-        for bytes in &stored_line.events {
+        for bytes in &line.stored.events {
             stored.clear();
             stored.merge(bytes.clone()).map_err(|error| damaged(self.path, &error))?;
             let event_type = event_types.get(&stored.metadata_id).unwrap_or(&unnamed);
@@ -166,9 +126,9 @@ impl Converter<'_> {
             stats.clear();
             names.read(&stored.stats, &mut self.capture.strings, &mut known, &mut stats);
             self.capture.records.read += 1;
-            match self.time_base.span(stored_line, &stored) {
+            match self.time_base.span(line.stored, &stored) {
                 Ok(span) => {
-                    self.event(line, &ResolvedEvent { event_type, span, known, stats: &stats })
+                    self.event(&ResolvedEvent { line, event_type, span, known, stats: &stats })
                 }
                 Err(reason) => {
                     self.capture.records.leave_out(reason, 1);
@@ -182,17 +142,18 @@ impl Converter<'_> {
         Ok(())
     }
 
-    fn event(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>) {
-        let ResolvedEvent { event_type, span, ref known, .. } = *event;
-        self.extent = Some(self.extent.map_or(span, |extent| extent.hull(span)));
+    fn event(&mut self, event: &ResolvedEvent<'_>) {
+        let ResolvedEvent { line, event_type, span, ref known, .. } = *event;
+        let extent = &mut self.capture.clock.extent;
+        *extent = Some(extent.map_or(span, |extent| extent.hull(span)));
         let name = &self.capture.strings[event_type.long_name];
         if name == dropped::MARKER {
             self.dropped.mark(line.device, span);
         } else if let Some((device, engine)) = runner(line, known) {
-            return self.op(line, event, device, engine);
+            return self.op(event, device, engine);
         }
         if line.content == LineContent::Samples || known.counter_value.is_some() {
-            return self.sample(line, event);
+            return self.sample(event);
         }
         let ends_an_op = line.content == LineContent::Thread && name.starts_with("end: ");
         match line.content {
@@ -210,7 +171,7 @@ impl Converter<'_> {
             }
             _ => {}
         }
-        let slice = self.draw(line.device, line, event);
+        let slice = self.draw(line.device, event);
         if let Some(slice) = slice.filter(|_| !ends_an_op && self.draws_flows()) {
             let launch = known.correlation.filter(|_| line.content == LineContent::Thread);
             self.flows.cause(launch.map(FlowKey::Correlation), span.start, slice);
@@ -219,9 +180,9 @@ impl Converter<'_> {
         }
     }
 
-    fn op(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>, device: Device, engine: Engine) {
+    fn op(&mut self, event: &ResolvedEvent<'_>, device: Device, engine: Engine) {
         let ResolvedEvent { event_type, span, ref known, .. } = *event;
-        let slice = self.draw(device, line, event);
+        let slice = self.draw(device, event);
         if let Some(slice) = slice.filter(|_| self.draws_flows()) {
             self.flows.effect(known.correlation.map(FlowKey::Correlation), span.start, slice);
             self.flows.effect(known.consumes(), span.start, slice);
@@ -255,7 +216,7 @@ impl Converter<'_> {
         }
     }
 
-    fn sample(&mut self, line: &LineInfo, event: &ResolvedEvent<'_>) {
+    fn sample(&mut self, event: &ResolvedEvent<'_>) {
         let values: Vec<_> = match event.known.counter_value {
             Some(value) => vec![(None, value)],
             None => counters::values(event.stats, &self.capture.strings).collect(),
@@ -263,47 +224,63 @@ impl Converter<'_> {
         self.capture.records.leave_out("sample_without_value", values.is_empty().into());
         self.capture.records.drawn += u64::from(!values.is_empty());
         for (series, value) in values.into_iter().filter(|_| self.options.draw) {
-            let Lane { view, group, .. } = line.lane;
+            let Lane { view, group, .. } = event.line.lane;
             let track = CounterTrack { view, group, name: event.event_type.name, series };
-            self.counters.add(track, event.span.start, value);
+            self.counters.entry(track).or_default().push((event.span.start, value));
         }
     }
 
-    fn draw(
-        &mut self,
-        device: Device,
-        line: &LineInfo,
-        event: &ResolvedEvent<'_>,
-    ) -> Option<SliceId> {
+    fn draw(&mut self, device: Device, event: &ResolvedEvent<'_>) -> Option<SliceId> {
         self.capture.records.drawn += 1;
         if !self.options.draw {
             return None;
         }
         let Capture { strings, args, drawing: Drawing { lanes, slices, .. }, .. } =
             &mut self.capture;
-        let lane = *self.lanes.entry((device, line.id, line.lane.name)).or_insert_with(|| {
-            lanes.push(match device {
-                Device::Plane(_) => line.lane,
-                Device::Cpu(ordinal) => {
-                    let group = Some(strings.intern(&format!("CPU {ordinal}")));
-                    Lane { view: View::Worker, group, ..line.lane }
-                }
-            })
-        });
-        let ResolvedEvent { event_type, span, ref known, stats } = *event;
+        let ResolvedEvent { line, event_type, span, ref known, stats } = *event;
+        let lane =
+            *self.lanes.entry((device, line.stored.id, line.lane.name)).or_insert_with(|| {
+                lanes.push(match device {
+                    Device::Plane(_) => line.lane,
+                    Device::Cpu(ordinal) => {
+                        let group = Some(strings.intern(&format!("CPU {ordinal}")));
+                        Lane { view: View::Worker, group, ..line.lane }
+                    }
+                })
+            });
         let args = match stats {
             [] => event_type.stored_args,
             _ => args.add(event_type.args.iter().chain(stats).copied()),
         };
         let category = known.hlo_category.unwrap_or_default();
-        Some(slices.push(Slice {
-            span,
-            lane,
-            name: event_type.name,
-            category,
-            args,
-            subject: Subject::None,
-        }))
+        let name = event_type.name;
+        Some(slices.push(Slice { span, lane, name, category, args, subject: Subject::None }))
+    }
+
+    fn finish(mut self, space: &Space) -> Capture {
+        self.order_lanes();
+        let mut capture = self.capture;
+        capture.drawing.counters = counters::finish(self.counters);
+        capture.drawing.flows = self.flows.finish();
+        impossible::remove(&mut self.ops.all, &mut capture);
+        let ops = self.ops.finish(&mut capture);
+        capture.kernel_rows.drawn = capture.executions.len() as u64;
+        let (launched, global_ids) = (self.launches.finish(), GlobalIds::of(space));
+        let Instructions { mut programs, collectives, .. } = self.instructions;
+        // A launch says what really ran. A TPU's gives no partition, and the CPU backend's leads to
+        // no device since JAX 0.9.2; there the program's device assignment serves.
+        let executions = Executions::of(&ops, |op| match launched.get(&(op.device, op.program)) {
+            Some(&logical) if logical.is_none_or(|it| it.partition.is_some()) => logical,
+            partial => {
+                let ids = op.program.zip(global_ids.get(op.device));
+                let assigned = ids.and_then(|(program, id)| programs.assigned(program, id));
+                assigned.or(partial.copied().flatten())
+            }
+        });
+        add_calls(&collectives, &executions, &self.dropped, &mut capture);
+        describe(space, &ops, &mut capture);
+        self.dropped.report(space, &mut capture);
+        capture
     }
 
     /// By device, whichever of them a thread happened to serve first.
@@ -320,7 +297,7 @@ impl Converter<'_> {
 }
 
 /// What ran an event, if it is an op. A GPU's launch calls name their op too, but no device.
-fn runner(line: &LineInfo, known: &KnownStats) -> Option<(Device, Engine)> {
+fn runner(line: &LineInfo<'_>, known: &KnownStats) -> Option<(Device, Engine)> {
     match line.content {
         LineContent::Ops(engine) => Some((line.device, engine)),
         LineContent::Thread if known.hlo_op.is_some() && known.correlation.is_none() => {

@@ -31,20 +31,14 @@ pub(super) struct CounterTrack {
     pub(super) series: Option<Sym>,
 }
 
-#[derive(Default)]
-pub(super) struct Counters(BTreeMap<CounterTrack, Vec<(Ticks, f64)>>);
+/// The samples of each counter, in any order.
+pub(super) type Counters = BTreeMap<CounterTrack, Vec<(Ticks, f64)>>;
 
-impl Counters {
-    pub(super) fn add(&mut self, track: CounterTrack, at: Ticks, value: f64) {
-        self.0.entry(track).or_default().push((at, value));
-    }
-
-    pub(super) fn finish(self) -> Vec<Counter> {
-        let counters =
-            self.0.into_iter().map(|(CounterTrack { view, group, name, series }, mut samples)| {
-                samples.sort_by_key(|&(at, _)| at);
-                Counter { view, group, name, series, domain: Domain::Own, samples }
-            });
-        counters.collect()
-    }
+pub(super) fn finish(counters: Counters) -> Vec<Counter> {
+    let counters = counters.into_iter().map(|(track, mut samples)| {
+        let CounterTrack { view, group, name, series } = track;
+        samples.sort_by_key(|&(at, _)| at);
+        Counter { view, group, name, series, domain: Domain::Own, samples }
+    });
+    counters.collect()
 }

@@ -46,7 +46,6 @@ pub(super) struct CoreDetails {
 }
 
 /// The ids by which the whole job, and so a program's device assignment, knows a file's devices.
-#[derive(Default)]
 pub(super) struct GlobalIds {
     of_planes: BTreeMap<usize, u64>,
 }

@@ -44,13 +44,14 @@ impl Dropped {
                 || self.first.contains_key(&Device::Plane(*at))
         });
         let names = Vec::from_iter(planes.map(|(_, plane)| text(&plane.name)));
+        if names.is_empty() {
+            return;
+        }
         let message = format!(
             "the profiler dropped events of {}, so the work in that time is not \
              known. Profile fewer steps or fewer chips",
             first_few(&names, PLANES_NAMED, ", ")
         );
-        capture
-            .notes
-            .extend((!names.is_empty()).then(|| Note::warning(Code::LostRecords, message)));
+        capture.notes.push(Note::warning(Code::LostRecords, message));
     }
 }

@@ -76,10 +76,8 @@ impl StatNames {
         let by_id = plane.stat_metadata.iter().map(|entry| {
             let name = text(&entry.value.name);
             let is_internal = matches!(&*name, "_p" | "_pt" | "_c" | "_ct" | "_r" | "_a");
-            (
-                entry.key,
-                StatName { name: strings.intern(&name), slot: StatSlot::of(&name), is_internal },
-            )
+            let (name, slot) = (strings.intern(&name), StatSlot::of(&name));
+            (entry.key, StatName { name, slot, is_internal })
         });
         Self { by_id: by_id.collect(), keep_args }
     }

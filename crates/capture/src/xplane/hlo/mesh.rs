@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::replica_groups::{MAX_DIMENSIONS, ReplicaGroups, product};
 
 /// An axis of the mesh, or a part of one.
@@ -37,7 +39,7 @@ pub(super) fn groups(
 
     // Each piece between two cuts of one axis is a dimension. Those that are named come last.
     let (mut dimensions, mut order) = (Vec::new(), Vec::new());
-    for (&from, &to) in cuts.iter().zip(cuts.iter().skip(1)).filter(|(from, to)| from.0 == to.0) {
+    for (&from, &to) in cuts.iter().tuple_windows().filter(|(from, to)| from.0 == to.0) {
         let turn = named.iter().position(|&(first, last)| first <= from && to <= last);
         order.push((turn, dimensions.len() as u64));
         dimensions.push(to.1.checked_div(from.1)?);

@@ -190,15 +190,11 @@ fn roles(computations: Vec<Computation>) -> BTreeMap<String, InstructionRole> {
         let names: BTreeMap<_, _> = instructions.iter().map(|op| (op.id, &op.name)).collect();
         for op in instructions {
             let operand = || Some((*names.get(op.operand_ids.first()?)?).clone());
-            let callee = op.called_computation_ids.first().and_then(|id| roots.get(id));
+            let callee = op.called_computation_ids.first().and_then(|id| roots.get(id)).cloned();
             let role = match callee {
-                Some(wrapped) if op.opcode == "async-start" => {
-                    InstructionRole::Start(Clone::clone(wrapped))
-                }
+                Some(wrapped) if op.opcode == "async-start" => InstructionRole::Start(wrapped),
                 // A GPU can compile a collective into a kernel of its own.
-                Some(wrapped) if op.opcode == "fusion" => {
-                    InstructionRole::Whole(Clone::clone(wrapped))
-                }
+                Some(wrapped) if op.opcode == "fusion" => InstructionRole::Whole(wrapped),
                 _ => InstructionRole::of(&op.opcode, |operation| op.collective(operation), operand),
             };
             if let InstructionRole::Whole(collective) = &role
