@@ -1,11 +1,12 @@
 //! Making the digests of what lies at some paths.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use itertools::Itertools;
 use swimlane_model::{Rank, Source};
 
 use super::file::{self, Block, Blocks, ENDING};
@@ -179,12 +180,8 @@ fn by_host(
     let is_ours = |file: &Path| file.extension().is_some_and(|it| it == ENDING || it == "pftrace");
     let beside = search.files.iter().filter(|it| it.starts_with(&run.root) && !is_ours(it));
     let (files, run): (Arc<[_]>, _) = (beside.cloned().collect(), Arc::new(run));
-    let mut first_on = BTreeMap::new();
-    for source in &run.sources {
-        let first = first_on.entry(node(source)).or_insert(source);
-        *first =
-            std::cmp::min_by_key(*first, source, |it| (it.missing.is_some(), it.rank, it.index));
-    }
+    let sources = run.sources.iter().into_grouping_map_by(|source| node(source));
+    let first_on = sources.min_by_key(|_, it| (it.missing.is_some(), it.rank, it.index));
     let subject = |(on, first): (Option<u32>, &Source)| {
         let here = |members: &Vec<usize>| {
             Vec::from_iter(members.iter().copied().filter(|&it| node(&run.sources[it]) == on))
@@ -253,8 +250,7 @@ impl Digest {
                 let named =
                     [func_names, kernel_config, deps_json].into_iter().flatten().chain(host_logs);
                 let records = run.sources.iter().map(|source| &source.path);
-                let mut seen = HashSet::new();
-                let files = files.iter().chain(records).chain(named).filter(|it| seen.insert(*it));
+                let files = files.iter().chain(records).chain(named).unique();
                 (files.collect(), format!("{:?}", self.options))
             }
         };

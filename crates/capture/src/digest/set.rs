@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use swimlane_model::Rank;
+use swimlane_model::text::first_few;
 
 use super::stored::Membership;
 use crate::ReadError;
@@ -112,10 +113,6 @@ pub(super) fn lacking(digests: &[Claims<'_>]) -> Option<String> {
         return Some(clause);
     }
     let absent: BTreeSet<_> = gaps.iter().map(|position| position % shards).collect();
-    let mut named =
-        Vec::from_iter(absent.iter().take(MOST_NAMED).map(|it| format!("shard {it}/{shards}")));
-    if absent.len() > MOST_NAMED {
-        named.push(format!("and {} more", absent.len() - MOST_NAMED));
-    }
-    Some(format!("{clause}, from {}", named.join(", ")))
+    let named = absent.iter().map(|it| format!("shard {it}/{shards}"));
+    Some(format!("{clause}, from {}", first_few(named, MOST_NAMED, ", ")))
 }

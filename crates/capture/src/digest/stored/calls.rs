@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use swimlane_model::{
     Capture, CommCall, Group, Members, Operation, Peers, RankList, Runner, SequenceKey, Shares,
     WaitCandidate, WaitEnd,
@@ -156,12 +157,9 @@ impl Communication {
         let candidate = |&WaitCandidate { sends, waits, ranks, is_barrier }: &WaitCandidate| {
             StoredCandidate { sends: row(sends), waits: row(waits), ranks, is_barrier }
         };
+        let calls = capture.calls.iter().map(|it| StoredCall::of(it, symbols, &mut groups));
         Self {
-            calls: capture
-                .calls
-                .iter()
-                .map(|it| StoredCall::of(it, symbols, &mut groups))
-                .collect(),
+            calls: calls.collect(),
             worker_groups: capture.worker_groups.iter().map(|it| groups.number(it)).collect(),
             groups: groups.stored,
             candidates: capture.candidates.iter().map(candidate).collect(),
@@ -177,16 +175,14 @@ impl Communication {
             let call = call.restore(symbols, &groups, capture)?;
             capture.calls.push(call);
         }
-        for number in self.worker_groups {
-            capture.worker_groups.push(group(&groups, number)?);
-        }
+        capture.worker_groups =
+            self.worker_groups.iter().map(|&it| group(&groups, it)).try_collect()?;
         for StoredCandidate { sends, waits, ranks, is_barrier } in self.candidates {
             let (sends, waits) = (id(&capture.tasks, sends)?, id(&capture.tasks, waits)?);
             capture.candidates.push(WaitCandidate { sends, waits, ranks, is_barrier });
         }
-        for ranks in self.candidate_groups {
-            capture.candidate_groups.push(ranks.restore()?);
-        }
+        capture.candidate_groups =
+            self.candidate_groups.into_iter().map(StoredRanks::restore).try_collect()?;
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use swimlane_model::{Capture, Kernel, MissingNames, Source};
 
 use super::call_log::StoredLog;
@@ -163,11 +164,7 @@ impl StoredCapture {
             level: self.level.map(u8::try_from).transpose().map_err(|_| OUT_OF_RANGE)?,
             missing_names: self.missing_names.map(missing_names).transpose()?,
             steps: steps.collect::<Checked<_>>()?,
-            unrecorded: self
-                .unrecorded
-                .into_iter()
-                .map(StoredSpan::restore)
-                .collect::<Checked<_>>()?,
+            unrecorded: self.unrecorded.into_iter().map(StoredSpan::restore).try_collect()?,
             kernel_rows: self.kernel_rows.restore()?,
             records: self.records.restore()?,
             facts: self.facts.into_iter().map(|it| (phrase(&it.name), it.value)).collect(),

@@ -77,10 +77,8 @@ impl Column {
             return Err(Invalid("the columns of a table differ in length"));
         }
         let mut values = Self::leading(Some(column)).into_iter();
-        Ok(present
-            .into_iter()
-            .map(|is_there| if is_there { values.next() } else { None })
-            .collect())
+        let next_if = |is_there| if is_there { values.next() } else { None };
+        Ok(present.into_iter().map(next_if).collect())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The names that a digest's rows refer to by number.
 
+use itertools::Itertools;
 use swimlane_model::{Capture, Strings, Sym};
 
 use super::{Checked, Invalid};
@@ -9,19 +10,14 @@ pub(super) struct Symbols(Vec<Sym>);
 
 impl Symbols {
     pub(super) fn used_in(capture: &Capture) -> Self {
-        let mut used = Vec::from_iter(
-            (capture.tasks.iter().flat_map(|task| [task.label, task.name]))
-                .chain(capture.kernels.iter().map(|kernel| kernel.name))
-                .chain(capture.host_events.iter().map(|event| event.name))
-                .chain(capture.calls.iter().map(|call| call.name))
-                .chain(
-                    capture.call_log.iter().flat_map(|log| &log.entries).filter_map(|it| it.data),
-                )
-                .chain(capture.launch_phases.iter().map(|&(name, _)| name)),
-        );
-        used.sort_unstable();
-        used.dedup();
-        Self(used)
+        let logged = capture.call_log.iter().flat_map(|log| &log.entries);
+        let used = (capture.tasks.iter().flat_map(|task| [task.label, task.name]))
+            .chain(capture.kernels.iter().map(|kernel| kernel.name))
+            .chain(capture.host_events.iter().map(|event| event.name))
+            .chain(capture.calls.iter().map(|call| call.name))
+            .chain(logged.filter_map(|entry| entry.data))
+            .chain(capture.launch_phases.iter().map(|&(name, _)| name));
+        Self(used.sorted_unstable().dedup().collect())
     }
 
     pub(super) fn restore(names: &[String], strings: &mut Strings) -> Self {
