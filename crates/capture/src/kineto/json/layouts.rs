@@ -154,7 +154,7 @@ fn parse_joint(scanner: &mut Scanner<'_>, after: &Next) -> Scanned<Next> {
         match scanner.key()?.bare() {
             "args" if open_arguments(scanner)? => return argument(scanner),
             "args" => has_next = scanner.has_next(b'}')?,
-            key => return Ok(Next::Field(Field::called(key))),
+            key => return Ok(Next::Field(key.parse().unwrap_or(Field::Other))),
         }
     }
     Ok(Next::End)

@@ -21,9 +21,12 @@ pub(super) struct TraceEvent<'a> {
 }
 
 /// A key of an event, other than `args`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Field {
+    #[strum(serialize = "ph")]
     Phase,
+    #[strum(serialize = "cat")]
     Category,
     Name,
     Pid,
@@ -32,22 +35,6 @@ pub(super) enum Field {
     Dur,
     Id,
     Other,
-}
-
-impl Field {
-    pub(super) fn called(key: &str) -> Self {
-        match key {
-            "ph" => Self::Phase,
-            "cat" => Self::Category,
-            "name" => Self::Name,
-            "pid" => Self::Pid,
-            "tid" => Self::Tid,
-            "ts" => Self::Ts,
-            "dur" => Self::Dur,
-            "id" => Self::Id,
-            _ => Self::Other,
-        }
-    }
 }
 
 impl<'a> TraceEvent<'a> {
