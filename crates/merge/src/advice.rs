@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use swimlane_analysis::{Analysis, Answer};
 use swimlane_clock::words::{at_most, duration};
 use swimlane_model::{DispatchCaptures, Note};
@@ -102,10 +103,10 @@ impl Trials<'_> {
     fn allowing(&self, alignment: &Alignment, mut advice: Advice) -> Advice {
         let Some(allowed) = &self.options.strict else { return advice };
         let codes = self.notes.iter().flatten().chain(&alignment.notes).map(|note| note.code);
-        let codes =
-            BTreeSet::from_iter(codes.filter(|it| !allowed.contains(it)).map(|it| it.name()));
+        let codes = codes.filter(|it| !allowed.contains(it)).map(|it| it.name());
+        let codes = codes.sorted().dedup().join(",");
         if !codes.is_empty() {
-            advice.flags.extend(["--allow".to_owned(), Vec::from_iter(codes).join(",")]);
+            advice.flags.extend(["--allow".to_owned(), codes]);
         }
         advice
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::Span;
 use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKind, Rank};
@@ -103,14 +104,13 @@ pub(crate) fn notes_of_ranks(captures: &[Capture]) -> Vec<Note> {
 /// The refusal of `notes` under `--strict`, unless all their codes are `allowed`.
 pub fn strict(notes: &[Note], allowed: &BTreeSet<Code>) -> Option<Refusal> {
     let unwanted: Vec<_> = notes.iter().filter(|note| !allowed.contains(&note.code)).collect();
-    let codes =
-        Vec::from_iter(unwanted.iter().map(|note| note.code.name()).collect::<BTreeSet<_>>());
+    let codes = unwanted.iter().map(|note| note.code.name()).sorted().dedup().join(",");
     (!unwanted.is_empty()).then(|| {
         let message = explain_with_notes(
             "`--strict` accepts no assumption or warning",
             unwanted.iter().map(|note| format!("{}: {}", note.code, note.message)),
             [],
-            &format!("Remove the cause, or accept it with `--allow {}`", codes.join(",")),
+            &format!("Remove the cause, or accept it with `--allow {codes}`"),
         );
         Refusal::new(RefusalCode::Strict, [], message)
     })

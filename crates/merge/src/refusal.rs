@@ -1,5 +1,6 @@
 //! Why a dispatch is not merged.
 
+use itertools::Itertools;
 use swimlane_model::Rank;
 
 use crate::Timeline;
@@ -23,10 +24,7 @@ impl Refusal {
         ranks: impl IntoIterator<Item = Rank>,
         message: String,
     ) -> Self {
-        let mut ranks: Vec<_> = ranks.into_iter().collect();
-        ranks.sort_unstable();
-        ranks.dedup();
-        Self { code, ranks, message }
+        Self { code, ranks: ranks.into_iter().sorted_unstable().dedup().collect(), message }
     }
 
     /// Whether it is for want of a shared clock, which links might make up for.

@@ -12,6 +12,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use swimlane_clock::words::duration;
 use swimlane_clock::{Span, Ticks, lower_median};
 use swimlane_model::{Capture, ClockKind, ClockStep, Code, LinkKind, Note};
@@ -159,8 +160,7 @@ fn exits_by_hosts(
         let ends = link.members.iter().filter_map(|member| {
             Some((host_of[member.capture], member.waiting(&ranks[member.capture])?.end))
         });
-        let mut ends = Vec::from_iter(ends);
-        ends.sort_unstable();
+        let ends = Vec::from_iter(ends.sorted_unstable());
         let mut medians = ends.chunk_by(|a, b| a.0 == b.0).map(|ends| ends[(ends.len() - 1) / 2]);
         let Some((first, first_end)) = medians.next() else { continue };
         for (other, end) in medians {
@@ -206,8 +206,7 @@ fn largest_jump(
         let is_clean = window.clone().all(|other| is_new(other) == (other >= at));
         let spacings = exits[window].windows(2).map(|pair| pair[1].times[0] - pair[0].times[0]);
         // Barriers of several groups may come close together, so the longer spacings count.
-        let mut spacings = Vec::from_iter(spacings);
-        spacings.sort_unstable();
+        let spacings = Vec::from_iter(spacings.sorted_unstable());
         let rules_out_mispairing = before.is_recorded && after.is_recorded
             || by_ns.saturating_abs() < spacings[spacings.len() * 3 / 4] / 2;
         is_step.then_some(Jump { hosts, before, after, by_ns, rules_out_mispairing, is_clean })
@@ -249,10 +248,8 @@ fn step_of<'a>(
 fn longest_quiet<'a>(ranks: impl Iterator<Item = &'a Capture>, window: Span) -> Span {
     let spans = ranks.flat_map(|capture| capture.tasks.iter().filter_map(|task| task.span));
     let times = spans.chain([window]).flat_map(|span| [span.start, span.end]);
-    let mut times: Vec<_> =
-        times.filter(|time| (window.start..=window.end).contains(time)).collect();
-    times.sort_unstable();
-    let gaps = times.windows(2).map(|pair| Span::new(pair[0], pair[1]));
+    let inside = times.filter(|time| (window.start..=window.end).contains(time));
+    let gaps = inside.sorted_unstable().tuple_windows().map(|(from, to)| Span::new(from, to));
     gaps.max_by_key(|gap| gap.length()).unwrap_or(window)
 }
 

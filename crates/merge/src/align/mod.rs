@@ -16,6 +16,7 @@ mod explain;
 mod hosts;
 mod solve;
 
+use itertools::Itertools;
 use swimlane_analysis::{Analysis, Inputs, RankInput, analyse};
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Bound, ClockId, Placement, Solution};
@@ -212,12 +213,10 @@ fn place(
 }
 
 fn note_on_hosts(host: &[Option<ClockId>]) -> Option<Note> {
-    let mut clocks = host.iter().flatten();
-    let first = clocks.next()?;
     let message = "the ranks are not known to share a host clock. Times are those of the first \
                    host; the others' host spans are placed through their ranks, and only as well \
                    as those are calibrated";
-    clocks.any(|clock| clock != first).then(|| Note::warning(Code::SeveralHosts, message))
+    (!host.iter().flatten().all_equal()).then(|| Note::warning(Code::SeveralHosts, message))
 }
 
 fn rank(capture: &Capture) -> Rank {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use itertools::Itertools;
 use swimlane_capture::{Coverage, Source};
 use swimlane_model::{Code, Note, Rank};
 
@@ -115,10 +116,7 @@ impl<'a> DispatchBuilder<'a> {
             .filter(|&size| numbered_alike && size <= LARGEST_NAMED_WORLD)
             .unwrap_or(0);
         let unseen = world.map(Rank::new).filter(|rank| present.binary_search(rank).is_err());
-        let mut others: Vec<_> = unseen.chain(unchosen).chain(absent.iter().copied()).collect();
-        others.sort_unstable();
-        others.dedup();
-        others
+        unseen.chain(unchosen).chain(absent.iter().copied()).sorted_unstable().dedup().collect()
     }
 
     /// Whether `absent` was given other work in the run, so that its absence is no fault.

@@ -7,6 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use swimlane_capture::{Source, Submission};
 use swimlane_model::Rank;
 
@@ -57,11 +58,12 @@ pub(super) fn by_identity(sources: &[Source]) -> Vec<SourceGroup> {
     }
     let with = |grouped_by| move |members| SourceGroup { grouped_by, members };
     groups.extend(submitted.into_values().map(with(GroupedBy::Submitted)));
-    let present = PresentCaptures::new(sources);
+    let numbered = sources.iter().filter(|source| source.submission.is_some());
+    let present = numbered.map(|source| (source.rank, capture_index(source))).collect();
     for run in runs.into_values() {
         let steps = steps_of_run(sources, run.clone());
-        if steps.iter().any(|step| indexes_differ(sources, step)) && present.may_lack(sources, &run)
-        {
+        let is_shifted = steps.iter().any(|step| indexes_differ(sources, step));
+        if is_shifted && may_lack(sources, &run, &present) {
             // Counting would pair every later step with the wrong one.
             let mut by_index = BTreeMap::<_, Vec<_>>::new();
             for member in run {
@@ -90,33 +92,21 @@ fn capture_index(source: &Source) -> u64 {
 
 /// Whether the ranks had made different numbers of captures before these.
 pub(super) fn indexes_differ(sources: &[Source], members: &[usize]) -> bool {
-    let index = |member: usize| capture_index(&sources[member]);
-    members.windows(2).any(|pair| index(pair[0]) != index(pair[1]))
+    !members.iter().map(|&member| capture_index(&sources[member])).all_equal()
 }
 
-/// The captures that are there, as (rank, capture index).
-struct PresentCaptures(BTreeSet<(Option<Rank>, u64)>);
-
-impl PresentCaptures {
-    fn new(sources: &[Source]) -> Self {
-        let numbered = sources.iter().filter(|source| source.submission.is_some());
-        Self(numbered.map(|source| (source.rank, capture_index(source))).collect())
+/// Whether a capture of `run` may be lost: a rank's numbers skip one, or it ran a program less often
+/// than another rank did. `present` has the rank and the capture index of all that are there.
+fn may_lack(sources: &[Source], run: &[usize], present: &BTreeSet<(Option<Rank>, u64)>) -> bool {
+    let mut counts = BTreeMap::<_, usize>::new();
+    let mut indexes = BTreeSet::new();
+    for source in run.iter().map(|&member| &sources[member]) {
+        *counts.entry((&source.program, source.rank)).or_default() += 1;
+        indexes.insert((source.rank, capture_index(source)));
     }
-
-    /// Whether a capture of `run` may be lost: a rank's numbers skip one, or it ran a program less
-    /// often than another rank did.
-    fn may_lack(&self, sources: &[Source], run: &[usize]) -> bool {
-        let mut counts = BTreeMap::<_, usize>::new();
-        let mut indexes = BTreeSet::new();
-        for source in run.iter().map(|&member| &sources[member]) {
-            *counts.entry((&source.program, source.rank)).or_default() += 1;
-            indexes.insert((source.rank, capture_index(source)));
-        }
-        let mut skips = indexes.iter().zip(indexes.iter().skip(1));
-        let mut pairs = counts.iter().zip(counts.iter().skip(1));
-        skips.any(|(a, b)| a.0 == b.0 && !self.0.contains(&(a.0, a.1 + 1)))
-            || pairs.any(|((a, a_count), (b, b_count))| a.0 == b.0 && a_count != b_count)
-    }
+    let (mut skips, mut pairs) = (indexes.iter().tuple_windows(), counts.iter().tuple_windows());
+    skips.any(|(a, b)| a.0 == b.0 && !present.contains(&(a.0, a.1 + 1)))
+        || pairs.any(|((a, a_count), (b, b_count))| a.0 == b.0 && a_count != b_count)
 }
 
 /// Pairs each rank's n-th run of a program with the others' n-th.

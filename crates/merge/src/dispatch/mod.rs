@@ -15,6 +15,7 @@ mod tests;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use swimlane_capture::{Coverage, Run, Source};
 use swimlane_model::{Note, Rank};
 
@@ -84,10 +85,7 @@ impl RunSources<'_> {
         let indexes = |group: &SourceGroup| -> BTreeSet<_> {
             group.members.iter().map(|&member| self.sources[member].index).collect()
         };
-        let mut users = HashMap::<_, usize>::new();
-        for index in groups.iter().flat_map(indexes) {
-            *users.entry(index).or_default() += 1;
-        }
+        let users = groups.iter().flat_map(indexes).counts();
         let mut taken = HashMap::<_, usize>::new();
         let name = |group: &SourceGroup| {
             let first = &self.sources[group.members[0]];

@@ -1,5 +1,6 @@
 //! How many ranks a dispatch had, once its captures have been read.
 
+use itertools::Itertools;
 use swimlane_capture::RankCensus;
 use swimlane_model::{Code, Note};
 
@@ -60,7 +61,7 @@ impl Dispatch {
              may be among the others",
             self.ranks.len(),
             census.ranks,
-            Vec::from_iter(census.evidence.iter().copied()).join("; "),
+            census.evidence.iter().join("; "),
         );
         if census.some_lost {
             message.push_str(", so no link is inferred. Links among all of them are, if you state the subset with \

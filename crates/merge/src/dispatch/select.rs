@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use super::Dispatch;
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
@@ -104,12 +106,10 @@ impl FromStr for RankSet {
 
 impl fmt::Display for RankSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, range) in self.0.iter().enumerate() {
-            write!(f, "{}{}", if position == 0 { "" } else { "," }, range.start())?;
-            if range.start() != range.end() {
-                write!(f, "-{}", range.end())?;
-            }
-        }
-        Ok(())
+        let written = |range: &RangeInclusive<u32>| match (range.start(), range.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        f.write_str(&self.0.iter().map(written).join(","))
     }
 }

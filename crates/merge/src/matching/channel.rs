@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use swimlane_model::{CommCall, Group, Operation, Runner, SequenceKey};
 
 /// An inferred number counts up from a hash, which processes that compiled a program in different
@@ -70,16 +71,15 @@ impl<'a> Channel<'a> {
     }
 
     pub(super) fn numbering(&self) -> Numbering {
-        let firsts = || self.members.iter().filter_map(|it| it.calls.first()?.turn.number());
-        let seeds_differ =
-            firsts().max().zip(firsts().min()).is_some_and(|(a, b)| a - b > MAX_LEAD);
+        let firsts = self.members.iter().filter_map(|it| it.calls.first()?.turn.number());
+        let seeds_differ = firsts.minmax().into_option().is_some_and(|(a, b)| b - a > MAX_LEAD);
         let mut each = self.calls().map(|(_, call)| match call.turn {
             SequenceKey::Inferred(_) if seeds_differ => Numbering::None,
             SequenceKey::Recorded(_) | SequenceKey::Inferred(_) => Numbering::Shared,
             SequenceKey::SinceRecordingBegan(_) => Numbering::SinceRecordingBegan,
             SequenceKey::InOrder | SequenceKey::OwnCount(_) => Numbering::None,
         });
-        each.next().filter(|&first| each.all(|it| it == first)).unwrap_or(Numbering::None)
+        each.all_equal_value().unwrap_or(Numbering::None)
     }
 }
 
@@ -98,9 +98,9 @@ pub(super) fn agrees(matched: &MatchedCall<'_>) -> bool {
 
 /// Whether `calls` can be one operation.
 pub(super) fn can_be_one<'a>(calls: impl Iterator<Item = &'a CommCall> + Clone) -> bool {
-    all_equal(calls.clone().map(|call| call.operation.map(Operation::name)))
-        && all_equal(calls.clone().filter_map(common_size))
-        && all_equal(calls.filter_map(|call| call.root))
+    calls.clone().map(|call| call.operation.map(Operation::name)).all_equal()
+        && calls.clone().filter_map(common_size).all_equal()
+        && calls.filter_map(|call| call.root).all_equal()
 }
 
 /// The size of `call`, if its operation needs all members to pass the same.
@@ -108,8 +108,4 @@ pub(super) fn common_size(call: &CommCall) -> Option<u64> {
     use Operation::{AllReduce, Broadcast, Receive, Reduce, Send};
     let has_one = matches!(call.operation, Some(AllReduce | Broadcast | Reduce | Send | Receive));
     call.elements.filter(|_| has_one)
-}
-
-pub(super) fn all_equal<T: PartialEq>(mut values: impl Iterator<Item = T>) -> bool {
-    values.next().is_none_or(|first| values.all(|value| value == first))
 }

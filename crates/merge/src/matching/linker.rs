@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use swimlane_model::{
     Capture, CommCall, LinkKind, Members, Operation, Runner, SequenceKey, WaitEnd,
@@ -138,9 +139,8 @@ impl<'a> Linker<'a> {
             return Err(Cause::NotOnEveryMember);
         }
         let each = burst.iter().map(|calls| roles::of(calls, self.basis));
-        let mut each: Vec<_> = each.collect::<Result<_, _>>()?;
-        each.dedup();
-        each.pop().filter(|_| each.is_empty()).ok_or(Cause::OrderInDoubt)
+        let each: Vec<_> = each.try_collect()?;
+        each.into_iter().all_equal_value().or(Err(Cause::OrderInDoubt))
     }
 
     fn assumptions(&self, calls: &MatchedCall<'_>) -> impl Iterator<Item = Assumption> + use<> {

@@ -9,9 +9,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use swimlane_model::{Capture, Members, Runner};
 
-use super::channel::{Channel, MemberCalls, all_equal};
+use super::channel::{Channel, MemberCalls};
 use super::unlinked::{Cause, Unlinked};
 
 /// An instruction's name, and what tells it from others of that name.
@@ -54,7 +55,7 @@ pub(super) fn screen<'a>(
             let began_apart = !in_step || !counts_agree(&groups);
             for channel in groups {
                 let lacks_devices = size(&channel) > Some(channel.members.len() as u64);
-                if !all_equal(channel.members.iter().map(|member| member.capture)) {
+                if !channel.members.iter().map(|member| member.capture).all_equal() {
                     let calls = channel.calls().filter(|_| lacks_devices);
                     unlinked.add_all(Cause::DevicesNotCaptured, (&channel, ranks), calls);
                     channels.push(Channel { began_apart, ..channel });
@@ -73,9 +74,8 @@ fn size(channel: &Channel<'_>) -> Option<u64> {
 
 /// Why the members of `channel` are not known to be one group.
 fn obstacle(channel: &Channel<'_>) -> Option<Cause> {
-    let mut positions = BTreeSet::new();
     let is_crowded = size(channel).is_some_and(|size| size < channel.members.len() as u64)
-        || !channel.members.iter().filter_map(|it| it.position).all(|it| positions.insert(it));
+        || !channel.members.iter().filter_map(|it| it.position).all_unique();
     let stated = channel.calls().find_map(|(_, call)| call.unlinkable).map(Cause::Stated);
     stated.or(is_crowded.then_some(Cause::UnknownDeviceGroups))
 }
@@ -88,7 +88,7 @@ fn is_in_step(program: &BTreeMap<Instruction<'_>, Vec<Channel<'_>>>) -> bool {
     let mut openings = BTreeMap::new();
     for (instruction, groups) in program {
         // If the recording cuts one instruction short, equal counts of another are chance.
-        if !all_equal(members(groups).map(|member| member.calls.len())) {
+        if !members(groups).map(|member| member.calls.len()).all_equal() {
             return false;
         }
         for member in members(groups) {
@@ -97,7 +97,7 @@ fn is_in_step(program: &BTreeMap<Instruction<'_>, Vec<Channel<'_>>>) -> bool {
             *opening = first.min(*opening);
         }
     }
-    all_equal(openings.values().map(|(_, instruction)| instruction))
+    openings.values().map(|(_, instruction)| instruction).all_equal()
 }
 
 /// A run's number that two devices first have at different turns speaks against counting.

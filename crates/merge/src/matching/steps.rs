@@ -2,15 +2,14 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use swimlane_clock::Ticks;
 use swimlane_model::{Capture, CommCall};
-
-use super::channel::all_equal;
 
 /// The steps that all ranks recorded, if they did not record the same ones.
 pub(super) fn shared_steps(ranks: &[Capture]) -> Option<RangeInclusive<u64>> {
     let steps: Vec<_> = ranks.iter().map(step_numbers).collect::<Option<_>>()?;
-    let differing = (!all_equal(steps.iter())).then_some(steps)?;
+    let differing = (!steps.iter().all_equal()).then_some(steps)?;
     differing.into_iter().reduce(|a, b| *a.start().max(b.start())..=*a.end().min(b.end()))
 }
 

@@ -3,7 +3,8 @@
 //! The members of a call leave it together. So if most stayed for 50 ms and one for 8 ms, that one
 //! came 42 ms after the others.
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::sketch::{CallKey, Sketch};
 
@@ -21,10 +22,8 @@ pub(super) struct Lateness {
 
 impl Lateness {
     pub(super) fn of(sketches: &[Sketch]) -> Self {
-        let mut stays = FxHashMap::<_, Vec<_>>::default();
-        for &(call, stay) in sketches.iter().flat_map(|sketch| &sketch.stays) {
-            stays.entry(call).or_default().push(stay);
-        }
+        let stays = sketches.iter().flat_map(|sketch| &sketch.stays).copied();
+        let mut stays = stays.into_group_map_with_hasher(FxBuildHasher);
         let middle: FxHashMap<_, _> =
             stays.iter_mut().map(|(&call, stays)| (call, upper_median(stays))).collect();
         let mut in_group = FxHashMap::<_, i64>::default();
@@ -61,10 +60,8 @@ impl Lateness {
     /// wait for them for transfer. And one that is as late as a kept rank would undo its mending.
     pub(super) fn left_open(&self, sketches: &[Sketch], is_kept: &[bool]) -> i64 {
         let kept = || sketches.iter().zip(is_kept).filter(|it| *it.1).map(|it| it.0);
-        let mut shortest_kept = FxHashMap::<_, i64>::default();
-        for &(call, stay) in kept().flat_map(|sketch| &sketch.stays) {
-            shortest_kept.entry(call).and_modify(|it| *it = stay.min(*it)).or_insert(stay);
-        }
+        let stays = kept().flat_map(|sketch| &sketch.stays).copied();
+        let shortest_kept = stays.into_grouping_map_with_hasher(FxBuildHasher).min();
         let unseen =
             |(call, _): &(CallKey, i64)| shortest_kept[call].saturating_sub(self.shortest[call]);
         let waited = kept().map(|sketch| sum(sketch.stays.iter().map(unseen)));

@@ -13,6 +13,7 @@ mod sketch;
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use swimlane_analysis::MINOR;
 use swimlane_capture::{Coverage, ReadError, Run};
@@ -155,8 +156,7 @@ fn choose(
     let usual_count = (size * blocks.len() / parts.len()).max(PARTS);
     // If most ranks are slow, only the earliest show it.
     let last_of = |block: &[usize]| block.iter().map(|&rank| lateness.net[rank]).max();
-    let earliest =
-        (0..blocks.len()).min_by_key(|&at| last_of(&blocks[at])).map(|at| blocks.remove(at));
+    let earliest = blocks.iter().position_min_by_key(|it| last_of(it)).map(|at| blocks.remove(at));
     blocks.sort_by_cached_key(|block| Reverse(block.iter().map(|&it| lateness.by_rank[it]).max()));
     let late = blocks.iter().take_while(|block| block.iter().copied().any(&is_late)).count();
     let late = late.clamp(usual_count / PARTS, usual_count - 1).min(blocks.len() / 2);

@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use swimlane_model::Capture;
 
 use super::choose::Support;
 use super::overlap::with_shared_numbers;
-use crate::matching::channel::{Channel, MemberCalls, Numbering, all_equal};
+use crate::matching::channel::{Channel, MemberCalls, Numbering};
 use crate::matching::steps::{made_in, shared_steps, step_numbers};
 
 /// How a channel's calls are paired.
@@ -80,7 +81,7 @@ impl<'r> Counter<'r> {
         channel.numbering() == Numbering::SinceRecordingBegan
             && self.has_steps
             && self.shared_steps.is_none()
-            && all_equal(overlap.iter().map(numbers))
+            && overlap.iter().map(numbers).all_equal()
     }
 
     /// Whether a channel's recorded numbers show that counting its calls would have gone wrong.
@@ -88,9 +89,8 @@ impl<'r> Counter<'r> {
         let own_steps = || step_numbers(self.ranks.first()?).filter(|_| self.has_steps);
         let steps = self.shared_steps.clone().or_else(own_steps);
         let counted = self.in_steps(&channel.members, steps.as_ref());
-        !all_equal(
-            counted.iter().filter_map(|member| member.calls.first()).map(|call| call.turn.number()),
-        )
+        let firsts = counted.iter().filter_map(|member| member.calls.first());
+        !firsts.map(|call| call.turn.number()).all_equal()
     }
 
     fn in_steps<'a>(

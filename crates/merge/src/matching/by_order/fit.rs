@@ -8,6 +8,7 @@
 //! First with first gives the offsets 16, 13 and 17 ms. Rank 0's second with rank 1's first gives
 //! 5, 5 and 5 ms, so rank 1 began one call late and its clock is 5 ms ahead.
 
+use itertools::Itertools;
 use swimlane_clock::{Span, Ticks, lower_median};
 use swimlane_model::{Capture, CommCall, WaitEnd};
 
@@ -76,8 +77,8 @@ impl<'a> CallTimes<'a> {
 
     /// The usual time from one end to the next.
     pub(super) fn spacing(&self) -> Option<i64> {
-        let ends: Vec<_> = self.all.iter().filter_map(|timed| Some(timed.span?.end)).collect();
-        lower_median(ends.windows(2).map(|two| (two[1] - two[0]).saturating_abs()))
+        let ends = self.all.iter().filter_map(|timed| Some(timed.span?.end));
+        lower_median(ends.tuple_windows().map(|(end, next)| (next - end).saturating_abs()))
     }
 }
 

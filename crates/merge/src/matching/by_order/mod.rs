@@ -18,6 +18,7 @@ mod overlap;
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use swimlane_model::{Capture, Runner};
 
 use self::choose::{Prior, ShiftChooser, Support};
@@ -28,7 +29,7 @@ use self::offsets::ClockOffsets;
 use self::overlap::{
     correspond, is_barrier, shifted, start, start_alike, wholes, with_shared_numbers,
 };
-use super::channel::{Channel, MemberCalls, Numbering, all_equal};
+use super::channel::{Channel, MemberCalls, Numbering};
 
 /// The pairing of each of `channels`.
 pub(super) fn pair<'a>(channels: &[Channel<'a>], captures: &[Capture]) -> Vec<Pairing<'a>> {
@@ -36,7 +37,7 @@ pub(super) fn pair<'a>(channels: &[Channel<'a>], captures: &[Capture]) -> Vec<Pa
     let mut matcher = Matcher {
         captures,
         counter: Counter::new(captures),
-        on_one_host: hosts().all(Option::is_some) && all_equal(hosts()),
+        on_one_host: hosts().all(Option::is_some) && hosts().all_equal(),
         offsets: ClockOffsets::new(captures.len()),
         began_apart: false,
     };

@@ -1,10 +1,11 @@
 //! The overlap of the members' recordings: the part of each one's calls that all of them have.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use swimlane_model::{CommCall, Operation};
 
-use crate::matching::channel::{MemberCalls, agrees, all_equal, in_order};
+use crate::matching::channel::{MemberCalls, agrees, in_order};
 
 /// Whether all members leave the call at about the same time.
 pub(super) fn is_barrier(call: &CommCall) -> bool {
@@ -14,18 +15,16 @@ pub(super) fn is_barrier(call: &CommCall) -> bool {
 /// Whether the members can have made the same calls, one by one.
 pub(super) fn correspond(members: &[MemberCalls<'_>]) -> bool {
     members.first().is_some_and(|first| !first.calls.is_empty())
-        && all_equal(members.iter().map(|member| member.calls.len()))
+        && members.iter().map(|member| member.calls.len()).all_equal()
         && in_order(members).all(|matched| agrees(&matched))
 }
 
 /// The calls whose numbers all members have.
 pub(super) fn with_shared_numbers<'a>(members: &[MemberCalls<'a>]) -> Vec<MemberCalls<'a>> {
-    let mut holders = BTreeMap::<_, usize>::new();
-    for member in members {
-        for number in member.calls.iter().map(|call| call.turn.number()).collect::<BTreeSet<_>>() {
-            *holders.entry(number).or_default() += 1;
-        }
-    }
+    let numbers = |member: &MemberCalls<'_>| {
+        BTreeSet::from_iter(member.calls.iter().map(|call| call.turn.number()))
+    };
+    let holders = members.iter().flat_map(numbers).counts();
     let mut overlap = members.to_vec();
     for member in &mut overlap {
         member.calls.retain(|call| holders.get(&call.turn.number()) == Some(&members.len()));
@@ -69,5 +68,5 @@ pub(super) fn start(whole: &MemberCalls<'_>, overlap: &MemberCalls<'_>) -> isize
 
 /// Whether two overlaps of a channel pair its calls alike, as far as both go.
 pub(super) fn start_alike(a: &[MemberCalls<'_>], b: &[MemberCalls<'_>]) -> bool {
-    a.len() == b.len() && all_equal(a.iter().zip(b).map(|(a, b)| start(a, b)))
+    a.len() == b.len() && a.iter().zip(b).map(|(a, b)| start(a, b)).all_equal()
 }

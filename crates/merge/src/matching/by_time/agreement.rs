@@ -7,6 +7,8 @@
 //! nothing to do with the other ranks, the odds against that would be 40/1 x 260/2 = 5,200. Slow
 //! compute does the opposite, and gets odds under 1. A kernel of equal lengths gets exactly 1.
 
+use itertools::Itertools;
+
 use super::series::{Occurrence, Series, spread};
 use super::thresholds::{CLOSER, NOTICEABLE_NS};
 
@@ -25,7 +27,7 @@ impl Moment {
     pub(super) fn ending(place: &[Occurrence], is_proven: bool) -> Self {
         Self {
             times: place.iter().map(|task| task.end).collect(),
-            last: (0..place.len()).min_by_key(|&rank| place[rank].length()),
+            last: place.iter().map(Occurrence::length).position_min(),
             unproven_starts: (!is_proven).then(|| place.iter().map(|task| task.start).collect()),
         }
     }
@@ -68,9 +70,7 @@ impl Reference {
     /// later. That is so of a wait even if only some of the ranks take part in it together.
     pub(super) fn shows_a_partner(&self, series: &Series<'_>) -> bool {
         let totals = series.totals();
-        let Some(longest) = (0..totals.len()).max_by_key(|&rank| totals[rank]) else {
-            return false;
-        };
+        let Some(longest) = totals.iter().position_max() else { return false };
         let mut sums = vec![(0_i64, 0_i64); totals.len()];
         for place in &series.places {
             let Some(moment) = self.nearest(place) else { continue };

@@ -14,6 +14,7 @@ mod thresholds;
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use swimlane_clock::Ticks;
 use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
@@ -100,9 +101,7 @@ fn length_ns(capture: &Capture) -> Option<i64> {
 
 fn ends_of_waits((capture, waits): (&Capture, &BTreeMap<TaskId, Wait>)) -> Vec<i64> {
     let spans = waits.keys().filter_map(|&task| capture.tasks[task].span);
-    let mut ends: Vec<_> = spans.map(|span| capture.clock.rate.ns(span.end.0)).collect();
-    ends.sort_unstable();
-    ends
+    spans.map(|span| capture.clock.rate.ns(span.end.0)).sorted_unstable().collect()
 }
 
 /// Whether `series` is uneven mostly where a known wait of its own rank ends during it. It may be
@@ -158,9 +157,7 @@ fn add_links(series: &Series<'_>, ranks: &[Capture], matched: &mut Matched) {
 
 fn tasks_by_end(capture: &Capture) -> Vec<(Ticks, TaskId)> {
     let ends = capture.tasks.entries().filter_map(|(id, task)| Some((task.span?.end, id)));
-    let mut ends: Vec<_> = ends.collect();
-    ends.sort_unstable();
-    ends
+    ends.sorted_unstable().collect()
 }
 
 fn suspect(series: &Series<'_>, ranks: &[Capture]) -> SuspectedWait {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use swimlane_clock::Anchor;
 use swimlane_model::{Capture, ClockKind, LinkKind};
 
@@ -81,7 +82,7 @@ fn release(link: &Link, ranks: &[Capture]) -> Option<Moment> {
     let unheld = waits.iter().filter(|&&[length, _]| length <= SATISFIED_NS).count();
     (link.kind == LinkKind::Barrier || unheld <= 1).then(|| Moment {
         times: waits.iter().map(|&[_, end]| end).collect(),
-        last: (0..waits.len()).min_by_key(|&rank| waits[rank][0]),
+        last: waits.iter().position_min_by_key(|&&[length, _]| length),
         unproven_starts: None,
     })
 }

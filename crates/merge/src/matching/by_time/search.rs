@@ -1,5 +1,7 @@
 //! Sorting one group's uneven kernels into waits, suspected waits and compute.
 
+use itertools::Itertools;
+
 use super::agreement::{Moment, Reference};
 use super::series::Series;
 use super::thresholds::{
@@ -44,9 +46,8 @@ impl<'a> Search<'a> {
             if self.knows_a_wait {
                 return None;
             }
-            let mut likeliest: Vec<_> = open().collect();
-            likeliest.sort_by_key(|(_, series)| !series.is_proposed);
-            likeliest.truncate(PAIRED_KERNELS);
+            let proposed_first = open().sorted_by_key(|(_, series)| !series.is_proposed);
+            let likeliest = Vec::from_iter(proposed_first.take(PAIRED_KERNELS));
             let others =
                 likeliest.iter().map(|(_, it)| (it.unevenness_ns, self.ends_of(it, false)));
             let others = Vec::from_iter(others);

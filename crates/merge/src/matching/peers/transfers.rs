@@ -10,6 +10,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use swimlane_model::{Capture, CommCall, Group, Operation, Peers};
 
 use crate::matching::channel::{Channel, MemberCalls};
@@ -115,14 +116,14 @@ impl<'a> Routes<'a> {
                 })
                 .collect(),
         };
-        let mut possible = readings.into_iter().filter_map(|((rank, peer), group)| {
+        let possible = readings.into_iter().filter_map(|((rank, peer), group)| {
             let back = Route { sends: !route.sends, peer };
             // A rank that was not captured cannot be ruled out.
             let other = self.capture_of_rank.get(&rank).copied();
             let answers = other.is_none_or(|other| self.calls[other].contains_key(&back));
             (rank != own && answers).then_some((other, back, group))
         });
-        let (capture, route, group) = possible.next().filter(|_| possible.next().is_none())?;
+        let (capture, route, group) = possible.exactly_one().ok()?;
         Some(OtherEnd { capture: capture?, route, group })
     }
 }
