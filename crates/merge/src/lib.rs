@@ -8,6 +8,7 @@ mod align;
 mod assemble;
 mod combine;
 mod dispatch;
+mod grouping;
 mod matching;
 mod options;
 mod refusal;

@@ -1,13 +1,13 @@
 //! Phrases that messages share.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use swimlane_model::text::{first_few, plain};
 use swimlane_model::{Capture, MissingNames, Rank};
 
 use crate::RankSet;
+use crate::grouping::grouped;
 
 /// How many items a message spells out before it counts the rest.
 const SPELLED_OUT: usize = 8;
@@ -29,10 +29,7 @@ pub fn ranks(ranks: &[Rank]) -> String {
 /// Which of `captures` lack real kernel names, and for want of what: a sentence for each kind,
 /// with a full stop and a space before it.
 pub(crate) fn missing_names<'a>(captures: impl IntoIterator<Item = &'a Capture>) -> String {
-    let mut lacking = BTreeMap::<_, Vec<_>>::new();
-    for (missing, rank) in captures.into_iter().filter_map(|it| it.missing_names.zip(it.rank)) {
-        lacking.entry(missing).or_default().push(rank);
-    }
+    let lacking = grouped(captures.into_iter().filter_map(|it| it.missing_names.zip(it.rank)));
     let sentence = |(missing, lacking): (MissingNames, Vec<Rank>)| {
         let (what, remedy) = match missing {
             MissingNames::Graph => {

@@ -18,6 +18,7 @@ use swimlane_clock::{Span, Ticks, lower_median};
 use swimlane_model::{Capture, ClockKind, ClockStep, Code, LinkKind, Note};
 
 use super::rank;
+use crate::grouping::grouped;
 use crate::{Basis, Link, wording};
 
 /// The offset is judged by up to this many barriers on each side of a step, and at least three.
@@ -136,13 +137,8 @@ pub(super) fn total_ns(ranks: &[Capture]) -> u64 {
 
 /// The ranks of each host. A rank that names no host is taken to have one of its own.
 fn by_host(ranks: &[Capture]) -> Vec<Vec<usize>> {
-    let mut hosts = BTreeMap::<_, Vec<_>>::new();
-    for (at, capture) in ranks.iter().enumerate() {
-        hosts.entry(capture.host.as_ref().ok_or(at)).or_default().push(at);
-    }
-    let mut hosts = Vec::from_iter(hosts.into_values());
-    hosts.sort_unstable();
-    hosts
+    let hosts = ranks.iter().enumerate().map(|(at, it)| (it.host.as_ref().ok_or(at), at));
+    grouped(hosts).into_values().sorted_unstable().collect()
 }
 
 /// The exits of each barrier's first host with each of its others, in time order.

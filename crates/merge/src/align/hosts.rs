@@ -6,6 +6,7 @@ use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, ClockKind, Code, Note};
 
 use super::rank;
+use crate::grouping::grouped;
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
 
@@ -95,13 +96,8 @@ pub(super) fn host_window(capture: &Capture) -> Option<Span> {
 
 /// The captures that have each key, the commonest key first.
 fn by_key(ranks: &[Capture], key: fn(&Capture) -> Option<String>) -> Vec<(String, Vec<&Capture>)> {
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for capture in ranks {
-        if let Some(key) = key(capture) {
-            found.entry(key).or_default().push(capture);
-        }
-    }
-    let mut found: Vec<_> = found.into_iter().collect();
+    let keyed = ranks.iter().filter_map(|capture| Some((key(capture)?, capture)));
+    let mut found = Vec::from_iter(grouped(keyed));
     found.sort_by_key(|(_, captures)| (std::cmp::Reverse(captures.len()), rank(captures[0])));
     found
 }

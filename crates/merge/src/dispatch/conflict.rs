@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use swimlane_capture::Source;
 
 use super::{describe, group_position, rank};
+use crate::grouping::grouped;
 use crate::wording::{choosing, explain};
 use crate::{Refusal, RefusalCode};
 
@@ -42,13 +43,8 @@ pub(super) fn different_sizes(chosen: &[&Source]) -> Option<Refusal> {
 }
 
 pub(super) fn different_programs(chosen: &[&Source]) -> Option<Refusal> {
-    let mut programs = BTreeMap::<_, Vec<_>>::new();
-    for &source in chosen {
-        if let Some(program) = &source.program {
-            programs.entry(program).or_default().push(source);
-        }
-    }
-    let mut programs: Vec<_> = programs.into_iter().collect();
+    let programs = chosen.iter().filter_map(|&source| Some((source.program.as_ref()?, source)));
+    let mut programs = Vec::from_iter(grouped(programs));
     programs.sort_by_key(|(_, sources)| (std::cmp::Reverse(sources.len()), rank(sources[0])));
     let [(_, most), odd @ ..] = programs.as_slice() else { return None };
     if odd.is_empty() {

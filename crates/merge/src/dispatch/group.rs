@@ -11,6 +11,8 @@ use itertools::Itertools;
 use swimlane_capture::{Source, Submission};
 use swimlane_model::Rank;
 
+use crate::grouping::grouped;
+
 /// Captures that share an identity, in rank order. Never empty.
 pub(super) struct SourceGroup {
     pub(super) grouped_by: GroupedBy,
@@ -65,10 +67,7 @@ pub(super) fn by_identity(sources: &[Source]) -> Vec<SourceGroup> {
         let is_shifted = steps.iter().any(|step| indexes_differ(sources, step));
         if is_shifted && may_lack(sources, &run, &present) {
             // Counting would pair every later step with the wrong one.
-            let mut by_index = BTreeMap::<_, Vec<_>>::new();
-            for member in run {
-                by_index.entry(capture_index(&sources[member])).or_default().push(member);
-            }
+            let by_index = grouped(run.into_iter().map(|it| (capture_index(&sources[it]), it)));
             groups.extend(by_index.into_values().map(with(GroupedBy::SameFolder)));
         } else {
             groups.extend(steps.into_iter().map(with(GroupedBy::SameRun)));

@@ -1,20 +1,18 @@
 //! Telling the user what the links that were kept rest on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use swimlane_model::{Capture, Code, Note};
 
 use super::family::{Assumption, Family};
 use super::unlinked::instruction_title;
+use crate::grouping::grouped;
 use crate::wording;
 
 /// One note for each [`Assumption`] of `families`.
 pub(super) fn notes(families: &[Family]) -> impl Iterator<Item = Note> {
-    let mut relying = BTreeMap::<Assumption, Vec<&Family>>::new();
-    for family in families {
-        family.assumptions.iter().for_each(|&it| relying.entry(it).or_default().push(family));
-    }
-    relying.into_iter().map(|(assumption, families)| note(assumption, &families))
+    let relying = families.iter().flat_map(|it| it.assumptions.iter().map(move |&on| (on, it)));
+    grouped(relying).into_iter().map(|(assumption, families)| note(assumption, &families))
 }
 
 fn note(assumption: Assumption, families: &[&Family]) -> Note {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use petgraph::unionfind::UnionFind;
 
 use super::sketch::Sketch;
+use crate::grouping::grouped;
 
 /// A set of up to so many ranks is likely a host, or shares a layer of the model.
 const CLOSE_RANKS: usize = 16;
@@ -40,11 +41,8 @@ fn by_shape(sketches: &[Sketch]) -> BTreeMap<(usize, usize), Vec<Vec<usize>>> {
         sketch.host.iter().for_each(|host| hosts.entry(host).or_default().push(at));
         sketch.groups.iter().for_each(|group| groups.entry(group).or_default().push(at));
     }
-    let mut shapes = BTreeMap::<_, Vec<_>>::new();
-    for set in hosts.into_values().chain(groups.into_values()).filter(|set| set.len() > 1) {
-        shapes.entry((set[1] - set[0], set.len())).or_default().push(set);
-    }
-    shapes
+    let sets = hosts.into_values().chain(groups.into_values()).filter(|set| set.len() > 1);
+    grouped(sets.map(|set| ((set[1] - set[0], set.len()), set)))
 }
 
 /// `blocks` joined so that each of `sets` lies in one, unless one then has over `limit` ranks.
@@ -53,9 +51,6 @@ fn joined(blocks: &[Vec<usize>], sets: &[Vec<usize>], limit: usize) -> Option<Ve
     for pair in blocks.iter().chain(sets).flat_map(|set| set.windows(2)) {
         together.union(pair[0], pair[1]);
     }
-    let mut joined = BTreeMap::<_, Vec<_>>::new();
-    for (rank, label) in together.into_labeling().into_iter().enumerate() {
-        joined.entry(label).or_default().push(rank);
-    }
+    let joined = grouped(together.into_labeling().into_iter().zip(0..));
     joined.values().all(|block| block.len() <= limit).then(|| joined.into_values().collect())
 }
