@@ -1,6 +1,7 @@
 //! Phrases that messages share.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::path::Path;
 
 use swimlane_model::text::{first_few, plain};
@@ -18,7 +19,7 @@ pub fn ranks(ranks: &[Rank]) -> String {
         let runs = ranks.chunk_by(|a, b| a.number.checked_add(1) == Some(b.number));
         let runs = runs.map(|run| match run {
             [first, _, .., last] => format!("{}-{}", first.number, last.number),
-            _ => list(run.iter().map(|rank| rank.number.to_string()), ", "),
+            _ => list(run.iter().map(|rank| rank.number), ", "),
         });
         let node = ranks[0].node.map(|node| format!("node {node} ")).unwrap_or_default();
         format!("{node}{} {}", if ranks.len() == 1 { "rank" } else { "ranks" }, list(runs, ", "))
@@ -69,8 +70,9 @@ pub fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> Str
 }
 
 /// The first few of `items`, and how many more there are. Their control codes are spelled out.
-pub fn list(items: impl IntoIterator<Item = String>, separator: &str) -> String {
-    first_few(items.into_iter().map(|item| plain(&item).into_owned()), SPELLED_OUT, separator)
+pub fn list(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    let items = items.into_iter().map(|item| plain(&item.to_string()).into_owned());
+    first_few(items, SPELLED_OUT, separator)
 }
 
 /// A message of several lines: what is wrong, one line for each case, and what to do. The problem

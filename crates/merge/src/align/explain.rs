@@ -59,7 +59,7 @@ impl ExplainedContradiction<'_> {
             _ => None,
         });
         let declared = declared.filter(|family| family.basis == Basis::Declared);
-        let rules: BTreeSet<_> = declared.map(|family| family.title.clone()).collect();
+        let rules: BTreeSet<_> = declared.map(|family| &family.title).collect();
         let remedy = if rules.is_empty() {
             let check = "Check that the files are all of one run and one host";
             match drift_ppm {
@@ -83,7 +83,7 @@ impl ExplainedContradiction<'_> {
             wording::ranks(&self.involved_ranks()),
             duration(self.found.by_ns),
         );
-        let files = self.involved.iter().map(|&at| self.ranks[at].path.display().to_string());
+        let files = self.involved.iter().map(|&at| self.ranks[at].path.display());
         let remedy = format!("Read from {}.\n{remedy}", wording::list(files, ", "));
         let message = explain(&problem, self.statements(), &remedy);
         Refusal::new(RefusalCode::ContradictoryEvidence, self.involved_ranks(), message)
@@ -96,8 +96,7 @@ pub(super) fn require_calibration(ranks: &[Capture], causal: bool) -> Result<(),
     let problems = ranks.iter().filter_map(|c| Some((c, c.clock.calibration.problem.as_ref()?)));
     let problems: Vec<_> = problems.filter(|(_, problem)| problem.alone_only || !causal).collect();
     let Some((first, _)) = problems.first() else { return Ok(()) };
-    let remedies: BTreeSet<_> =
-        problems.iter().map(|(_, problem)| problem.remedy.clone()).collect();
+    let remedies: BTreeSet<_> = problems.iter().map(|(_, problem)| &problem.remedy).collect();
     let mut remedy = wording::list(remedies, ".\n");
     let alone = wording::choosing([(rank(first), &*first.path)]);
     remedy.push_str(&format!(".\nOne rank alone always converts: {alone}"));

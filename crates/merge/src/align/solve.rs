@@ -128,7 +128,7 @@ impl Solver<'_> {
         Some(format!(
             ". So not every rank waits for all the others, and no link that assumes it is used \
              ({}). Say who waits for whom in a [[signal]] rule, with `peers` or `groups`",
-            wording::list(dropped.map(|family| self.families[family].title.clone()), ", ")
+            wording::list(dropped.map(|family| &self.families[family].title), ", ")
         ))
     }
 

@@ -89,15 +89,13 @@ fn ambiguous(families: &[&Family]) -> Note {
 /// What the user must know about the families that were kept.
 pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
     let mut notes = Vec::new();
-    let names = |wanted: fn(&Family) -> bool| {
-        let links = families.iter().filter(|family| wanted(family)).flat_map(|f| &f.links);
-        let names: BTreeSet<_> = links.map(|link| &link.name).collect();
-        (!names.is_empty()).then(|| wording::list(names.into_iter().cloned(), ", "))
-    };
-    if let Some(names) = names(|family| family.assumes_all_peers) {
+    let links = families.iter().filter(|it| it.assumes_all_peers).flat_map(|it| &it.links);
+    let names = BTreeSet::from_iter(links.map(|link| &link.name));
+    if !names.is_empty() {
         let message = format!(
-            "at {names}, each rank is taken to wait for all the others; nothing records that, and \
-             a ring looks the same"
+            "at {}, each rank is taken to wait for all the others; nothing records that, and a \
+             ring looks the same",
+            wording::list(names, ", ")
         );
         notes.push(Note::assumption(Code::AllPeers, message));
     }
@@ -115,7 +113,7 @@ pub(crate) fn notes_on(families: &[Family], ranks: &[Capture]) -> Vec<Note> {
     if !partial.is_empty() {
         let message = format!(
             "some rows of {} are missing; if the first one is among them, `with_links` is too tight",
-            wording::list(partial.into_iter().map(str::to_owned), ", ")
+            wording::list(partial, ", ")
         );
         notes.push(Note::warning(Code::PartialSender, message));
     }

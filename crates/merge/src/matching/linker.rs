@@ -113,7 +113,7 @@ impl<'a> Linker<'a> {
             None => format!(
                 "{first} has {} ({}) but {other} has {}",
                 expected.len(),
-                wording::list(BTreeSet::from_iter(&expected).iter().map(ToString::to_string), ", "),
+                wording::list(BTreeSet::from_iter(&expected), ", "),
                 found.len()
             ),
         })

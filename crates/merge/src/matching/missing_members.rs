@@ -22,7 +22,7 @@ pub(super) fn partial_note(unlinked: &[&Channel<'_>], ranks: &[Capture]) -> Opti
     let message = format!(
         "not linked: {}. Each is among all ranks, but there is no {example} on {}. If its \
          kernels go by other names, write a rule{}",
-        wording::list(unlinked.iter().map(|channel| channel.title.clone()), ", "),
+        wording::list(unlinked.iter().map(|channel| &channel.title), ", "),
         wording::ranks(&lacking),
         wording::missing_names(ranks),
     );
@@ -35,7 +35,7 @@ pub(super) fn unrecorded_note(senders: Vec<(&str, Rank)>) -> Option<Note> {
     (!names.is_empty()).then(|| {
         let message = format!(
             "no rows of {} were recorded on {}, so the late rank may be missed",
-            wording::list(names.into_iter().map(str::to_owned), ", "),
+            wording::list(names, ", "),
             wording::ranks(&Vec::from_iter(ranks)),
         );
         Note::warning(Code::MissingMember, message)
@@ -67,7 +67,7 @@ pub(super) fn subgroup_note(
     };
     let numbers = example_numbers(ranks, size, peers);
     let groups: Vec<_> = numbers.chunks(peers).collect();
-    let names = unlinked.iter().map(|(at, call, _)| ranks[*at].strings[call.name].to_owned());
+    let names = unlinked.iter().map(|(at, call, _)| &ranks[*at].strings[call.name]);
     let message = format!(
         "not linked: {}. Each is among {peers} ranks where the dispatch has {size}, and nothing \
          records which. If you know, write rules like this in {}:",

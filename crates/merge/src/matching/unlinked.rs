@@ -108,9 +108,10 @@ impl Unlinked {
             let message = format!("{count} communication calls are not linked: {why}");
             Note::warning(Code::UnlinkedCalls, message)
         });
-        let on_instructions = self.instructions.iter().map(|(&cause, titles)| {
-            note_on_instructions(cause, &wording::list(titles.iter().cloned(), ", "))
-        });
+        let on_instructions = self
+            .instructions
+            .iter()
+            .map(|(&cause, titles)| note_on_instructions(cause, &wording::list(titles, ", ")));
         on_calls.chain(on_instructions).collect()
     }
 }
