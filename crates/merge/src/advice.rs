@@ -43,11 +43,7 @@ impl Trials<'_> {
         let by_links = is_new.then(|| align(self.loaded, self.roster, &options).ok()).flatten();
         let suspected = match &by_links {
             Some(alignment) => alignment.suspected.clone(),
-            None => {
-                let captures = &self.loaded.captures;
-                let ranks = &captures[..captures.partition_point(|it| it.rank.is_some())];
-                match_links(ranks, self.roster, &options.rules).suspected
-            }
+            None => match_links(self.loaded.ranks(), self.roster, &options.rules).suspected,
         };
         let as_it_is = || by_links.map(|alignment| (alignment, Advice::default()));
         let (alignment, mut advice) = self.with_a_rule(&options, &suspected).or_else(as_it_is)?;

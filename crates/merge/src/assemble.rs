@@ -63,9 +63,8 @@ fn align_or_stand_alone(
     roster: Roster,
     options: &Options,
 ) -> Result<Alignment, Refusal> {
-    let alone = loaded.captures.iter().filter(|capture| capture.rank.is_some()).count() == 1;
     match align_across_steps(loaded, roster, options) {
-        Err(refusal) if alone => {
+        Err(refusal) if loaded.ranks().len() == 1 => {
             let capture = &mut loaded.captures[0];
             capture.clock.calibration = Calibration::default();
             let message = format!("it is drawn on its own clock, because {refusal}");

@@ -17,6 +17,13 @@ pub struct DispatchCaptures {
     pub census: Option<RankCensus>,
 }
 
+impl DispatchCaptures {
+    /// The captures that have a rank.
+    pub fn ranks(&self) -> &[Capture] {
+        &self.captures[..self.captures.partition_point(|capture| capture.rank.is_some())]
+    }
+}
+
 /// The ranks that ran, or may have run, beside a dispatch's captures.
 #[derive(Clone, Debug, Default)]
 pub struct RankCensus {

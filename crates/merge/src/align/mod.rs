@@ -81,7 +81,7 @@ pub(crate) fn align_across_steps(
     options: &Options,
 ) -> Result<Alignment, Refusal> {
     let aligned = align(loaded, roster, options);
-    let rank_count = loaded.captures.partition_point(|capture| capture.rank.is_some());
+    let rank_count = loaded.ranks().len();
     let ranks = &mut loaded.captures[..rank_count];
     if !clock_steps::can_step(ranks) {
         return aligned;
@@ -130,8 +130,7 @@ fn place(
     options: &Options,
     causal: bool,
 ) -> Result<Alignment, Refusal> {
-    let captures = &loaded.captures;
-    let ranks = &captures[..captures.iter().take_while(|capture| capture.rank.is_some()).count()];
+    let (captures, ranks) = (&loaded.captures, loaded.ranks());
     let mut notes = Vec::new();
     if ranks.len() > 1 {
         if !causal {

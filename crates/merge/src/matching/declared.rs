@@ -71,14 +71,8 @@ pub(super) fn apply(rule: &Rule, ranks: &[Capture], size: usize, matched: &mut M
         matched.notes.extend(note_on_absent(title, &groups, &links, ranks));
         matched.notes.extend(note_on_endless(rule, &links, &matched.waits, ranks));
     }
-    matched.families.push(Family {
-        title: title.clone(),
-        basis: Basis::Declared,
-        assumes_all_peers: false,
-        may_defer: rule.deferred,
-        assumptions: BTreeSet::new(),
-        links,
-    });
+    let family = Family::new(title, Basis::Declared, links);
+    matched.families.push(Family { may_defer: rule.deferred, ..family });
 }
 
 /// Tells of the ranks that a rule is said to hold for, although they are in none of its links.

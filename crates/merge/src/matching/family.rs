@@ -39,6 +39,20 @@ pub(crate) struct Family {
     pub(crate) links: Vec<Link>,
 }
 
+impl Family {
+    /// A family that takes nothing on trust beyond its `basis`.
+    pub(super) fn new(title: &str, basis: Basis, links: Vec<Link>) -> Self {
+        let (title, assumptions) = (title.to_owned(), BTreeSet::new());
+        Self { title, basis, assumes_all_peers: false, may_defer: false, assumptions, links }
+    }
+}
+
+/// The tasks that wait in one of the links of `families`, with their ranks.
+pub(super) fn linked_waits(families: &[Family]) -> impl Iterator<Item = (usize, TaskId)> {
+    let members = families.iter().flat_map(|it| &it.links).flat_map(|link| &link.members);
+    members.filter_map(|member| Some((member.capture, member.waits?)))
+}
+
 /// What links rest on that the captures do not prove.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Assumption {

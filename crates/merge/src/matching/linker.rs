@@ -40,14 +40,8 @@ impl<'a> Linker<'a> {
     /// added to `unlinked`.
     pub(super) fn family(&self, unlinked: &mut Unlinked) -> Result<Family, String> {
         let Self { channel, ranks, basis, .. } = *self;
-        let mut family = Family {
-            title: channel.title.clone(),
-            basis,
-            assumes_all_peers: false,
-            may_defer: channel.calls().any(|(_, call)| call.wait_end == WaitEnd::FirstSuccessor),
-            assumptions: BTreeSet::new(),
-            links: Vec::new(),
-        };
+        let mut family = Family::new(&channel.title, basis, Vec::new());
+        family.may_defer = channel.calls().any(|(_, it)| it.wait_end == WaitEnd::FirstSuccessor);
         let (matched, cause_for_rest) = self.matched_calls()?;
         let taken: FxHashSet<_> =
             matched.iter().flatten().map(|&(_, call)| &raw const *call).collect();

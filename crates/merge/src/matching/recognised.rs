@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use swimlane_model::{Capture, CommCall, Members, Peers, Runner, TaskId, WaitEnd};
 
 use super::channel::Channel;
-use super::family::Matched;
+use super::family::{Matched, linked_waits};
 use super::linker::Linker;
 use super::missing_members::{partial_note, subgroup_note, unrecorded_note};
 use super::unlinked::Cause;
@@ -28,7 +28,7 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: 
     let on_channels = channels.iter().chain(&unlinkable).flat_map(Channel::calls);
     add_waits(on_channels.chain(outside_groups(ranks)), ranks, matched);
 
-    let declared = declared_waits(matched);
+    let declared = FxHashSet::from_iter(linked_waits(&matched.families));
     let is_declared =
         |at, waits: Option<TaskId>| waits.is_some_and(|it| declared.contains(&(at, it)));
     let (mut subgroups, mut partial, mut unrecorded) = (Vec::new(), Vec::new(), Vec::new());
@@ -109,10 +109,4 @@ fn add_waits<'a>(
             matched.waits[at].entry(task).or_insert(Wait { task, over_by });
         }
     }
-}
-
-/// The waits that are members of declared links.
-fn declared_waits(matched: &Matched) -> FxHashSet<(usize, TaskId)> {
-    let members = matched.families.iter().flat_map(|f| &f.links).flat_map(|link| &link.members);
-    members.filter_map(|member| Some((member.capture, member.waits?))).collect()
 }

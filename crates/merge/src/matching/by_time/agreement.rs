@@ -8,6 +8,7 @@
 //! compute does the opposite, and gets odds under 1. A kernel of equal lengths gets exactly 1.
 
 use itertools::Itertools;
+use swimlane_clock::lower_median;
 
 use super::series::{Occurrence, Series, spread};
 use super::thresholds::{CLOSER, NOTICEABLE_NS};
@@ -157,9 +158,7 @@ impl Agreement {
 
 /// The distance of each of `times` from their lower median.
 fn from_middle(times: &[i64]) -> Vec<i64> {
-    let mut sorted = times.to_vec();
-    sorted.sort_unstable();
-    let middle = sorted.get(times.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+    let middle = lower_median(times.iter().copied()).unwrap_or(0);
     times.iter().map(|&time| distance(time, middle)).collect()
 }
 

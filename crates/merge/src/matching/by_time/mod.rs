@@ -22,7 +22,7 @@ use swimlane_model::{Capture, Code, LinkKind, Note, TaskId};
 use self::search::Search;
 use self::series::{Occurrence, Series, TasksByName, spread};
 use self::thresholds::{SATISFIED_NS, TRIED_PERCENT};
-use super::family::{Assumption, Family, Matched, link};
+use super::family::{Assumption, Family, Matched, link, linked_waits};
 use super::wait::Wait;
 use crate::dispatch::Roster;
 use crate::{Basis, Member, SuspectedWait, wording};
@@ -116,12 +116,6 @@ fn ends_with_a_known_wait(series: &Series<'_>, known_ends: &[Vec<i64>]) -> bool 
     unevenness.fold(0, i64::saturating_add) > series.unevenness_ns / 2
 }
 
-/// The tasks that wait in one of the links of `families`, with their ranks.
-fn linked_waits(families: &[Family]) -> impl Iterator<Item = (usize, TaskId)> {
-    let members = families.iter().flat_map(|it| &it.links).flat_map(|link| &link.members);
-    members.filter_map(|member| Some((member.capture, member.waits?)))
-}
-
 fn add_links(series: &Series<'_>, ranks: &[Capture], matched: &mut Matched) {
     // A kernel that the last rank leaves at once has no time to notify anyone. Then it only
     // waits, and all that is sure is that the notifying had not begun before the task ahead of it.
@@ -145,14 +139,8 @@ fn add_links(series: &Series<'_>, ranks: &[Capture], matched: &mut Matched) {
         let kind = if is_barrier { LinkKind::Barrier } else { LinkKind::Signal };
         links.extend(link((series.name, kind, Basis::Inferred), members, ranks));
     }
-    matched.families.push(Family {
-        title: series.name.to_owned(),
-        basis: Basis::Inferred,
-        assumes_all_peers: false,
-        assumptions: [Assumption::WaitFromTimes].into(),
-        may_defer: false,
-        links,
-    });
+    let family = Family::new(series.name, Basis::Inferred, links);
+    matched.families.push(Family { assumptions: [Assumption::WaitFromTimes].into(), ..family });
 }
 
 fn tasks_by_end(capture: &Capture) -> Vec<(Ticks, TaskId)> {

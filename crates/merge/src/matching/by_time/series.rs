@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_model::{Capture, Sym, TaskId, WaitCandidate};
@@ -155,18 +156,11 @@ pub(super) fn uneven<'a>(
         let place = |nth| by_rank.iter().map(|it| Occurrence::new(it[nth], ranks)).collect();
         let length = |member: Member| {
             let capture = &ranks[member.capture];
-            Some(
-                capture
-                    .clock
-                    .rate
-                    .ns(member.sending(capture).and(member.waiting(capture))?.length()),
-            )
+            let waiting = member.sending(capture).and(member.waiting(capture));
+            waiting.map(|span| capture.clock.rate.ns(span.length())).ok_or(())
         };
         let spread_at = |nth| {
-            let mut lengths = by_rank.iter().map(|it| length(it[nth]));
-            let widen =
-                |(least, most): (i64, i64), it: Option<i64>| Some((least.min(it?), most.max(it?)));
-            lengths.try_fold((i64::MAX, 0), widen).map(|(least, most)| most.saturating_sub(least))
+            by_rank.iter().map(|it| length(it[nth])).process_results(|lengths| spread(lengths)).ok()
         };
         let spreads = Vec::from_iter((0..own.len()).filter_map(spread_at));
         let unevenness_ns = spreads.iter().copied().fold(0, i64::saturating_add);
@@ -188,6 +182,6 @@ pub(super) fn uneven<'a>(
 }
 
 /// The greatest of `values` less the least.
-pub(super) fn spread(values: impl Iterator<Item = i64> + Clone) -> i64 {
-    values.clone().max().zip(values.min()).map_or(0, |(most, least)| most.saturating_sub(least))
+pub(super) fn spread(values: impl Iterator<Item = i64>) -> i64 {
+    values.minmax().into_option().map_or(0, |(least, most)| most.saturating_sub(least))
 }
