@@ -66,7 +66,7 @@ impl Trials<'_> {
         suspected.iter().take(TRIED_WAITS).find_map(|wait| {
             let (flags, rule, premise) = as_a_rule(wait)?;
             let mut options = options.clone();
-            if options.rules.declared.iter().any(|given| given.title() == rule.title()) {
+            if options.rules.declared.iter().any(|given| given.title == rule.title) {
                 return None;
             }
             options.rules.declared.push(rule);

@@ -10,6 +10,7 @@ use swimlane_model::{Calibration, Capture, ClockKind, Code, Domain, Note, NoteKi
 use crate::advice::Trials;
 use crate::align::{Alignment, align, align_across_steps};
 use crate::dispatch::Roster;
+use crate::timeline::Advice;
 use crate::wording::{self, explain_with_notes};
 use crate::{AlignedCapture, Dispatch, Options, Refusal, RefusalCode, Refused, TimeBase, Timeline};
 
@@ -34,12 +35,7 @@ pub fn merge(
             alignment.notes = [on_dispatch, on_reading, alignment.notes, on_ranks].concat();
             match options.strict.as_ref().and_then(|allowed| strict(&alignment.notes, allowed)) {
                 Some(refusal) => (refusal, advice),
-                None => {
-                    return Ok(Timeline {
-                        advice,
-                        ..timeline(dispatch, roster, loaded, alignment)
-                    });
-                }
+                None => return Ok(timeline(dispatch, roster, loaded, alignment, advice)),
             }
         }
         Err(refusal) if dispatch.refusal.is_none() && refusal.is_unplaced() => {
@@ -51,7 +47,7 @@ pub fn merge(
         let mut loaded =
             DispatchCaptures { captures: vec![capture], ..DispatchCaptures::default() };
         let alignment = align_or_stand_alone(&mut loaded, roster, options).ok()?;
-        Some(timeline(dispatch, roster, loaded, alignment))
+        Some(timeline(dispatch, roster, loaded, alignment, None))
     };
     let ranks = loaded.captures.into_iter().filter(|capture| capture.rank.is_some());
     Err(Refused { refusal, alone: ranks.filter_map(alone).collect(), advice: advice.map(Box::new) })
@@ -120,6 +116,7 @@ fn timeline(
     mut roster: Roster,
     loaded: DispatchCaptures,
     alignment: Alignment,
+    advice: Option<Advice>,
 ) -> Timeline {
     let DispatchCaptures { captures, mut cross_flows, census, .. } = loaded;
     let counted = census.into_iter().flat_map(|census| census.absent);
@@ -160,7 +157,7 @@ fn timeline(
         uncertainty,
         notes,
         analysis,
-        advice: None,
+        advice,
     }
 }
 

@@ -39,10 +39,8 @@ impl Clocks {
         let mut extents = BTreeMap::new();
         for (capture, host) in ranks.iter().zip(hosts) {
             if let Some(window) = host_window(capture) {
-                extents
-                    .entry(host)
-                    .and_modify(|all: &mut Span| *all = all.hull(window))
-                    .or_insert(window);
+                let all: &mut Span = extents.entry(host).or_insert(window);
+                *all = all.hull(window);
             }
         }
         for (capture, host) in captures.iter().zip(hosts) {
@@ -55,20 +53,12 @@ impl Clocks {
         let tied = ranks.iter().zip(hosts).filter(|(capture, _)| host_window(capture).is_some());
         let reference =
             tied.min_by_key(|(c, _)| c.clock.calibration.problem.is_some()).map(|(_, h)| h);
-        let add_host = |(host, extent)| {
+        let mut host_clocks = BTreeMap::new();
+        for (host, extent) in extents {
             let origin = if Some(host) == reference { Origin::Reference } else { Origin::Unknown };
-            let max_drift_ppm = if Some(host) == reference { 0 } else { max_drift_ppm };
-            (
-                host,
-                calibrated.add_clock(Clock {
-                    rate: Rate::NANOSECONDS,
-                    max_drift_ppm,
-                    extent,
-                    origin,
-                }),
-            )
-        };
-        let host_clocks: BTreeMap<_, _> = extents.into_iter().map(add_host).collect();
+            let clock = Clock { rate: Rate::NANOSECONDS, max_drift_ppm, extent, origin };
+            host_clocks.insert(host, calibrated.add_clock(clock));
+        }
         let host: Vec<_> = hosts.iter().map(|host| host_clocks.get(host).copied()).collect();
 
         let on_wall = |capture: &Capture| capture.clock.kind == ClockKind::Wall;

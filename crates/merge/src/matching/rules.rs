@@ -40,7 +40,7 @@ pub enum Align {
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// The rule as the user wrote it, for messages.
-    pub(super) title: String,
+    pub(crate) title: String,
     /// The sending tasks. A barrier has none apart from its waits.
     pub(super) sender: Option<Pattern>,
     pub(super) wait: Pattern,
@@ -106,11 +106,6 @@ impl Rule {
     pub fn signal(pair: &str) -> Result<Self, String> {
         let (sender, wait) = pair.split_once('=').ok_or("expected SENDER=WAIT")?;
         Self::new(format!("--signal '{pair}'"), Some(sender), wait)
-    }
-
-    /// The rule as the user wrote it.
-    pub(crate) fn title(&self) -> &str {
-        &self.title
     }
 
     fn new(title: String, sender: Option<&str>, wait: &str) -> Result<Self, String> {

@@ -123,16 +123,16 @@ pub(super) fn instruction_title(group: &Group, name: &str) -> Option<String> {
 }
 
 fn note_on_instructions(cause: Cause, list: &str) -> Note {
-    match cause {
-        Cause::DevicesNotCaptured => Note::warning(
+    let (code, message) = match cause {
+        Cause::DevicesNotCaptured => (
             Code::DevicesNotCaptured,
             format!("some devices that take part in {list} are in no file, and may have come last"),
         ),
-        Cause::NotOnEveryMember => Note::warning(
+        Cause::NotOnEveryMember => (
             Code::UnmatchedRuns,
             format!("some runs of {list} are not whole in every file, and make no link"),
         ),
-        Cause::BeganApart => Note::warning(
+        Cause::BeganApart => (
             Code::UnlinkedCollectives,
             format!(
                 "no link for {list}: the devices did not record the same steps, and nothing says \
@@ -140,9 +140,7 @@ fn note_on_instructions(cause: Cause, list: &str) -> Note {
                  process"
             ),
         ),
-        _ => Note::warning(
-            Code::UnlinkedCollectives,
-            format!("no link for {list}: {}", cause.clause()),
-        ),
-    }
+        _ => (Code::UnlinkedCollectives, format!("no link for {list}: {}", cause.clause())),
+    };
+    Note::warning(code, message)
 }

@@ -53,7 +53,7 @@ impl Waiting {
             places[stay.task.index()] = Some(place);
         }
 
-        let gates = gates(capture, |task| Some(capture.tasks[task].span?.end));
+        let gates = gates(capture);
         let gaps = capture.tasks.iter().zip(&gates).filter_map(|(task, &gate)| {
             let (ready, _) = gate.filter(|(_, before)| places[before.index()].is_none())?;
             Some(task.span?.start - ready)

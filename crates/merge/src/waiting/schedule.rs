@@ -7,14 +7,11 @@ use swimlane_model::{Capture, TaskId};
 const FLOOR_NS: i64 = 5_000;
 
 /// For each task, the recorded predecessor that ended last, and that end.
-pub(super) fn gates(
-    capture: &Capture,
-    end_of: impl Fn(TaskId) -> Option<Ticks>,
-) -> Vec<Option<(Ticks, TaskId)>> {
+pub(super) fn gates(capture: &Capture) -> Vec<Option<(Ticks, TaskId)>> {
     let mut gates = vec![None; capture.tasks.len()];
     for &(before, after) in capture.edges.iter().filter(|(before, after)| before != after) {
         let gate = &mut gates[after.index()];
-        *gate = (*gate).max(end_of(before).map(|end| (end, before)));
+        *gate = (*gate).max(capture.tasks[before].span.map(|span| (span.end, before)));
     }
     gates
 }
