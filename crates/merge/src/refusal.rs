@@ -34,7 +34,8 @@ impl Refusal {
 }
 
 /// The kinds of [`Refusal`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum RefusalCode {
     /// Nothing bounds a rank's clock against the others'.
     UncalibratedRank,
@@ -55,15 +56,7 @@ pub enum RefusalCode {
 impl RefusalCode {
     /// Its name in JSON.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::UncalibratedRank => "uncalibrated_rank",
-            Self::MixedHosts => "mixed_hosts",
-            Self::MissingRank => "missing_rank",
-            Self::AmbiguousDispatch => "ambiguous_dispatch",
-            Self::DifferentPrograms => "different_programs",
-            Self::ContradictoryEvidence => "contradictory_evidence",
-            Self::Strict => "strict",
-        }
+        self.into()
     }
 }
 

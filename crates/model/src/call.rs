@@ -164,7 +164,8 @@ pub enum Shares {
 }
 
 /// The shape of a link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum LinkKind {
     /// No member ends before every member has started.
     Barrier,
@@ -175,10 +176,7 @@ pub enum LinkKind {
 impl LinkKind {
     /// Its name in reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Barrier => "barrier",
-            Self::Signal => "signal",
-        }
+        self.into()
     }
 }
 

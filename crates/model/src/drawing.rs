@@ -37,7 +37,8 @@ pub enum Domain {
 }
 
 /// The role of a lane. Views are shown in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "title_case")]
 pub enum View {
     /// Host threads, and the device phases that the host logged.
     Host,
@@ -52,6 +53,7 @@ pub enum View {
     /// Kernels as the scheduler saw them, from dispatch to finish.
     SchedulerView,
     /// Kernels on the cores or streams that ran them.
+    #[strum(serialize = "Worker View")]
     Worker,
 }
 
@@ -69,15 +71,7 @@ impl View {
 
     /// The name of its group in the trace.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Host => "Host",
-            Self::Orchestrator => "Orchestrator",
-            Self::GraphExecution => "Graph Execution",
-            Self::Lifecycle => "Lifecycle",
-            Self::Scheduler => "Scheduler",
-            Self::SchedulerView => "Scheduler View",
-            Self::Worker => "Worker View",
-        }
+        self.into()
     }
 }
 

@@ -51,8 +51,7 @@ pub use operation::{Operation, Role};
 pub use packing::RowPacker;
 pub use source::{Coverage, Source, Submission};
 pub use strings::{Strings, Sym};
-pub use table::PARALLEL_ROWS;
-pub use table::{Id, Table};
+pub use table::{Id, PARALLEL_ROWS, Table};
 pub use tasks::{
     ExecutionId, Kernel, KernelExecution, KernelId, MissingNames, RunsOn, Task, TaskId,
 };

@@ -49,7 +49,8 @@ impl Link {
 }
 
 /// Why a link is believed, from the strongest reason to the weakest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Basis {
     /// The profiler numbered it.
     Recorded,
@@ -62,11 +63,7 @@ pub enum Basis {
 impl Basis {
     /// Its name in reports and traces.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Recorded => "recorded",
-            Self::Declared => "declared",
-            Self::Inferred => "inferred",
-        }
+        self.into()
     }
 }
 

@@ -4,7 +4,8 @@
 //! cannot finish before the ranks whose data it needs have started.
 
 /// A collective operation, or one end of a transfer between two ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Operation {
     /// Every member gets the sum of all members' data.
     AllReduce,
@@ -25,8 +26,10 @@ pub enum Operation {
     /// The root gets the sum.
     Reduce,
     /// The sending end of a transfer.
+    #[strum(serialize = "send_recv")]
     Send,
     /// The receiving end of a transfer.
+    #[strum(serialize = "send_recv")]
     Receive,
 }
 
@@ -63,17 +66,6 @@ impl Operation {
 
     /// Its name in reports, which is the same at both ends of a transfer.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::AllReduce => "all_reduce",
-            Self::AllGather => "all_gather",
-            Self::ReduceScatter => "reduce_scatter",
-            Self::AllToAll => "all_to_all",
-            Self::Barrier => "barrier",
-            Self::Broadcast => "broadcast",
-            Self::Scatter => "scatter",
-            Self::Gather => "gather",
-            Self::Reduce => "reduce",
-            Self::Send | Self::Receive => "send_recv",
-        }
+        self.into()
     }
 }

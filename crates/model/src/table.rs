@@ -1,18 +1,19 @@
 //! Flat arrays with four-byte typed indexes.
 
-use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
+use derive_where::derive_where;
 use rayon::prelude::*;
 
 /// Fewer rows than this are not worth a second thread.
 pub const PARALLEL_ROWS: usize = 1 << 15;
 
 /// The index of a `T` in its [`Table`]. It counts from one, so that an `Option` of it is no larger.
+// A plain `derive` would ask the same of `T`.
+#[derive_where(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id<T>(NonZeroU32, PhantomData<fn() -> T>);
 
 impl<T> Id<T> {
@@ -27,34 +28,6 @@ impl<T> Id<T> {
     }
 }
 
-// Deriving these would ask the same of `T`.
-impl<T> Copy for Id<T> {}
-impl<T> Clone for Id<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-impl<T> Eq for Id<T> {}
-impl<T> PartialEq for Id<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-impl<T> Ord for Id<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-impl<T> PartialOrd for Id<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-impl<T> Hash for Id<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
 impl<T> fmt::Debug for Id<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{}", self.index())
@@ -63,6 +36,7 @@ impl<T> fmt::Debug for Id<T> {
 
 /// Rows that only grow, so that an [`Id`] stays valid.
 #[derive(Clone, Debug)]
+#[derive_where(Default)]
 pub struct Table<T>(Vec<T>);
 
 impl<T> Table<T> {
@@ -104,12 +78,6 @@ impl<T> Table<T> {
     /// Every row with its id.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (Id<T>, &T)> + ExactSizeIterator {
         self.ids().zip(&self.0)
-    }
-}
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(Vec::new())
     }
 }
 
