@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use swimlane_capture::{Location, locate};
-use swimlane_report::{Column, Status, Table, plain, plain_json};
+use swimlane_report::{Status, Table, plain, plain_json};
 use swimlane_timeline::{RefusalCode, wording};
 
 use super::console;
@@ -138,21 +138,21 @@ fn to_json(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
 }
 
 fn table(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
-    let cells = |(work, mergeability): &(DispatchWork<'_>, Mergeability)| {
-        let dispatch = work.dispatch;
-        let id = match dispatch.ids.len() {
-            0 => "-".to_owned(),
-            1 => ids(*work).collect(),
-            _ => ids(*work).take(1).chain([" (one by one)".to_owned()]).collect(),
-        };
-        let folders = wording::list(dispatch.indexes.iter().map(|index| format!("d{index}")), " ");
-        [dispatch.name.clone(), id, folders, wording::ranks(&dispatch.ranks), mergeability.words()]
+    let id = |work: DispatchWork<'_>| {
+        Some(ids(work).next()? + if work.dispatch.ids.len() > 1 { " (one by one)" } else { "" })
     };
     let mut text = String::new();
     for rows in rows.chunk_by(|(a, _), (b, _)| a.run.input.root == b.run.input.root) {
-        let columns = ["dispatch", "id", "in", "members", "can merge"].map(Column::Left);
+        let table = Table::of(rows)
+            .left("dispatch", |(work, _)| work.dispatch.name.clone())
+            .left("id", |&(work, _)| id(work))
+            .left("in", |(work, _)| {
+                wording::list(work.dispatch.indexes.iter().map(|index| format!("d{index}")), " ")
+            })
+            .left("members", |(work, _)| wording::ranks(&work.dispatch.ranks))
+            .left("can merge", |(_, mergeability)| mergeability.words());
         text += &format!("{}\n", plain(&rows[0].0.run.input.root.display().to_string()));
-        for line in Table::new(columns, rows.iter().map(cells)).text() {
+        for line in table.text() {
             text += &format!("  {line}\n");
         }
     }

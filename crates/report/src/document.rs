@@ -2,9 +2,11 @@
 //!
 //! A document holds no markup, so each writer escapes all of it and no name can be missed.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::escape::{markdown, plain};
+use crate::words::count;
 
 /// A sequence of blocks.
 #[derive(Default)]
@@ -14,21 +16,20 @@ enum Block {
     Heading { level: usize, text: String },
     Lines(Vec<String>),
     List(Vec<String>),
-    Table(Table),
+    Table(Cells),
 }
 
-/// A column's title and alignment.
-#[derive(Clone, Copy)]
-pub enum Column {
-    /// For words.
-    Left(&'static str),
-    /// For numbers.
-    Right(&'static str),
+/// A table with a row for each of some items. It is built column by column.
+pub struct Table<'a, T> {
+    items: Vec<&'a T>,
+    cells: Cells,
 }
 
-/// Rows of cells under titles.
-pub struct Table {
-    columns: Vec<Column>,
+/// What a table says.
+struct Cells {
+    /// For each column, whether it holds numbers, and so is aligned to the right.
+    is_number: Vec<bool>,
+    /// The titles, then a row for each item.
     rows: Vec<Vec<String>>,
 }
 
@@ -53,8 +54,21 @@ impl Document {
         self.0.push(Block::List(items.into_iter().collect()));
     }
 
-    pub(crate) fn table(&mut self, table: Table) {
-        self.0.push(Block::Table(table));
+    pub(crate) fn table<T>(&mut self, table: Table<'_, T>) {
+        self.0.push(Block::Table(table.cells));
+    }
+
+    /// Adds a table of some out of `all` things called `noun`, and says so if it lacks any.
+    pub(crate) fn table_out_of<T>(&mut self, table: Table<'_, T>, all: usize, noun: &str) {
+        let shown = table.items.len();
+        self.table(table);
+        self.cut(shown, all, noun);
+    }
+
+    pub(crate) fn cut(&mut self, shown: usize, all: usize, noun: &str) {
+        if shown < all {
+            self.line(format!("Showing {shown} of {}; --full shows all.", count(all, noun)));
+        }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -98,69 +112,81 @@ impl Document {
 
     fn join(&self, lines_of: impl Fn(&Block) -> Vec<String>) -> String {
         let blocks = self.0.iter().map(lines_of).filter(|lines| !lines.is_empty());
-        blocks.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+        blocks.map(|lines| lines.join("\n") + "\n").join("\n")
     }
 }
 
-impl Table {
-    /// A table of `rows` under the titles of `columns`.
-    pub fn new<const N: usize>(
-        columns: [Column; N],
-        rows: impl IntoIterator<Item = [String; N]>,
-    ) -> Self {
-        Self { columns: columns.into(), rows: rows.into_iter().map(Vec::from).collect() }
+impl<'a, T> Table<'a, T> {
+    /// A table of `items` that has no columns yet.
+    pub fn of(items: impl IntoIterator<Item = &'a T>) -> Self {
+        let items = Vec::from_iter(items);
+        let rows = vec![Vec::new(); 1 + items.len()];
+        Self { items, cells: Cells { is_number: Vec::new(), rows } }
     }
 
-    /// The table without the column called `title`, if all its cells are `-`.
-    pub(crate) fn without_blank(mut self, title: &str) -> Self {
-        let is_it = |(Column::Left(own) | Column::Right(own)): &Column| *own == title;
-        if let Some(at) = self.columns.iter().position(is_it)
-            && self.rows.iter().all(|row| row[at] == "-")
-        {
-            self.columns.remove(at);
-            self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+    /// Adds a column of words. A `cell` of `None` is a dash.
+    pub fn left<C: Into<Option<String>>>(self, title: &str, cell: impl Fn(&T) -> C) -> Self {
+        self.column(title, false, |item| cell(item).into())
+    }
+
+    /// Adds a column of numbers. A `cell` of `None` is a dash.
+    pub fn right<C: Into<Option<String>>>(self, title: &str, cell: impl Fn(&T) -> C) -> Self {
+        self.column(title, true, |item| cell(item).into())
+    }
+
+    fn column(mut self, title: &str, is_number: bool, cell: impl Fn(&T) -> Option<String>) -> Self {
+        self.cells.is_number.push(is_number);
+        self.cells.rows[0].push(title.to_owned());
+        for (row, item) in self.cells.rows[1..].iter_mut().zip(&self.items) {
+            row.push(cell(item).unwrap_or_else(|| "-".into()));
         }
         self
     }
 
-    /// The titles, then the rows.
-    fn cells(&self, escape: impl Fn(&str) -> String) -> Vec<Vec<String>> {
-        let titles = self.columns.iter().map(|(Column::Left(title) | Column::Right(title))| title);
-        let rows = self.rows.iter().map(|row| row.iter().map(|cell| escape(cell)).collect());
-        std::iter::once(titles.map(|title| escape(title)).collect()).chain(rows).collect()
+    /// Takes the last column back if it has only dashes.
+    pub(crate) fn unless_blank(mut self) -> Self {
+        if self.cells.rows[1..].iter().all(|row| row.last().is_some_and(|cell| cell == "-")) {
+            self.cells.is_number.pop();
+            self.cells.rows.iter_mut().for_each(|row| drop(row.pop()));
+        }
+        self
     }
 
     /// Its lines for a terminal, with the columns aligned.
     pub fn text(&self) -> Vec<String> {
+        self.cells.text()
+    }
+}
+
+impl Cells {
+    fn text(&self) -> Vec<String> {
         /// One long name should not pad every other row to its length.
         const WIDEST: usize = 120;
-        let cells = self.cells(|cell| plain(cell).into_owned());
-        let width = |column: usize| cells.iter().map(|row| row[column].chars().count()).max();
-        let widths: Vec<_> =
-            (0..self.columns.len()).map(|column| width(column).unwrap_or(0).min(WIDEST)).collect();
-        let line = |row: &Vec<String>| {
-            let padded =
-                row.iter().zip(&self.columns).zip(&widths).map(|((cell, column), width)| {
-                    match column {
-                        Column::Left(_) => format!("{cell:<width$}"),
-                        Column::Right(_) => format!("{cell:>width$}"),
-                    }
-                });
-            padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        let width = |column: usize| {
+            let lengths = self.rows.iter().map(|row| plain(&row[column]).chars().count());
+            lengths.max().unwrap_or(0).min(WIDEST)
         };
-        cells.iter().map(line).collect()
+        let widths = Vec::from_iter((0..self.is_number.len()).map(width));
+        let padded = |(column, cell): (usize, &String)| {
+            let (cell, width) = (plain(cell), widths[column]);
+            if self.is_number[column] {
+                format!("{cell:>width$}")
+            } else {
+                format!("{cell:width$}")
+            }
+        };
+        let lines = self.rows.iter().map(|row| row.iter().enumerate().map(padded).join("  "));
+        lines.map(|line| line.trim_end().to_owned()).collect()
     }
 
-    pub(crate) fn html(&self) -> Markup {
-        let cells = self.cells(|cell| plain(cell).into_owned());
-        let is_number = |column: usize| matches!(self.columns[column], Column::Right(_));
+    fn html(&self) -> Markup {
         html! {
             .scrolls { table {
-                @for (nth, row) in cells.iter().enumerate() { tr {
-                    @for (column, cell) in row.iter().enumerate() {
-                        @let class = is_number(column).then_some("number");
-                        @if nth == 0 { th class=[class] { (cell) } }
-                        @else { td class=[class] { (cell) } }
+                @for (nth, row) in self.rows.iter().enumerate() { tr {
+                    @for (cell, is_number) in row.iter().zip(&self.is_number) {
+                        @let class = is_number.then_some("number");
+                        @if nth == 0 { th class=[class] { (plain(cell)) } }
+                        @else { td class=[class] { (plain(cell)) } }
                     }
                 } }
             } }
@@ -168,12 +194,10 @@ impl Table {
     }
 
     fn markdown(&self) -> Vec<String> {
-        let rule = self.columns.iter().map(|column| match column {
-            Column::Left(_) => "---".to_owned(),
-            Column::Right(_) => "--:".to_owned(),
-        });
-        let mut cells = self.cells(markdown);
-        cells.insert(1, rule.collect());
-        cells.iter().map(|row| format!("| {} |", row.join(" | "))).collect()
+        let line = |row: &Vec<String>| row.iter().map(|cell| markdown(cell)).join(" | ");
+        let mut lines = Vec::from_iter(self.rows.iter().map(line));
+        lines
+            .insert(1, self.is_number.iter().map(|&it| if it { "--:" } else { "---" }).join(" | "));
+        lines.iter().map(|line| format!("| {line} |")).collect()
     }
 }

@@ -17,7 +17,7 @@ mod words;
 pub use across::{Across, Offender};
 pub use compare::{Diff, Gate, Judgement, Metrics};
 pub use data::*;
-pub use document::{Column, Table};
+pub use document::Table;
 pub use escape::{plain, plain_json};
 pub use printable::Printable;
 pub use render::Length;

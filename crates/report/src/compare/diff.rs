@@ -9,8 +9,7 @@ use super::findings::{self, Change};
 use super::metrics::{Metrics, Name, Series};
 use super::pairs::{Pair, pairs};
 use super::stat::{adjust_for_many, welch};
-use super::{change, label, number, percent};
-use crate::document::Column::{Left, Right};
+use super::{SHORT_NAME, SHORT_ROWS, change, label, number, percent};
 use crate::document::{Document, Table};
 use crate::render::html::{self, BeforeAndAfter};
 use crate::words::{count, duration};
@@ -20,7 +19,6 @@ use crate::{Length, Printable, SCHEMA_VERSION};
 const SIGNIFICANCE: f64 = 0.05;
 /// Two runs on real hardware always differ by this much, however steady each is.
 const LEAST_CHANGE: f64 = 0.01;
-const SHORT_ROWS: usize = 20;
 const DRAWN_ROWS: usize = 8;
 /// The metrics that are lengths of a whole dispatch, and so can share a scale.
 const LENGTHS: [&str; 3] = ["makespan_us", "balanced_us", "fastest_rank_us"];
@@ -64,8 +62,9 @@ struct Row {
 }
 
 /// In the order in which they deserve attention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 enum Verdict {
     Worse,
     Better,
@@ -74,6 +73,7 @@ enum Verdict {
     /// A side has one dispatch, so nothing says how much it varies.
     Untested,
     /// The change lies within the clocks' bounds.
+    #[strum(to_string = "undecided: within the clock bound")]
     Undecided,
     Noise,
 }
@@ -140,7 +140,7 @@ impl Diff {
             let most = self.metrics.iter().find(changed).map(|row| {
                 format!(
                     " Of the kernels, {} changed most ({} µs in all).",
-                    row.label(70),
+                    row.label(SHORT_NAME),
                     row.total()
                 )
             });
@@ -154,7 +154,7 @@ impl Diff {
             Some(row) => format!(
                 "{} worse and {better} better; look first at {} ({}).",
                 count(worse, "metric"),
-                row.label(70),
+                row.label(SHORT_NAME),
                 percent(row.change)
             ),
         };
@@ -198,31 +198,23 @@ impl Printable for Diff {
 
 impl Diff {
     fn tables(&self, document: &mut Document, length: Length) {
-        let (limit, width) =
-            if length == Length::Short { (SHORT_ROWS, 70) } else { (usize::MAX, usize::MAX) };
+        let limit = length.limit(SHORT_ROWS);
         let notable =
             |row: &&Row| length == Length::Full || !row.of_kernel || row.verdict != Verdict::Noise;
-        let shown: Vec<_> = self.metrics.iter().filter(notable).take(limit).collect();
-        let columns = [
-            Left("metric"),
-            Right("before"),
-            Right("after"),
-            Right("change"),
-            Right("in all, µs"),
-            Right("p"),
-            Left("verdict"),
-        ];
-        document.table(Table::new(columns, shown.iter().map(|row| row.cells(width))));
-        if shown.len() < self.metrics.len() {
-            let all = count(self.metrics.len(), "metric");
-            document.line(format!("Showing {} of {all}; --full shows all.", shown.len()));
-        }
+        let table = Table::of(self.metrics.iter().filter(notable).take(limit))
+            .left("metric", |row| row.label(length.limit(SHORT_NAME)))
+            .right("before", |row| number(row.before))
+            .right("after", |row| number(row.after))
+            .right("change", |row| percent(row.change))
+            .right("in all, µs", Row::total)
+            .right("p", |row| {
+                row.p_value.map(|p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") })
+            })
+            .left("verdict", |row| row.verdict.to_string());
+        document.table_out_of(table, self.metrics.len(), "metric");
         if !self.findings.is_empty() {
-            document.table(findings::table(&self.findings[..self.findings.len().min(limit)]));
-        }
-        if self.findings.len() > limit {
-            let all = count(self.findings.len(), "finding");
-            document.line(format!("Showing {limit} of {all}; --full shows all."));
+            let table = findings::table(&self.findings, limit);
+            document.table_out_of(table, self.findings.len(), "finding");
         }
     }
 }
@@ -279,38 +271,11 @@ impl Row {
     }
 
     fn bars(&self) -> BeforeAndAfter {
-        let [.., change, _, _, verdict] = self.cells(70);
         let side = |value: Option<f64>| Some((value?, format!("{} {}", number(value), self.unit)));
         BeforeAndAfter {
-            name: self.label(70),
-            remark: format!("{change}, {verdict}"),
+            name: self.label(SHORT_NAME),
+            remark: format!("{}, {}", percent(self.change), self.verdict),
             sides: [self.before, self.after].map(side),
         }
-    }
-
-    fn cells(&self, width: usize) -> [String; 7] {
-        let p = match self.p_value {
-            None => "-".to_owned(),
-            Some(p) if p < 0.001 => "<0.001".to_owned(),
-            Some(p) => format!("{p:.3}"),
-        };
-        let verdict = match self.verdict {
-            Verdict::Worse => "worse",
-            Verdict::Better => "better",
-            Verdict::Gone => "gone",
-            Verdict::New => "new",
-            Verdict::Untested => "untested",
-            Verdict::Undecided => "undecided: within the clock bound",
-            Verdict::Noise => "noise",
-        };
-        [
-            self.label(width),
-            number(self.before),
-            number(self.after),
-            percent(self.change),
-            self.total(),
-            p,
-            verdict.into(),
-        ]
     }
 }

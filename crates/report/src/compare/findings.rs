@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::pairs::Pair;
-use crate::document::Column::{Left, Right};
 use crate::document::Table;
 use crate::programs::short_name;
 use crate::render::findings::{in_words, place, what};
@@ -29,8 +28,9 @@ pub(super) struct Change {
 }
 
 /// In the order in which they deserve attention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 enum Status {
     Came,
     Went,
@@ -98,35 +98,21 @@ pub(super) fn headlines(changes: &[Change]) -> impl Iterator<Item = String> {
     sentences.into_iter().map(|(_, sentence)| sentence)
 }
 
-impl Status {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Came => "came",
-            Self::Went => "went",
-            Self::Undecided => "undecided",
-            Self::Stayed => "stayed",
-        }
-    }
-}
-
 /// The first `limit` of `changes`, to be drawn.
 pub(super) fn bars(changes: &[Change], limit: usize) -> Vec<BeforeAndAfter> {
     let bars = |change: &Change| BeforeAndAfter {
         name: capital(&change.description),
-        remark: change.status.name().into(),
+        remark: change.status.to_string(),
         sides: [change.before_ns, change.after_ns].map(|ns| ns.map(|ns| (ns as f64, duration(ns)))),
     };
     changes.iter().take(limit).map(bars).collect()
 }
 
-pub(super) fn table(changes: &[Change]) -> Table {
-    let cells = |change: &Change| {
-        let [before, after] =
-            [change.before_ns, change.after_ns].map(|ns| ns.map_or("-".into(), duration));
-        [change.status.name().into(), before, after, change.description.clone()]
-    };
-    Table::new(
-        [Left("status"), Right("before"), Right("after"), Left("finding")],
-        changes.iter().map(cells),
-    )
+/// The first `limit` of `changes`, in a table.
+pub(super) fn table(changes: &[Change], limit: usize) -> Table<'_, Change> {
+    Table::of(changes.iter().take(limit))
+        .left("status", |change| change.status.to_string())
+        .right("before", |change| change.before_ns.map(duration))
+        .right("after", |change| change.after_ns.map(duration))
+        .left("finding", |change| change.description.clone())
 }

@@ -16,6 +16,10 @@ pub use metrics::Metrics;
 use crate::programs::short_name;
 use crate::words::clip;
 
+/// How many rows a short table has, and how many characters a metric's name has there.
+const SHORT_ROWS: usize = 20;
+const SHORT_NAME: usize = 70;
+
 /// A metric's name for a table, after its program if it has one. A long kernel name is cut, and not
 /// the ending that tells its metrics apart.
 fn label(program: Option<&str>, name: &str, width: usize) -> String {

@@ -5,8 +5,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
 /// The statistics that a gate can judge, as OpenXLA's benchmark platform defines them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub(super) enum Stat {
     Mean,
     Median,
@@ -18,18 +19,6 @@ pub(super) enum Stat {
 }
 
 impl Stat {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Mean => "MEAN",
-            Self::Median => "MEDIAN",
-            Self::P90 => "P90",
-            Self::P95 => "P95",
-            Self::P99 => "P99",
-            Self::Stddev => "STDDEV",
-            Self::LastValue => "LAST_VALUE",
-        }
-    }
-
     /// Its value, rounded to two decimals as on that platform.
     pub(super) fn of(self, samples: &[f64]) -> Option<f64> {
         let last = *samples.last()?;

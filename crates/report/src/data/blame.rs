@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::RankId;
 
 /// How sure it is that a rank came last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Grade {
     /// It did, wherever the truth lies within the bounds.
     Certain,
@@ -16,17 +17,6 @@ pub enum Grade {
     #[default]
     #[serde(other)]
     Undecided,
-}
-
-impl Grade {
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Certain => "certain",
-            Self::Likely => "likely",
-            Self::Undecided => "undecided",
-        }
-    }
 }
 
 /// The case against a dispatch's late rank.

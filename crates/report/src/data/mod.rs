@@ -190,6 +190,12 @@ impl Dispatch {
         (bound > self.makespan_ns?.unsigned_abs() / PARTS).then_some(bound)
     }
 
+    /// How long after the first kernel `rank` began, if the clocks show that.
+    pub(crate) fn start_of(&self, rank: &Rank) -> Option<i64> {
+        let start = rank.start_ns?.saturating_sub(self.start_ns?);
+        self.too_wide_bound().is_none().then_some(start)
+    }
+
     /// Whether all ranks ran on one host, and are drawn by its wall clock as it was recorded.
     pub(crate) fn is_on_one_clock(&self) -> bool {
         let host = self.ranks.first().and_then(|rank| rank.host.as_ref());

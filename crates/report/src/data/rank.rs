@@ -85,6 +85,13 @@ pub struct Rank {
     pub kernels: Vec<Kernel>,
 }
 
+impl Rank {
+    /// The part of `compute_ns` that is not `collective_ns`.
+    pub(crate) fn compute_alone_ns(&self) -> Option<i64> {
+        Some(self.compute_ns?.saturating_sub(self.collective_ns.unwrap_or(0)))
+    }
+}
+
 /// The true host time is within `[drawn - earlier_ns, drawn + later_ns]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

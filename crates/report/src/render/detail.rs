@@ -1,10 +1,11 @@
 //! One dispatch, section by section.
 
+use itertools::Itertools;
+
 use super::{Medium, Page, answer, heaviest, summary};
-use crate::document::Column::{Left, Right};
 use crate::document::Table;
 use crate::words::{at_most, capital, count, duration, share};
-use crate::{CriticalPath, Dispatch, Link, LinkWait, Note, Rank, RankId, Status, Verdict};
+use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
 
 const RANKS: usize = 8;
 const UNAVAILABLE: &str = "unavailable";
@@ -96,84 +97,52 @@ impl Page {
     /// The late rank and the one that waited most are kept whatever else is cut.
     pub(super) fn telling_ranks<'a>(&self, dispatch: &'a Dispatch, limit: usize) -> Vec<&'a Rank> {
         let most_wait = dispatch.ranks.iter().max_by_key(|rank| rank.wait_ns).map(|rank| rank.id);
-        heaviest(&dispatch.ranks, self.limit(limit), |rank| {
+        heaviest(&dispatch.ranks, self.length.limit(limit), |rank| {
             let is = |id: Option<RankId>| id == Some(rank.id);
             (is(dispatch.late()), is(most_wait), rank.cost_ns, rank.compute_ns)
         })
     }
 
     pub(super) fn ranks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
-        let columns = [
-            Left("rank"),
-            Right("starts at"),
-            Right("span"),
-            Right("compute"),
-            Right("communication"),
-            Right("wait"),
-            Right("idle"),
-            Right("held others up"),
-        ];
-        let row = |rank: &&Rank| {
-            let known = |ns: Option<i64>| ns.map_or_else(|| UNAVAILABLE.into(), duration);
-            let wait = |ns: Option<i64>| known(ns.filter(|_| rank.waits > 0));
-            let start = rank.start_ns.zip(dispatch.start_ns).map(|(at, t0)| at.saturating_sub(t0));
-            [
-                rank.id.to_string(),
-                known(start.filter(|_| dispatch.too_wide_bound().is_none())),
-                known(rank.span_ns),
-                known(rank.compute_ns.map(|ns| ns.saturating_sub(rank.collective_ns.unwrap_or(0)))),
-                rank.collective_ns.filter(|&ns| ns > 0).map_or_else(|| "-".into(), duration),
-                wait(rank.exposed_wait_ns),
-                known(rank.idle_ns),
-                if rank.cost_ns == Some(0) { "-".into() } else { known(rank.cost_ns) },
-            ]
-        };
-        self.document
-            .table(Table::new(columns, ranks.iter().map(row)).without_blank("communication"));
-        self.cut(ranks.len(), dispatch.ranks.len(), "rank");
+        let known = |ns: Option<i64>| ns.map_or_else(|| UNAVAILABLE.into(), duration);
+        let table = Table::of(ranks)
+            .left("rank", |rank| rank.id.to_string())
+            .right("starts at", |rank| known(dispatch.start_of(rank)))
+            .right("span", |rank| known(rank.span_ns))
+            .right("compute", |rank| known(rank.compute_alone_ns()))
+            .right("communication", |rank| rank.collective_ns.filter(|&ns| ns > 0).map(duration))
+            .unless_blank()
+            .right("wait", |rank| known(rank.exposed_wait_ns.filter(|_| rank.waits > 0)))
+            .right("idle", |rank| known(rank.idle_ns))
+            .right("held others up", |rank| (rank.cost_ns != Some(0)).then(|| known(rank.cost_ns)));
+        self.document.table_out_of(table, dispatch.ranks.len(), "rank");
     }
 
     fn links(&mut self, links: &[Link]) {
         self.document.heading("Links");
-        let shown = heaviest(links, self.limit(8), |link| link.cost_ns);
-        let columns = [
-            Left("link"),
-            Left("basis"),
-            Right("count"),
-            Left("who came last, at worst"),
-            Left("who waited most"),
-        ];
-        let row = |link: &&Link| {
-            let last = match (link.late(), link.late_by_ns) {
+        let table = Table::of(heaviest(links, self.length.limit(8), |link| link.cost_ns))
+            .left("link", |link| self.name(&link.name))
+            .left("basis", |link| link.basis.clone())
+            .right("count", |link| link.count.to_string())
+            .left("who came last, at worst", |link| match (link.late(), link.late_by_ns) {
                 (Some(late), Some(by)) => answer::latecomer(late, link.grade, by),
                 _ if link.cost_ns == 0 => "nobody waited for it".into(),
                 _ => "undecided".into(),
-            };
-            [
-                self.name(&link.name),
-                link.basis.clone(),
-                link.count.to_string(),
-                last,
-                self.waiters(link),
-            ]
-        };
-        self.document.table(Table::new(columns, shown.iter().map(row)));
-        self.cut(shown.len(), links.len(), "link");
+            })
+            .left("who waited most", |link| self.waiters(link));
+        self.document.table_out_of(table, links.len(), "link");
     }
 
     fn waiters(&self, link: &Link) -> String {
         let waiters: Vec<_> = link.ranks.iter().filter(|member| member.wait_ns > 0).collect();
-        let shown = heaviest(&waiters, self.limit(2), |member| member.wait_ns);
+        let shown = heaviest(&waiters, self.length.limit(2), |member| member.wait_ns);
         // A rank can be in several calls at once, so a sum of its waits could outlast the job.
-        let cell = |member: &&&LinkWait| match link.count {
+        let cells = shown.iter().map(|member| match link.count {
             1 => format!("{}: {}", member.id, duration(member.wait_ns)),
             _ => member.id.to_string(),
-        };
-        let mut cells: Vec<_> = shown.iter().map(cell).collect();
-        if shown.len() < waiters.len() {
-            cells.push(format!("{} more", waiters.len() - shown.len()));
-        }
-        cells.join(", ")
+        });
+        let more = waiters.len() - shown.len();
+        cells.chain((more > 0).then(|| format!("{more} more"))).join(", ")
     }
 
     fn losses(&mut self, late: RankId, verdict: &Verdict) {
@@ -192,19 +161,13 @@ impl Page {
         } else {
             format!("Against its peers: {}.", parts.join(", "))
         });
-        let shown = self.first(&verdict.kernels, 3);
-        if !shown.is_empty() {
-            let columns = [Left("kernel"), Right("lost"), Right("late rank"), Right("peer")];
-            let rows = shown.iter().map(|loss| {
-                [
-                    self.name(&loss.name),
-                    duration(loss.lost_ns),
-                    duration(loss.late_ns),
-                    duration(loss.peer_ns),
-                ]
-            });
-            self.document.table(Table::new(columns, rows));
-            self.cut(shown.len(), verdict.kernels.len(), "kernel");
+        if !verdict.kernels.is_empty() {
+            let table = Table::of(self.first(&verdict.kernels, 3))
+                .left("kernel", |loss| self.name(&loss.name))
+                .right("lost", |loss| duration(loss.lost_ns))
+                .right("late rank", |loss| duration(loss.late_ns))
+                .right("peer", |loss| duration(loss.peer_ns));
+            self.document.table_out_of(table, verdict.kernels.len(), "kernel");
         }
     }
 
@@ -226,47 +189,36 @@ impl Page {
             lines.push("With no task graph, some of its edges are guessed from the times.".into());
         }
         self.document.lines(lines);
-        let shown = self.first(&path.kernels, 5);
-        let columns = [Left("rank"), Left("kernel"), Right("tasks"), Right("time"), Right("share")];
-        let rows = shown.iter().map(|part| {
-            let (total, share) = (duration(part.total_ns), share(part.total_ns, path.length_ns));
-            [part.id.to_string(), self.name(&part.name), part.tasks.to_string(), total, share]
-        });
-        self.document.table(Table::new(columns, rows));
-        self.cut(shown.len(), path.kernels.len(), "row");
+        let table = Table::of(self.first(&path.kernels, 5))
+            .left("rank", |part| part.id.to_string())
+            .left("kernel", |part| self.name(&part.name))
+            .right("tasks", |part| part.tasks.to_string())
+            .right("time", |part| duration(part.total_ns))
+            .right("share", |part| share(part.total_ns, path.length_ns));
+        self.document.table_out_of(table, path.kernels.len(), "row");
     }
 
     fn kernels(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
         let each = (12 / ranks.len().max(1)).max(2);
         let mut rows = Vec::new();
         for rank in ranks {
-            rows.extend(self.first(&rank.kernels, each).iter().map(|kernel| {
-                [
-                    rank.id.to_string(),
-                    self.name(&kernel.name) + if kernel.waits { " (waits)" } else { "" },
-                    kernel.count.to_string(),
-                    duration(kernel.mean_exec_ns),
-                    if kernel.count > 1 { duration(kernel.stddev_exec_ns) } else { "-".into() },
-                    // Waits can overlap, so their sum could outlast the job.
-                    if kernel.waits { "-".into() } else { duration(kernel.total_exec_ns) },
-                ]
-            }));
+            rows.extend(self.first(&rank.kernels, each).iter().map(|kernel| (rank.id, kernel)));
         }
         if rows.is_empty() {
             return;
         }
-        let (shown, all) = (rows.len(), dispatch.ranks.iter().map(|rank| rank.kernels.len()).sum());
-        let columns = [
-            Left("rank"),
-            Left(if dispatch.is_window { "kernel or operator" } else { "kernel" }),
-            Right("count"),
-            Right("mean"),
-            Right("stddev"),
-            Right("total"),
-        ];
+        let noun = if dispatch.is_window { "kernel or operator" } else { "kernel" };
+        let table = Table::of(&rows)
+            .left("rank", |(rank, _)| rank.to_string())
+            .left(noun, |(_, it)| self.name(&it.name) + if it.waits { " (waits)" } else { "" })
+            .right("count", |(_, it)| it.count.to_string())
+            .right("mean", |(_, it)| duration(it.mean_exec_ns))
+            .right("stddev", |(_, it)| (it.count > 1).then(|| duration(it.stddev_exec_ns)))
+            // Waits can overlap, so their sum could outlast the job.
+            .right("total", |(_, it)| (!it.waits).then(|| duration(it.total_exec_ns)));
         self.document.heading("Kernels");
-        self.document.table(Table::new(columns, rows));
-        self.cut(shown, all, "row");
+        let all = dispatch.ranks.iter().map(|rank| rank.kernels.len()).sum();
+        self.document.table_out_of(table, all, "row");
     }
 
     fn clocks(&mut self, dispatch: &Dispatch, ranks: &[&Rank]) {
@@ -281,22 +233,18 @@ impl Page {
         if dispatch.ranks.iter().all(|rank| rank.correction_ns == Some(0) && rank.clock.is_none()) {
             return self.document.line("Each is drawn by its wall clock, as recorded.");
         }
-        let columns = [Left("rank"), Left("placed by"), Left("true time against drawn")];
-        let row = |rank: &&Rank| {
-            let error = match (rank.clock, rank.correction_ns) {
+        let table = Table::of(ranks)
+            .left("rank", |rank| rank.id.to_string())
+            .left("placed by", |rank| rank.evidence.join(", "))
+            .left("true time against drawn", |rank| match (rank.clock, rank.correction_ns) {
                 (Some(clock), _) => {
                     format!("-{} to +{}", at_most(clock.earlier_ns), at_most(clock.later_ns))
                 }
                 (None, Some(0)) => "unavailable; drawn as recorded".into(),
-                (None, Some(moved)) => {
-                    format!("unavailable; wall clock moved by {}", duration(moved))
-                }
+                (None, Some(ns)) => format!("unavailable; wall clock moved by {}", duration(ns)),
                 (None, None) => UNAVAILABLE.into(),
-            };
-            [rank.id.to_string(), rank.evidence.join(", "), error]
-        };
-        self.document.table(Table::new(columns, ranks.iter().map(row)));
-        self.cut(ranks.len(), dispatch.ranks.len(), "rank");
+            });
+        self.document.table_out_of(table, dispatch.ranks.len(), "rank");
     }
 
     fn notes(&mut self, heading: &str, noun: &str, notes: &[Note]) {
@@ -306,7 +254,7 @@ impl Page {
             let message = |note: &Note| note.message.replace('\n', " ");
             self.document
                 .list(shown.iter().map(|note| format!("{}: {}", note.code, message(note))));
-            self.cut(shown.len(), notes.len(), noun);
+            self.document.cut(shown.len(), notes.len(), noun);
         }
     }
 }

@@ -15,7 +15,6 @@ use std::cmp::Reverse;
 use swimlane_model::names::short;
 
 use crate::document::Document;
-use crate::words::count;
 use crate::{Dispatch, Report, Status};
 
 /// How much of a report to show.
@@ -25,6 +24,13 @@ pub enum Length {
     Short,
     /// Everything.
     Full,
+}
+
+impl Length {
+    /// How many of something to show, if a short report shows `short`.
+    pub(crate) fn limit(self, short: usize) -> usize {
+        if self == Self::Short { short } else { usize::MAX }
+    }
 }
 
 /// Where a report goes.
@@ -121,7 +127,7 @@ impl Page {
             self.document.heading("Files not used");
             let shown = self.first(&report.unused, 5);
             self.document.list(shown.iter().map(|file| format!("{}: {}", file.path, file.reason)));
-            self.cut(shown.len(), report.unused.len(), "file");
+            self.document.cut(shown.len(), report.unused.len(), "file");
         }
     }
 
@@ -132,24 +138,13 @@ impl Page {
         }
     }
 
-    fn limit(&self, short: usize) -> usize {
-        if self.length == Length::Short { short } else { usize::MAX }
-    }
-
     fn first<'a, T>(&self, items: &'a [T], short: usize) -> &'a [T] {
-        &items[..items.len().min(self.limit(short))]
+        &items[..items.len().min(self.length.limit(short))]
     }
 
     /// A name from an input. A C++ kernel's can run to thousands of characters.
     fn name(&self, name: &str) -> String {
         if self.length == Length::Short { short(name) } else { name.to_owned() }
-    }
-
-    fn cut(&mut self, shown: usize, all: usize, noun: &str) {
-        if shown < all {
-            self.document
-                .line(format!("Showing {shown} of {}; --full shows all.", count(all, noun)));
-        }
     }
 }
 

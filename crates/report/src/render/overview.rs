@@ -1,7 +1,6 @@
 //! Several dispatches side by side.
 
 use super::{Page, answer, findings, heaviest, interest};
-use crate::document::Column::{Left, Right};
 use crate::document::Table;
 use crate::programs::short_name;
 use crate::words::{at_most, capital, count, duration};
@@ -22,14 +21,13 @@ impl Page {
 
     /// A row for each of the `limit` dispatches that matter most.
     pub(super) fn list(&mut self, report: &Report, limit: usize) {
-        let listed = heaviest(&report.dispatches, self.limit(limit), interest);
-        self.document.table(table(report, &listed));
-        self.cut(listed.len(), report.dispatches.len(), report.noun());
+        let listed = heaviest(&report.dispatches, self.length.limit(limit), interest);
+        self.document.table_out_of(table(report, listed), report.dispatches.len(), report.noun());
     }
 
     /// The dispatches to show in detail.
     pub(super) fn detailed<'a>(&self, report: &'a Report) -> Vec<&'a Dispatch> {
-        let mut detailed = heaviest(&report.dispatches, self.limit(1), interest);
+        let mut detailed = heaviest(&report.dispatches, self.length.limit(1), interest);
         if let Some(worst) = worst(report).filter(|_| !detailed.iter().any(|d| is_merged(d))) {
             detailed.push(worst);
         }
@@ -99,31 +97,16 @@ pub(super) fn opening(report: &Report) -> Vec<String> {
     lines
 }
 
-pub(super) fn table(report: &Report, dispatches: &[&Dispatch]) -> Table {
-    let label = report.labeller();
-    let columns = [
-        Left(report.noun()),
-        Right("ranks"),
-        Right("makespan"),
-        Right("start skew"),
-        Right("proven"),
-        Right("with links"),
-        Left("late rank"),
-    ];
-    let row = |dispatch: &&Dispatch| {
-        let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
-        let compared = |ns: i64| dispatch.too_wide_bound().is_none().then(|| duration(ns));
-        [
-            label(dispatch),
-            or_dash(is_merged(dispatch).then(|| dispatch.ranks.len().to_string())),
-            or_dash(dispatch.makespan_ns.and_then(compared)),
-            or_dash(dispatch.start_skew.as_ref().and_then(|skew| compared(skew.skew_ns))),
-            or_dash(dispatch.uncertainty_ns.proven.map(at_most)),
-            or_dash(dispatch.uncertainty_ns.with_links.map(at_most)),
-            outcome(dispatch),
-        ]
-    };
-    Table::new(columns, dispatches.iter().map(row))
+pub(super) fn table<'a>(report: &Report, dispatches: Vec<&'a Dispatch>) -> Table<'a, Dispatch> {
+    let compared = |of: &Dispatch, ns: i64| of.too_wide_bound().is_none().then(|| duration(ns));
+    Table::of(dispatches)
+        .left(report.noun(), report.labeller())
+        .right("ranks", |it| is_merged(it).then(|| it.ranks.len().to_string()))
+        .right("makespan", |it| compared(it, it.makespan_ns?))
+        .right("start skew", |it| compared(it, it.start_skew.as_ref()?.skew_ns))
+        .right("proven", |it| it.uncertainty_ns.proven.map(at_most))
+        .right("with links", |it| it.uncertainty_ns.with_links.map(at_most))
+        .left("late rank", outcome)
 }
 
 fn outcome(dispatch: &Dispatch) -> String {
@@ -138,7 +121,7 @@ fn outcome(dispatch: &Dispatch) -> String {
             format!("none stands out ({late}, {})", duration(verdict.cost_ns))
         }
         (Some((late, verdict)), _) => {
-            format!("{late} cost {} ({})", duration(verdict.cost_ns), verdict.grade.name())
+            format!("{late} cost {} ({})", duration(verdict.cost_ns), verdict.grade)
         }
         (None, _) if dispatch.ranks.len() < 2 => "-".into(),
         (None, _) if dispatch.answer == Some(Answer::Balanced) => "none stands out".into(),

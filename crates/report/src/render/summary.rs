@@ -32,11 +32,10 @@ pub(super) fn document(report: &Report) -> Document {
         }
         all => {
             document.lines(overview::opening(report));
-            let listed = heaviest(all, DISPATCHES, interest);
-            document.table(overview::table(report, &listed));
-            if listed.len() < all.len() {
-                let (shown, all) = (listed.len(), count(all.len(), report.noun()));
-                facts.push(("listed", format!("{shown} of {all}; --json lists all")));
+            document.table(overview::table(report, heaviest(all, DISPATCHES, interest)));
+            if all.len() > DISPATCHES {
+                let all = count(all.len(), report.noun());
+                facts.push(("listed", format!("{DISPATCHES} of {all}; --json lists all")));
             }
         }
     }

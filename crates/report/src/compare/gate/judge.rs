@@ -8,8 +8,7 @@ use super::{Check, Comparison, Direction, Entry, Gate};
 use crate::compare::metrics::{Metrics, Name, Series};
 use crate::compare::pairs::{Pair, pairs, rebuilt};
 use crate::compare::stat::Stat;
-use crate::compare::{change, label, number, percent};
-use crate::document::Column::{Left, Right};
+use crate::compare::{SHORT_NAME, SHORT_ROWS, change, label, number, percent};
 use crate::document::{Document, Table};
 use crate::programs::{counterparts, short_name};
 use crate::words::count;
@@ -19,7 +18,6 @@ use crate::{Length, Printable, SCHEMA_VERSION};
 const DEFAULT_THRESHOLD: f64 = 0.05;
 /// Values have two decimals, so less than this is the rounding of floats, and equality passes.
 const ROUNDING: f64 = 1e-9;
-const SHORT_ROWS: usize = 20;
 
 /// What a gate made of a run.
 #[derive(Debug, Serialize)]
@@ -48,12 +46,16 @@ struct Row {
 }
 
 /// In the order in which they deserve attention. The first two fail the gate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 enum Status {
+    #[strum(to_string = "REGRESSION")]
     Regression,
+    #[strum(to_string = "MISSING")]
     Missing,
     /// The change lies within the clock bound, which reaches beyond the threshold.
+    #[strum(to_string = "undecided: within the clock bound")]
     Undecided,
     /// The earlier run's value is zero, so no fraction says how much it grew.
     Undetermined,
@@ -245,31 +247,14 @@ impl Row {
         self.status <= Status::Missing
     }
 
-    fn cells(&self, width: usize) -> [String; 7] {
+    /// Its threshold, with the side on which that applies.
+    fn allowance(&self) -> Option<String> {
         let sign = match self.improvement_direction {
             Some(Direction::Less) => "+",
             Some(Direction::Greater) => "-",
             None => "±",
         };
-        let status = match self.status {
-            Status::Regression => "REGRESSION",
-            Status::Missing => "MISSING",
-            Status::Undecided => "undecided: within the clock bound",
-            Status::Undetermined => "undetermined",
-            Status::New => "new",
-            Status::Pass => "pass",
-            Status::Unchecked => "unchecked",
-        };
-        [
-            label(self.program.as_deref(), &self.name, width),
-            self.stat.name().into(),
-            number(self.baseline),
-            number(self.value),
-            percent(self.change),
-            self.threshold
-                .map_or_else(|| "-".into(), |share| format!("{sign}{:.1}%", share * 100.0)),
-            status.into(),
-        ]
+        Some(format!("{sign}{:.1}%", self.threshold? * 100.0))
     }
 }
 
@@ -299,24 +284,17 @@ impl Printable for Judgement {
 
         // Every failure is shown, however many there are.
         let short = self.metrics.iter().filter(|row| row.fails()).count().max(SHORT_ROWS);
-        let (limit, width) =
-            if length == Length::Short { (short, 70) } else { (usize::MAX, usize::MAX) };
-        let columns = [
-            Left("metric"),
-            Left("stat"),
-            Right("baseline"),
-            Right("current"),
-            Right("change"),
-            Right("threshold"),
-            Left("status"),
-        ];
-        document.table(Table::new(
-            columns,
-            self.metrics.iter().take(limit).map(|row| row.cells(width)),
-        ));
-        if limit < self.metrics.len() {
-            document.line(format!("Showing {limit} of {all}; --full shows all."));
-        }
+        let table = Table::of(self.metrics.iter().take(length.limit(short)))
+            .left("metric", |row| {
+                label(row.program.as_deref(), &row.name, length.limit(SHORT_NAME))
+            })
+            .left("stat", |row| row.stat.to_string())
+            .right("baseline", |row| number(row.baseline))
+            .right("current", |row| number(row.value))
+            .right("change", |row| percent(row.change))
+            .right("threshold", Row::allowance)
+            .left("status", |row| row.status.to_string());
+        document.table_out_of(table, self.metrics.len(), "metric");
         document
     }
 }

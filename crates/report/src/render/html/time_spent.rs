@@ -56,9 +56,7 @@ pub(super) fn bars(dispatch: &Dispatch) -> Markup {
 
 /// The time of each of [`PARTS`].
 fn parts(dispatch: &Dispatch, rank: &Rank) -> [i64; 5] {
-    let start = rank.start_ns.zip(dispatch.start_ns).map(|(own, first)| own.saturating_sub(first));
-    let compute = rank.compute_ns.map(|ns| ns.saturating_sub(rank.collective_ns.unwrap_or(0)));
-    let start = start.filter(|_| dispatch.too_wide_bound().is_none());
+    let (start, compute) = (dispatch.start_of(rank), rank.compute_alone_ns());
     [start, compute, rank.collective_ns, rank.exposed_wait_ns, rank.idle_ns]
         .map(|ns| ns.unwrap_or(0).max(0))
 }
