@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use swimlane_report as report;
+use swimlane_report::{self as report, Printable};
 
 use crate::cli::parse_dispatch;
 use crate::convert::{OutputOptions, convert};

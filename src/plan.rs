@@ -101,7 +101,10 @@ impl Plan {
 
     /// The report on `dispatches`, which says what was not used.
     pub(crate) fn report(&self, dispatches: Vec<report::Dispatch>) -> Report {
-        let unused = self.unused.iter().map(|unused| (unused.path.clone(), unused.reason.clone()));
+        let unused = self.unused.iter().map(|Unused { path, reason }| report::Unused {
+            path: path.display().to_string(),
+            reason: reason.clone(),
+        });
         Report::new(dispatches, unused.collect())
     }
 }

@@ -102,7 +102,7 @@ fn read_saved(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
     for file in files {
         let report = saved::read(file)?;
         dispatches.extend(report.dispatches.into_iter().filter(chosen));
-        unused.extend(report.unused.into_iter().map(|unused| (unused.path.into(), unused.reason)));
+        unused.extend(report.unused);
     }
     match &request.selector {
         Some(selector) if dispatches.is_empty() => {

@@ -73,7 +73,7 @@ fn hints(dispatch: &Dispatch) -> impl Iterator<Item = String> {
     let mut ranks = BTreeMap::<_, Vec<_>>::new();
     for rank in &dispatch.ranks {
         if let Some(hint) = &rank.hint {
-            ranks.entry(hint).or_default().push(Rank { node: rank.id.node, number: rank.id.rank });
+            ranks.entry(hint).or_default().push(Rank::from(rank.id));
         }
     }
     ranks.into_iter().map(|(hint, ranks)| match dispatch.ranks.len() {

@@ -6,6 +6,7 @@ use clap::ValueEnum;
 use swimlane_capture::FlowDetail;
 use swimlane_emit::Detail;
 use swimlane_model::View;
+use swimlane_report::Printable;
 
 use super::console;
 use super::inputs::InputArgs;

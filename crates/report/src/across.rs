@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::programs::by_program;
-use crate::{Answer, Dispatch, Pattern, RankId, Status};
+use crate::{Answer, Dispatch, Pattern, RankId};
 
 /// What several merged dispatches show together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub struct Offender {
 
 impl Across {
     pub(crate) fn of(dispatches: &[Dispatch]) -> Option<Self> {
-        let merged: Vec<_> = dispatches.iter().filter(|it| it.status == Status::Merged).collect();
+        let merged: Vec<_> = dispatches.iter().filter(|it| it.is_merged()).collect();
         let mut across = Self::count(&merged);
         let programs = by_program(&merged);
         if programs.len() > 1 {
@@ -71,7 +71,7 @@ impl Across {
             across.merged += 1;
             let is_linked = !dispatch.links.is_empty();
             across.linked += u64::from(is_linked);
-            across.slowed += u64::from(dispatch.verdict.as_ref().is_some_and(|it| !it.minor));
+            across.slowed += u64::from(dispatch.has_straggler());
             across.undecided += u64::from(is_linked && dispatch.answer == Some(Answer::Undecided));
             if let (Some(id), Some(verdict)) = (dispatch.late(), &dispatch.verdict) {
                 let offender =

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::document::Document;
-use crate::render::{Medium, html};
+use crate::render::{Medium, document, html};
 use crate::{Length, Report, plain_json};
 
 /// A result that can be printed as text, as Markdown, as a page and as JSON.
@@ -36,11 +36,11 @@ pub trait Printable: Serialize {
 
 impl Printable for Report {
     fn document(&self, length: Length) -> Document {
-        Report::document(self, length, Medium::File)
+        document(self, length, Medium::File)
     }
 
     fn text(&self, length: Length) -> String {
-        Report::text(self, length)
+        document(self, length, Medium::Terminal).text()
     }
 
     fn html(&self, length: Length) -> String {

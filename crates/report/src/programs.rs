@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::Dispatch;
 
 /// As much of a hash as tells it from the others.
@@ -9,13 +11,8 @@ const SHOWN_DIGITS: usize = 8;
 
 /// The dispatches of each program, in the order in which the programs first ran.
 pub(crate) fn by_program<'a>(dispatches: &[&'a Dispatch]) -> Vec<Vec<&'a Dispatch>> {
-    let (mut places, mut groups) = (BTreeMap::new(), Vec::new());
-    for &dispatch in dispatches {
-        let place = *places.entry(&dispatch.program).or_insert(groups.len());
-        groups.resize_with(places.len(), Vec::new);
-        groups[place].push(dispatch);
-    }
-    groups
+    let mut groups = dispatches.iter().copied().into_group_map_by(|dispatch| &dispatch.program);
+    dispatches.iter().filter_map(|dispatch| groups.remove(&dispatch.program)).collect()
 }
 
 /// A program as people read it: its name, or the start of its hash.
@@ -37,8 +34,7 @@ pub(crate) fn short_name(program: Option<&str>) -> &str {
 pub(crate) fn counterparts(before: &[Option<&str>], after: &[Option<&str>]) -> Vec<Option<usize>> {
     let mut unclaimed: BTreeMap<_, _> = after.iter().zip(0..).collect();
     let mut places: Vec<_> = before.iter().map(|program| unclaimed.remove(program)).collect();
-    let mut unclaimed = Vec::from_iter(unclaimed.into_values());
-    unclaimed.sort_unstable();
+    let unclaimed = unclaimed.into_values().sorted();
     let open: Vec<_> = places.iter_mut().filter(|place| place.is_none()).collect();
     if open.len() == unclaimed.len() {
         open.into_iter().zip(unclaimed).for_each(|(place, other)| *place = Some(other));

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use swimlane_model::RunsOn;
 use swimlane_timeline::{self as merge, Lead, Timeline};
 
@@ -62,13 +63,9 @@ pub(super) fn start_skew(timeline: &Timeline, ids: &[RankId]) -> Option<StartSke
 }
 
 pub(super) fn links(timeline: &Timeline, ids: &[RankId]) -> Vec<Link> {
-    let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for (index, link) in timeline.links.iter().enumerate() {
-        by_name.entry(link.name.as_str()).or_default().push(index);
-    }
-    let mut groups: Vec<_> = by_name.into_values().collect();
-    groups.sort_unstable_by_key(|occurrences| occurrences.first().copied());
-    groups.iter().filter_map(|occurrences| link(timeline, occurrences, ids)).collect()
+    let by_name = (0..timeline.links.len()).into_group_map_by(|&index| &timeline.links[index].name);
+    let in_order = by_name.into_values().sorted();
+    in_order.filter_map(|occurrences| link(timeline, &occurrences, ids)).collect()
 }
 
 fn link(timeline: &Timeline, occurrences: &[usize], ids: &[RankId]) -> Option<Link> {
@@ -131,8 +128,6 @@ pub(super) fn critical_path(timeline: &Timeline, ids: &[RankId]) -> Option<Criti
         tasks,
         total_ns,
     };
-    let mut kernels: Vec<_> = shares.into_iter().map(share).collect();
-    kernels.sort_by_key(|share| Reverse(share.total_ns));
     Some(CriticalPath {
         length_ns: steps.last()?.span.end - steps.first()?.span.start,
         compute_ns: total_ns(true),
@@ -141,7 +136,7 @@ pub(super) fn critical_path(timeline: &Timeline, ids: &[RankId]) -> Option<Criti
         crossings: steps.windows(2).filter(|pair| pair[0].capture != pair[1].capture).count()
             as u64,
         from_graph: steps.iter().all(has_graph),
-        kernels,
+        kernels: shares.into_iter().map(share).sorted_by_key(|it| Reverse(it.total_ns)).collect(),
     })
 }
 

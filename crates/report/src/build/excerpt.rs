@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use swimlane_clock::{Span, Time};
 use swimlane_timeline::{Activity, Timeline};
 
@@ -44,9 +45,8 @@ fn chosen_ranks(timeline: &Timeline, step: usize, window: Span<Time>) -> BTreeSe
         on_path[part.capture] = on_path[part.capture].saturating_add(overlap(part.span, window));
     }
     let greatest = |weight: &dyn Fn(usize) -> i64| {
-        let mut order = Vec::from_iter((0..ranks.len()).filter(|&rank| weight(rank) > 0));
-        order.sort_by_key(|&rank| Reverse(weight(rank)));
-        order.into_iter().take(ROWS / 4)
+        let weighty = (0..ranks.len()).filter(|&rank| weight(rank) > 0);
+        weighty.sorted_by_key(|&rank| Reverse(weight(rank))).take(ROWS / 4)
     };
     let excess = |rank: usize| ranks[rank].excess_ns.get(step).copied().unwrap_or(0);
     let mut chosen = BTreeSet::from_iter(greatest(&|rank| on_path[rank]).chain(greatest(&excess)));

@@ -1,5 +1,8 @@
 //! Which findings came and went between two sides.
 
+use std::cmp::Reverse;
+
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::pairs::Pair;
@@ -68,7 +71,7 @@ pub(super) fn changes(pairs: &[Pair<'_>]) -> Vec<Change> {
             });
         }
     }
-    changes.sort_by_key(|it| (it.status, std::cmp::Reverse(it.before_ns.max(it.after_ns))));
+    changes.sort_by_key(|it| (it.status, Reverse(it.before_ns.max(it.after_ns))));
     changes
 }
 
@@ -93,9 +96,8 @@ pub(super) fn headlines(changes: &[Change]) -> impl Iterator<Item = String> {
         Some((cost_ns, format!("A finding of {cost} a dispatch {verb}. {what}.")))
     };
     let kinds = [(Status::Came, "came"), (Status::Went, "went")];
-    let mut sentences = Vec::from_iter(kinds.into_iter().filter_map(sentence));
-    sentences.sort_by_key(|&(cost_ns, _)| std::cmp::Reverse(cost_ns));
-    sentences.into_iter().map(|(_, sentence)| sentence)
+    let sentences = kinds.into_iter().filter_map(sentence);
+    sentences.sorted_by_key(|&(cost_ns, _)| Reverse(cost_ns)).map(|(_, sentence)| sentence)
 }
 
 /// The first `limit` of `changes`, to be drawn.

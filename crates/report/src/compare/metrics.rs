@@ -1,12 +1,14 @@
 //! The numbers by which runs are compared: one sample of each for every dispatch.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use itertools::Itertools;
 use statrs::statistics::Statistics;
 
 use super::tally::{Findings, is_decided};
 use crate::programs::{by_program, short_name};
-use crate::{Dispatch, Finding, Kernel, Rank, Report, Status};
+use crate::{Dispatch, Finding, Rank, Report};
 
 pub(super) const MAKESPAN: &str = "makespan_us";
 pub(super) const START_SKEW: &str = "start_skew_us";
@@ -63,16 +65,16 @@ pub(super) struct Series {
     pub(super) executions: f64,
 }
 
-impl Metrics {
-    /// Those of a program that did not run.
-    pub(super) const NONE: &'static Self = &Self {
-        series: BTreeMap::new(),
-        findings: Findings::NONE,
-        dispatches: 0,
-        program: None,
-        by_program: Vec::new(),
-    };
+impl Series {
+    fn widen_bound(&mut self, bound: f64) {
+        self.clock_bound = self.clock_bound.max(bound);
+    }
+}
 
+/// The metrics of a program that did not run.
+pub(super) static NOT_RUN: LazyLock<Metrics> = LazyLock::new(Metrics::default);
+
+impl Metrics {
     /// The metrics of `report`. A refused dispatch gives those that need neither alignment nor links.
     pub fn of(report: &Report) -> Self {
         let read: Vec<_> = report.dispatches.iter().filter(|it| !it.ranks.is_empty()).collect();
@@ -108,16 +110,15 @@ impl Metrics {
         for dispatch in dispatches {
             metrics.dispatches += 1;
             metrics.findings.add(dispatch);
-            metrics.add_longest(SPAN, &dispatch.ranks, |rank| rank.span_ns);
-            if let Some(ns) = Dispatch::fastest_of(&dispatch.ranks) {
-                metrics.sample(FASTEST_RANK, us(ns));
-            }
+            let each = |part: fn(&Rank) -> Option<i64>| dispatch.ranks.iter().filter_map(part);
+            metrics.add_length(SPAN, each(|rank| rank.span_ns).max(), 0.0);
+            metrics.add_length(FASTEST_RANK, Dispatch::fastest_of(&dispatch.ranks), 0.0);
             if tells_waiting_from_work(dispatch) {
-                metrics.add_longest(COMPUTE, &dispatch.ranks, |rank| rank.compute_ns);
+                metrics.add_length(COMPUTE, each(|rank| rank.compute_ns).max(), 0.0);
                 metrics.add_wait_share(&dispatch.ranks);
             }
             metrics.add_kernels(&dispatch.ranks);
-            if dispatch.status == Status::Merged {
+            if dispatch.is_merged() {
                 metrics.add_across(dispatch);
             }
         }
@@ -134,43 +135,32 @@ impl Metrics {
         series
     }
 
+    /// Adds a sample of `ns`, if that is known. Misplaced clocks can have changed it by `bound_us`.
+    fn add_length(&mut self, name: &str, ns: Option<i64>, bound_us: f64) {
+        if let Some(ns) = ns {
+            self.sample(name, us(ns)).widen_bound(bound_us);
+        }
+    }
+
     fn add_across(&mut self, dispatch: &Dispatch) {
         let bound = match dispatch.uncertainty_ns.with_links.or(dispatch.uncertainty_ns.proven) {
             _ if dispatch.ranks.len() == 1 => 0.0,
             Some(ns) => ns as f64 / 1e3,
             None => f64::INFINITY,
         };
-        let skew = dispatch.start_skew.as_ref().map(|skew| skew.skew_ns);
-        let mut sample = |name, value, bound: f64| {
-            let series = self.sample(name, value);
-            series.clock_bound = series.clock_bound.max(bound);
-        };
+        self.add_length(MAKESPAN, dispatch.makespan_ns, bound);
+        self.add_length(START_SKEW, dispatch.start_skew.as_ref().map(|skew| skew.skew_ns), bound);
         // What an undecided dispatch would take without its stragglers is unknown, not its makespan.
         let balanced =
             dispatch.balanced_ns.filter(|_| is_decided(dispatch) && dispatch.ranks.len() > 1);
-        for (name, ns) in
-            [(MAKESPAN, dispatch.makespan_ns), (START_SKEW, skew), (BALANCED, balanced)]
-        {
-            if let Some(ns) = ns {
-                sample(name, us(ns), bound);
-            }
-        }
+        self.add_length(BALANCED, balanced, bound);
         if let Some((makespan, balanced)) = dispatch.makespan_ns.filter(|&ns| ns > 0).zip(balanced)
         {
             // Savings do not add up: of two findings, each may save nothing while the other stays.
             let together = |worst: &Finding| makespan.saturating_sub(balanced).max(worst.saves_ns);
             let percent = 100.0 / us(makespan);
-            sample(
-                FINDINGS_SHARE,
-                percent * us(dispatch.blame().map_or(0, together)),
-                percent * bound,
-            );
-        }
-    }
-
-    fn add_longest(&mut self, name: &str, ranks: &[Rank], part: fn(&Rank) -> Option<i64>) {
-        if let Some(longest) = ranks.iter().filter_map(part).max() {
-            self.sample(name, us(longest));
+            let share = percent * us(dispatch.blame().map_or(0, together));
+            self.sample(FINDINGS_SHARE, share).widen_bound(percent * bound);
         }
     }
 
@@ -185,11 +175,8 @@ impl Metrics {
 
     /// By name, since function ids and task ids change on recompiling.
     fn add_kernels(&mut self, ranks: &[Rank]) {
-        let mut by_name = BTreeMap::<_, Vec<&Kernel>>::new();
-        for kernel in ranks.iter().flat_map(|rank| &rank.kernels).filter(|k| k.count > 0) {
-            by_name.entry(&kernel.name).or_default().push(kernel);
-        }
-        for (name, on_ranks) in by_name {
+        let kernels = ranks.iter().flat_map(|rank| &rank.kernels).filter(|kernel| kernel.count > 0);
+        for (name, on_ranks) in kernels.into_group_map_by(|kernel| &kernel.name) {
             let means =
                 || on_ranks.iter().map(|kernel| us(kernel.total_exec_ns) / kernel.count as f64);
             let runs: f64 = on_ranks.iter().map(|kernel| kernel.count as f64).sum();
@@ -217,7 +204,7 @@ impl Metrics {
 /// Only links show how much of a collective is transfer. In a refused dispatch all of it counts as
 /// waiting, so neither waiting nor compute is the quantity that the job's other dispatches give.
 fn tells_waiting_from_work(dispatch: &Dispatch) -> bool {
-    dispatch.status == Status::Merged || dispatch.ranks.iter().all(|rank| rank.waits == 0)
+    dispatch.is_merged() || dispatch.ranks.iter().all(|rank| rank.waits == 0)
 }
 
 fn us(ns: i64) -> f64 {

@@ -1,8 +1,9 @@
 //! Which program of one side is compared with which of the other.
 
 use std::collections::BTreeSet;
+use std::iter::zip;
 
-use super::metrics::Metrics;
+use super::metrics::{Metrics, NOT_RUN};
 use crate::programs::{counterparts, short_name};
 
 /// One program's metrics on both sides. A side that did not run it has none.
@@ -26,29 +27,21 @@ pub(super) fn pairs<'a>(before: &'a Metrics, after: &'a Metrics) -> (Vec<Pair<'a
         return (vec![Pair { program: None, before, after }], Vec::from_iter(note));
     }
     let places = counterparts(&earlier, &later);
-    let mut sides: Vec<_> = before
-        .programs()
-        .iter()
-        .zip(&places)
-        .map(|(one, place)| (Some(one), place.map(|it| &after.programs()[it])))
-        .collect();
+    let (all_before, all_after) = (before.programs(), after.programs());
+    let kept =
+        zip(all_before, &places).map(|(one, place)| (Some(one), place.map(|it| &all_after[it])));
     let claimed: BTreeSet<_> = places.iter().flatten().collect();
-    let new = after.programs().iter().enumerate().filter(|(place, _)| !claimed.contains(place));
-    sides.extend(new.map(|(_, one)| (None, Some(one))));
+    let new = all_after.iter().enumerate().filter(|(place, _)| !claimed.contains(place));
+    let sides = Vec::from_iter(kept.chain(new.map(|(_, one)| (None, Some(one)))));
 
-    let (mut pairs, mut notes) = (Vec::new(), Vec::new());
-    for &(before, after) in &sides {
-        notes.extend(
-            before.zip(after).and_then(|(before, after)| rebuilt(before.program.as_deref(), after)),
-        );
-        let program = after.or(before).filter(|_| sides.len() > 1).map(Metrics::identity);
-        pairs.push(Pair {
-            program,
-            before: before.unwrap_or(Metrics::NONE),
-            after: after.unwrap_or(Metrics::NONE),
-        });
-    }
-    (pairs, notes)
+    let notes =
+        sides.iter().filter_map(|&(before, after)| rebuilt(before?.program.as_deref(), after?));
+    let pairs = sides.iter().map(|&(before, after)| Pair {
+        program: after.or(before).filter(|_| sides.len() > 1).map(Metrics::identity),
+        before: before.unwrap_or(&NOT_RUN),
+        after: after.unwrap_or(&NOT_RUN),
+    });
+    (pairs.collect(), notes.collect())
 }
 
 /// Says so if the program of `after` is compared with an `earlier` one of another identity.

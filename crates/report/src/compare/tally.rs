@@ -13,8 +13,6 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    pub(super) const NONE: Self = Self { all: Vec::new(), dispatches: 0, is_decided: false };
-
     pub(super) fn add(&mut self, dispatch: &Dispatch) {
         let is_decided = is_decided(dispatch);
         self.is_decided |= is_decided;

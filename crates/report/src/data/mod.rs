@@ -7,8 +7,6 @@ mod excerpt;
 mod findings;
 mod rank;
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use crate::Across;
@@ -39,18 +37,9 @@ pub struct Report {
 }
 
 impl Report {
-    /// The report on `dispatches`. `unused` lists files with the reason that each was passed over.
-    pub fn new(dispatches: Vec<Dispatch>, unused: Vec<(PathBuf, String)>) -> Self {
-        let unused = unused
-            .into_iter()
-            .map(|(path, reason)| Unused { path: path.display().to_string(), reason })
-            .collect();
+    /// The report on `dispatches`, for which the `unused` files were passed over.
+    pub fn new(dispatches: Vec<Dispatch>, unused: Vec<Unused>) -> Self {
         Self { schema_version: SCHEMA_VERSION, across: Across::of(&dispatches), dispatches, unused }
-    }
-
-    /// The report as indented JSON, ending in a newline.
-    pub fn to_json(&self) -> String {
-        crate::Printable::to_json(self)
     }
 }
 
@@ -175,6 +164,15 @@ impl Dispatch {
     /// The shortest span of any of `ranks`.
     pub(crate) fn fastest_of(ranks: &[Rank]) -> Option<i64> {
         ranks.iter().filter_map(|rank| rank.span_ns).min()
+    }
+
+    pub(crate) fn is_merged(&self) -> bool {
+        self.status == Status::Merged
+    }
+
+    /// Whether its late rank cost enough to be blamed.
+    pub(crate) fn has_straggler(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| !verdict.minor)
     }
 
     /// The first finding that blames ranks.

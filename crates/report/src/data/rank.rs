@@ -22,9 +22,15 @@ impl From<swimlane_model::Rank> for RankId {
     }
 }
 
+impl From<RankId> for swimlane_model::Rank {
+    fn from(id: RankId) -> Self {
+        Self { node: id.node, number: id.rank }
+    }
+}
+
 impl fmt::Display for RankId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        swimlane_model::Rank { node: self.node, number: self.rank }.fmt(f)
+        swimlane_model::Rank::from(*self).fmt(f)
     }
 }
 

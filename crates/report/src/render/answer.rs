@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use swimlane_model::names::short;
 use swimlane_timeline::wording;
 
@@ -17,7 +18,7 @@ const FINDINGS: usize = 2;
 
 /// The answer, and the command that would decide it if it is undecided.
 pub(super) fn with_command(of: &Dispatch) -> Vec<String> {
-    let advice = of.suggestion.as_ref().filter(|_| of.status == Status::Merged);
+    let advice = of.suggestion.as_ref().filter(|_| of.is_merged());
     let command = advice.map(|advice| format!("To say so: {}", advice.command));
     dispatch(of).into_iter().chain(command).collect()
 }
@@ -73,13 +74,11 @@ pub(super) fn dispatch(dispatch: &Dispatch) -> Vec<String> {
 /// What the answer does not cover. The last of some ranks must not pass for the last of all.
 fn caveats(dispatch: &Dispatch) -> impl Iterator<Item = String> {
     let sample = dispatch.unreplayed_ranks.map(|others| {
-        let (here, verdict) = (
-            dispatch.ranks.len(),
-            match dispatch.absent_ranks < others {
-                true => "came to their calls no later",
-                false => "may be late too, and would then have to be mended as well",
-            },
-        );
+        let here = dispatch.ranks.len();
+        let verdict = match dispatch.absent_ranks < others {
+            true => "came to their calls no later",
+            false => "may be late too, and would then have to be mended as well",
+        };
         format!("This is from a replay of {here} ranks. The other {others} {verdict}.")
     });
     let absence = (uncaptured(dispatch) > 0)
@@ -212,10 +211,7 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
     if reason == DoubtReason::CallsOnly {
         lines.extend(last_to_calls(dispatch));
     }
-    match &dispatch.suggestion {
-        Some(advice) => lines.push(advice.finds.clone()),
-        None => lines.push(remedy.to_owned()),
-    }
+    lines.push(dispatch.suggestion.as_ref().map_or(remedy, |advice| &advice.finds).to_owned());
     if dispatch.ranks.len() == 1 && reason != DoubtReason::CallsOnly {
         lines.extend(one_card(dispatch));
     }
@@ -229,12 +225,11 @@ fn last_to_calls(dispatch: &Dispatch) -> Option<String> {
     {
         *times.entry(member.id).or_default() += member.times_last;
     }
-    let mut times = Vec::from_iter(times);
-    times.sort_by_key(|&(_, times)| Reverse(times));
     let all: u64 = dispatch.links.iter().map(|link| link.count).sum();
-    let each = times.iter().map(|(rank, times)| format!("{rank} to {times}"));
-    let each = Some(wording::list(each, ", ")).filter(|_| !times.is_empty())?;
-    Some(format!("By the lengths of {all} calls, these ranks came clearly last: {each}."))
+    let each = times.iter().sorted_by_key(|&(_, times)| Reverse(times));
+    let each = wording::list(each.map(|(rank, times)| format!("{rank} to {times}")), ", ");
+    (!times.is_empty())
+        .then(|| format!("By the lengths of {all} calls, these ranks came clearly last: {each}."))
 }
 
 /// How far apart the ranks began, and who began last, as far as the clocks show.

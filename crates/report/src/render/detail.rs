@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Medium, Page, answer, heaviest, summary};
 use crate::document::Table;
 use crate::words::{at_most, capital, count, duration, share};
-use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Status, Verdict};
+use crate::{CriticalPath, Dispatch, Link, Note, Rank, RankId, Verdict};
 
 const RANKS: usize = 8;
 const UNAVAILABLE: &str = "unavailable";
@@ -28,7 +28,7 @@ pub(super) fn length(dispatch: &Dispatch) -> Option<String> {
 
 /// What a reader must know of the ranks' compute, wait and idle times.
 pub(super) fn cautions(dispatch: &Dispatch) -> impl Iterator<Item = String> {
-    let unaligned = (dispatch.status != Status::Merged)
+    let unaligned = (!dispatch.is_merged())
         .then_some("These durations are each rank's own, and need no alignment.");
     let no_waits = (dispatch.ranks.len() > 1 && dispatch.ranks.iter().all(|rank| rank.waits == 0))
         .then_some("No task is known to be a wait, so any waiting counts as compute.");
@@ -48,7 +48,7 @@ impl Page {
     }
 
     pub(super) fn answer(&mut self, dispatch: &Dispatch) {
-        if dispatch.status != Status::Merged && self.medium == Medium::Terminal {
+        if !dispatch.is_merged() && self.medium == Medium::Terminal {
             self.document.line(answer::stopped(dispatch) + ". The reason is on stderr.");
         } else {
             self.document.lines(answer::with_command(dispatch));
@@ -83,7 +83,7 @@ impl Page {
 
     /// How far the answer can be trusted: the clocks, the assumptions and the warnings.
     pub(super) fn trust(&mut self, dispatch: &Dispatch) {
-        if dispatch.status == Status::Merged && dispatch.ranks.len() > 1 {
+        if dispatch.is_merged() && dispatch.ranks.len() > 1 {
             self.clocks(dispatch, &self.telling_ranks(dispatch, RANKS));
         }
         self.small_print(dispatch);

@@ -1,5 +1,6 @@
 //! One finding, in sentences.
 
+use itertools::Itertools;
 use swimlane_model::Rank;
 use swimlane_model::names::short;
 use swimlane_model::text::first_few;
@@ -12,7 +13,7 @@ use crate::{Detail, Dispatch, Finding, FindingCause, Pattern, RankId};
 /// What `finding` is and what mending it would save, and then its cause.
 pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
     let (who, without) = (capital(&who(dispatch, finding)), without(dispatch, finding));
-    let name = |nth: usize| finding.names.get(nth).map(|name| short(name));
+    let whole = dispatch.makespan_ns.unwrap_or_default();
     let opening = match finding.cause {
         FindingCause::Compute | FindingCause::Host => {
             format!("{who} {}. Without that, {without}.", slows(dispatch, finding))
@@ -28,18 +29,16 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
         }
         FindingCause::Missing => hang(finding),
         FindingCause::Communication if finding.detail.is_none() => {
-            let whole = dispatch.makespan_ns.unwrap_or_default();
             let exposed = dispatch.ranks.iter().filter_map(|rank| rank.collective_ns).max();
             let exposed = exposed.unwrap_or(0).max(finding.saves_ns);
             format!(
                 "Communication that nothing overlaps takes {} ({}), most in {}. Without it, {without}.",
                 duration(exposed),
                 share(exposed, whole),
-                name(0).unwrap_or_default()
+                first_name(finding).unwrap_or_default()
             )
         }
         FindingCause::Communication | FindingCause::Scheduling => {
-            let whole = dispatch.makespan_ns.unwrap_or_default();
             let (cost, share) = (duration(finding.saves_ns), share(finding.saves_ns, whole));
             let of = if dispatch.steps.is_empty() { dispatch.work() } else { "the time" };
             let place =
@@ -50,9 +49,13 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
     std::iter::once(opening).chain(cause(finding)).collect()
 }
 
+fn first_name(finding: &Finding) -> Option<String> {
+    finding.names.first().map(|name| short(name))
+}
+
 fn hang(finding: &Finding) -> String {
     let who = in_words(finding.ids());
-    let call = finding.names.first().map(|name| short(name)).unwrap_or_default();
+    let call = first_name(finding).unwrap_or_default();
     let how = match finding.detail {
         Some(Detail::Stalled) => {
             format!("{who} stopped in calls that the others have ended, and those wait in {call}")
@@ -86,7 +89,7 @@ pub(crate) fn what(finding: &Finding) -> &'static str {
 }
 
 pub(crate) fn in_words(ranks: impl Iterator<Item = RankId>) -> String {
-    let ranks = Vec::from_iter(ranks.map(|id| Rank { node: id.node, number: id.rank }));
+    let ranks = Vec::from_iter(ranks.map(Rank::from));
     match ranks.as_slice() {
         [a, b] if a.node.is_none() => format!("ranks {} and {}", a.number, b.number),
         _ => wording::ranks(&ranks),
@@ -123,7 +126,7 @@ fn without(dispatch: &Dispatch, finding: &Finding) -> String {
     let whole = dispatch.makespan_ns.unwrap_or_default();
     let steps = i64::try_from(dispatch.steps.len()).unwrap_or(i64::MAX);
     let (subject, parts) = match (finding.pattern, steps) {
-        (_, 0) if finding.cause == FindingCause::Compute || finding.cause == FindingCause::Host => {
+        (_, 0) if matches!(finding.cause, FindingCause::Compute | FindingCause::Host) => {
             ("it".to_owned(), 1)
         }
         (_, 0) => (dispatch.work().to_owned(), 1),
@@ -143,11 +146,11 @@ fn without(dispatch: &Dispatch, finding: &Finding) -> String {
 fn cause(finding: &Finding) -> Option<String> {
     if finding.mixed {
         let names = finding.names.iter().take(1).chain(finding.names.get(finding.nested + 1));
-        let names = Vec::from_iter(names.map(|name| short(name))).join(" and ");
+        let names = names.map(|name| short(name)).join(" and ");
         let among = if names.is_empty() { names } else { format!(", among them {names}") };
         return Some(format!("They have different causes{among}. Mending one alone saves little."));
     }
-    let name = finding.names.first().map(|name| short(name));
+    let name = first_name(finding);
     let longer = finding.longer_ns.map(duration);
     let when = if finding.pattern.is_some() && finding.cause != FindingCause::LaunchSkew {
         " in a step"
@@ -177,9 +180,7 @@ fn cause(finding: &Finding) -> Option<String> {
             None => format!("The cause lies between kernels, most of all before {}.", name?),
         },
         (FindingCause::Host, takes) => {
-            let within =
-                innermost(finding).map(|inner| format!(", in {inner}")).unwrap_or_default();
-            format!("The cause is on the host: {}{within}.", takes?)
+            format!("The cause is on the host: {}{}.", takes?, within(finding))
         }
         (FindingCause::LaunchSkew, takes) => {
             format!("The last one's host log shows why: {}.", takes?)
@@ -198,23 +199,21 @@ fn cause(finding: &Finding) -> Option<String> {
 
 /// The first name of `finding`, with the innermost of those that are nested in it.
 pub(crate) fn place(finding: &Finding) -> Option<String> {
-    let within = innermost(finding).map(|inner| format!(", in {inner}")).unwrap_or_default();
     let is_gap = finding.blames_ranks() && finding.detail == Some(Detail::Gaps);
-    Some(format!(
-        "{}{}{within}",
-        if is_gap { "the gap before " } else { "" },
-        short(finding.names.first()?)
-    ))
+    let gap = if is_gap { "the gap before " } else { "" };
+    Some(format!("{gap}{}{}", first_name(finding)?, within(finding)))
 }
 
-/// The innermost nested name. A built-in function says little without the frame that called it.
-fn innermost(finding: &Finding) -> Option<String> {
-    match finding.names.get(1..=finding.nested)? {
-        [.., caller, leaf] if leaf.starts_with('<') => {
-            Some(format!("{} calling {}", short(caller), short(leaf)))
+/// Such as ", in aten::mm": the innermost nested name, if that adds something. A built-in function
+/// says little without the frame that called it.
+fn within(finding: &Finding) -> String {
+    match finding.names.get(1..=finding.nested) {
+        Some([.., caller, leaf]) if leaf.starts_with('<') => {
+            format!(", in {} calling {}", short(caller), short(leaf))
         }
-        nested => {
-            nested.last().map(|leaf| short(leaf)).filter(|it| *it != short(&finding.names[0]))
+        Some([.., leaf]) if Some(short(leaf)) != first_name(finding) => {
+            format!(", in {}", short(leaf))
         }
+        _ => String::new(),
     }
 }

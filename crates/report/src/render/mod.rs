@@ -12,10 +12,11 @@ mod verdict;
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use swimlane_model::names::short;
 
 use crate::document::Document;
-use crate::{Dispatch, Report, Status};
+use crate::{Dispatch, Report};
 
 /// How much of a report to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,33 +66,9 @@ impl Dispatch {
 }
 
 impl Report {
-    /// The report for a terminal.
-    pub fn text(&self, length: Length) -> String {
-        self.document(length, Medium::Terminal).text()
-    }
-
-    /// The report as Markdown.
-    pub fn markdown(&self, length: Length) -> String {
-        self.document(length, Medium::File).markdown()
-    }
-
     /// What a merge did, on one screen however many ranks and dispatches it had.
     pub fn summary(&self) -> String {
         summary::document(self).text()
-    }
-
-    pub(crate) fn document(&self, length: Length, medium: Medium) -> Document {
-        let mut page = Page { document: Document::default(), length, medium };
-        match self.dispatches.as_slice() {
-            [] => page.document.line("There are no dispatches."),
-            _ if page.is_one_screen() => page.screen(self),
-            [only] => page.dispatch(only),
-            _ => page.dispatches(self),
-        }
-        if !page.is_one_screen() {
-            page.unused(self);
-        }
-        page.document
     }
 
     /// What its users call a dispatch.
@@ -102,12 +79,27 @@ impl Report {
 
     /// A dispatch's name, with its run's if there are several runs.
     fn labeller(&self) -> impl Fn(&Dispatch) -> String + use<> {
-        let several = self.dispatches.windows(2).any(|pair| pair[0].run != pair[1].run);
+        let several = !self.dispatches.iter().map(|dispatch| &dispatch.run).all_equal();
         move |dispatch| match &dispatch.run {
             Some(run) if several => format!("{} in {run}", dispatch.name),
             _ => dispatch.name.clone(),
         }
     }
+}
+
+/// The report as text or Markdown would show it.
+pub(crate) fn document(report: &Report, length: Length, medium: Medium) -> Document {
+    let mut page = Page { document: Document::default(), length, medium };
+    match report.dispatches.as_slice() {
+        [] => page.document.line("There are no dispatches."),
+        _ if page.is_one_screen() => page.screen(report),
+        [only] => page.dispatch(only),
+        _ => page.dispatches(report),
+    }
+    if !page.is_one_screen() {
+        page.unused(report);
+    }
+    page.document
 }
 
 /// A document that is being written at some length.
@@ -152,17 +144,13 @@ const NAME_LIMIT: usize = 60;
 
 /// The `limit` items of greatest weight, in their own order.
 fn heaviest<T, W: Ord>(items: &[T], limit: usize, weight: impl Fn(&T) -> W) -> Vec<&T> {
-    let mut order: Vec<_> = (0..items.len()).collect();
-    order.sort_by_cached_key(|&index| Reverse(weight(&items[index])));
-    order.truncate(limit);
-    order.sort_unstable();
-    order.into_iter().map(|index| &items[index]).collect()
+    let order = (0..items.len()).sorted_by_cached_key(|&index| Reverse(weight(&items[index])));
+    order.take(limit).sorted().map(|index| &items[index]).collect()
 }
 
 /// How much a dispatch deserves to be looked at.
 fn interest(dispatch: &Dispatch) -> (bool, bool, bool, i64) {
-    let verdict = dispatch.verdict.as_ref();
-    let is_slowed = verdict.is_some_and(|verdict| !verdict.minor);
-    let cost_ns = dispatch.blame().map(|it| it.saves_ns).or(verdict.map(|it| it.cost_ns));
-    (dispatch.status != Status::Merged, is_slowed, dispatch.doubt.is_some(), cost_ns.unwrap_or(0))
+    let cost_ns = dispatch.verdict.as_ref().map_or(0, |verdict| verdict.cost_ns);
+    let cost_ns = dispatch.blame().map_or(cost_ns, |finding| finding.saves_ns);
+    (!dispatch.is_merged(), dispatch.has_straggler(), dispatch.doubt.is_some(), cost_ns)
 }

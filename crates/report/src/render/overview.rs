@@ -4,7 +4,7 @@ use super::{Page, answer, findings, heaviest, interest};
 use crate::document::Table;
 use crate::programs::short_name;
 use crate::words::{at_most, capital, count, duration};
-use crate::{Across, Answer, Dispatch, Report, Status};
+use crate::{Across, Answer, Dispatch, Report};
 
 impl Page {
     pub(super) fn dispatches(&mut self, report: &Report) {
@@ -28,7 +28,7 @@ impl Page {
     /// The dispatches to show in detail.
     pub(super) fn detailed<'a>(&self, report: &'a Report) -> Vec<&'a Dispatch> {
         let mut detailed = heaviest(&report.dispatches, self.length.limit(1), interest);
-        if let Some(worst) = worst(report).filter(|_| !detailed.iter().any(|d| is_merged(d))) {
+        if let Some(worst) = worst(report).filter(|_| !detailed.iter().any(|d| d.is_merged())) {
             detailed.push(worst);
         }
         detailed
@@ -45,13 +45,9 @@ pub(super) fn rest(report: &Report, shown: usize) -> Option<String> {
     })
 }
 
-fn is_merged(dispatch: &Dispatch) -> bool {
-    dispatch.status == Status::Merged
-}
-
 /// The merged dispatch whose late rank cost most.
-pub(super) fn worst(report: &Report) -> Option<&Dispatch> {
-    let merged = report.dispatches.iter().filter(|dispatch| is_merged(dispatch));
+fn worst(report: &Report) -> Option<&Dispatch> {
+    let merged = report.dispatches.iter().filter(|dispatch| dispatch.is_merged());
     merged.rev().max_by_key(|dispatch| interest(dispatch))
 }
 
@@ -82,14 +78,12 @@ fn by_program(across: &Across, noun: &str) -> Vec<String> {
 pub(super) fn opening(report: &Report) -> Vec<String> {
     let mut lines: Vec<_> =
         report.across.iter().flat_map(|it| by_program(it, report.noun())).collect();
-    let has_news = |worst: &Dispatch| {
-        worst.verdict.as_ref().is_some_and(|verdict| !verdict.minor) || worst.suggestion.is_some()
-    };
+    let has_news = |worst: &Dispatch| worst.has_straggler() || worst.suggestion.is_some();
     if let Some(worst) = worst(report).filter(|worst| lines.is_empty() || has_news(worst)) {
         lines.push(format!("In {}:", report.labeller()(worst)));
         lines.extend(answer::with_command(worst).iter().map(|line| format!("  {line}")));
     }
-    let lost = report.dispatches.iter().filter(|dispatch| !is_merged(dispatch)).count();
+    let lost = report.dispatches.iter().filter(|dispatch| !dispatch.is_merged()).count();
     if lost > 0 {
         let all = count(report.dispatches.len(), report.noun());
         lines.push(format!("{lost} of {all} could not be merged."));
@@ -101,7 +95,7 @@ pub(super) fn table<'a>(report: &Report, dispatches: Vec<&'a Dispatch>) -> Table
     let compared = |of: &Dispatch, ns: i64| of.too_wide_bound().is_none().then(|| duration(ns));
     Table::of(dispatches)
         .left(report.noun(), report.labeller())
-        .right("ranks", |it| is_merged(it).then(|| it.ranks.len().to_string()))
+        .right("ranks", |it| it.is_merged().then(|| it.ranks.len().to_string()))
         .right("makespan", |it| compared(it, it.makespan_ns?))
         .right("start skew", |it| compared(it, it.start_skew.as_ref()?.skew_ns))
         .right("proven", |it| it.uncertainty_ns.proven.map(at_most))
@@ -116,7 +110,7 @@ fn outcome(dispatch: &Dispatch) -> String {
     }
     match (dispatch.late().zip(dispatch.verdict.as_ref()), &dispatch.refusal) {
         (_, Some(refusal)) => format!("refused: {}", refusal.code),
-        _ if !is_merged(dispatch) => "failed".into(),
+        _ if !dispatch.is_merged() => "failed".into(),
         (Some((late, verdict)), _) if verdict.minor => {
             format!("none stands out ({late}, {})", duration(verdict.cost_ns))
         }

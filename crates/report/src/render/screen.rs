@@ -1,7 +1,7 @@
 //! The report on one screen: what to change, the figures that show it, and the small print.
 
-use super::{Page, answer, detail, overview, summary};
-use crate::{Dispatch, FindingCause, Report, Status};
+use super::{Page, detail, overview, summary};
+use crate::{Dispatch, FindingCause, Report};
 
 const RANKS: usize = 5;
 const DISPATCHES: usize = 6;
@@ -12,15 +12,12 @@ impl Page {
         if let [only] = report.dispatches.as_slice() {
             self.answer(only);
             self.figures(only);
-            if only.status == Status::Merged && only.ranks.len() > 1 {
-                facts.push(("aligned", answer::bounds(only)));
-            }
+            facts.extend(summary::alignment(only));
         } else {
             self.document.lines(overview::opening(report));
             self.list(report, DISPATCHES);
         }
-        let merged = report.dispatches.iter().filter(|it| it.status == Status::Merged);
-        facts.extend(summary::small_print(report, &Vec::from_iter(merged)));
+        facts.extend(summary::small_print(report));
         let one = if report.dispatches.len() > 1 { "--dispatch NAME explains one, " } else { "" };
         if report.dispatches.iter().any(Dispatch::has_measured_times) {
             facts.push((

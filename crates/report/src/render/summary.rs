@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::{answer, heaviest, interest, overview};
 use crate::document::Document;
 use crate::words::{at_most, clip, count};
-use crate::{Dispatch, Rank, Report, Rows, Status};
+use crate::{Dispatch, Rank, Report, Rows};
 
 const DISPATCHES: usize = 6;
 const ASSUMPTIONS: usize = 3;
@@ -17,7 +19,7 @@ pub(super) fn document(report: &Report) -> Document {
     match report.dispatches.as_slice() {
         [] => document.line("There are no dispatches."),
         // The reason is an error message, and goes where those go.
-        [only] if only.status != Status::Merged => document.line(match &only.refusal {
+        [only] if !only.is_merged() => document.line(match &only.refusal {
             Some(refusal) => {
                 format!("{}: refused ({}); no trace written.", only.name, refusal.code)
             }
@@ -26,9 +28,7 @@ pub(super) fn document(report: &Report) -> Document {
         [only] => {
             document.lines(answer::with_command(only));
             facts.push(("merged", format!("{}, {}", only.name, count(only.ranks.len(), "rank"))));
-            if only.ranks.len() > 1 {
-                facts.push(("aligned", answer::bounds(only)));
-            }
+            facts.extend(alignment(only));
         }
         all => {
             document.lines(overview::opening(report));
@@ -39,9 +39,8 @@ pub(super) fn document(report: &Report) -> Document {
             }
         }
     }
-    let merged: Vec<_> = report.dispatches.iter().filter(|d| d.status == Status::Merged).collect();
-    facts.extend(small_print(report, &merged));
-    facts.extend(outputs(&merged).map(|text| ("wrote", text)));
+    facts.extend(small_print(report));
+    facts.extend(outputs(report).map(|text| ("wrote", text)));
     document.lines(lines(facts));
     document
 }
@@ -53,11 +52,18 @@ pub(super) fn lines(facts: Vec<Fact>) -> impl Iterator<Item = String> {
     facts.into_iter().map(|(key, text)| format!("{key:<8}  {text}"))
 }
 
-/// What was moved, assumed, left out and passed over on the way to the `merged` dispatches.
-pub(super) fn small_print(report: &Report, merged: &[&Dispatch]) -> Vec<Fact> {
+/// How well the ranks of `dispatch` are aligned, if it has several on one clock.
+pub(super) fn alignment(dispatch: &Dispatch) -> Option<Fact> {
+    (dispatch.is_merged() && dispatch.ranks.len() > 1)
+        .then(|| ("aligned", answer::bounds(dispatch)))
+}
+
+/// What was moved, assumed, left out and passed over on the way to the merged dispatches.
+pub(super) fn small_print(report: &Report) -> Vec<Fact> {
+    let merged = Vec::from_iter(report.dispatches.iter().filter(|it| it.is_merged()));
     let ranks = || merged.iter().flat_map(|dispatch| &dispatch.ranks);
     let mut facts = Vec::from_iter(corrections(ranks()).map(|text| ("moved", text)));
-    facts.extend(assumptions(merged).into_iter().map(|text| ("assumes", text)));
+    facts.extend(assumptions(&merged).into_iter().map(|text| ("assumes", text)));
     facts.extend(left_out(ranks()).map(|text| ("left out", text)));
     let warnings: usize = merged.iter().map(|dispatch| dispatch.warnings.len()).sum();
     if warnings > 0 {
@@ -114,14 +120,13 @@ fn account<'a>(ledgers: impl Iterator<Item = &'a Rows>, noun: &str) -> Option<(u
         }
     }
     let lost = reasons.values().copied().reduce(u64::saturating_add)?;
-    let reasons: Vec<_> =
-        reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
-    Some((lost, format!("{lost} of {} ({})", count(read, noun), reasons.join(", "))))
+    let reasons = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).join(", ");
+    Some((lost, format!("{lost} of {} ({reasons})", count(read, noun))))
 }
 
-fn outputs(dispatches: &[&Dispatch]) -> Option<String> {
-    let mut paths: Vec<_> = dispatches.iter().filter_map(|d| d.output.as_deref()).collect();
-    paths.dedup();
+fn outputs(report: &Report) -> Option<String> {
+    let merged = report.dispatches.iter().filter(|it| it.is_merged());
+    let paths = Vec::from_iter(merged.filter_map(|it| it.output.as_deref()).dedup());
     Some(match paths.as_slice() {
         [] => return None,
         [only] => (*only).to_owned(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use insta::assert_snapshot;
-use swimlane_report::{Length, Report, Status};
+use swimlane_report::{Length, Printable, Report, Status};
 use swimlane_sim::{Comm, Evidence, Job, Straggler};
 
 fn example() -> Report {

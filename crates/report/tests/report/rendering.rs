@@ -2,7 +2,7 @@
 
 use swimlane_report::{
     Answer, Dispatch, Doubt, DoubtReason, Finding, FindingCause, Grade, Kernel, Length, Link,
-    LinkWait, Note, Printable, Rank, RankId, Report, Rows, Status, Step, Verdict,
+    LinkWait, Note, Printable, Rank, RankId, Report, Rows, Status, Step, Unused, Verdict,
 };
 
 fn dispatch(name: &str, ranks: u32, kernel: &str) -> Dispatch {
@@ -34,7 +34,9 @@ fn a_summary_fits_one_screen() {
     let mut long: Vec<_> = (0..500).map(|n| dispatch(&format!("d{n}"), 4, "gemm")).collect();
     long[250] = Dispatch::failed("d250", "it is cut short");
     for (dispatches, expected) in [(wide, "3072 of 6144 kernel rows"), (long, "d250")] {
-        let summary = Report::new(dispatches, vec![("a.json".into(), "why".into())]).summary();
+        let summary =
+            Report::new(dispatches, vec![Unused { path: "a.json".into(), reason: "why".into() }])
+                .summary();
         assert!(summary.lines().count() <= 24 && summary.contains(expected), "{summary}");
     }
 }
@@ -87,7 +89,7 @@ fn nothing_is_compared_across_ranks_under_a_bound_that_is_too_wide() {
 fn names_from_inputs_stay_text() {
     let name = "\x1b[2J<script>|\n# [x](y)";
     let both = vec![dispatch(name, 2, name), Dispatch::failed(name, name)];
-    let report = Report::new(both, vec![(name.into(), name.into())]);
+    let report = Report::new(both, vec![Unused { path: name.into(), reason: name.into() }]);
     let markdown = report.markdown(Length::Full);
     for output in [&report.summary(), &report.text(Length::Full), &markdown] {
         assert!(output.contains("script") && !output.contains('\x1b') && !output.contains("\n# "));

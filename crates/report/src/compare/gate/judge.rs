@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Check, Comparison, Direction, Entry, Gate};
-use crate::compare::metrics::{Metrics, Name, Series};
+use crate::compare::metrics::{Metrics, NOT_RUN, Name, Series};
 use crate::compare::pairs::{Pair, pairs, rebuilt};
 use crate::compare::stat::Stat;
 use crate::compare::{SHORT_NAME, SHORT_ROWS, change, label, number, percent};
@@ -88,15 +89,11 @@ impl Gate {
             });
         }
         let subjects = |entry: &Entry| {
-            let (program, after) =
-                match entry.program.as_deref().and_then(|it| gated.get_key_value(it)) {
-                    Some((&program, place)) => {
-                        (Some(program), place.map_or(Metrics::NONE, |it| &ran[it]))
-                    }
-                    None => (None, run),
-                };
-            let program = program.filter(|_| gated.len().max(ran.len()) > 1);
-            vec![Pair { program, before: Metrics::NONE, after }]
+            let known = entry.program.as_deref().and_then(|it| gated.get_key_value(it));
+            let after = known.map_or(run, |(_, place)| place.map_or(&NOT_RUN, |it| &ran[it]));
+            let program =
+                known.map(|(&program, _)| program).filter(|_| gated.len().max(ran.len()) > 1);
+            vec![Pair { program, before: &NOT_RUN, after }]
         };
         self.judge(notes, subjects, |name, check, Pair { after: run, .. }| {
             let comparison = check.comparison.unwrap_or_default();
@@ -138,9 +135,8 @@ impl Gate {
 
     /// For each program that the gate names, the place of its counterpart among those of `run`.
     fn places_in(&self, run: &Metrics) -> BTreeMap<&str, Option<usize>> {
-        let mut seen = BTreeSet::new();
         let named = self.metrics.iter().filter_map(|entry| entry.program.as_deref());
-        let named: Vec<_> = named.filter(|&program| seen.insert(program)).map(Some).collect();
+        let named: Vec<_> = named.unique().map(Some).collect();
         let ran: Vec<_> = run.programs().iter().map(|one| Some(one.identity())).collect();
         named.iter().flatten().copied().zip(counterparts(&named, &ran)).collect()
     }
@@ -227,16 +223,14 @@ impl Row {
                 }
             }
         };
-        let change = baseline.zip(value).and_then(|(baseline, value)| change(baseline, value));
-        let (unit, name) = (name.unit(), name.text.clone());
         Self {
-            name,
+            name: name.text.clone(),
             program: None,
             stat,
-            unit,
+            unit: name.unit(),
             value,
             baseline,
-            change,
+            change: baseline.zip(value).and_then(|(baseline, value)| change(baseline, value)),
             threshold,
             improvement_direction,
             status,

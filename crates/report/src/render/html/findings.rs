@@ -1,5 +1,6 @@
 //! The findings, as bars of the time that each would save.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::placed;
@@ -10,13 +11,12 @@ use crate::{Dispatch, Finding, FindingCause, Pattern, plain};
 pub(super) fn bars(dispatch: &Dispatch) -> Markup {
     let whole = dispatch.makespan_ns.unwrap_or_default();
     // What blames ranks comes first, as it does in the answer.
-    let (blames, others): (Vec<_>, Vec<_>) =
-        dispatch.findings.iter().partition(|finding| finding.blames_ranks());
+    let findings = dispatch.findings.iter().sorted_by_key(|finding| !finding.blames_ranks());
     html! {
         @if !dispatch.findings.is_empty() {
             section {
                 h2 { "What mending each cause would save, of " (duration(whole)) }
-                .bars { @for finding in blames.iter().chain(&others) { (bar(dispatch, finding, whole)) } }
+                .bars { @for finding in findings { (bar(dispatch, finding, whole)) } }
                 p.note {
                     "The thin line is the range that the saving can lie in. "
                     (savings::balanced(dispatch).unwrap_or_default())
