@@ -7,99 +7,63 @@ use swimlane_timeline::AlignedCapture;
 /// The converter draws a task that ran no kernel this wide at least, so that it can be clicked.
 const MARKER_NS: i64 = 20;
 
-/// How a capture's processes are numbered and named.
-pub(super) enum Numbering {
-    /// The trace is of one rank, and has the converter's pids and names as they are.
-    SingleRank,
-    /// The trace is of several ranks, so each gets a block of pids and a prefix to its names.
-    MultiRank { first_pid: u64, prefix: String },
-}
-
-impl Numbering {
-    /// The converter's trace of one chip has no host log, which would begin before its time zero.
-    fn shows(&self, capture: &Capture, view: View) -> bool {
-        let of_one_chip = matches!(self, Self::SingleRank)
-            && (capture.drawing.has_converter_layout || capture.rank.is_none());
-        !(of_one_chip && view == View::Host)
-    }
-
-    /// The earliest time that the trace shows of `aligned`.
-    pub(super) fn first_ns(&self, aligned: &AlignedCapture) -> Option<i64> {
-        let (capture, clock) = (&aligned.capture, TimeConverter::new(aligned, self));
-        let slices = capture
-            .drawing
-            .slices
-            .iter()
-            .map(|slice| (capture.drawing.lanes[slice.lane], slice.span.start));
-        let counters = capture.drawing.counters.iter();
-        (slices.map(|(lane, start)| (lane.view, lane.domain, start)))
-            .chain(counters.filter_map(|c| Some((c.view, c.domain, c.samples.first()?.0))))
-            .filter(|&(view, ..)| self.shows(capture, view))
-            .map(|(_, domain, start)| clock.ns(domain, start))
-            .min()
-    }
-}
-
-/// Takes a capture's readings to the timeline.
-#[derive(Clone, Copy)]
-struct TimeConverter<'a> {
+/// One capture with its place and its times in the trace.
+pub(super) struct ChromeCapture<'a> {
     aligned: &'a AlignedCapture,
+    pub(super) capture: &'a Capture,
+    /// What is added to the converter's pids. In a trace of several ranks, each has a block of them.
+    pub(super) first_pid: u64,
+    /// What comes before the converter's names for processes.
+    pub(super) prefix: String,
+    /// The id of its first slice.
+    pub(super) first_id: usize,
+    /// The time from which the trace counts.
+    pub(super) zero_ns: i64,
+    /// Whether the trace is of one rank.
+    is_alone: bool,
     /// A reading and its time, if the rest follow from it at the nominal rate.
     origin: Option<(Ticks, i64)>,
 }
 
-impl<'a> TimeConverter<'a> {
+impl<'a> ChromeCapture<'a> {
+    /// A capture with the converter's pids and names as they are, in a trace that counts from 0.
+    ///
     /// Scripts take `dur` for the kernel's time, so a lone rank is drawn at its nominal rate,
     /// unless its measured drift is more than the uncertainty of its place.
-    fn new(aligned: &'a AlignedCapture, numbering: &Numbering) -> Self {
-        let (own, rate) = (aligned.mapping(Domain::Own), aligned.capture.clock.rate);
+    pub(super) fn new(aligned: &'a AlignedCapture, is_alone: bool) -> Self {
+        let (capture, own) = (&aligned.capture, aligned.mapping(Domain::Own));
         let fits = |extent: &Span| {
-            let stretch = own.span(*extent).length().abs_diff(rate.ns(extent.length()));
+            let stretch =
+                own.span(*extent).length().abs_diff(capture.clock.rate.ns(extent.length()));
             aligned.bound.is_none_or(|b| stretch <= b.earlier_ns.saturating_add(b.later_ns))
         };
-        let extent =
-            aligned.capture.clock.extent.filter(|_| matches!(numbering, Numbering::SingleRank));
-        Self {
-            aligned,
-            origin: extent.filter(fits).map(|span| (span.start, own.time(span.start).ns())),
-        }
+        let extent = capture.clock.extent.filter(|extent| is_alone && fits(extent));
+        let origin = extent.map(|span| (span.start, own.time(span.start).ns()));
+        let (first_pid, prefix, first_id, zero_ns) = Default::default();
+        Self { aligned, capture, first_pid, prefix, first_id, zero_ns, is_alone, origin }
     }
 
-    fn ns(self, domain: Domain, at: Ticks) -> i64 {
-        match self.origin.filter(|_| domain == Domain::Own) {
-            Some((origin, ns)) => {
-                ns.saturating_add(self.aligned.capture.clock.rate.ns(at - origin))
-            }
-            None => self.aligned.mapping(domain).time(at).ns(),
-        }
-    }
-}
-
-/// One capture with its place and its times in the trace.
-pub(super) struct ChromeCapture<'a> {
-    pub(super) capture: &'a Capture,
-    pub(super) numbering: Numbering,
     /// Whether the converter's labels and thread ids apply.
-    pub(super) has_converter_layout: bool,
-    clock: TimeConverter<'a>,
-    zero_ns: i64,
-    first_id: usize,
-}
-
-impl<'a> ChromeCapture<'a> {
-    pub(super) fn new(
-        aligned: &'a AlignedCapture,
-        numbering: Numbering,
-        zero_ns: i64,
-        first_id: usize,
-    ) -> Self {
-        let (capture, clock) = (&aligned.capture, TimeConverter::new(aligned, &numbering));
-        let has_converter_layout = capture.drawing.has_converter_layout;
-        Self { capture, numbering, has_converter_layout, clock, zero_ns, first_id }
+    pub(super) fn has_converter_layout(&self) -> bool {
+        self.capture.drawing.has_converter_layout
     }
 
+    /// The converter's trace of one chip has no host log, which would begin before its time zero.
     pub(super) fn shows(&self, view: View) -> bool {
-        self.numbering.shows(self.capture, view)
+        let of_one_chip =
+            self.is_alone && (self.has_converter_layout() || self.capture.rank.is_none());
+        !(of_one_chip && view == View::Host)
+    }
+
+    /// The earliest time that the trace shows of it.
+    pub(super) fn first_ns(&self) -> Option<i64> {
+        let drawing = &self.capture.drawing;
+        let slices = drawing.slices.iter().filter(|slice| self.shows(self.view(slice)));
+        let starts = slices.map(|slice| (drawing.lanes[slice.lane].domain, slice.span.start));
+        let counters = drawing.counters.iter().filter(|counter| self.shows(counter.view));
+        let samples =
+            counters.filter_map(|counter| Some((counter.domain, counter.samples.first()?.0)));
+        starts.chain(samples).map(|(domain, at)| self.ns(domain, at)).min()
     }
 
     pub(super) fn view(&self, slice: &Slice) -> View {
@@ -108,7 +72,11 @@ impl<'a> ChromeCapture<'a> {
 
     /// Nanoseconds from the trace's zero.
     pub(super) fn ns(&self, domain: Domain, at: Ticks) -> i64 {
-        self.clock.ns(domain, at).saturating_sub(self.zero_ns)
+        let ns = match self.origin.filter(|_| domain == Domain::Own) {
+            Some((origin, ns)) => ns.saturating_add(self.capture.clock.rate.ns(at - origin)),
+            None => self.aligned.mapping(domain).time(at).ns(),
+        };
+        ns.saturating_sub(self.zero_ns)
     }
 
     /// Where `slice` is drawn, in nanoseconds from the trace's zero.
@@ -121,7 +89,7 @@ impl<'a> ChromeCapture<'a> {
 
     /// Whether `slice` stands for a task that ran no kernel.
     pub(super) fn is_marker(&self, slice: &Slice) -> bool {
-        self.has_converter_layout
+        self.has_converter_layout()
             && self.view(slice) == View::Worker
             && !matches!(slice.subject, Subject::Execution(_))
     }
@@ -133,9 +101,6 @@ impl<'a> ChromeCapture<'a> {
 
     /// The rank's number, in a trace of several.
     pub(super) fn rank(&self) -> Option<u32> {
-        self.capture
-            .rank
-            .filter(|_| !matches!(self.numbering, Numbering::SingleRank))
-            .map(|rank| rank.number)
+        self.capture.rank.filter(|_| !self.is_alone).map(|rank| rank.number)
     }
 }

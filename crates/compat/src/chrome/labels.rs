@@ -42,7 +42,7 @@ pub(super) fn label(chrome: &ChromeCapture<'_>, slice: &Slice) -> String {
     let id = task.map(|task| &capture.strings[task.label]);
     let count = |name| number(capture, slice.args, name).unwrap_or(0);
     match (chrome.view(slice), id) {
-        _ if !chrome.has_converter_layout => name.to_owned(),
+        _ if !chrome.has_converter_layout() => name.to_owned(),
         (View::Worker | View::SchedulerView, id) => {
             let is_kernel = !chrome.is_marker(slice) || is_skipped(capture, slice);
             let is_spmd = is_kernel && blocks(capture, task).is_some();
@@ -88,7 +88,7 @@ fn capitalised(word: &str) -> String {
 pub(super) fn colour(chrome: &ChromeCapture<'_>, slice: &Slice) -> Option<&'static str> {
     let strings = &chrome.capture.strings;
     Some(match (&strings[slice.category], phase(&strings[slice.name])) {
-        _ if !chrome.has_converter_layout => return None,
+        _ if !chrome.has_converter_layout() => return None,
         ("scheduler", "complete") => "good",
         ("scheduler", "dispatch") => "terrible",
         ("scheduler", "async_poll") => "yellow",

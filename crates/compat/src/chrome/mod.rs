@@ -11,10 +11,9 @@ mod threads;
 
 use std::io::{self, BufWriter, Write};
 
-use swimlane_model::Rank;
 use swimlane_timeline::Timeline;
 
-use self::capture::{ChromeCapture, Numbering};
+use self::capture::ChromeCapture;
 use self::json::Events;
 use self::threads::Threads;
 
@@ -25,22 +24,12 @@ const BUFFER_BYTES: usize = 1 << 16;
 /// Writes `timelines`, which must share a clock, as one trace. Returns the time that it counts from.
 pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Result<i64> {
     let mut events = Events::begin(BufWriter::with_capacity(BUFFER_BYTES, out))?;
-    let numberings = numberings(timelines);
-    let starts = timelines.iter().zip(&numberings).flat_map(|(timeline, numberings)| {
-        timeline
-            .captures
-            .iter()
-            .zip(numberings)
-            .filter_map(|(aligned, numbering)| numbering.first_ns(aligned))
-    });
-    let zero_ns = starts.min().unwrap_or(0);
-
-    let mut first_id = 0;
-    for (timeline, numberings) in timelines.iter().zip(numberings) {
+    let placed = place(timelines);
+    let zero_ns = placed.iter().flatten().filter_map(ChromeCapture::first_ns).min().unwrap_or(0);
+    for (timeline, placed) in timelines.iter().zip(placed) {
         let mut captures = Vec::new();
-        for (aligned, numbering) in timeline.captures.iter().zip(numberings) {
-            let chrome = ChromeCapture::new(aligned, numbering, zero_ns, first_id);
-            first_id += aligned.capture.drawing.slices.len();
+        for mut chrome in placed {
+            chrome.zero_ns = zero_ns;
             let threads = Threads::new(chrome);
             threads.write(&mut events)?;
             slices::write(&mut events, &threads)?;
@@ -55,31 +44,28 @@ pub fn write_chrome_json(timelines: &[Timeline], out: &mut dyn Write) -> io::Res
 }
 
 /// Where each capture of each timeline goes. Rank N of the first has the pids from 100 × (N + 1).
-fn numberings(timelines: &[Timeline]) -> Vec<Vec<Numbering>> {
-    if let [timeline] = timelines
-        && timeline.ranks().count() == 1
-    {
-        return vec![timeline.captures.iter().map(|_| Numbering::SingleRank).collect()];
-    }
-    let mut last_block = 0;
-    let of_timeline = |timeline: &Timeline| {
+fn place(timelines: &[Timeline]) -> Vec<Vec<ChromeCapture<'_>>> {
+    let is_alone = matches!(timelines, [only] if only.ranks().count() == 1);
+    let (mut placed, mut last_block, mut first_id) = (Vec::new(), 0, 0);
+    for timeline in timelines {
         let dispatch =
             if timelines.len() > 1 { format!("{} / ", timeline.name) } else { String::new() };
         let first_block = last_block + 1;
-        let numberings = timeline.captures.iter().map(|aligned| {
-            let rank = aligned.capture.rank;
-            let wanted = rank.map_or(0, |rank| first_block + u64::from(rank.number));
-            last_block = wanted.max(last_block + 1);
-            let node =
-                aligned.capture.node.map(|node| format!("node{node} / ")).unwrap_or_default();
-            let who =
-                rank.map_or("parent".to_owned(), |Rank { number, .. }| format!("rank{number}"));
-            Numbering::MultiRank {
-                first_pid: last_block * PID_BLOCK,
-                prefix: format!("{dispatch}{node}{who} / "),
+        let captures = timeline.captures.iter().map(|aligned| {
+            let (capture, mut chrome) = (&aligned.capture, ChromeCapture::new(aligned, is_alone));
+            chrome.first_id = first_id;
+            first_id += capture.drawing.slices.len();
+            if !is_alone {
+                let wanted = capture.rank.map_or(0, |rank| first_block + u64::from(rank.number));
+                last_block = wanted.max(last_block + 1);
+                chrome.first_pid = last_block * PID_BLOCK;
+                let node = capture.node.map(|node| format!("node{node} / ")).unwrap_or_default();
+                let who = capture.rank.map_or("parent".into(), |it| format!("rank{}", it.number));
+                chrome.prefix = format!("{dispatch}{node}{who} / ");
             }
+            chrome
         });
-        numberings.collect()
-    };
-    timelines.iter().map(of_timeline).collect()
+        placed.push(captures.collect());
+    }
+    placed
 }

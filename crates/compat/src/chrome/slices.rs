@@ -20,7 +20,7 @@ pub(super) fn write(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Resul
             event.time("ts", span.start)?.time("dur", span.length())?.field("id", chrome.id(id))?;
             optional(event, "cname", labels::colour(chrome, slice))?;
             event.args(|args| {
-                if chrome.has_converter_layout {
+                if chrome.has_converter_layout() {
                     write_implied(args, chrome, slice, &label)?;
                 } else {
                     write_task(args, capture, slice)?;
@@ -56,7 +56,9 @@ fn write_stored(
             Value::Uint(value) => args.field(key, value),
             Value::Real(value) => args.field(key, value),
             // The reader keeps these lists as JSON that it wrote itself.
-            Value::Text(list) if chrome.has_converter_layout && key.ends_with(" (aic,aiv,mix)") => {
+            Value::Text(list)
+                if chrome.has_converter_layout() && key.ends_with(" (aic,aiv,mix)") =>
+            {
                 args.raw(key, &strings[list])
             }
             Value::Text(text) => args.field(key, &strings[text]),

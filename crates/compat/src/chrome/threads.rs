@@ -9,7 +9,7 @@ use std::io;
 
 use swimlane_model::{Domain, Lane, LaneId, RowPacker, SliceId, View};
 
-use super::capture::{ChromeCapture, Numbering};
+use super::capture::ChromeCapture;
 use super::json::{Events, Thread};
 
 /// Threads that have no id in the converter's scheme are numbered from here.
@@ -72,7 +72,7 @@ impl<'a> Threads<'a> {
         let lane = &chrome.capture.drawing.lanes[id];
         let pid = pid(chrome, lane.view);
         let wanted = converter_tid(lane, &chrome.capture.strings[lane.name], row);
-        let wanted = wanted.filter(|&tid| chrome.has_converter_layout && tid < FIRST_SPARE_TID);
+        let wanted = wanted.filter(|&tid| chrome.has_converter_layout() && tid < FIRST_SPARE_TID);
         let wanted =
             wanted.map(|tid| Thread { pid, tid }).filter(|&thread| self.taken.insert(thread));
         let thread =
@@ -94,18 +94,10 @@ impl<'a> Threads<'a> {
             .chain(capture.drawing.counters.iter().map(|counter| counter.view));
         for view in views.filter(|&view| chrome.shows(view)).collect::<BTreeSet<_>>() {
             let process = Thread { pid: pid(chrome, view), tid: 0 };
-            let (first_pid, prefix) = match &chrome.numbering {
-                Numbering::SingleRank => (0, ""),
-                Numbering::MultiRank { first_pid, prefix } => (*first_pid, prefix.as_str()),
-            };
-            let name = format!("{prefix}{}", process_name(chrome, view));
+            let name = format!("{}{}", chrome.prefix, process_name(chrome, view));
             describe(process, "process_name", "name", name.into())?;
-            describe(
-                process,
-                "process_sort_index",
-                "sort_index",
-                (first_pid + view as u64).into(),
-            )?;
+            let sort_index = chrome.first_pid + view as u64;
+            describe(process, "process_sort_index", "sort_index", sort_index.into())?;
         }
         for &(thread, lane) in &self.lanes {
             let Lane { group, name, .. } = capture.drawing.lanes[lane];
@@ -129,10 +121,7 @@ pub(super) fn pid(chrome: &ChromeCapture<'_>, view: View) -> u64 {
         View::Lifecycle => 6,
         View::Host => 7,
     };
-    match chrome.numbering {
-        Numbering::SingleRank => of_view,
-        Numbering::MultiRank { first_pid, .. } => first_pid + of_view,
-    }
+    chrome.first_pid + of_view
 }
 
 /// The id that the converter gives this row of the lane, if it has such a row.
@@ -156,7 +145,7 @@ fn process_name(chrome: &ChromeCapture<'_>, view: View) -> String {
     let lanes = || capture.drawing.lanes.iter().filter(|lane| lane.view == view);
     let has = |prefix| lanes().any(|lane| capture.strings[lane.name].starts_with(prefix));
     match view {
-        _ if !chrome.has_converter_layout => view.name(),
+        _ if !chrome.has_converter_layout() => view.name(),
         View::Orchestrator if lanes().any(|lane| lane.domain == Domain::Own) => {
             let title = capture.facts.iter().find(|(key, _)| *key == "orchestrator");
             return format!("AICPU {}", title.map_or("Orchestrator", |(_, title)| title));
