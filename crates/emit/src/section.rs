@@ -12,7 +12,7 @@ pub(crate) type TrackId = Id<Track>;
 pub(crate) type BarId = Id<Bar>;
 
 /// One section's share of the ids that are global to a trace.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct IdSpace {
     section: u64,
     sections: u64,
@@ -142,6 +142,7 @@ impl ArgValue {
 }
 
 /// One section of the trace.
+#[derive(Default)]
 pub(crate) struct Section<'a> {
     /// The capture that [`Content::Slice`] points into.
     pub(crate) selection: Option<&'a Selection<'a>>,
@@ -163,19 +164,7 @@ pub(crate) struct Section<'a> {
 
 impl<'a> Section<'a> {
     pub(crate) fn new(ids: IdSpace, selection: Option<&'a Selection<'a>>) -> Self {
-        Self {
-            selection,
-            ids,
-            tracks: Table::default(),
-            bars: Table::default(),
-            samples: Vec::new(),
-            synthetics: Table::default(),
-            strings: Strings::default(),
-            args: Args::default(),
-            attributes: Vec::new(),
-            flows: 0,
-            attachments: Vec::new(),
-        }
+        Self { selection, ids, ..Self::default() }
     }
 
     /// Adds a track to a group that may be in another section.

@@ -73,20 +73,16 @@ impl<'a, 'b> Arrows<'a, 'b> {
     pub(super) fn draw_cross_arrows(&mut self, timeline: &Timeline, ends: &[ArrowEnd]) {
         for end in ends {
             let Some(bar) = self.bars[end.slice.index()] else { continue };
-            let start = self.section.bars[bar].span.start;
-            let (bar, attachment) = match end.kind {
-                EndKind::Source => (bar, Attachment::Source(end.id)),
-                EndKind::FlowTarget { source } if source.start < start => {
-                    (bar, Attachment::Target(end.id))
-                }
-                EndKind::FlowTarget { source } => {
-                    (self.stand_in(source, bar), Attachment::Target(end.id))
-                }
-                EndKind::LinkTarget { source, link } => {
-                    (self.release(timeline, link, source, bar), Attachment::Target(end.id))
-                }
+            let EndKind::Target { source, link } = end.kind else {
+                self.section.attach(bar, Attachment::Source(end.id));
+                continue;
             };
-            self.section.attach(bar, attachment);
+            let target = match link {
+                Some(link) => self.release(timeline, link, source, bar),
+                None if source.start < self.section.bars[bar].span.start => bar,
+                None => self.stand_in(source, bar),
+            };
+            self.section.attach(target, Attachment::Target(end.id));
         }
     }
 

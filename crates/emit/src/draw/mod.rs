@@ -26,7 +26,7 @@ pub(crate) fn draw<'a>(plan: &'a TracePlan<'a>, id: SectionId) -> Section<'a> {
     section.tracks[links_lane].description =
         "Where arrows end whose target had begun before their source".to_owned();
     let bars = lanes::draw(&mut section, selection, group);
-    let ends = dispatch.cross_arrows.ends(capture);
+    let ends = &dispatch.cross_arrows.ends[capture];
     section.reserve_arrows(selection.aligned.capture.drawing.flows.len() + ends.len());
     let mut arrows = Arrows::new(&mut section, selection, bars, links_lane);
     arrows.draw_local();

@@ -7,8 +7,7 @@ use swimlane_model::names::short;
 use swimlane_timeline::{Answer, Grade, Link, Outcome, PathStep, Timeline};
 
 use super::colours::{self, AMBER, PALE_BLUE};
-use super::rank_name;
-use super::{SUMMARY, info};
+use super::{SUMMARY, info, rank_name};
 use crate::TraceOptions;
 use crate::options::ns;
 use crate::plan::{SectionId, TracePlan};
@@ -110,10 +109,6 @@ fn verdict_args(timeline: &Timeline) -> Vec<(&'static str, ArgValue)> {
     rank_args(timeline, late, LATE).chain(others).collect()
 }
 
-fn qualifier(grade: Grade) -> &'static str {
-    if grade == Grade::Certain { "" } else { "probably " }
-}
-
 /// The names of the arguments that hold a rank's number and its node.
 type RankKeys = (&'static str, &'static str);
 const RANK: RankKeys = ("rank", "node");
@@ -154,9 +149,10 @@ fn link_bar(
     let by = duration(lead.estimate_ns.unsigned_abs());
     let (name, keys, colour) = match outcome.grade {
         Grade::Undecided => (link.name.clone(), DRAWN_LAST, PALE_BLUE),
-        grade => {
-            (format!("{}: {last} {}last by about {by}", link.name, qualifier(grade)), LATE, AMBER)
+        Grade::Likely => {
+            (format!("{}: {last} probably last by about {by}", link.name), LATE, AMBER)
         }
+        Grade::Certain => (format!("{}: {last} last by about {by}", link.name), LATE, AMBER),
     };
     let mut args = vec![
         ("link", ArgValue::text(&link.name)),

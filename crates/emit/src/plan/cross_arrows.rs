@@ -3,9 +3,8 @@
 //! The two ends of such an arrow lie in different sections. So each end gets the arrow's id here,
 //! and a target also gets the span of its source, which decides where Perfetto lets it end.
 
-use swimlane_capture::SliceRef;
 use swimlane_clock::Span;
-use swimlane_model::{SliceId, TaskId};
+use swimlane_model::{SliceId, SliceRef, TaskId};
 use swimlane_timeline::{Link, Outcome, Timeline};
 
 use crate::section::IdSpace;
@@ -22,20 +21,18 @@ pub(crate) struct ArrowEnd {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum EndKind {
     Source,
-    /// The target of a recorded arrow, whose source is drawn at `source`.
-    FlowTarget {
+    /// The end of an arrow whose source is drawn at `source`. It is a wait of the timeline's link
+    /// number `link`, or else the target of a recorded arrow.
+    Target {
         source: Span<i64>,
-    },
-    /// A wait of the timeline's link number `link`, whose last sender is drawn at `source`.
-    LinkTarget {
-        source: Span<i64>,
-        link: usize,
+        link: Option<usize>,
     },
 }
 
 /// The arrows between the captures of one dispatch.
 pub(crate) struct CrossArrows {
-    ends: Vec<Vec<ArrowEnd>>,
+    /// Those of each capture.
+    pub(crate) ends: Vec<Vec<ArrowEnd>>,
     /// How many are not drawn, because one of their ends is not.
     pub(crate) left_out: u64,
 }
@@ -51,29 +48,17 @@ impl CrossArrows {
         let shown = |end: Option<SliceRef>| {
             end.and_then(|end| Some((end.capture, selections[end.capture].shown(end.slice)?)))
         };
-        let mut cross_arrows = Self { ends: vec![Vec::new(); selections.len()], left_out: 0 };
+        let (mut ends, mut left_out) = (vec![Vec::new(); selections.len()], 0);
         for (number, (from, to, link)) in cross_flows.chain(releases).enumerate() {
             let (Some((sender, from)), Some((receiver, to))) = (shown(from), shown(to)) else {
-                cross_arrows.left_out += 1;
+                left_out += 1;
                 continue;
             };
-            let (id, source) = (ids.nth(number), from.span);
-            let kind = link.map_or(EndKind::FlowTarget { source }, |link| EndKind::LinkTarget {
-                source,
-                link,
-            });
-            cross_arrows.ends[sender].push(ArrowEnd {
-                id,
-                slice: from.slice,
-                kind: EndKind::Source,
-            });
-            cross_arrows.ends[receiver].push(ArrowEnd { id, slice: to.slice, kind });
+            let (id, kind) = (ids.nth(number), EndKind::Target { source: from.span, link });
+            ends[sender].push(ArrowEnd { id, slice: from.slice, kind: EndKind::Source });
+            ends[receiver].push(ArrowEnd { id, slice: to.slice, kind });
         }
-        cross_arrows
-    }
-
-    pub(crate) fn ends(&self, capture: usize) -> &[ArrowEnd] {
-        &self.ends[capture]
+        Self { ends, left_out }
     }
 }
 
