@@ -83,8 +83,8 @@ pub fn merge(path: impl AsRef<Path>, options: &Options) -> Result<Merged, Error>
     request.merge.strict = options.strict.then(Default::default);
     let mut target = OutputOptions { output: options.output.clone(), ..OutputOptions::default() };
     request.read.flows = target.default_flows();
-    let plan = target.plan(&mut request).map_err(Error)?;
-    let report = convert(&plan, &request, &target, |_| {}).map_err(Error)?.report;
+    let plan = target.plan(request).map_err(Error)?;
+    let report = convert(&plan, &target, |_| {}).map_err(Error)?.report;
     Ok(Merged {
         json: report.to_json(),
         dispatches: report.dispatches.into_iter().map(released).collect(),

@@ -30,9 +30,9 @@ pub(crate) struct OutputOptions {
 
 impl OutputOptions {
     /// Plans `request`, and settles whether its traces can show everything.
-    pub(crate) fn plan(&mut self, request: &mut Request) -> Result<Plan, Failure> {
+    pub(crate) fn plan(&mut self, mut request: Request) -> Result<Plan, Failure> {
         request.read.draw = self.rows_only.is_none();
-        let (plan, is_json) = (Plan::new(request)?, self.format() == TraceFormat::ChromeJson);
+        let (plan, is_json) = (Plan::new(&request)?, self.format() == TraceFormat::ChromeJson);
         let needed = RowsOnly::needed_for(&plan, self.is_chosen || is_json);
         if needed.is_some() && is_json {
             let message =
@@ -71,7 +71,6 @@ pub(crate) struct Converted {
 /// a time, unless they are combined.
 pub(crate) fn convert(
     plan: &Plan,
-    request: &Request,
     target: &OutputOptions,
     mut begin: impl FnMut(DispatchWork<'_>),
 ) -> Result<Converted, Failure> {
@@ -89,14 +88,8 @@ pub(crate) fn convert(
             )));
         }
     };
-    let mut writer = TraceWriter {
-        request,
-        filter: &target.filter,
-        rows_only: target.rows_only,
-        given,
-        guard: OverwriteGuard::new(plan, request),
-        traces: Vec::new(),
-    };
+    let mut writer =
+        TraceWriter { plan, target, guard: OverwriteGuard::new(plan), traces: Vec::new() };
     let mut reports = Vec::new();
     for (path, batch) in batches {
         reports.extend(writer.merge_and_write(&path, &batch, &mut begin));
@@ -105,11 +98,8 @@ pub(crate) fn convert(
 }
 
 struct TraceWriter<'a> {
-    request: &'a Request,
-    filter: &'a TraceFilter,
-    rows_only: Option<RowsOnly>,
-    /// The user's `-o`.
-    given: Option<&'a Path>,
+    plan: &'a Plan,
+    target: &'a OutputOptions,
     guard: OverwriteGuard,
     traces: Vec<(PathBuf, Option<Span<i64>>)>,
 }
@@ -123,25 +113,22 @@ impl TraceWriter<'_> {
         batch: &[DispatchWork<'_>],
         begin: &mut impl FnMut(DispatchWork<'_>),
     ) -> Vec<report::Dispatch> {
-        let mut timelines = Vec::new();
-        let mut merge = |work: DispatchWork<'_>| {
+        let (mut merged, mut timelines) = (Vec::new(), Vec::new());
+        let mut merge = |work| {
             begin(work);
-            let timeline = match work.merge() {
-                Ok(timeline) => timeline,
-                Err(stopped) => return Some(*stopped),
-            };
-            if let Some(Err(refusal)) = timelines.first().map(|first| combinable(first, &timeline))
-            {
-                return Some(work.refused(&refusal, &[]));
+            let timeline = work.merge()?;
+            if let Some(first) = timelines.first() {
+                combinable(first, &timeline).map_err(|refusal| work.refused(&refusal, &[]))?;
             }
+            merged.push(work);
             timelines.push(timeline);
-            None
+            Ok::<_, Box<report::Dispatch>>(())
         };
-        let stopped: Vec<_> = batch.iter().map(|&work| merge(work)).collect();
-        let merged = batch.iter().zip(&stopped).filter(|(_, stopped)| stopped.is_none());
-        let merged: Vec<_> = merged.map(|(&work, _)| work).collect();
+        let stopped: Vec<_> = batch.iter().map(|&work| merge(work).err().map(|it| *it)).collect();
         let traces_before = self.traces.len();
-        let mut written = self.write(path, &merged, timelines).into_iter();
+        let all_failed = |failure| merged.iter().map(|work| work.failed(&failure)).collect();
+        let mut written =
+            self.write(path, &merged, timelines).unwrap_or_else(all_failed).into_iter();
         let mut reports: Vec<_> =
             stopped.into_iter().filter_map(|s| s.or_else(|| written.next())).collect();
         if self.traces.len() == traces_before && path.is_file() {
@@ -161,13 +148,13 @@ impl TraceWriter<'_> {
     ) -> Result<Vec<Note>, Failure> {
         let mut warnings = Vec::new();
         for (&work, timeline) in batch.iter().zip(&mut *timelines) {
-            if let Some(rows_only) = self.rows_only {
-                let warning = rows_only.apply(work, &self.request.read, timeline)?;
+            if let Some(rows_only) = self.target.rows_only {
+                let warning = rows_only.apply(work, timeline)?;
                 timeline.notes.push(warning.clone());
                 warnings.push(warning);
             }
         }
-        let on_filter = self.filter.warning(timelines);
+        let on_filter = self.target.filter.warning(timelines);
         timelines[0].notes.extend(on_filter.clone());
         warnings.extend(on_filter);
         Ok(warnings)
@@ -178,41 +165,30 @@ impl TraceWriter<'_> {
         path: &Path,
         batch: &[DispatchWork<'_>],
         mut timelines: Vec<Timeline>,
-    ) -> Vec<report::Dispatch> {
+    ) -> Result<Vec<report::Dispatch>, Failure> {
         if timelines.is_empty() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
-        let warnings = match self.thin(batch, &mut timelines) {
-            Ok(warnings) => warnings,
-            Err(failure) => return batch.iter().map(|work| work.failed(&failure)).collect(),
-        };
-        if let Some(refusal) =
-            self.request.merge.strict.as_ref().and_then(|allowed| strict(&warnings, allowed))
-        {
-            return batch.iter().map(|work| work.refused(&refusal, &[])).collect();
+        let warnings = self.thin(batch, &mut timelines)?;
+        let allowed = self.plan.request.merge.strict.as_ref();
+        if let Some(refusal) = allowed.and_then(|allowed| strict(&warnings, allowed)) {
+            return Ok(batch.iter().map(|work| work.refused(&refusal, &[])).collect());
         }
         let merged = batch.iter().zip(&timelines).map(|(work, timeline)| work.merged(timeline));
         let mut reports = Vec::from_iter(merged);
         let answers = reports.iter().map(report::Dispatch::headlines).collect();
-        let options = TraceOptions { answers, ..self.filter.emit_options(&timelines) };
-        let encode = || {
-            self.guard.allow(path)?;
-            // A link that has our default name may have come with the capture, and may lead
-            // anywhere.
-            if self.given != Some(path) {
-                output::detach(path).map_err(|error| Failure::write(path, &error))?;
-            }
-            output::write(path, |out| match TraceFormat::of(path) {
-                TraceFormat::Perfetto => swimlane_emit::write_perfetto(&timelines, &options, out)
-                    .map(|written| (written.first_view, Some(written))),
-                TraceFormat::ChromeJson => swimlane_compat::write_chrome_json(&timelines, out)
-                    .map(|zero_ns| (view_of_json(&timelines, zero_ns), None)),
-            })
-        };
-        let (view, written) = match encode() {
-            Ok(written) => written,
-            Err(failure) => return batch.iter().map(|work| work.failed(&failure)).collect(),
-        };
+        let options = TraceOptions { answers, ..self.target.filter.emit_options(&timelines) };
+        self.guard.allow(path)?;
+        // A link that has our default name may have come with the capture, and may lead anywhere.
+        if self.target.output.as_deref() != Some(path) {
+            output::detach(path).map_err(|error| Failure::write(path, &error))?;
+        }
+        let (view, written) = output::write(path, |out| match TraceFormat::of(path) {
+            TraceFormat::Perfetto => swimlane_emit::write_perfetto(&timelines, &options, out)
+                .map(|written| (written.first_view, Some(written))),
+            TraceFormat::ChromeJson => swimlane_compat::write_chrome_json(&timelines, out)
+                .map(|zero_ns| (view_of_json(&timelines, zero_ns), None)),
+        })?;
         self.traces.push((path.to_owned(), view));
         for (at, report) in reports.iter_mut().enumerate() {
             report.output = Some(path.display().to_string());
@@ -220,7 +196,7 @@ impl TraceWriter<'_> {
                 record_written(written, at, report);
             }
         }
-        reports
+        Ok(reports)
     }
 }
 

@@ -32,6 +32,7 @@ pub(crate) struct Request {
 
 /// The dispatches that a request means. No records have been parsed yet.
 pub(crate) struct Plan {
+    pub(crate) request: Request,
     pub(crate) runs: Vec<PlannedRun>,
     pub(crate) unused: Vec<Unused>,
 }
@@ -40,14 +41,13 @@ pub(crate) struct Plan {
 pub(crate) struct PlannedRun {
     pub(crate) input: Run,
     pub(crate) dispatches: Vec<Dispatch>,
-    replayed: Replayed,
     options: swimlane_timeline::Options,
-    arguments: Vec<String>,
 }
 
 /// One dispatch that is to be merged, with the run that it belongs to.
 #[derive(Clone, Copy)]
 pub(crate) struct DispatchWork<'a> {
+    pub(crate) request: &'a Request,
     pub(crate) run: &'a PlannedRun,
     pub(crate) dispatch: &'a Dispatch,
 }
@@ -57,8 +57,11 @@ impl Plan {
         request.paths.iter().take(1).for_each(|path| blame_memory_on(path, 0));
         let Inventory { runs: found_runs, mut unused } = match request.paths.as_slice() {
             [] => newest_run(&request.read)?,
-            paths => require_captures(paths, discover(paths, &request.read)?)?,
+            paths => discover(paths, &request.read)?,
         };
+        if found_runs.is_empty() {
+            return Err(no_captures(&request.paths, &unused));
+        }
         let mut runs = Vec::new();
         let mut available = Vec::new();
         for input in found_runs {
@@ -71,17 +74,12 @@ impl Plan {
                 let reason = "it has none of the chosen dispatches or ranks".to_owned();
                 unused.push(Unused { path: input.root, reason });
             } else {
-                runs.push(PlannedRun {
-                    replayed: request.replayed,
-                    options: options_for(&input, request)?,
-                    arguments: request.arguments.clone(),
-                    input,
-                    dispatches: found,
-                });
+                let options = options_for(&input, request)?;
+                runs.push(PlannedRun { input, dispatches: found, options });
             }
         }
         match (&request.selector, &request.ranks) {
-            _ if !runs.is_empty() => Ok(Self { runs, unused }),
+            _ if !runs.is_empty() => Ok(Self { request: request.clone(), runs, unused }),
             (Some(selector), _) if !available.is_empty() => Err(Failure::Usage(format!(
                 "there is no dispatch {selector}; there are {}. `swimlane-merge list` shows them all.",
                 wording::list(available, ", ")
@@ -94,8 +92,9 @@ impl Plan {
     }
 
     pub(crate) fn work(&self) -> impl Iterator<Item = DispatchWork<'_>> {
-        self.runs.iter().flat_map(|run| {
-            run.dispatches.iter().map(move |dispatch| DispatchWork { run, dispatch })
+        let request = &self.request;
+        self.runs.iter().flat_map(move |run| {
+            run.dispatches.iter().map(move |dispatch| DispatchWork { request, run, dispatch })
         })
     }
 
@@ -113,14 +112,14 @@ impl DispatchWork<'_> {
     /// Reads and merges the dispatch. The error is its part of the report, which says why it was
     /// refused or could not be read.
     pub(crate) fn merge(self) -> Result<Timeline, Box<report::Dispatch>> {
-        let Self { run, dispatch } = self;
+        let Self { request, run, dispatch } = self;
         let files = BTreeSet::from_iter(dispatch.members.iter().map(|&it| run.input.file(it)));
         if let Some(largest) = files.iter().max_by_key(|it| it.metadata().map_or(0, |it| it.len()))
         {
             blame_memory_on(largest, files.len() - 1);
         }
         let unreadable = |error| self.failed(&self.with_way_on(error).into());
-        let sample = dispatch.sample(&run.input, run.replayed).map_err(unreadable)?;
+        let sample = dispatch.sample(&run.input, request.replayed).map_err(unreadable)?;
         let dispatch = sample.as_ref().unwrap_or(dispatch);
         let captures = match dispatch.members.as_slice() {
             [] => DispatchCaptures::default(),
@@ -144,7 +143,7 @@ impl DispatchWork<'_> {
     fn advised(self, mut report: report::Dispatch, advice: Option<&Advice>) -> report::Dispatch {
         if let Some(advice) = advice {
             // Whatever follows `--` is a path.
-            let given = &self.run.arguments;
+            let given = &self.request.arguments;
             let (flags, paths) = given.split_at(given.iter().take_while(|it| *it != "--").count());
             let arguments = [flags, &advice.flags, paths].concat();
             report.advise(advice, format!("swimlane-merge {}", shell_words::join(arguments)));
@@ -193,10 +192,6 @@ impl DispatchWork<'_> {
             programs.first().filter(|_| programs.len() == 1).copied().cloned();
         dispatch_report
     }
-}
-
-fn require_captures(paths: &[PathBuf], found: Inventory) -> Result<Inventory, Failure> {
-    if found.runs.is_empty() { Err(no_captures(paths, &found.unused)) } else { Ok(found) }
 }
 
 pub(crate) fn no_captures(paths: &[PathBuf], unused: &[Unused]) -> Failure {

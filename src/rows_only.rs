@@ -30,7 +30,7 @@ impl RowsOnly {
     /// Why the traces of `plan` cannot show everything, if they cannot. The user may `insist`.
     pub(crate) fn needed_for(plan: &Plan, insist: bool) -> Option<Self> {
         // With few ranks, the suspects would be most of the job.
-        let is_too_large = |DispatchWork { run, dispatch }: DispatchWork<'_>| {
+        let is_too_large = |DispatchWork { run, dispatch, .. }: DispatchWork<'_>| {
             dispatch.members.len() > MOST_SUSPECTS
                 && run.input.size(&dispatch.members) > MOST_INPUT_BYTES
         };
@@ -45,13 +45,12 @@ impl RowsOnly {
     pub(crate) fn apply(
         self,
         work: DispatchWork<'_>,
-        options: &ReadOptions,
         timeline: &mut Timeline,
     ) -> Result<Note, ReadError> {
         let wanted = suspects_and_peer(timeline);
         let mut drawn = BTreeSet::new();
         if self == Self::WithSuspects {
-            for (at, capture) in read_again(work, options, &wanted)? {
+            for (at, capture) in read_again(work, &wanted)? {
                 drawn.extend(timeline.captures[at].redraw(capture).then_some(at));
             }
         }
@@ -108,10 +107,9 @@ fn suspects_and_peer(timeline: &Timeline) -> BTreeSet<usize> {
 /// The `wanted` captures of `work` with their drawings, each with its index.
 fn read_again(
     work: DispatchWork<'_>,
-    options: &ReadOptions,
     wanted: &BTreeSet<usize>,
 ) -> Result<Vec<(usize, Capture)>, ReadError> {
-    let (run, options) = (&work.run.input, ReadOptions { draw: true, ..options.clone() });
+    let (run, options) = (&work.run.input, ReadOptions { draw: true, ..work.request.read.clone() });
     let source = |at: usize| &run.sources[work.dispatch.members[at]];
     let paths = match run.coverage {
         Coverage::AnySubset => wanted.iter().map(|&at| source(at).path.clone()).collect(),

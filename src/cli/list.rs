@@ -111,7 +111,7 @@ fn ids(work: DispatchWork<'_>) -> impl Iterator<Item = String> {
 
 fn to_json(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
     let entry = |(work, mergeability): &(DispatchWork<'_>, Mergeability)| {
-        let DispatchWork { run, dispatch } = *work;
+        let DispatchWork { run, dispatch, .. } = *work;
         let files =
             dispatch.members.iter().map(|&at| run.input.sources[at].path.display().to_string());
         let (status, refusal, error) = match mergeability {

@@ -109,15 +109,14 @@ pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
     };
 
     let progress = Progress::start();
-    let plan = target.plan(&mut request)?;
+    let plan = target.plan(request)?;
     if args.open && !args.combine && plan.work().count() > 1 {
         let message =
             "`--open` opens one trace. Choose a dispatch with `--dispatch`, or add `--combine`.";
         return Err(Failure::Usage(message.to_owned()));
     }
     progress.set_total(&plan);
-    let Converted { report, traces } =
-        convert(&plan, &request, &target, |work| progress.begin(work))?;
+    let Converted { report, traces } = convert(&plan, &target, |work| progress.begin(work))?;
     drop(progress);
 
     console::diagnose(&report, args.inputs.verbose);

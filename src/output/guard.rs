@@ -7,7 +7,7 @@ use swimlane_capture::text_head;
 
 use super::ends_in;
 use crate::failure::Failure;
-use crate::plan::{Plan, Request};
+use crate::plan::Plan;
 
 /// The files that a trace must not replace. Paths are resolved, so that a link changes nothing.
 pub(crate) struct OverwriteGuard {
@@ -19,8 +19,8 @@ pub(crate) struct OverwriteGuard {
 }
 
 impl OverwriteGuard {
-    pub(crate) fn new(plan: &Plan, request: &Request) -> Self {
-        let read = &request.read;
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let (request, read) = (&plan.request, &plan.request.read);
         let named = [&read.func_names, &read.kernel_config, &read.deps_json, &request.rules_file];
         let named = named.into_iter().flatten().chain(&read.host_logs).chain(&request.paths);
         let sources =
