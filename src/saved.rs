@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use swimlane_capture::{ReadError, natural_order, read_text, text_head};
+use swimlane_capture::{ReadError, read_text, text_head};
 use swimlane_report::{Report, SCHEMA_VERSION};
 
 /// The saved reports at `path`: that file, or those directly in that folder.
@@ -13,14 +13,6 @@ pub(crate) fn reports_at(path: &Path) -> Vec<PathBuf> {
     }
     let entries = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
     entries.filter(|file| is_report(file)).collect()
-}
-
-/// The reports found at several paths, in the order of runs. That of the paths will not do, since
-/// a shell puts `run10` before `run9`.
-pub(crate) fn in_order(found: &[Vec<PathBuf>]) -> Vec<PathBuf> {
-    let mut reports = found.concat();
-    reports.sort_by_cached_key(|path| natural_order(path));
-    reports
 }
 
 /// A report is told by its `dispatches`, since sidecars have a `schema_version` too.

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use swimlane_capture::natural_order;
 use swimlane_report::{Dispatch, Length, Printable, Report};
 use swimlane_timeline::{Replayed, Selector};
 
@@ -60,7 +61,7 @@ pub(super) fn report_on(
     let all_saved = !saved.is_empty() && saved.iter().all(|reports| !reports.is_empty());
     let progress = Progress::start();
     let report = match (any_named, all_saved) {
-        (true, true) => read_saved(&saved::in_order(&saved), &request)?,
+        (true, true) => read_saved(saved.concat(), &request)?,
         (true, false) => {
             return Err(Failure::Usage(
                 "give either saved reports or captures, not both.".to_owned(),
@@ -73,9 +74,7 @@ pub(super) fn report_on(
                 let all_work = plan.work().inspect(|&work| progress.begin(work));
                 plan.report(all_work.map(|work| work.report()).collect())
             }
-            Err(Failure::NoCaptures(_)) if all_saved => {
-                read_saved(&saved::in_order(&saved), &request)?
-            }
+            Err(Failure::NoCaptures(_)) if all_saved => read_saved(saved.concat(), &request)?,
             Err(failure) => return Err(failure),
         },
     };
@@ -85,7 +84,7 @@ pub(super) fn report_on(
 }
 
 /// The chosen dispatches of saved reports, as one report.
-fn read_saved(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
+fn read_saved(mut files: Vec<PathBuf>, request: &Request) -> Result<Report, Failure> {
     if request.ranks.is_some()
         || !request.merge.rules.declared.is_empty()
         || request.merge.strict.is_some()
@@ -99,7 +98,9 @@ fn read_saved(files: &[PathBuf], request: &Request) -> Result<Report, Failure> {
         Some(name) => dispatch.name == name.to_string(),
     };
     let (mut dispatches, mut unused) = (Vec::new(), Vec::new());
-    for file in files {
+    // The order of the paths is not that of the runs, since a shell puts `run10` before `run9`.
+    files.sort_by_cached_key(|path| natural_order(path));
+    for file in &files {
         let report = saved::read(file)?;
         dispatches.extend(report.dispatches.into_iter().filter(chosen));
         unused.extend(report.unused);

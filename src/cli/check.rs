@@ -39,7 +39,6 @@ pub(super) struct CheckArgs {
 }
 
 pub(super) fn run(args: CheckArgs) -> Result<Exit, Failure> {
-    args.inputs.warn_of_unknown_codes();
     let (gate, baseline) = match (args.gate, args.write_baseline) {
         (gate, None) => (gate.as_deref().map(read_gate_with_baselines).transpose()?, None),
         (Some(file), Some(None)) | (None, Some(Some(file))) => (None, Some(file)),

@@ -27,7 +27,6 @@ pub(super) struct DiffArgs {
 }
 
 pub(super) fn run(args: DiffArgs) -> Result<Exit, Failure> {
-    args.inputs.warn_of_unknown_codes();
     let gate = args.gate.as_deref().map(read_gate).transpose()?;
     let before = report_on(vec![args.before], &args.inputs, Replayed::All)?;
     let after = report_on(vec![args.after], &args.inputs, Replayed::All)?;

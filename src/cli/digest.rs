@@ -39,7 +39,7 @@ pub(super) fn run(args: &DigestArgs) -> Result<Exit, Failure> {
     }
     for unused in &digests.unused {
         let line = format!("not used: {}: {}", unused.path.display(), unused.reason);
-        console::tell("note", &plain(&line));
+        console::tell("note", &line);
     }
     let (mut written, mut kept, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     // One trace that cannot be read does not keep the others from being digested.

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use swimlane_capture::{Location, locate};
-use swimlane_report::{Status, Table, plain, plain_json};
-use swimlane_timeline::{RefusalCode, wording};
+use swimlane_report::{Refusal, Table, plain, plain_json};
+use swimlane_timeline::wording;
 
 use super::console;
 use super::inputs::InputArgs;
@@ -29,7 +29,7 @@ pub(super) struct ListArgs {
     verify: bool,
     /// Take each PATH as one file, and print as JSON the folder of its run, or null if it is no capture
     #[arg(long, conflicts_with = "verify")]
-    locate: bool,
+    pub(super) locate: bool,
     #[command(flatten)]
     pub(super) inputs: InputArgs,
 }
@@ -39,10 +39,7 @@ enum Mergeability {
     Mergeable,
     /// Its identities are in order; its records were not read.
     Complete,
-    Refused {
-        code: String,
-        message: String,
-    },
+    Refused(Refusal),
     Failed(String),
 }
 
@@ -50,7 +47,6 @@ pub(super) fn run(args: ListArgs) -> Result<Exit, Failure> {
     if args.locate {
         return console::print(&locations(&args.paths)).map(|()| Exit::Done);
     }
-    args.inputs.warn_of_unknown_codes();
     let progress = Progress::start();
     let plan = Plan::new(&args.inputs.request(args.paths))?;
     progress.set_total(&plan);
@@ -67,30 +63,22 @@ pub(super) fn run(args: ListArgs) -> Result<Exit, Failure> {
 
 impl Mergeability {
     fn of(work: DispatchWork<'_>, verify: bool) -> Self {
-        let refused = |code: RefusalCode, message: &str| Self::Refused {
-            code: code.name().to_owned(),
-            message: message.to_owned(),
-        };
-        match &work.dispatch.refusal {
-            Some(refusal) => refused(refusal.code, &refusal.message),
-            None if !verify => Self::Complete,
+        let stopped = match &work.dispatch.refusal {
+            Some(refusal) => work.refused(refusal, &[]),
+            None if !verify => return Self::Complete,
             None => match work.merge() {
-                Ok(_) => Self::Mergeable,
-                Err(stopped) => match (stopped.status, stopped.refusal) {
-                    (Status::Refused, Some(refusal)) => {
-                        Self::Refused { code: refusal.code, message: refusal.message }
-                    }
-                    _ => Self::Failed(stopped.error.unwrap_or_default()),
-                },
+                Ok(_) => return Self::Mergeable,
+                Err(stopped) => *stopped,
             },
-        }
+        };
+        stopped.refusal.map_or(Self::Failed(stopped.error.unwrap_or_default()), Self::Refused)
     }
 
     fn words(&self) -> String {
         match self {
             Self::Mergeable => "yes".to_owned(),
             Self::Complete => "complete; `--verify` checks its clocks".to_owned(),
-            Self::Refused { code, message } => {
+            Self::Refused(Refusal { code, message, .. }) => {
                 let cause = message.lines().next().unwrap_or_default();
                 format!("no, {code}: {}", cause.trim_end_matches(':'))
             }
@@ -117,7 +105,7 @@ fn to_json(rows: &[(DispatchWork<'_>, Mergeability)]) -> String {
         let (status, refusal, error) = match mergeability {
             Mergeability::Mergeable => ("mergeable", None, None),
             Mergeability::Complete => ("complete", None, None),
-            Mergeability::Refused { code, message } => {
+            Mergeability::Refused(Refusal { code, message, .. }) => {
                 ("refused", Some(json!({ "code": code, "message": message })), None)
             }
             Mergeability::Failed(error) => ("failed", None, Some(error)),

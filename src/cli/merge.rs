@@ -97,7 +97,6 @@ enum FlowsArg {
 }
 
 pub(super) fn run(args: MergeArgs) -> Result<Exit, Failure> {
-    args.inputs.warn_of_unknown_codes();
     let mut target = args.target()?;
     let mut request = args.inputs.request(args.paths);
     request.read.overhead = args.overhead;

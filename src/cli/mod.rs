@@ -68,6 +68,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
             let mut command = cli.command.unwrap_or(Command::Merge(cli.merge));
             if let Some(inputs) = command.inputs() {
                 inputs.arguments.extend(args.iter().skip(1).map(|it| it.display().to_string()));
+                inputs.warn_of_unknown_codes();
             }
             command.run().unwrap_or_else(|failure| {
                 console::tell("error", &failure.to_string());
@@ -87,7 +88,7 @@ impl Command {
     fn inputs(&mut self) -> Option<&mut inputs::InputArgs> {
         match self {
             Self::Merge(args) => Some(&mut args.inputs),
-            Self::List(args) => Some(&mut args.inputs),
+            Self::List(args) => (!args.locate).then_some(&mut args.inputs),
             Self::Report(args) => Some(&mut args.inputs),
             Self::Diff(args) => Some(&mut args.inputs),
             Self::Check(args) => Some(&mut args.inputs),

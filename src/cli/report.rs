@@ -28,7 +28,6 @@ pub(super) struct ReportArgs {
 }
 
 pub(super) fn run(args: ReportArgs) -> Result<Exit, Failure> {
-    args.inputs.warn_of_unknown_codes();
     if args.classic {
         return classic(&args.inputs.request(args.paths), args.inputs.verbose);
     }

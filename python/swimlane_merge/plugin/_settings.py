@@ -128,13 +128,6 @@ class Settings:
 
     def export(self) -> Callable[[], None]:
         """Puts these settings in the environment, and returns the function that undoes it."""
-        before = os.environ.get(VARIABLE)
-        os.environ[VARIABLE] = json.dumps(asdict(self))
-
-        def undo() -> None:
-            if before is None:
-                os.environ.pop(VARIABLE, None)
-            else:
-                os.environ[VARIABLE] = before
-
-        return undo
+        environment = pytest.MonkeyPatch()
+        environment.setenv(VARIABLE, json.dumps(asdict(self)))
+        return environment.undo
