@@ -29,6 +29,12 @@ pub enum Detail {
 }
 
 impl TraceOptions {
+    pub(crate) fn shows_everything(&self) -> bool {
+        self.from_ns.or(self.to_ns).is_none()
+            && self.views.is_none()
+            && self.detail == Detail::Blocks
+    }
+
     pub(crate) fn shows(&self, view: View) -> bool {
         self.views.as_ref().is_none_or(|views| views.contains(&view))
     }
@@ -48,4 +54,16 @@ impl TraceOptions {
 /// A span in plain nanoseconds, in which the window is given.
 pub(crate) fn ns(span: Span<Time>) -> Span<i64> {
     Span::new(span.start.ns(), span.end.ns())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_leaves_nothing_out() {
+        let answered = TraceOptions { answers: vec![vec!["Late.".into()]], ..Default::default() };
+        assert!(answered.shows_everything());
+        assert!(!TraceOptions { to_ns: Some(0), ..answered }.shows_everything());
+    }
 }

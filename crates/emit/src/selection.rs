@@ -76,7 +76,7 @@ impl<'a> Selection<'a> {
         let bars = aligned.capture.drawing.slices.len();
         let (omitted, folds) = Default::default();
         let mut selection = Self { aligned, options, bars, omitted, folds };
-        if *options != TraceOptions::default() {
+        if !options.shows_everything() {
             selection.find_folds();
             selection.omitted = selection.count_omitted();
             let left_out: u64 = selection.omitted.slices.values().sum();
