@@ -113,4 +113,28 @@ fn a_late_start_in_the_first_stage_is_not_taken_for_the_pipelines_stagger() {
     let skew = list(&dispatch["findings"]).iter().find(|it| it["cause"] == "launch_skew").unwrap();
     assert_eq!(skew["ranks"], json!([1]));
     assert!((int(&skew["saves_ns"]) - truth.faults[0].saving_ns).abs() < 2_000_000, "{skew}");
+    let text = run(&[&"report", &folder.path()]).exits(0).stdout;
+    assert!(text.contains("the profiler took longer to start"), "{text}");
+}
+
+#[test]
+fn a_stall_after_the_last_kernel_is_no_all_clear() {
+    let with_stall_in = |step| {
+        let stall = Fault::steady(&[1], Slowdown::Logging { ns: 300_000_000 });
+        let faults = vec![Fault { steps: vec![step], ..stall }];
+        let folder = scratch();
+        TrainingJob { replicas: 4, steps: 3, faults, ..Default::default() }.write(&folder).unwrap();
+        folder
+    };
+    let folder = with_stall_in(2);
+    let dispatch = report(&folder, &[]).exits(0).dispatch();
+    assert_eq!(dispatch["answer"], "undecided");
+    assert_eq!(dispatch["doubt"]["reason"], "late_finish");
+    assert!((200_000_000..310_000_000).contains(&int(&dispatch["doubt"]["open_ns"])));
+    let text = run(&[&"report", &folder.path()]).exits(0).stdout;
+    assert!(text.contains("the host of rank 1 stalled"), "{text}");
+
+    // The remedy works: with a step after it, the stall is a finding.
+    let dispatch = report(&with_stall_in(1), &[]).exits(0).dispatch();
+    assert_eq!(dispatch["findings"][0]["ranks"], json!([1]));
 }

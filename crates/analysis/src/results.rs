@@ -61,6 +61,8 @@ pub enum Doubt {
     AbsentRanks(i64),
     /// Some rank's records of this much of the job are lost.
     LostRecords(i64),
+    /// This rank's host stalled for so long after the job's last task, where no call shows the cost.
+    LateFinish(Rank, i64),
     /// The clocks' bound is wider than what the suspects would cost.
     Clocks,
     /// The captures are logs of calls, which show no hang and none of the work between the calls.

@@ -92,6 +92,25 @@ pub(super) fn worst(set: &[Suspect]) -> f64 {
     most(set.iter().map(|suspect| suspect.excess))
 }
 
+/// The rank whose host stalls longest after the job's last task, and for how long. No replay can
+/// price that, since the next call is not recorded. A stall that the rank has in an earlier step
+/// too has been priced there.
+pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
+    let (graph, periods) = (replay.graph, replay.pace.periods);
+    let last_step = periods.numbers.len().checked_sub(1)?;
+    let stall = |rank: usize| {
+        let (mut by_step, mut finish) = (vec![0.0; periods.count], 0.0);
+        for id in graph.ranks[rank].host.clone().filter(|&id| graph.nodes[id].kind == Kind::Host) {
+            let Some(step) = periods.of(id) else { continue };
+            by_step[step] += replay.excess(id);
+            finish = graph.nodes[id].end;
+        }
+        let unpriced = by_step[last_step] - most(by_step[..last_step].iter().copied());
+        (rank, unpriced.min(finish - replay.job.length))
+    };
+    (0..graph.ranks.len()).map(stall).max_by(|a, b| a.1.total_cmp(&b.1))
+}
+
 fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
     let (ranks, periods) = (replay.job.ranks.len(), replay.pace.periods);
     let mut excess = vec![vec![0.0; periods.count]; ranks];

@@ -102,6 +102,12 @@ fn doubt(
     if blames.is_empty() && pricing.matters(lost) {
         return Some(Doubt::LostRecords(ns(lost.min(job.length))));
     }
+    if blames.is_empty()
+        && let Some((rank, stall)) = late::at_finish(pricing.replay)
+        && pricing.matters(stall)
+    {
+        return Some(Doubt::LateFinish(job.id(rank), ns(stall)));
+    }
     if pricing.without_unlinked.is_some() {
         let [left, balanced] =
             [mended, &pricing.every_rank].map(|it| pricing.length_without(it, &[Kind::Unlinked]));

@@ -13,6 +13,7 @@ use crate::{
 const MAX_PATH_STEPS: usize = 256;
 
 pub(super) fn answer(answer: merge::Answer) -> (Answer, Option<Doubt>) {
+    let mut rank = None;
     let (reason, open_ns) = match answer {
         merge::Answer::Slowed => return (Answer::Slowed, None),
         merge::Answer::Balanced => return (Answer::Balanced, None),
@@ -23,11 +24,15 @@ pub(super) fn answer(answer: merge::Answer) -> (Answer, Option<Doubt>) {
             merge::Doubt::UnlinkedCalls(ns) => (DoubtReason::UnlinkedCalls, Some(ns)),
             merge::Doubt::AbsentRanks(ns) => (DoubtReason::AbsentRanks, Some(ns)),
             merge::Doubt::LostRecords(ns) => (DoubtReason::LostRecords, Some(ns)),
+            merge::Doubt::LateFinish(late, ns) => {
+                rank = Some(late.into());
+                (DoubtReason::LateFinish, Some(ns))
+            }
             merge::Doubt::CallsOnly => (DoubtReason::CallsOnly, None),
             merge::Doubt::Clocks => (DoubtReason::Clocks, None),
         },
     };
-    (Answer::Undecided, Some(Doubt { reason, open_ns }))
+    (Answer::Undecided, Some(Doubt { reason, open_ns, rank }))
 }
 
 pub(super) fn finding(finding: &merge::Finding) -> Finding {

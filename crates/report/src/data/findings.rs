@@ -28,6 +28,9 @@ pub struct Doubt {
     pub reason: DoubtReason,
     /// How much of the makespan it leaves open, where that can be said.
     pub open_ns: Option<i64>,
+    /// The rank that it is about, if it is about one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<RankId>,
 }
 
 /// What is unknown about an undecided dispatch.
@@ -42,6 +45,8 @@ pub enum DoubtReason {
     AbsentRanks,
     /// What a rank did while its records were lost.
     LostRecords,
+    /// Whether the others would have waited for a rank that stalled after the last kernel.
+    LateFinish,
     /// Where the ranks lie against each other.
     Clocks,
     /// What the ranks did between their calls.

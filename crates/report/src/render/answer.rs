@@ -159,7 +159,7 @@ fn one_card(dispatch: &Dispatch) -> Vec<String> {
     std::iter::once(opening).chain(best).collect()
 }
 
-fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<String> {
+fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns, rank }: Doubt) -> Vec<String> {
     let (open_ns, whole) = (open_ns.unwrap_or(0), dispatch.makespan_ns.unwrap_or_default());
     let open = format!("{} ({} of {})", duration(open_ns), share(open_ns, whole), dispatch.work());
     let (why, remedy) = match reason {
@@ -193,6 +193,15 @@ fn undecided(dispatch: &Dispatch, Doubt { reason, open_ns }: Doubt) -> Vec<Strin
         DoubtReason::LostRecords => (
             format!("records are lost for {open}"),
             "A profiler loses records when its buffers fill, and records no kernel that never ends.",
+        ),
+        DoubtReason::LateFinish => (
+            format!(
+                "the host of {} stalled for {} after the last kernel, and no call follows that \
+                 would show the cost",
+                rank.unwrap_or_default(),
+                duration(open_ns)
+            ),
+            "The trace shows what it ran. A profile with one more step would decide it.",
         ),
         DoubtReason::CallsOnly => (
             "the calls show no rank that hung the job, and nothing records the work between them"

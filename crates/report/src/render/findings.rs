@@ -46,7 +46,11 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
             format!("{} costs {cost} ({share} of {of}){place}.", capital(&what(finding)))
         }
     };
-    std::iter::once(opening).chain(cause(finding)).collect()
+    let is_profile_start = finding.cause == FindingCause::LaunchSkew && !dispatch.steps.is_empty();
+    let unexplained =
+        "Nothing records why. It may be that the profiler took longer to start there.";
+    let cause = cause(finding).or_else(|| is_profile_start.then(|| unexplained.to_owned()));
+    std::iter::once(opening).chain(cause).collect()
 }
 
 fn first_name(finding: &Finding) -> Option<String> {

@@ -62,7 +62,7 @@ fn an_undecided_answer_says_why_and_clears_nobody() {
     ] {
         let dispatch = Dispatch {
             answer: Some(Answer::Undecided),
-            doubt: Some(Doubt { reason, open_ns: Some(400_000) }),
+            doubt: Some(Doubt { reason, open_ns: Some(400_000), rank: None }),
             absent_ranks: 1,
             absent: vec![RankId { node: None, rank: 5 }],
             ..dispatch("d0", 3, "gemm")
