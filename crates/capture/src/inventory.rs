@@ -58,8 +58,7 @@ pub(crate) fn claim(search: &Search<'_>, unused: &mut Vec<Unused>) -> Vec<(Finde
         let mut files = Vec::new();
         for (path, probe) in std::mem::take(&mut unclaimed).into_iter().zip(probes) {
             match probe {
-                Probe::Capture(identity) => files.push(*identity),
-                Probe::Parts(parts) => files.extend(parts),
+                Probe::Captures(captures) => files.extend(captures),
                 Probe::Unusable(reason) => unused.push(Unused::new(path, reason)),
                 Probe::Other => unclaimed.push(path),
             }
@@ -79,8 +78,7 @@ pub fn locate(files: &[PathBuf]) -> Vec<Option<Location>> {
     let search = Search::glance(files, &options);
     let locate = |path: &PathBuf| {
         FORMATS.iter().find_map(|format| match (format.probe)(path, &search) {
-            Probe::Capture(identity) => Some(Some((format.locate)(&identity))),
-            Probe::Parts(parts) => Some(parts.first().map(format.locate)),
+            Probe::Captures(captures) => Some(captures.first().map(format.locate)),
             Probe::Unusable(_) => Some(None),
             Probe::Other => None,
         })?

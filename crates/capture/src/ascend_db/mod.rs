@@ -10,7 +10,7 @@ use swimlane_clock::{Span, Ticks};
 use swimlane_model::{Capture, ClockKind, Source};
 
 use crate::discover::identity::{Identity, Probe, Process};
-use crate::discover::path_hints::{self, file_name, near_folders};
+use crate::discover::path_hints::{self, file_name, run_folder};
 use crate::discover::walk::Search;
 use crate::format::Format;
 use crate::sqlite::{Database, is_database, text};
@@ -40,16 +40,13 @@ impl Format for AscendDatabase {
                 "it repeats the trace_view.json beside it, which is read instead",
             );
         }
-        let own =
-            near_folders(path).find(|it| file_name(it).ends_with("_ascend_pt")).unwrap_or(path);
-        let run_folder = own.parent().unwrap_or(own).to_owned();
-        let mut file = Identity { path: path.to_owned(), run_folder, ..Identity::default() };
+        let mut file = Identity::new(path, run_folder(path, |name| name.ends_with("_ascend_pt")));
         // A damaged file keeps the rank of its name, and fails when it is read.
         let stated = if search.is_glance { None } else { describe(&mut file).ok().flatten() };
         let named = stem.strip_prefix(PREFIX).and_then(|it| it.strip_prefix('_')?.parse().ok());
         let rank = stated.or(named).or_else(|| path_hints::rank(path));
         file.process = rank.map_or(Process::Unknown, Process::Rank);
-        Probe::Capture(Box::new(file))
+        Probe::Captures(vec![file])
     }
 
     fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {

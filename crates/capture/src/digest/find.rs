@@ -24,8 +24,7 @@ pub(crate) fn probe(path: &Path, _: &Search<'_>) -> Probe {
     if !file::is_digest(path) {
         return Probe::Other;
     }
-    let run_folder = path.parent().unwrap_or(path).to_owned();
-    Probe::Capture(Box::new(Identity { path: path.to_owned(), run_folder, ..Identity::default() }))
+    Probe::Captures(vec![Identity::new(path, path.parent().unwrap_or(path))])
 }
 
 pub(crate) fn locate(file: &Identity) -> Location {

@@ -12,10 +12,9 @@ pub(super) const MAX_GAP_NS: i64 = 60_000_000_000;
 
 /// What a file is to one format.
 pub(crate) enum Probe {
-    /// One of its captures. A damaged one counts, so that it is reported and not passed over.
-    Capture(Box<Identity>),
-    /// Several of its captures, each a part of the file.
-    Parts(Vec<Identity>),
+    /// Its captures: one, or several that are each a part of the file. A damaged one counts, so that
+    /// it is reported and not passed over.
+    Captures(Vec<Identity>),
     /// It looks like a capture, but cannot be used for this reason.
     Unusable(&'static str),
     /// None of its files.
@@ -74,6 +73,11 @@ pub(crate) enum Process {
 }
 
 impl Identity {
+    /// A file of which nothing is known but where it lies.
+    pub(crate) fn new(path: &Path, run_folder: &Path) -> Self {
+        Self { path: path.to_owned(), run_folder: run_folder.to_owned(), ..Self::default() }
+    }
+
     /// The rank, if it is known for certain.
     pub(crate) fn rank(&self) -> Option<u32> {
         if let Process::Rank(rank) = self.process { Some(rank) } else { None }

@@ -46,6 +46,13 @@ pub(crate) fn near_folders(path: &Path) -> impl Iterator<Item = &Path> {
     path.ancestors().skip(1).take(MAX_DEPTH)
 }
 
+/// The folder that the file at `path` shares with those of the other ranks. It is the one above the
+/// rank's own folder, if the name of any near one says that it `is_own`.
+pub(crate) fn run_folder(path: &Path, is_own: impl Fn(&str) -> bool) -> &Path {
+    let own = near_folders(path).find(|folder| is_own(file_name(folder))).unwrap_or(path);
+    own.parent().unwrap_or(own)
+}
+
 /// The rank in a name such as `rank3`, `sampled_rank-3.json` or `worker3_step_12`.
 pub(crate) fn rank_in(name: &str) -> Option<u32> {
     let name = name.to_ascii_lowercase();

@@ -12,7 +12,7 @@ use swimlane_model::{Capture, Source};
 
 use self::dump::Dump;
 use crate::discover::identity::{Identity, Probe, Process};
-use crate::discover::path_hints::{self, name, near_folders, rank_in};
+use crate::discover::path_hints::{self, name, rank_in, run_folder};
 use crate::discover::walk::Search;
 use crate::events::distributed::MAX_WORLD_SIZE;
 use crate::format::Format;
@@ -39,18 +39,13 @@ impl Format for FlightRecorder {
                 "a Flight Recorder dump records no rank; end its name with that, as in dump_3",
             );
         };
-        let is_own = |folder: &&Path| rank_in(path_hints::file_name(folder)) == Some(rank);
-        let own = near_folders(path).find(is_own).unwrap_or(path);
         let dump = (!search.is_glance).then(|| Dump::read(path).ok()).flatten();
-        Probe::Capture(Box::new(Identity {
-            path: path.to_owned(),
-            run_folder: own.parent().unwrap_or(own).to_owned(),
+        let listed = dump.and_then(|dump| dump.least_world_size());
+        Probe::Captures(vec![Identity {
             process: Process::Rank(rank),
-            least_world_size: dump
-                .and_then(|dump| dump.least_world_size())
-                .max(rank.checked_add(1)),
-            ..Identity::default()
-        }))
+            least_world_size: listed.max(rank.checked_add(1)),
+            ..Identity::new(path, run_folder(path, |name| rank_in(name) == Some(rank)))
+        }])
     }
 
     fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {

@@ -34,12 +34,9 @@ pub(super) fn rank(path: &Path, search: &Search<'_>) -> Option<u32> {
     from_info.or_else(|| path_hints::rank(path))
 }
 
-/// The folder above the trace that holds only the output of its `rank`, if there is one.
-pub(super) fn rank_folder(path: &Path, rank: Option<u32>) -> Option<&Path> {
-    near_folders(path).find(|folder| {
-        let name = file_name(folder);
-        name.ends_with(ASCEND_FOLDER_ENDING) || (rank.is_some() && rank_in(name) == rank)
-    })
+/// Whether the folder called `name` holds only the output of `rank`.
+pub(super) fn is_rank_folder(name: &str, rank: Option<u32>) -> bool {
+    name.ends_with(ASCEND_FOLDER_ENDING) || (rank.is_some() && rank_in(name) == rank)
 }
 
 /// The host of `<host>_<pid>.<time>.pt.trace.json` or `<host>_<pid>_<time>_ascend_pt`, the default
@@ -48,8 +45,8 @@ pub(super) fn host(path: &Path, has_pid: impl Fn(i64) -> bool) -> Option<String>
     let (worker, _time) = match name(path).strip_suffix(TRACE_ENDING) {
         Some(stem) => stem.rsplit_once('.')?,
         None => {
-            let folder = file_name(rank_folder(path, None)?);
-            folder.strip_suffix(ASCEND_FOLDER_ENDING)?.rsplit_once('_')?
+            let mut folders = near_folders(path).map(file_name);
+            folders.find_map(|name| name.strip_suffix(ASCEND_FOLDER_ENDING))?.rsplit_once('_')?
         }
     };
     let (host, pid) = worker.split_once('_')?;

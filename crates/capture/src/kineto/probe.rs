@@ -8,7 +8,7 @@ use swimlane_clock::{Span, Ticks};
 use super::json::{self, RawJson};
 use super::names;
 use crate::discover::identity::{Identity, Probe, Process};
-use crate::discover::path_hints::name;
+use crate::discover::path_hints::{name, run_folder};
 use crate::discover::walk::Search;
 use crate::events::distributed::DistributedInfo;
 use crate::input::{TextStream, text_head};
@@ -104,9 +104,8 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     // SGLang's merge puts each rank's coordinates before its pids, as in `[TP00] 4711`.
     file.is_merged = names::is_named_as_merged(path)
         || scalars(&head, "pid").any(|pid| pid.bare().starts_with("[TP"));
-    let own = names::rank_folder(path, file.rank()).unwrap_or(path);
-    file.run_folder = own.parent().unwrap_or(own).to_owned();
-    Probe::Capture(Box::new(file))
+    file.run_folder = run_folder(path, |name| names::is_rank_folder(name, file.rank())).to_owned();
+    Probe::Captures(vec![file])
 }
 
 /// Describes `file` from the whole of its text. One that cannot be read keeps what is known of it,

@@ -13,7 +13,7 @@ use swimlane_model::{Capture, ClockKind, Code, Note, Source};
 
 use self::session::Session;
 use crate::discover::identity::{Identity, Probe, Process};
-use crate::discover::path_hints::{self, file_name, near_folders, rank_in};
+use crate::discover::path_hints::{self, file_name, rank_in, run_folder};
 use crate::discover::walk::Search;
 use crate::format::Format;
 use crate::sqlite::{Database, is_database};
@@ -45,14 +45,9 @@ impl Format for Nsys {
             return Probe::Other;
         }
         let rank = path_hints::rank(path);
-        let is_own = |folder: &&Path| rank.is_some() && rank_in(file_name(folder)) == rank;
-        let own = near_folders(path).find(is_own).unwrap_or(path);
-        let file = Identity {
-            path: path.to_owned(),
-            run_folder: own.parent().unwrap_or(own).to_owned(),
-            process: rank.map_or(Process::Alone, Process::Rank),
-            ..Identity::default()
-        };
+        let is_own = |name: &str| rank.is_some() && rank_in(name) == rank;
+        let process = rank.map_or(Process::Alone, Process::Rank);
+        let file = Identity { process, ..Identity::new(path, run_folder(path, is_own)) };
         let session = match Database::open(path, REMEDY) {
             Ok(database) if !database.has("StringIds") && !database.has("META_DATA_EXPORT") => {
                 return Probe::Other;
@@ -65,9 +60,9 @@ impl Format for Nsys {
             Some(session) if session.ranks.is_empty() => {
                 Probe::Unusable("it has no kernels and no NVTX ranges; profile with `-t cuda,nvtx`")
             }
-            Some(session) => Probe::Parts(session.describe(&file)),
+            Some(session) => Probe::Captures(session.describe(&file)),
             // To pass over a damaged file would silently leave out its rank.
-            None => Probe::Capture(Box::new(file)),
+            None => Probe::Captures(vec![file]),
         }
     }
 

@@ -47,16 +47,14 @@ pub(super) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     let is_session = folder.parent().is_some_and(|above| above.ends_with("plugins/profile"));
     let logdir = folder.ancestors().nth(3).filter(|_| is_session).unwrap_or(folder);
     let Outline { window, host, .. } = Outline::of(path);
-    Probe::Capture(Box::new(Identity {
-        path: path.to_owned(),
-        run_folder: process_number(logdir).and(logdir.parent()).unwrap_or(logdir).to_owned(),
+    Probe::Captures(vec![Identity {
         session: is_session.then(|| folder.to_owned()),
         process: Process::Named(logdir.join(stem)),
         host: host.or_else(|| is_session.then(|| stem.to_owned())),
         times: window,
         has_exact_times: true,
-        ..Identity::default()
-    }))
+        ..Identity::new(path, process_number(logdir).and(logdir.parent()).unwrap_or(logdir))
+    }])
 }
 
 /// Whether `path` begins as an XSpace does: with a plane that has one of the usual names.

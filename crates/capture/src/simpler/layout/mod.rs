@@ -36,8 +36,8 @@ pub(crate) fn probe(path: &Path, search: &Search<'_>) -> Probe {
     } else {
         names::marks_capture(path)
     };
-    let identity = || Box::new(Identity { path: path.to_owned(), ..Identity::default() });
-    if is_capture { Probe::Capture(identity()) } else { Probe::Other }
+    let identity = || Identity { path: path.to_owned(), ..Identity::default() };
+    if is_capture { Probe::Captures(vec![identity()]) } else { Probe::Other }
 }
 
 /// Where the run lies that `file` is part of, going by its path.
