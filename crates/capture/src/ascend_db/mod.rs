@@ -22,7 +22,7 @@ const REMEDY: &str = "Copy it again, or have `torch_npu.profiler.profiler.analys
 pub(crate) struct AscendDatabase;
 
 impl Format for AscendDatabase {
-    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    fn probe(&self, path: &Path, search: &Search<'_>) -> Probe {
         let name = file_name(path).to_ascii_lowercase();
         let Some(stem) = name.strip_suffix(".db") else { return Probe::Other };
         let has_tasks = || {
@@ -49,7 +49,7 @@ impl Format for AscendDatabase {
         Probe::Captures(vec![file])
     }
 
-    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+    fn read(&self, source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
         let database = Database::open(&source.path, REMEDY)?;
         database.require_schema(("META_DATA", "SCHEMA_VERSION"), 1)?;
         let mut trace = tables::read(&database)?;

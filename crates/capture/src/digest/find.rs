@@ -9,26 +9,21 @@ use swimlane_model::{Capture, Coverage, DispatchCaptures, Note, RankCensus, Sour
 use super::file::{self, Blocks};
 use super::set::{self, Claims, Owner};
 use super::stored::{Header, Invalid, StoredCapture};
-use crate::discover::group::{self, Lookups};
+use crate::discover::group;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::runs::by_folder;
 use crate::discover::walk::Search;
-use crate::format::Found;
-use crate::run::{Digested, Location, Run, Unused};
+use crate::run::{Digested, Run, Unused};
 use crate::{ReadError, ReadOptions, parallel, simpler};
 
 /// A set's missing positions are listed, so its stated size must have a limit.
 const MOST_IN_SET: u32 = 1 << 24;
 
-pub(crate) fn probe(path: &Path, _: &Search<'_>) -> Probe {
+pub(crate) fn probe(path: &Path) -> Probe {
     if !file::is_digest(path) {
         return Probe::Other;
     }
     Probe::Captures(vec![Identity::new(path, path.parent().unwrap_or(path))])
-}
-
-pub(crate) fn locate(file: &Identity) -> Location {
-    Location { run: file.run_folder.clone(), needs_folder: true }
 }
 
 /// A digest whose header has been read.
@@ -73,7 +68,7 @@ pub(crate) fn runs(
     mut files: Vec<Identity>,
     search: &Search<'_>,
     unused: &mut Vec<Unused>,
-) -> Found {
+) -> Result<Vec<Run>, ReadError> {
     let read: Vec<_> = files.par_iter().map(|file| Opened::read(&file.path)).collect();
     let mut opened = HashMap::new();
     for (file, digest) in files.iter_mut().zip(read) {
@@ -143,9 +138,8 @@ fn of_traces(
     then.given.extend(
         by_trace.iter().filter(|(_, it)| are_named || was_named(it)).map(|((path, _), _)| &**path),
     );
-    let lookups = Lookups { scan: |_| {}, rank_from_records: |file| file.rank_from_records };
     let files = traces.into_iter().map(|(trace, _)| trace).collect();
-    let sources = group::sources(files, &then, &lookups, unused)?;
+    let sources = group::sources(files, &then, None, unused)?;
     digested.files = sources
         .iter()
         .map(|source| by_trace[&(source.path.clone(), source.part)].path.clone())

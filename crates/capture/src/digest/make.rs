@@ -13,14 +13,15 @@ use super::file::{self, Block, Blocks, ENDING};
 use super::stored::{
     Header, Host, HostDispatch, Membership, StoredCapture, StoredSource, TraceFile,
 };
+use crate::discover::group;
 use crate::discover::identity::Identity;
 use crate::discover::order::natural_order;
 use crate::discover::path_hints::name;
 use crate::discover::walk::Search;
-use crate::discover::{group, runs};
-use crate::format::{Digesting, OneFile};
+use crate::format::Format;
+use crate::inventory::{self, Finder};
 use crate::run::{Run, Unused};
-use crate::{ReadError, ReadOptions, input, inventory, parallel};
+use crate::{ReadError, ReadOptions, input, parallel, simpler};
 
 /// So much of a trace's name is kept in its digest's, which must stay a legal file name.
 const NAME_CHARACTERS: usize = 48;
@@ -68,7 +69,7 @@ enum Subject {
     Trace {
         file: Box<Identity>,
         was_named: bool,
-        format: OneFile,
+        format: &'static dyn Format,
     },
     /// The sources of `run` that are on one host, by their dispatches, and the files beside them.
     Host {
@@ -93,18 +94,16 @@ impl Digests {
     ) -> Result<Self, ReadError> {
         let (mut planned, mut unused) = (Vec::<PlannedRun>::new(), Vec::new());
         let search = Search::walk(paths, options, &mut unused)?;
-        for (format, mut files) in inventory::claim(&search, &mut unused) {
-            match format.digesting {
-                Digesting::Never => {}
-                Digesting::ByFile(format) => {
-                    group::leave_out_merged(&mut files, &mut unused);
-                    for (root, mut files) in runs::by_folder(files, &search) {
-                        group::leave_out_copies(&mut files, &mut unused);
+        for (format, files) in inventory::claim(&search, &mut unused) {
+            match format {
+                Finder::Digests => {}
+                Finder::ByFile(format) => {
+                    for (root, files) in group::originals_by_folder(files, &search, &mut unused) {
                         planned.push((root, by_file(files, format, &search)));
                     }
                 }
-                Digesting::ByHost => {
-                    for run in (format.runs)(files, &search, &mut unused)? {
+                Finder::Simpler => {
+                    for run in simpler::runs(files, &search, &mut unused) {
                         planned.push((run.root.clone(), by_host(dispatches(&run), run, &search)));
                     }
                 }
@@ -145,7 +144,7 @@ fn share(planned: Vec<PlannedRun>, shard: Shard, options: &ReadOptions) -> Vec<D
 
 fn by_file(
     files: Vec<Identity>,
-    format: OneFile,
+    format: &'static dyn Format,
     search: &Search<'_>,
 ) -> BTreeMap<String, Subject> {
     let are_several = files.len() > 1;
@@ -271,11 +270,11 @@ impl Digest {
                     host: file.host.clone(),
                     ..Source::default()
                 };
-                let block = Block::of(&StoredCapture::of(&(format.read)(&source, &self.options)?));
+                let block = Block::of(&StoredCapture::of(&format.read(&source, &self.options)?));
                 if file.is_partial {
-                    (format.lookups.scan)(&mut file);
+                    format.scan(&mut file);
                 }
-                file.rank_from_records = (format.lookups.rank_from_records)(&file);
+                file.rank_from_records = format.rank_from_records(&file);
                 let trace = Some(TraceFile::of(&file, *was_named));
                 Ok((Header { trace, ..Header::default() }, vec![block]))
             }

@@ -9,5 +9,5 @@ mod make;
 mod set;
 mod stored;
 
-pub(crate) use find::{leave_out_beside_traces, locate, probe, runs};
+pub(crate) use find::{leave_out_beside_traces, probe, runs};
 pub use make::{Digest, Digests, Shard};

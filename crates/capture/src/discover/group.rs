@@ -9,35 +9,34 @@ use swimlane_model::{Capture, ClockKind, Code, Note, NoteKind, Rank, Source};
 use super::identity::Identity;
 use super::path_hints::{name, stage};
 use super::ranks::{self, RankFrom};
-use super::replicas;
 use super::walk::Search;
 use super::windows::{self, Window};
+use super::{replicas, runs};
 use crate::ReadError;
+use crate::format::Format;
 use crate::input::have_same_bytes;
 use crate::run::Unused;
 
-/// What a format can find out about a file at the cost of reading all of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Lookups {
-    pub(crate) scan: fn(&mut Identity),
-    pub(crate) rank_from_records: fn(&Identity) -> Option<u32>,
-}
-
 /// The sources of the run that `files` make up, window by window. Front ends go to `unused`.
+/// `format` is asked for what only the whole of a file shows. Digests have stored that already.
 pub(crate) fn sources(
     mut files: Vec<Identity>,
     search: &Search<'_>,
-    lookups: &Lookups,
+    format: Option<&dyn Format>,
     unused: &mut Vec<Unused>,
 ) -> Result<Vec<Source>, ReadError> {
     let rank_count = files.iter().filter_map(Identity::likely_rank).collect::<BTreeSet<_>>().len();
     let windows = if windows::is_plainly_one(&files, search) {
         vec![files]
     } else {
-        files.par_iter_mut().filter(|file| file.is_partial).for_each(lookups.scan);
+        if let Some(format) = format {
+            files.par_iter_mut().filter(|file| file.is_partial).for_each(|file| format.scan(file));
+        }
         windows::split(files, search, unused)?
     };
-    let ranks = ranks::number(&windows, lookups.rank_from_records);
+    let from_records =
+        |file: &Identity| format.map_or(file.rank_from_records, |it| it.rank_from_records(file));
+    let ranks = ranks::number(&windows, from_records);
     let mut sources = Vec::new();
     let names = replicas::names(&windows);
     for (((window, ranks), name), index) in windows.iter().zip(ranks).zip(names).zip(0..) {
@@ -67,9 +66,21 @@ pub(crate) fn sources(
     Ok(sources)
 }
 
+/// Each run's folder and its files, but for those that only repeat others.
+pub(crate) fn originals_by_folder(
+    mut files: Vec<Identity>,
+    search: &Search<'_>,
+    unused: &mut Vec<Unused>,
+) -> Vec<(PathBuf, Vec<Identity>)> {
+    leave_out_merged(&mut files, unused);
+    let mut runs = runs::by_folder(files, search);
+    runs.iter_mut().for_each(|(_, files)| leave_out_copies(files, unused));
+    runs
+}
+
 /// Leaves out the files in which another tool has merged the others of their folder. Such a file
 /// repeats the first rank's identity, and would pass for that rank.
-pub(crate) fn leave_out_merged(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
+fn leave_out_merged(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
     let single = files.iter().filter(|file| !file.is_merged);
     let folders: HashSet<_> =
         single.flat_map(|file| file.path.ancestors()).map(Path::to_owned).collect();
@@ -81,7 +92,7 @@ pub(crate) fn leave_out_merged(files: &mut Vec<Identity>, unused: &mut Vec<Unuse
 }
 
 /// A copy covers the same time as its original, and would pass for another rank or another run.
-pub(crate) fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
+fn leave_out_copies(files: &mut Vec<Identity>, unused: &mut Vec<Unused>) {
     let mut originals = HashMap::<_, PathBuf>::new();
     let uncompressed = |path: &PathBuf| path.with_file_name(name(path));
     files.retain(|file| {

@@ -38,7 +38,7 @@ type Rule<'a> = (RankFrom, &'a dyn Fn(&Identity) -> Option<u32>);
 /// The rank of each file of each window. One that is alone has a rank only if its folder says so.
 pub(super) fn number(
     windows: &[Window],
-    from_records: fn(&Identity) -> Option<u32>,
+    from_records: impl Fn(&Identity) -> Option<u32>,
 ) -> Vec<Vec<Option<(u32, RankFrom)>>> {
     let shared = windows.iter().filter(|window| window.len() > 1).flatten();
     let in_order: BTreeSet<_> = shared.map(host_order).collect();

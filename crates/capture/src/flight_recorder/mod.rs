@@ -27,7 +27,7 @@ const KEYS: [&str; 2] = ["pg_status", "collective_seq_id"];
 pub(crate) struct FlightRecorder;
 
 impl Format for FlightRecorder {
-    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    fn probe(&self, path: &Path, search: &Search<'_>) -> Probe {
         let (prefix, rank) = split_name(path);
         // To pass over a damaged dump would make its rank look as if it had left none.
         let is_named_as_dump = rank.is_some() && DEFAULT_PREFIXES.contains(&prefix);
@@ -48,7 +48,7 @@ impl Format for FlightRecorder {
         }])
     }
 
-    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+    fn read(&self, source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
         Ok(convert::capture(&Dump::read(&source.path)?, source, options))
     }
 }

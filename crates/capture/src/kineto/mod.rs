@@ -24,15 +24,15 @@ use crate::{ReadError, ReadOptions, events};
 pub(crate) struct Kineto;
 
 impl Format for Kineto {
-    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    fn probe(&self, path: &Path, search: &Search<'_>) -> Probe {
         probe::probe(path, search)
     }
 
-    fn scan(file: &mut Identity) {
+    fn scan(&self, file: &mut Identity) {
         probe::scan(file);
     }
 
-    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+    fn read(&self, source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
         let mut trace = json::read(&source.path, options.draw)?;
         let has_pid = |pid| trace.rows.iter().any(|row| row.thread.pid == RawId::Number(pid));
         trace.host = trace.host.clone().or_else(|| names::host(&source.path, has_pid));

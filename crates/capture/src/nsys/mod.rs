@@ -27,7 +27,7 @@ const BY_DEVICE: &str = "a Nsight Systems file gives no rank to each of its proc
 pub(crate) struct Nsys;
 
 impl Format for Nsys {
-    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    fn probe(&self, path: &Path, search: &Search<'_>) -> Probe {
         let name = file_name(path).to_ascii_lowercase();
         if let Some(stem) = [".nsys-rep", ".qdrep"].iter().find_map(|it| name.strip_suffix(it)) {
             let export = format!("{}.sqlite", &file_name(path)[..stem.len()]);
@@ -66,7 +66,7 @@ impl Format for Nsys {
         }
     }
 
-    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+    fn read(&self, source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
         let database = Database::open(&source.path, REMEDY)?;
         let session = Session::read(&database)?;
         let own = session.ranks.iter().copied().find(|&pid| source.part == pid.try_into().ok());

@@ -38,15 +38,15 @@ use crate::{ReadError, ReadOptions};
 pub(crate) struct Xplane;
 
 impl Format for Xplane {
-    fn probe(path: &Path, search: &Search<'_>) -> Probe {
+    fn probe(&self, path: &Path, search: &Search<'_>) -> Probe {
         probe::probe(path, search)
     }
 
-    fn rank_from_records(file: &Identity) -> Option<u32> {
+    fn rank_from_records(&self, file: &Identity) -> Option<u32> {
         probe::cpu_process(&file.path)
     }
 
-    fn read(source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
+    fn read(&self, source: &Source, options: &ReadOptions) -> Result<Capture, ReadError> {
         let mut capture = convert::convert(&source.path, options)?;
         capture.rank = Some(source.rank.unwrap_or_default());
         capture.host = source.host.clone();

@@ -26,7 +26,7 @@ use super::reader::RunReader;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::path_hints::{numbered, parent, real};
 use crate::discover::walk::Search;
-use crate::{Location, ReadError, ReadOptions, Run, Unused};
+use crate::{Location, ReadOptions, Run, Unused};
 
 /// A file that the user named must hold records. Any other counts if it marks a capture's folder,
 /// since a rank that crashed leaves only its sidecar.
@@ -41,8 +41,8 @@ pub(crate) fn probe(path: &Path, search: &Search<'_>) -> Probe {
 }
 
 /// Where the run lies that `file` is part of, going by its path.
-pub(crate) fn locate(file: &Identity) -> Location {
-    let Place { root, rank_dir, .. } = Place::of(&scan::capture_dir(&file.path));
+pub(crate) fn locate(file: &Path) -> Location {
+    let Place { root, rank_dir, .. } = Place::of(&scan::capture_dir(file));
     let is_on_node = rank_dir.is_some() && numbered(&root, "node").is_some();
     let run = if is_on_node { nodes::run_folder(&root) } else { root };
     Location { run, needs_folder: rank_dir.is_some() }
@@ -53,7 +53,7 @@ pub(crate) fn runs(
     files: Vec<Identity>,
     search: &Search<'_>,
     unused: &mut Vec<Unused>,
-) -> Result<Vec<Run>, ReadError> {
+) -> Vec<Run> {
     let (found, logs) = (scan::runs(files, search, unused), LogIndex::new(search));
     let folder =
         |path: &Path| if path.is_dir() { path.to_owned() } else { scan::capture_dir(path) };
@@ -64,7 +64,7 @@ pub(crate) fn runs(
         builder.add_hosts(hosts, &logs);
         builder.finish(root, &given)
     };
-    Ok(found.into_iter().filter_map(build).collect())
+    found.into_iter().filter_map(build).collect()
 }
 
 /// A run under construction.
