@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use swimlane_model::{Capture, Coverage, DispatchCaptures, Source};
+use swimlane_model::{Capture, Source};
 
 use crate::discover::group;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::walk::Search;
 use crate::run::{Run, Unused};
-use crate::{ReadError, ReadOptions, parallel};
+use crate::{ReadError, ReadOptions};
 
 /// A profiler that writes one file for each rank and profiling window, as most do.
 pub(crate) trait Format: Sync {
@@ -38,26 +38,8 @@ pub(crate) fn runs(
     let folders = group::originals_by_folder(files, search, unused);
     let run = |(root, files)| {
         let options = search.options.clone();
-        Ok(Run {
-            root,
-            sources: group::sources(files, search, Some(format), unused)?,
-            empty_ranks: Vec::new(),
-            coverage: Coverage::AnySubset,
-            digested: None,
-            reader: Box::new(move |all, members| read(format, all, members, &options)),
-        })
+        let sources = group::sources(files, search, Some(format), unused)?;
+        Ok(Run::by_file(root, sources, None, move |_, source| format.read(source, &options)))
     };
     folders.into_iter().map(run).collect()
-}
-
-fn read(
-    format: &dyn Format,
-    all: &[Source],
-    members: &[usize],
-    options: &ReadOptions,
-) -> Result<DispatchCaptures, ReadError> {
-    let sources: Vec<_> = members.iter().map(|&member| &all[member]).collect();
-    let captures = parallel::read_all(&sources, |it| &it.path, |it| format.read(it, options))?;
-    let notes = group::dispatch_notes(&sources, &captures);
-    Ok(DispatchCaptures { captures, notes, ..DispatchCaptures::default() })
 }

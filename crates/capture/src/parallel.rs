@@ -12,9 +12,9 @@ const BYTES_AT_ONCE: u64 = 1 << 30;
 
 /// Calls `read` on each of `sources`, whose files `path` gives. The results are in their order, and
 /// the first error in that order wins, whichever thread met one first.
-pub(crate) fn read_all<S: Sync, T: Send>(
-    sources: &[S],
-    path: impl Fn(&S) -> &Path,
+pub(crate) fn read_all<'a, S: Sync, T: Send>(
+    sources: &'a [S],
+    path: impl Fn(&'a S) -> &'a Path,
     read: impl Fn(&S) -> Result<T, ReadError> + Sync,
 ) -> Result<Vec<T>, ReadError> {
     let largest = sources.iter().map(|source| input::expected_size(path(source))).max();

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use swimlane_model::{Coverage, DispatchCaptures, Rank, Source};
+use swimlane_model::{Capture, Coverage, DispatchCaptures, Rank, Source};
 
-use crate::{ReadError, input};
+use crate::discover::group::dispatch_notes;
+use crate::{ReadError, input, parallel};
 
 /// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.
 const MAX_STRING_MIB: usize = 16;
@@ -68,11 +69,28 @@ pub struct Digested {
     pub lacking: Option<String>,
 }
 
-/// A format's way to read one dispatch, given the run's sources and the indexes of its members.
-pub(crate) type Reader =
-    Box<dyn Fn(&[Source], &[usize]) -> Result<DispatchCaptures, ReadError> + Send + Sync>;
+/// A format's way to read one dispatch, given its run and the indexes of its members.
+type Reader = Box<dyn Fn(&Run, &[usize]) -> Result<DispatchCaptures, ReadError> + Send + Sync>;
 
 impl Run {
+    /// A run in which each source has a file of its own, which `read` makes a capture of.
+    pub(crate) fn by_file(
+        root: PathBuf,
+        sources: Vec<Source>,
+        digested: Option<Digested>,
+        read: impl Fn(&Path, &Source) -> Result<Capture, ReadError> + Send + Sync + 'static,
+    ) -> Self {
+        let reader = Box::new(move |run: &Self, members: &[usize]| {
+            let read = |&member: &usize| read(run.file(member), &run.sources[member]);
+            let captures = parallel::read_all(members, |&member| run.file(member), read)?;
+            let sources = Vec::from_iter(members.iter().map(|&member| &run.sources[member]));
+            let notes = dispatch_notes(&sources, &captures);
+            Ok(DispatchCaptures { captures, notes, ..DispatchCaptures::default() })
+        });
+        let (empty_ranks, coverage) = (Vec::new(), Coverage::AnySubset);
+        Self { root, sources, empty_ranks, coverage, digested, reader }
+    }
+
     /// The file that is read for source `member`.
     pub fn file(&self, member: usize) -> &Path {
         self.digested
@@ -88,7 +106,7 @@ impl Run {
 
     /// Reads the captures of one dispatch. `members` index [`Run::sources`], and each has records.
     pub fn read(&self, members: &[usize]) -> Result<DispatchCaptures, ReadError> {
-        let dispatch = (self.reader)(&self.sources, members)?;
+        let dispatch = (self.reader)(self, members)?;
         let mut captures = dispatch.captures.iter();
         if let Some(capture) = captures.find(|it| it.strings.longest() > MAX_STRING_MIB << 20) {
             return Err(ReadError::new(

@@ -144,16 +144,7 @@ fn of_traces(
         .iter()
         .map(|source| by_trace[&(source.path.clone(), source.part)].path.clone())
         .collect();
-    let files = digested.files.clone();
-    let reader = move |all: &[Source], members: &[usize]| {
-        let read = |&member: &usize| read_capture(&files[member], 0, &all[member]);
-        let captures = read_members(members, read)?;
-        let sources = Vec::from_iter(members.iter().map(|&member| &all[member]));
-        let notes = group::dispatch_notes(&sources, &captures);
-        Ok(DispatchCaptures { captures, notes, ..DispatchCaptures::default() })
-    };
-    let (coverage, digested) = (Coverage::AnySubset, Some(digested));
-    Ok(Run { root, sources, empty_ranks: Vec::new(), coverage, digested, reader: Box::new(reader) })
+    Ok(Run::by_file(root, sources, Some(digested), |file, source| read_capture(file, 0, source)))
 }
 
 /// Where a source's capture is stored: its block, and its entry in the list of hosts' dispatches.
@@ -183,13 +174,13 @@ fn of_hosts(
         empty_ranks.extend(host.restore_empty_ranks());
         coverage = host.restore_coverage().map_err(damaged)?;
     }
-    let files = digested.files.clone();
-    let reader = move |all: &[Source], members: &[usize]| {
-        let captures = read_members(members, |&member| match places[member] {
-            Some((block, _)) => read_capture(&files[member], block, &all[member]),
-            None => Err(Invalid("it lacks a capture that it lists").of(&files[member])),
-        })?;
-        let node = |member: usize| all[member].rank.and_then(|rank| rank.node);
+    let reader = move |run: &Run, members: &[usize]| {
+        let read = |&member: &usize| match places[member] {
+            Some((block, _)) => read_capture(run.file(member), block, &run.sources[member]),
+            None => Err(Invalid("it lacks a capture that it lists").of(run.file(member))),
+        };
+        let captures = parallel::read_all(members, |&member| run.file(member), read)?;
+        let node = |member: usize| run.sources[member].rank.and_then(|rank| rank.node);
         let used = members.iter().filter_map(|&it| Some((places[it]?.1, node(it))));
         let used = BTreeMap::from_iter(used).into_iter().map(|(at, node)| (node, &parts[at]));
         Ok(join_hosts(captures, used))
@@ -231,14 +222,6 @@ fn require_no_reading_flags(path: &Path, ppm: u32, options: &ReadOptions) -> Res
             "Give it to `swimlane-merge digest` instead, or pass the run itself",
         )),
     }
-}
-
-/// Digests are small, so they need no budget of memory.
-fn read_members(
-    members: &[usize],
-    read: impl Fn(&usize) -> Result<Capture, ReadError> + Sync,
-) -> Result<Vec<Capture>, ReadError> {
-    parallel::read_all(members, |_| Path::new(""), read)
 }
 
 fn read_capture(path: &Path, block: u64, source: &Source) -> Result<Capture, ReadError> {

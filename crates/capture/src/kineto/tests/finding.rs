@@ -164,3 +164,19 @@ fn groups_that_fill_the_start_of_a_file_hide_neither_its_rank_nor_its_window() {
     }
     assert_eq!(layout(&find(&dir).unwrap()), ["a c | b d"]);
 }
+
+#[test]
+fn an_error_in_a_digest_names_the_other_damaged_ones() {
+    let traces = folder([("a.json", window(0, 10, None)), ("b.json", window(1, 10, None))]);
+    let (paths, shard) = ([traces.path().to_owned()], "0/1".parse().unwrap());
+    let digests = crate::Digests::plan(&paths, &ReadOptions::default(), shard, |_| Vec::new());
+    let dir = tempfile::tempdir().unwrap();
+    let damaged = digests.unwrap().each(|digest| {
+        let path = dir.path().join(&digest.name);
+        let bytes = digest.make(&path).unwrap().unwrap();
+        fs::write(&path, &bytes[..bytes.len() - 1]).unwrap();
+        path
+    });
+    let Err(error) = load(&dir) else { panic!() };
+    assert_eq!([vec![error.path], error.also_unreadable].concat(), damaged);
+}

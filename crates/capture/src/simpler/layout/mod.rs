@@ -208,7 +208,7 @@ impl<'a> Builder<'a> {
         let part = parts.find(|dir| given.contains(&real(dir)));
         let root = part.filter(|_| !given.contains(&real(&root))).cloned().unwrap_or(root);
         let Self { sources, empty_ranks, run, .. } = self;
-        let reader = Box::new(move |_: &[Source], members: &[usize]| run.read(members));
+        let reader = Box::new(move |_: &Run, members: &[usize]| run.read(members));
         Some(Run { root, sources, empty_ranks, coverage, digested: None, reader })
     }
 
