@@ -117,6 +117,16 @@ impl<'a> Database<'a> {
         Ok(all)
     }
 
+    /// The first thing that `read` makes of the rows of `table`.
+    pub(crate) fn first<T>(
+        &self,
+        table: &str,
+        columns: &str,
+        read: impl FnMut(&Row<'_>) -> Queried<Option<T>>,
+    ) -> Result<Option<T>, ReadError> {
+        Ok(self.collect::<_, Vec<_>>(table, columns, read)?.into_iter().next())
+    }
+
     /// A table of strings, by their ids.
     pub(crate) fn strings(&self, table: &str, column: &str) -> Result<Names, ReadError> {
         let read = |row: &Row<'_>| Ok(row.get::<_, Option<i64>>(0)?.zip(text(row, 1)?));
@@ -125,10 +135,9 @@ impl<'a> Database<'a> {
 
     /// The value of `key` in a table of names and values.
     pub(crate) fn setting(&self, table: &str, key: &str) -> Result<Option<String>, ReadError> {
-        let read = |row: &Row<'_>| {
+        self.first(table, "name, value", |row| {
             Ok(text(row, 1)?.filter(|_| text(row, 0).is_ok_and(|it| it.as_deref() == Some(key))))
-        };
-        Ok(self.collect::<_, Vec<_>>(table, "name, value", read)?.into_iter().next())
+        })
     }
 
     /// How many rows there are in the tables that have one of the `time_columns` and are not `read`.

@@ -61,25 +61,23 @@ impl Format for AscendDatabase {
 /// Fills in what the small tables say of `file`, and returns its rank.
 fn describe(file: &mut Identity) -> Result<Option<u32>, ReadError> {
     let database = Database::open(&file.path, REMEDY)?;
-    let times: Vec<_> = database.collect("SESSION_TIME_INFO", "startTimeNs, endTimeNs", |row| {
+    let times = database.first("SESSION_TIME_INFO", "startTimeNs, endTimeNs", |row| {
         let [start, end] = [row.get(0)?, row.get(1)?].map(|it: Option<u64>| Ticks::checked(it?));
         Ok(start.zip(end).filter(|(start, end)| start <= end))
     })?;
     let steps = database.collect::<i64, Vec<_>>("STEP_TIME", "id", |row| row.get(0))?;
     // A job that is not distributed has the rank -1.
-    let ranks =
-        database.collect::<u32, Vec<_>>("RANK_DEVICE_MAP", "rankId", |row| Ok(row.get(0).ok()))?;
+    let rank = database.first("RANK_DEVICE_MAP", "rankId", |row| Ok(row.get(0).ok()))?;
     file.host = host(&database)?;
-    file.times = times.first().map(|&(start, end)| Span::new(start, end));
+    file.times = times.map(|(start, end)| Span::new(start, end));
     file.steps = steps.iter().min().zip(steps.iter().max()).map(|(&first, &last)| first..=last);
     file.has_device_work = true;
-    Ok(ranks.first().copied())
+    Ok(rank)
 }
 
 /// Many hosts keep the name that their system came with, so the profiler's id for it is added.
 fn host(database: &Database<'_>) -> Result<Option<String>, ReadError> {
-    let hosts: Vec<_> = database.collect("HOST_INFO", "hostName, hostUid", |row| {
+    database.first("HOST_INFO", "hostName, hostUid", |row| {
         Ok(text(row, 0)?.zip(text(row, 1)?).map(|(name, id)| format!("{name} ({id})")))
-    })?;
-    Ok(hosts.into_iter().next())
+    })
 }

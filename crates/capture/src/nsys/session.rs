@@ -51,11 +51,7 @@ impl Session {
         if database.has(RUNTIME) && !database.has(GRAPHS) {
             database.require(KERNELS)?;
         }
-        let first = |table, column| {
-            database
-                .collect::<i64, Vec<_>>(table, column, |row| row.get(0))
-                .map(|it| it.first().copied())
-        };
+        let first = |table, column| database.first::<i64>(table, column, |row| row.get(0));
         let on_gpus = processes_on_gpus(database)?;
         let has_only_ranges = on_gpus.is_empty();
         let ranks = if has_only_ranges { processes_with_ranges(database)? } else { on_gpus };
