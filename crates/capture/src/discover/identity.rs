@@ -7,6 +7,8 @@ use swimlane_clock::Span;
 
 use super::path_hints::process_number;
 
+/// The most ranks that any input may state. It is far above any real job.
+pub(crate) const MAX_WORLD_SIZE: u32 = 1 << 20;
 /// Events further apart than this are taken to be of different runs, not of clocks that are off.
 pub(super) const MAX_GAP_NS: i64 = 60_000_000_000;
 

@@ -4,6 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use swimlane_model::RankList;
 
+use crate::discover::identity::MAX_WORLD_SIZE;
+
 /// What a trace says of its place in the job. Any of it may be missing.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Value")]
@@ -25,9 +27,6 @@ pub(crate) struct ProcessGroup {
     /// The global rank of each member, by its position in the group.
     pub(crate) ranks: Option<RankList>,
 }
-
-/// The most ranks that any input may state. It is far above any real job.
-pub(crate) const MAX_WORLD_SIZE: u32 = 1 << 20;
 
 impl TryFrom<Value> for DistributedInfo {
     type Error = String;

@@ -9,7 +9,7 @@ use swimlane_model::RankList;
 
 use super::pickle;
 use crate::ReadError;
-use crate::events::distributed::MAX_WORLD_SIZE;
+use crate::discover::identity::MAX_WORLD_SIZE;
 use crate::input::{decode, read_bytes};
 use crate::json::parse_json;
 

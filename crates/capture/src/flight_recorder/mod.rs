@@ -11,10 +11,9 @@ use std::path::Path;
 use swimlane_model::{Capture, Source};
 
 use self::dump::Dump;
-use crate::discover::identity::{Identity, Probe, Process};
+use crate::discover::identity::{Identity, MAX_WORLD_SIZE, Probe, Process};
 use crate::discover::path_hints::{self, name, rank_in, run_folder};
 use crate::discover::walk::Search;
-use crate::events::distributed::MAX_WORLD_SIZE;
 use crate::format::Format;
 use crate::input::text_head;
 use crate::{ReadError, ReadOptions};

@@ -10,8 +10,7 @@ use swimlane_clock::{Span, Ticks};
 
 use crate::ReadError;
 use crate::collective_kernels::is_collective_kernel;
-use crate::discover::identity::{Identity, Process};
-use crate::events::distributed::MAX_WORLD_SIZE;
+use crate::discover::identity::{Identity, MAX_WORLD_SIZE, Process};
 use crate::sqlite::{Database, text};
 
 pub(super) const KERNELS: &str = "CUPTI_ACTIVITY_KIND_KERNEL";

@@ -14,7 +14,7 @@ use super::symbols::Symbols;
 use super::{
     Checked, Invalid, MISSING_FIELD, OUT_OF_RANGE, UNKNOWN_KIND, id, numbered, row, ticks,
 };
-use crate::events::distributed::MAX_WORLD_SIZE;
+use crate::discover::identity::MAX_WORLD_SIZE;
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub(super) struct Communication {

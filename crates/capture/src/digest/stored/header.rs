@@ -7,8 +7,7 @@ use swimlane_model::{Coverage, DispatchCaptures, Note, Rank, RankCensus, Source,
 use super::notes::{StoredNote, phrase};
 use super::{Checked, OUT_OF_RANGE, StoredSpan, UNKNOWN_KIND, numbered};
 use crate::Run;
-use crate::discover::identity::{Identity, Process};
-use crate::events::distributed::MAX_WORLD_SIZE;
+use crate::discover::identity::{Identity, MAX_WORLD_SIZE, Process};
 
 /// One of `trace` and `host` is set.
 #[derive(Clone, PartialEq, prost::Message)]
