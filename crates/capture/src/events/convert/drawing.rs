@@ -6,7 +6,7 @@ use swimlane_model::{
     Capture, Counter, Domain, Flow, FlowKind, Lane, Slice, Strings, Subject, Sym, View,
 };
 
-use super::analysed::Analysed;
+use super::Analysed;
 use crate::FlowDetail;
 use crate::events::trace::{Layer, RawId, ThreadLayer, Trace};
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use swimlane_clock::Span;
 use swimlane_model::{Capture, HostEvent, HostEventKind, Strings, Sym};
 
-use super::analysed::Analysed;
+use super::Analysed;
 use crate::events::trace::{Class, Layer, RecordId, Thread, Trace};
 
 /// What lies inside an event that is shorter than this counts as that event's own time. It is too

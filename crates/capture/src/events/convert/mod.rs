@@ -1,6 +1,5 @@
 //! From one rank's [`Trace`] to its [`Capture`].
 
-mod analysed;
 mod arrows;
 mod calls;
 mod drawing;
@@ -10,7 +9,6 @@ mod nesting;
 mod stream_waits;
 mod tasks;
 
-use analysed::Analysed;
 use arrows::Arrows;
 use nesting::Nesting;
 use swimlane_clock::Span;
@@ -19,6 +17,14 @@ use tasks::Tasks;
 
 use super::trace::Trace;
 use crate::{FlowDetail, ReadOptions};
+
+/// A trace, what lies inside what, which launch made which kernel, and which records are tasks.
+struct Analysed<'t> {
+    trace: &'t Trace,
+    nesting: Nesting<'t>,
+    arrows: Arrows,
+    tasks: Tasks,
+}
 
 pub(crate) fn capture(
     mut trace: Trace,

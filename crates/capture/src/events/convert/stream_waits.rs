@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 use swimlane_model::{Capture, Cursor};
 
-use super::analysed::Analysed;
+use super::Analysed;
 use crate::events::trace::{Correlation, RawId, Thread};
 
 pub(super) fn add(of: &Analysed<'_>, capture: &mut Capture) {

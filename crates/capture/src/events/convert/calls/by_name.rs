@@ -9,7 +9,7 @@ use swimlane_model::{Capture, CommCall, Operation, Peers, Shares, WaitCandidate}
 
 use super::shared::unlinked;
 use crate::collective_kernels::{Guarantee, guarantee, is_nccl_kernel};
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 use crate::events::trace::Class;
 
 const UNKNOWN_MEMBERS: &str =

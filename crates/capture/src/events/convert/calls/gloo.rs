@@ -12,7 +12,7 @@ use swimlane_model::{Capture, CommCall, Operation, Peers, Runner, Strings, WaitE
 use super::launches;
 use super::shared::{NO_PEER, UNFINISHED, call, group};
 use crate::events::call_args::CallArgs;
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 use crate::events::trace::{Layer, RecordId, Thread, ThreadLayer};
 
 /// A `c10d::` operator or a `gloo:` annotation.
@@ -23,12 +23,7 @@ struct Event<'t> {
     span: Span,
     operation: Operation,
     args: &'t CallArgs,
-}
-
-/// A collective on one of gloo's threads.
-struct Work<'t> {
-    event: Event<'t>,
-    /// When its thread had finished the one before.
+    /// For a collective on one of gloo's threads, when that thread had finished the one before.
     thread_free: Option<Ticks>,
 }
 
@@ -62,7 +57,8 @@ fn events<'t>(of: &Analysed<'t>, prefix: &str) -> Vec<Event<'t>> {
     let event = |(&record, args): (&RecordId, &'t CallArgs)| {
         let (ThreadLayer { thread, layer }, span) = (trace.row(record), trace.records[record].span);
         let wanted = layer != Layer::DeviceAnnotations && trace.name(record).starts_with(prefix);
-        Some(Event { record, thread, span, operation: args.operation.filter(|_| wanted)?, args })
+        let operation = args.operation.filter(|_| wanted)?;
+        Some(Event { record, thread, span, operation, args, thread_free: None })
     };
     let mut events: Vec<_> = trace.call_args.iter().filter_map(event).collect();
     events.sort_by_key(|event| (event.span.start, event.record));
@@ -105,7 +101,7 @@ fn collective_calls(
     let mut last_end = BTreeMap::new();
     for &event in collectives {
         let thread_free = last_end.insert(event.thread, event.span.end);
-        by_operation.entry(event.operation).or_default().0.push(Work { event, thread_free });
+        by_operation.entry(event.operation).or_default().0.push(Event { thread_free, ..event });
     }
     for event in queued {
         // gloo runs a reduce-scatter as an all-reduce.
@@ -119,8 +115,8 @@ fn collective_calls(
     let mut calls = Vec::new();
     for (works, queued) in by_operation.values().flat_map(|(works, queued)| alike(works, queued)) {
         for (nth, work) in works.iter().enumerate() {
-            let Event { record, thread, span, operation, args } = work.event;
-            let operator = queued.get(nth).copied().unwrap_or(&work.event);
+            let Event { record, thread, span, operation, args, .. } = **work;
+            let operator = queued.get(nth).copied().unwrap_or(work);
             let swapped = |first| may_have_swapped(&works, &queued, first);
             let issued = operator.span.start.min(span.start);
             let thread = threads.partition_point(|&other| other < thread);
@@ -139,17 +135,17 @@ fn collective_calls(
     calls
 }
 
-type Alike<'a, 't> = (Vec<&'a Work<'t>>, Vec<&'a Event<'t>>);
+type Alike<'a, 't> = (Vec<&'a Event<'t>>, Vec<&'a Event<'t>>);
 
 /// Splits one operation's work, and the operators that queued it, into lists that nothing tells
 /// apart but their order. The operators are left out unless they go one to one with the work.
-fn alike<'a, 't>(works: &'a [Work<'t>], queued: &[&'a Event<'t>]) -> Vec<Alike<'a, 't>> {
+fn alike<'a, 't>(works: &'a [Event<'t>], queued: &[&'a Event<'t>]) -> Vec<Alike<'a, 't>> {
     let fits = |(works, queued): &Alike<'_, '_>| {
         works.len() == queued.len()
-            && works.iter().zip(queued).all(|(work, call)| call.span.start <= work.event.span.start)
+            && works.iter().zip(queued).all(|(work, call)| call.span.start <= work.span.start)
     };
     let mut by_size: BTreeMap<_, Alike<'_, '_>> = BTreeMap::new();
-    works.iter().for_each(|work| by_size.entry(work.event.args.elements).or_default().0.push(work));
+    works.iter().for_each(|work| by_size.entry(work.args.elements).or_default().0.push(work));
     queued.iter().for_each(|call| by_size.entry(call.args.elements).or_default().1.push(call));
     let all = (works.iter().collect(), queued.to_vec());
     if by_size.values().all(fits) {
@@ -163,12 +159,12 @@ fn alike<'a, 't>(works: &'a [Work<'t>], queued: &[&'a Event<'t>]) -> Vec<Alike<'
 
 /// Whether works `first` and `first + 1` may have been queued the other way round. Two threads that
 /// take work from one queue at once can begin it in either order.
-fn may_have_swapped(works: &[&Work<'_>], queued: &[&Event<'_>], first: usize) -> bool {
+fn may_have_swapped(works: &[&Event<'_>], queued: &[&Event<'_>], first: usize) -> bool {
     let (Some(a), Some(b)) = (works.get(first), works.get(first + 1)) else { return false };
     let both_queued = match queued.get(first + 1) {
-        Some(second) => second.span.start <= a.event.span.start,
-        None => b.event.span.start < a.event.span.end,
+        Some(second) => second.span.start <= a.span.start,
+        None => b.span.start < a.span.end,
     };
-    let both_free = b.thread_free.is_none_or(|free| free <= a.event.span.start);
-    a.event.thread != b.event.thread && both_queued && both_free
+    let both_free = b.thread_free.is_none_or(|free| free <= a.span.start);
+    a.thread != b.thread && both_queued && both_free
 }

@@ -7,7 +7,7 @@ use swimlane_model::{Group, RankList, Runner};
 
 use super::shared::group;
 use crate::events::call_args::CallArgs;
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 
 /// This rank's process groups.
 pub(super) struct Groups {

@@ -6,7 +6,7 @@ use swimlane_model::{Capture, CommCall, Peers, Runner, SequenceKey, Shares};
 use super::shared::{call, group, unlinked};
 use crate::call_names::operation;
 use crate::events::communication::hccl_name;
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 
 const NO_PEERS: &str = "the trace does not say who sent data to whom";
 

@@ -11,7 +11,7 @@ use swimlane_clock::Ticks;
 
 use crate::collective_kernels::is_nccl_kernel;
 use crate::events::call_args::{CallArgs, PARAM_COMMS};
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 use crate::events::trace::{Class, Layer, RecordId};
 
 /// One call, and the kernels that carried it out.

@@ -10,7 +10,7 @@ mod shared;
 
 use swimlane_model::Capture;
 
-use super::analysed::Analysed;
+use super::Analysed;
 use crate::events::trace::Layer;
 
 /// Gives `capture` its calls, and the steps in which they are counted.

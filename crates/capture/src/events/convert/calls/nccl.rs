@@ -11,7 +11,7 @@ use super::groups::Groups;
 use super::launches::{self, Launch};
 use super::shared::{NO_PEER, call, unlinked};
 use crate::events::call_args::{CallArgs, PARAM_COMMS, operation_of_kernel};
-use crate::events::convert::analysed::Analysed;
+use crate::events::convert::Analysed;
 use crate::events::trace::RecordId;
 
 const UNIDENTIFIED: &str = "the trace does not give their operation or group";
