@@ -14,7 +14,7 @@ use crate::collective_kernels::is_collective_kernel;
 pub(crate) type RecordId = Id<Record>;
 pub(crate) type ThreadLayerId = Id<ThreadLayer>;
 
-/// The event's time is missing, negative or out of range.
+/// The reason given for a record with a time that is missing, out of range or out of order.
 pub(crate) const INVALID_TIME: &str = "invalid_time";
 
 /// A process, thread or flow id. Most are numbers.

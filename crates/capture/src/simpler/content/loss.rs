@@ -5,8 +5,9 @@ use std::mem::take;
 use swimlane_model::{Capture, Code, Note, Task};
 
 use super::program::Program;
-use super::records::{INVALID_TIME, Records};
+use super::records::Records;
 use super::tasks::{Details, Work};
+use crate::events::trace::INVALID_TIME;
 
 /// From this capture level on, a task that its predicate skipped leaves a marker.
 const MARKER_LEVEL: u8 = 3;

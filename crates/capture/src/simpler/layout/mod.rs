@@ -26,7 +26,7 @@ use super::reader::RunReader;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::path_hints::{numbered, parent, real};
 use crate::discover::walk::Search;
-use crate::{Location, ReadOptions, Run, Unused};
+use crate::{Location, Run, Unused};
 
 /// A file that the user named must hold records. Any other counts if it marks a capture's folder,
 /// since a rank that crashed leaves only its sidecar.
@@ -60,7 +60,9 @@ pub(crate) fn runs(
     let captures = search.given.iter().filter(|path| path.is_dir() || !names::may_be_log(path));
     let given: HashSet<_> = captures.map(|path| real(&folder(path))).collect();
     let build = |(root, hosts): (PathBuf, Vec<Host>)| {
-        let mut builder = Builder::new(search.options, unused);
+        let (disk, run) = (Disk::default(), RunReader::new(search.options.clone()));
+        let mut builder =
+            Builder { unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run };
         builder.add_hosts(hosts, &logs);
         builder.finish(root, &given)
     };
@@ -76,12 +78,7 @@ struct Builder<'a> {
     run: RunReader,
 }
 
-impl<'a> Builder<'a> {
-    fn new(options: &ReadOptions, unused: &'a mut Vec<Unused>) -> Self {
-        let (disk, run) = (Disk::default(), RunReader::new(options.clone()));
-        Self { unused, disk, sources: Vec::new(), empty_ranks: Vec::new(), run }
-    }
-
+impl Builder<'_> {
     /// Adds a run's hosts, and notes the rank folders of its other nodes. A node that is named alone
     /// has no number, but is still part of the run.
     fn add_hosts(&mut self, hosts: Vec<Host>, logs: &LogIndex<'_>) {

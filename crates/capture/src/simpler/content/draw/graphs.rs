@@ -9,6 +9,7 @@ use super::{Canvas, subject, uint};
 use crate::simpler::content::records::Records;
 use crate::simpler::content::tasks::{Marker, Work};
 
+#[derive(Default)]
 struct Execution {
     /// The id of the task that stands for the whole graph.
     outer: u64,
@@ -51,10 +52,7 @@ fn executions(capture: &Capture, records: &Records, work: &Work) -> Vec<Executio
         let graph = graphs.entry(outer).or_insert_with(|| Execution {
             outer,
             prepare_start: phase.span.start,
-            prepare_ticks: 0,
-            prepare_slices: 0,
-            nodes: BTreeSet::new(),
-            span: None,
+            ..Execution::default()
         });
         graph.prepare_start = graph.prepare_start.min(phase.span.start);
         graph.prepare_ticks = graph.prepare_ticks.saturating_add(phase.span.length());

@@ -4,9 +4,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use swimlane_clock::{Span, Ticks};
 
-use super::wire::INVALID_TIME;
 use super::{CoreRow, Engine, Records, SchedulerRow, wire};
 use crate::ReadError;
+use crate::events::trace::INVALID_TIME;
 use crate::json::{parse_json, wrong_shape};
 use crate::simpler::content::number::Number;
 

@@ -16,7 +16,6 @@ use swimlane_model::PARALLEL_ROWS;
 use swimlane_model::{Note, RecordCounts, Strings, Sym};
 
 pub(crate) use metadata::Metadata;
-pub(super) use wire::INVALID_TIME;
 
 /// The content of one records file. Records whose times cannot be true are already left out.
 #[derive(Debug)]

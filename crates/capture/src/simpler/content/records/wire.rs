@@ -12,6 +12,7 @@ use swimlane_clock::Span;
 use swimlane_model::RecordCounts;
 
 use super::{CoreRow, Metadata, SchedulerRow};
+use crate::events::trace::INVALID_TIME;
 use crate::simpler::content::number::Number;
 
 /// The largest chip has 108 cores and a handful of AICPU threads. The limit keeps a stray number
@@ -224,9 +225,6 @@ impl<'de, const MOST: usize> Visitor<'de> for Columns<MOST> {
         }
     }
 }
-
-/// The reason given for a record with a time that is missing, out of range or out of order.
-pub(crate) const INVALID_TIME: &str = "invalid_time";
 
 /// The records that passed their check. All of them are entered in `counts`.
 pub(super) fn keep<T>(records: Vec<Checked<T>>, counts: &mut RecordCounts) -> Vec<T> {
