@@ -202,8 +202,10 @@ impl Signs {
     }
 
     fn describe(self, file: &mut Identity) -> Option<DistributedInfo> {
-        let time = |ts: i64| Ticks(ts.saturating_add(self.base.unwrap_or(0).max(0)));
-        file.times = self.starts.map(|starts| Span::new(time(starts.start), time(starts.end)));
+        file.times = self.starts.map(|Span { start, end }| {
+            let base = json::base_to_add(Ticks(start), self.base.unwrap_or(0).max(0));
+            Span::new(Ticks(start.saturating_add(base)), Ticks(end.saturating_add(base)))
+        });
         file.host = self.stated_host.or(self.host_from_path);
         file.has_device_work = self.has_device_work;
         file.steps = self.steps.map(|steps| steps.start..=steps.end);

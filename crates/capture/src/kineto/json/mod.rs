@@ -20,6 +20,7 @@ use self::document::Document;
 pub(super) use self::raw::RawJson;
 use self::repair::repair;
 use self::scanner::{Scanner, Stop};
+pub(super) use self::times::base_to_add;
 use self::window::{CHECK_THE_FILE, Window};
 use crate::ReadError;
 use crate::events::trace::Trace;

@@ -27,8 +27,7 @@ pub(super) fn settle(trace: &mut Trace, base: i64) -> Option<()> {
     } else if first > EPOCH_SCALE {
         trace.imprecision = EPOCH_DECIMALS_NS;
     }
-    // A tool that has made the times absolute may have left the base in place.
-    let base = if first > EPOCH_SCALE { 0 } else { base };
+    let base = base_to_add(first, base);
     let spans = trace.records.iter_mut().map(|record| &mut record.span);
     let mut times = (spans.flat_map(|span| [&mut span.start, &mut span.end]))
         .chain(trace.flow_ends.iter_mut().map(|end| &mut end.at))
@@ -37,4 +36,10 @@ pub(super) fn settle(trace: &mut Trace, base: i64) -> Option<()> {
         *time = time.plus(base);
         (*time <= Ticks::MAX).then_some(())
     })
+}
+
+/// What to add to the times of a file that states `base`, and whose `first` time is this. A tool
+/// that has made the times absolute may have left the base in place.
+pub(in crate::kineto) fn base_to_add(first: Ticks, base: i64) -> i64 {
+    if first > EPOCH_SCALE { 0 } else { base }
 }

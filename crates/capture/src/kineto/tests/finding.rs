@@ -62,6 +62,13 @@ fn two_runs_in_one_folder_stay_apart() {
 }
 
 #[test]
+fn a_base_that_is_left_beside_absolute_times_does_not_move_the_window() {
+    let absolute = window(1, BASE_NS / 1000 / SECOND + 10, None);
+    let dir = folder([("a.json", window(0, 10, None)), ("b.json", absolute)]);
+    assert_eq!(layout(&find(&dir).unwrap()), ["a b"]);
+}
+
+#[test]
 fn hosts_in_default_names_keep_far_clocks_in_one_window() {
     let on = |hosts: [&str; 2]| {
         let names =
