@@ -33,12 +33,11 @@ impl<L> Contradiction<L> {
 
 /// A contradiction, if there is any, labelled with the indices of its statements.
 pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
-    let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
-    let weighted = WeightedGraph { graph, positions, drifts, within: None };
-    let mut cycle = weighted.negative_cycle()?;
+    let mut cycle = WeightedGraph::nominal(graph).negative_cycle()?;
     let first = (0..cycle.len()).min_by_key(|&leg| cycle[leg].hub)?;
     cycle.rotate_left(first);
 
+    let (positions, drifts) = (graph.nominal.items(), &graph.drifts);
     let length =
         |leg: &Leg| Side::Latest.step(drifts[leg.clock], positions[leg.from], positions[leg.to]);
     let statements = cycle.iter().map(|leg| graph.hubs[leg.hub].statement);

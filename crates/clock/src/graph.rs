@@ -24,7 +24,6 @@ use crate::time_index::TimeIndex;
 #[derive(Clone, Debug)]
 pub(crate) struct Chain {
     pub(crate) scale: TickScale,
-    pub(crate) drift: Drift,
     pub(crate) origin: Origin,
     pub(crate) extent: [FixedNs; 2],
     /// The anchors that read this clock.
@@ -63,6 +62,8 @@ pub(crate) struct EdgeIndex {
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
     pub(crate) chains: Vec<Chain>,
+    /// Each clock's drift limit.
+    pub(crate) drifts: Vec<Drift>,
     pub(crate) reference: Option<usize>,
     /// Each clock's points as ascending nominal times. A point is an index into all the items.
     pub(crate) nominal: Lists<FixedNs>,
@@ -90,7 +91,12 @@ impl Graph {
         for (index, statement) in statements.iter().enumerate() {
             builder.add(index, statement);
         }
-        builder.finish(reference)
+        let drift = |(clock, chain): (&Clock, &Chain)| match chain.origin {
+            Origin::Reference => Drift::NONE,
+            Origin::Unknown | Origin::Wall => Drift::from_ppm(clock.max_drift_ppm),
+        };
+        let drifts = clocks.iter().zip(&builder.chains).map(drift).collect();
+        builder.finish(reference, drifts)
     }
 
     pub(crate) fn clocks(&self) -> Range<usize> {
@@ -103,10 +109,6 @@ impl Graph {
 
     pub(crate) fn point_count(&self) -> usize {
         self.nominal.items().len()
-    }
-
-    pub(crate) fn drifts(&self) -> Vec<Drift> {
-        self.chains.iter().map(|chain| chain.drift).collect()
     }
 
     /// The edges by which a limit on `side` passes from points into hubs, and out again.
@@ -144,12 +146,11 @@ impl Chain {
         let scale = TickScale::new(clock.rate);
         let mut extent = [clock.extent.start, clock.extent.end].map(|ticks| scale.nominal(ticks));
         extent.sort_unstable();
-        let (origin, drift) = match clock.origin {
-            _ if is_reference => (Origin::Reference, Drift::NONE),
-            Origin::Unknown => (Origin::Unknown, Drift::from_ppm(clock.max_drift_ppm)),
-            _ => (Origin::Wall, Drift::from_ppm(clock.max_drift_ppm)),
+        let origin = match clock.origin {
+            Origin::Reference if !is_reference => Origin::Wall,
+            origin => origin,
         };
-        Self { scale, drift, origin, extent, corridors: Vec::new() }
+        Self { scale, origin, extent, corridors: Vec::new() }
     }
 }
 
@@ -208,7 +209,7 @@ impl Builder {
         self.chains[corridor.device].corridors.push(corridor);
     }
 
-    fn finish(self, reference: Option<usize>) -> Graph {
+    fn finish(self, reference: Option<usize>, drifts: Vec<Drift>) -> Graph {
         let mut nominal = Lists::new();
         let mut point_of = Vec::new();
         for mentions in self.mentions {
@@ -233,7 +234,7 @@ impl Builder {
         let ends = EdgeIndex { of_hub: ends, of_point: of_end };
         let time_indexes =
             nominal.iter().map(|points| TimeIndex::new(points, 4, |&at| at)).collect();
-        Graph { chains, reference, nominal, time_indexes, hubs, starts, ends, exits }
+        Graph { chains, drifts, reference, nominal, time_indexes, hubs, starts, ends, exits }
     }
 }
 

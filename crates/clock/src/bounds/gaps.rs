@@ -106,7 +106,7 @@ impl GapQuery<'_> {
                     graph.edges(side).1.of_point[point].iter().take(MAX_HUBS)
                 {
                     let from = graph.nominal.items()[point];
-                    on_hubs.push((hub, side.step(graph.chains[clock].drift, from, at)));
+                    on_hubs.push((hub, side.step(graph.drifts[clock], from, at)));
                 }
             }
         }
@@ -119,7 +119,7 @@ impl GapQuery<'_> {
         let (graph, clocks) = (self.graph, [from.position.clock, to.position.clock]);
         let mut longest = UNBOUNDED;
         if clocks[0] == clocks[1] {
-            let drift = graph.chains[clocks[0]].drift;
+            let drift = graph.drifts[clocks[0]];
             longest = longest.min(Side::Latest.step(drift, from.position.at, to.position.at));
         }
         match self.routes {

@@ -113,9 +113,7 @@ impl PivotLimits {
             return None;
         }
         let drift = |clock: usize| match pivots[components.of_clock[clock]] {
-            Some(pivot) if pivot != clock => {
-                graph.chains[clock].drift.against(graph.chains[pivot].drift)
-            }
+            Some(pivot) if pivot != clock => graph.drifts[clock].against(graph.drifts[pivot]),
             _ => Some(Drift::NONE),
         };
         let drifts = graph.clocks().map(drift).collect::<Option<_>>()?;
@@ -150,7 +148,7 @@ impl PivotLimits {
 
 /// The clocks of a component that can be its pivot, the most promising first.
 fn ranked(graph: &Graph, component: &[usize]) -> Vec<usize> {
-    let is_steady = |&clock: &usize| Drift::NONE.against(graph.chains[clock].drift).is_some();
+    let is_steady = |&clock: &usize| Drift::NONE.against(graph.drifts[clock]).is_some();
     let mut clocks: Vec<_> = component.iter().copied().filter(is_steady).collect();
     clocks.sort_by_key(|&clock| std::cmp::Reverse(graph.points(clock).len()));
     if component.len() > 1 { clocks } else { Vec::new() }
@@ -158,5 +156,5 @@ fn ranked(graph: &Graph, component: &[usize]) -> Vec<usize> {
 
 /// The most that `length` on the pivot's clock can truly be.
 fn true_length(graph: &Graph, pivot: usize, length: FixedNs) -> FixedNs {
-    length + graph.chains[pivot].drift.over(length)
+    length + graph.drifts[pivot].over(length)
 }

@@ -60,7 +60,7 @@ impl ClockLimits {
 
 impl RelativeLimits {
     pub(crate) fn of_reference(graph: &Graph) -> Option<Self> {
-        let relative = Self::new(graph, &[graph.reference?], graph.drifts(), None)?;
+        let relative = Self::new(graph, &[graph.reference?], graph.drifts.clone(), None)?;
         Some(Self { host: graph.reference, ..relative })
     }
 
@@ -72,8 +72,7 @@ impl RelativeLimits {
         drifts: Vec<Drift>,
         within: Option<&Components>,
     ) -> Option<Self> {
-        let weighted =
-            WeightedGraph { graph, positions: graph.nominal.items(), drifts: &drifts, within };
+        let weighted = WeightedGraph { drifts: &drifts, within, ..WeightedGraph::nominal(graph) };
         let [latest, earliest] = both(Side::BOTH, graph.point_count(), |side| {
             let mut point_limits = weighted.point_limits_from(side, reference_clocks).ok()?;
             // A reference clock has no drift, so one point limit holds all of it in place.

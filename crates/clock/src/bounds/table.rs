@@ -50,8 +50,7 @@ impl DistanceTable {
         if hubs.len() > MAX_HUBS || (hubs.len() + 1) * graph.point_count() > MAX_ENTRIES {
             return None;
         }
-        let (positions, drifts) = (graph.nominal.items(), &graph.drifts());
-        let weighted = WeightedGraph { graph, positions, drifts, within: None };
+        let weighted = WeightedGraph::nominal(graph);
         let [latest, earliest] = both(Side::BOTH, hubs.len() * graph.point_count(), |side| {
             let limits = hubs.iter().map(|&hub| weighted.limits_from_hub(side, hub).ok());
             let reference = weighted.limits_from(side, graph.reference.into_iter()).ok();
@@ -152,8 +151,8 @@ fn approach(
     to: &ClockPosition,
 ) -> FixedNs {
     let nominal = graph.nominal.items();
-    Side::Latest.step(graph.chains[from.clock].drift, from.at, nominal[a])
-        + Side::Latest.step(graph.chains[to.clock].drift, nominal[b], to.at)
+    Side::Latest.step(graph.drifts[from.clock], from.at, nominal[a])
+        + Side::Latest.step(graph.drifts[to.clock], nominal[b], to.at)
 }
 
 /// What two clocks show at each time in `hull` at which either has a point or a corner.

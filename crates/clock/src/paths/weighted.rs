@@ -15,7 +15,12 @@ pub(crate) struct WeightedGraph<'a> {
     pub(crate) within: Option<&'a Components>,
 }
 
-impl WeightedGraph<'_> {
+impl<'a> WeightedGraph<'a> {
+    /// All of `graph`, with its own nominal times and drift limits.
+    pub(crate) fn nominal(graph: &'a Graph) -> Self {
+        Self { graph, positions: graph.nominal.items(), drifts: &graph.drifts, within: None }
+    }
+
     /// Whether the edge between `clock` and `hub` counts.
     #[inline]
     pub(crate) fn uses(&self, clock: usize, hub: usize) -> bool {

@@ -23,13 +23,13 @@ impl<'a> Draft<'a> {
 
     /// Where `clock` would be by its anchors alone, with their host at its nominal time.
     pub(super) fn own_curve(&self, clock: usize) -> Curve {
-        let chain = &self.graph.chains[clock];
+        let (chain, drift) = (&self.graph.chains[clock], self.graph.drifts[clock]);
         let Some(first) = chain.corridors.first().filter(|_| !self.is_fixed[clock]) else {
             return Curve::default();
         };
         let corridors = chain.corridors.iter().filter(|corridor| corridor.host == first.host);
-        let knots = corridors.flat_map(|corridor| corridor.middle(chain.drift));
-        Curve::through(knots.collect()).limited(chain.drift)
+        let knots = corridors.flat_map(|corridor| corridor.middle(drift));
+        Curve::through(knots.collect()).limited(drift)
     }
 
     pub(super) fn set(&mut self, clock: usize, curve: &Curve) {

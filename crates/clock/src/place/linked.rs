@@ -62,7 +62,7 @@ fn estimate(draft: &mut Draft, components: &Components, exits: &Lists<(usize, Ti
             remove_common_drift(graph, &mut curves);
         }
         for (clock, curve) in curves {
-            draft.set(clock, &curve.limited(graph.chains[clock].drift));
+            draft.set(clock, &curve.limited(graph.drifts[clock]));
         }
         // A wall clock's own position is a better guess than the middle of a lopsided interval.
         for &clock in component {
@@ -197,7 +197,7 @@ fn remove_common_drift(graph: &Graph, curves: &mut [(usize, Curve)]) {
             [first, .., last] => last.offset - first.offset,
             _ => 0,
         };
-        let room = graph.chains[*clock].drift.over(end - start);
+        let room = graph.drifts[*clock].over(end - start);
         (least, most) = (least.max(rise - room), most.min(rise + room));
         rises.push(rise);
     }

@@ -17,8 +17,13 @@ use crate::side::Side;
 impl Draft<'_> {
     /// Makes every statement hold, by shifting whole clocks if that is enough.
     pub(super) fn project(&mut self, within: Option<&Components>) {
-        if !self.project_rigidly(within) {
-            self.project_with_drift(within);
+        if self.project_rigidly(within) {
+            return;
+        }
+        let with_drift = WeightedGraph { within, ..WeightedGraph::nominal(self.graph) };
+        // This cannot fail: the graph was solved, and the fixed clocks were checked.
+        if let Some(times) = self.projection(with_drift) {
+            self.times = times;
         }
     }
 
@@ -34,21 +39,9 @@ impl Draft<'_> {
         times.map(|times| self.times = times).is_some()
     }
 
-    fn project_with_drift(&mut self, within: Option<&Components>) {
-        let (positions, drifts) = (self.graph.nominal.items(), &self.graph.drifts());
-        // This cannot fail: the graph was solved, and the fixed clocks were checked.
-        if let Some(times) =
-            self.projection(WeightedGraph { graph: self.graph, positions, drifts, within })
-        {
-            self.times = times;
-        }
-    }
-
     /// Whether every statement can hold with the fixed clocks at their nominal times.
     pub(super) fn can_keep_fixed(&self) -> bool {
-        let (positions, drifts) = (self.graph.nominal.items(), &self.graph.drifts());
-        let weighted = WeightedGraph { graph: self.graph, positions, drifts, within: None };
-        self.limits_from_fixed(weighted, Side::Latest).is_some()
+        self.limits_from_fixed(WeightedGraph::nominal(self.graph), Side::Latest).is_some()
     }
 
     fn holds(&self, weighted: WeightedGraph) -> bool {
@@ -94,8 +87,7 @@ impl Draft<'_> {
 
     /// Shifts each of the `is_unplaced` clocks to the middle of what the others in its component allow.
     pub(super) fn centre(&mut self, components: &Components, is_unplaced: &[bool]) {
-        let graph = self.graph;
-        let drifts = &graph.drifts();
+        let (graph, drifts) = (self.graph, &self.graph.drifts);
         let weighted =
             WeightedGraph { graph, positions: &self.times, drifts, within: Some(components) };
         let [Ok(latest), Ok(earliest)] = Side::BOTH
