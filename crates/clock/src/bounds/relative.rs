@@ -74,7 +74,7 @@ impl RelativeLimits {
     ) -> Option<Self> {
         let weighted = WeightedGraph { drifts: &drifts, within, ..WeightedGraph::nominal(graph) };
         let [latest, earliest] = both(Side::BOTH, graph.point_count(), |side| {
-            let mut point_limits = weighted.point_limits_from(side, reference_clocks).ok()?;
+            let mut point_limits = weighted.point_limits_from(side, reference_clocks)?;
             // A reference clock has no drift, so one point limit holds all of it in place.
             reference_clocks.iter().for_each(|&reference| {
                 point_limits[reference] = vec![PointLimit { at: 0, limit: 0 }]

@@ -52,8 +52,8 @@ impl DistanceTable {
         }
         let weighted = WeightedGraph::nominal(graph);
         let [latest, earliest] = both(Side::BOTH, hubs.len() * graph.point_count(), |side| {
-            let limits = hubs.iter().map(|&hub| weighted.limits_from_hub(side, hub).ok());
-            let reference = weighted.limits_from(side, graph.reference.into_iter()).ok();
+            let limits = hubs.iter().map(|&hub| weighted.limits_from_hub(side, hub));
+            let reference = weighted.limits_from(side, graph.reference.into_iter());
             limits.chain([reference]).collect::<Option<Vec<_>>>()
         });
         let via = |(latest, earliest)| HubDistances { latest, earliest };

@@ -10,9 +10,9 @@
 
 use std::mem::swap;
 
+use super::WeightedGraph;
 use super::hubs::{Cycle, HubLimits};
 use super::limit::{self, PointLimit, SourcedLimit};
-use super::weighted::WeightedGraph;
 use crate::fixed::{FixedNs, UNBOUNDED};
 use crate::graph::{ClockPoint, HubEdge};
 use crate::side::Side;

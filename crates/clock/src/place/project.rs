@@ -68,8 +68,7 @@ impl Draft<'_> {
                 }
             }
         }
-        let [before, after] =
-            both(Side::BOTH, times.len(), |side| weighted.tighten(side, &times).ok());
+        let [before, after] = both(Side::BOTH, times.len(), |side| weighted.tighten(side, &times));
         // Rounding every mean the same way keeps each difference within its limit.
         for (time, (before, after)) in zip(&mut times, zip(before?, after?)) {
             *time = (before + Side::Earliest.signed(after)) >> 1;
@@ -80,7 +79,7 @@ impl Draft<'_> {
     /// `None` if the fixed clocks cannot all stay where they are.
     fn limits_from_fixed(&self, weighted: WeightedGraph, side: Side) -> Option<Limits> {
         let fixed = self.graph.clocks().filter(|&clock| self.is_fixed[clock]);
-        let limits = weighted.limits_from(side, fixed.clone()).ok()?;
+        let limits = weighted.limits_from(side, fixed.clone())?;
         let mut points = fixed.flat_map(|clock| self.graph.points(clock));
         points.all(|point| limits[point] == side.signed(self.times[point])).then_some(limits)
     }
@@ -90,19 +89,16 @@ impl Draft<'_> {
         let (graph, drifts) = (self.graph, &self.graph.drifts);
         let weighted =
             WeightedGraph { graph, positions: &self.times, drifts, within: Some(components) };
-        let [Ok(latest), Ok(earliest)] = Side::BOTH
-            .map(|side| weighted.limits_from(side, graph.clocks().filter(|&c| !is_unplaced[c])))
-        else {
-            return;
-        };
+        let placed = graph.clocks().filter(|&clock| !is_unplaced[clock]);
+        let limits = Side::BOTH.map(|side| weighted.limits_from(side, placed.clone()));
+        let [Some(latest), Some(earliest)] = limits else { return };
         for clock in graph.clocks().filter(|&clock| is_unplaced[clock]) {
             let room = |side: Side, limits: &Limits| {
                 let room = graph.points(clock).map(|p| limits[p] - side.signed(self.times[p]));
                 room.min().and_then(finite)
             };
-            if let (Some(later), Some(earlier)) =
-                (room(Side::Latest, &latest), room(Side::Earliest, &earliest))
-            {
+            let (later, earlier) = (room(Side::Latest, &latest), room(Side::Earliest, &earliest));
+            if let Some((later, earlier)) = later.zip(earlier) {
                 self.shift(clock, later.midpoint(-earlier));
             }
         }
