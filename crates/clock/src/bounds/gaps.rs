@@ -11,7 +11,7 @@ use super::pivots::{PIVOTS, Pivots};
 use super::relative::RelativeLimits;
 use super::table::DistanceTable;
 use crate::fixed::{FixedNs, UNBOUNDED, ceil_ns, finite, floor_ns};
-use crate::graph::{ClockPosition, Graph, HubEdge};
+use crate::graph::{ClockPosition, Graph};
 use crate::side::Side;
 use crate::statement::Reading;
 
@@ -101,13 +101,10 @@ impl GapQuery<'_> {
         for side in Side::BOTH {
             let on_hubs = &mut end.on_hubs[side as usize];
             on_hubs.clear();
-            for point in nearby.clone() {
-                for &HubEdge { hub, .. } in
-                    graph.edges(side).1.of_point[point].iter().take(MAX_HUBS)
-                {
-                    let from = graph.nominal.items()[point];
-                    on_hubs.push((hub, side.step(graph.drifts[clock], from, at)));
-                }
+            let edges = &graph.edges(side).1.of_point;
+            for edge in nearby.clone().flat_map(|point| edges[point].iter().take(MAX_HUBS)) {
+                let from = graph.nominal.items()[edge.point];
+                on_hubs.push((edge.hub, side.step(graph.drifts[clock], from, at)));
             }
         }
     }

@@ -43,11 +43,8 @@ impl Pivots {
         let candidates: Vec<_> =
             components.clocks.iter().map(|component| ranked(graph, component)).collect();
         let choices = (0..PIVOTS).filter_map(|choice| {
-            PivotLimits::new(
-                graph,
-                &components,
-                candidates.iter().map(|c| c.get(choice).copied()).collect(),
-            )
+            let pivots = candidates.iter().map(|ranked| ranked.get(choice).copied()).collect();
+            PivotLimits::new(graph, &components, pivots)
         });
         Self { choices: choices.collect(), components }
     }
@@ -117,10 +114,8 @@ impl PivotLimits {
             _ => Some(Drift::NONE),
         };
         let drifts = graph.clocks().map(drift).collect::<Option<_>>()?;
-        Some(Self {
-            relative: RelativeLimits::new(graph, &reference_clocks, drifts, Some(components))?,
-            pivots,
-        })
+        let relative = RelativeLimits::new(graph, &reference_clocks, drifts, Some(components))?;
+        Some(Self { pivots, relative })
     }
 
     /// The pair bound of `clocks`, all of `component`, in each window between `cuts` of the timeline.

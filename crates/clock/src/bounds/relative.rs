@@ -21,7 +21,7 @@ use crate::time_index::TimeIndex;
 #[derive(Debug)]
 pub(crate) struct RelativeLimits {
     /// For each [`Side`] and clock.
-    point_limits: [Vec<ClockLimits>; 2],
+    of_clocks: [Vec<ClockLimits>; 2],
     drifts: Vec<Drift>,
     /// The timeline's reference clock, if the limits are relative to it. The boundaries of its
     /// anchors then hold between points too.
@@ -31,30 +31,22 @@ pub(crate) struct RelativeLimits {
 /// The limits on a clock that do not follow from each other. They give the rest.
 #[derive(Debug)]
 struct ClockLimits {
-    point_limits: Vec<PointLimit>,
+    limits: Vec<PointLimit>,
     time_index: TimeIndex,
 }
 
 impl ClockLimits {
-    fn new(point_limits: Vec<PointLimit>) -> Self {
-        Self {
-            time_index: TimeIndex::new(&point_limits, 1, |point_limit| point_limit.at),
-            point_limits,
-        }
+    fn new(limits: Vec<PointLimit>) -> Self {
+        Self { time_index: TimeIndex::new(&limits, 1, |limit| limit.at), limits }
     }
 
     /// The point limits in `window`, and the next one on either side.
     #[inline]
     fn around(&self, window: [FixedNs; 2]) -> &[PointLimit] {
-        let passed = self
-            .time_index
-            .count_until(&self.point_limits, window[0], |point_limit| point_limit.at);
-        let inside = self.point_limits[passed..]
-            .iter()
-            .take_while(|point_limit| point_limit.at <= window[1])
-            .count();
-        &self.point_limits
-            [passed.saturating_sub(1)..self.point_limits.len().min(passed + inside + 1)]
+        let Self { limits, time_index } = self;
+        let passed = time_index.count_until(limits, window[0], |limit| limit.at);
+        let inside = limits[passed..].iter().take_while(|limit| limit.at <= window[1]).count();
+        &limits[passed.saturating_sub(1)..limits.len().min(passed + inside + 1)]
     }
 }
 
@@ -76,24 +68,22 @@ impl RelativeLimits {
         let [latest, earliest] = both(Side::BOTH, graph.point_count(), |side| {
             let mut point_limits = weighted.point_limits_from(side, reference_clocks)?;
             // A reference clock has no drift, so one point limit holds all of it in place.
-            reference_clocks.iter().for_each(|&reference| {
-                point_limits[reference] = vec![PointLimit { at: 0, limit: 0 }]
-            });
+            for &reference in reference_clocks {
+                point_limits[reference] = vec![PointLimit { at: 0, limit: 0 }];
+            }
             Some(point_limits.into_iter().map(ClockLimits::new).collect())
         });
-        Some(Self { point_limits: [latest?, earliest?], drifts, host: None })
+        Some(Self { of_clocks: [latest?, earliest?], drifts, host: None })
     }
 
     /// The signed limits on what the reference clock shows at the nominal time `at` of `clock`.
     pub(crate) fn limits(&self, graph: &Graph, clock: usize, at: FixedNs) -> [FixedNs; 2] {
         Side::BOTH.map(|side| {
-            let point_limits = self.point_limits[side as usize][clock].around([at, at]).iter();
-            let point_limits =
-                point_limits.map(|point_limit| point_limit.limit_at(side, self.drifts[clock], at));
-            let boundaries =
-                self.boundaries(graph, side, clock).filter(|boundary| boundary.covers(at));
-            let boundaries = boundaries.map(|boundary| side.signed(boundary.curve.image(at)));
-            point_limits.chain(boundaries).fold(UNBOUNDED, FixedNs::min)
+            let near = self.of_clocks[side as usize][clock].around([at, at]);
+            let by_points = near.iter().map(|limit| limit.limit_at(side, self.drifts[clock], at));
+            let boundaries = self.boundaries(graph, side, clock).filter(|it| it.covers(at));
+            let by_anchors = boundaries.map(|boundary| side.signed(boundary.curve.image(at)));
+            by_points.chain(by_anchors).fold(UNBOUNDED, FixedNs::min)
         })
     }
 
@@ -118,13 +108,10 @@ impl RelativeLimits {
         drawn: &Curve,
         window: [FixedNs; 2],
     ) -> FixedNs {
-        let point_limits = &self.point_limits[side as usize][clock];
+        let point_limits = &self.of_clocks[side as usize][clock];
         let boundaries = || self.boundaries(graph, side, clock);
-        let cuts = point_limits
-            .around(window)
-            .iter()
-            .map(|point_limit| point_limit.at)
-            .chain(boundaries().flat_map(Boundary::corners));
+        let cuts = point_limits.around(window).iter().map(|limit| limit.at);
+        let cuts = cuts.chain(boundaries().flat_map(Boundary::corners));
         let cuts = cuts.chain(drawn.corners_in(window).iter().map(|knot| knot.at));
         let mut worst = -UNBOUNDED;
         let mut lines: Vec<CellLine> = Vec::new();
@@ -137,9 +124,7 @@ impl RelativeLimits {
             for point_limit in point_limits.around([cell[0]; 2]) {
                 lines.push(line(cell.map(|at| point_limit.limit_at(side, self.drifts[clock], at))));
             }
-            for boundary in
-                boundaries().filter(|boundary| cell.iter().all(|&at| boundary.covers(at)))
-            {
+            for boundary in boundaries().filter(|it| it.covers(cell[0]) && it.covers(cell[1])) {
                 lines.push(line(cell.map(|at| side.signed(boundary.curve.image(at)))));
             }
             worst = max_with_peak(worst, &lines);

@@ -43,12 +43,9 @@ pub(super) struct SourcedLimit {
 /// the tightest is then one of the two next to it.
 #[inline]
 pub(super) fn push(entries: &mut Vec<SourcedLimit>, side: Side, drift: Drift, entry: SourcedLimit) {
-    if !entries.last().is_some_and(|last| last.point_limit.implies(side, drift, entry.point_limit))
-    {
-        while entries
-            .pop_if(|last| entry.point_limit.implies(side, drift, last.point_limit))
-            .is_some()
-        {}
+    let implies = |a: PointLimit, b| a.implies(side, drift, b);
+    if !entries.last().is_some_and(|last| implies(last.point_limit, entry.point_limit)) {
+        while entries.pop_if(|last| implies(entry.point_limit, last.point_limit)).is_some() {}
         entries.push(entry);
     }
 }

@@ -138,12 +138,8 @@ impl<'a> Search<'a> {
                 }
                 let point_limit =
                     PointLimit { at: weighted.positions[point], limit: hubs.limits[hub] };
-                limit::push(
-                    merged,
-                    side,
-                    drift,
-                    SourcedLimit { point_limit, point, hub, is_fresh: true },
-                );
+                let entry = SourcedLimit { point_limit, point, hub, is_fresh: true };
+                limit::push(merged, side, drift, entry);
             }
         }
         old.for_each(|&entry| limit::push(merged, side, drift, entry));

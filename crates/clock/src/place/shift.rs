@@ -167,9 +167,9 @@ impl Placer<'_, '_> {
                 let is_first = *limit == UNBOUNDED;
                 *limit = side.signed(self.draft.times[point]).min(*limit);
                 if is_first {
-                    out.of_hub[hub]
-                        .iter()
-                        .for_each(|m| self.reach(self.components.of_clock[m.clock]));
+                    for member in &out.of_hub[hub] {
+                        self.reach(self.components.of_clock[member.clock]);
+                    }
                 }
             }
         }
