@@ -4,6 +4,8 @@
 //! reading 150 came after B's reading 80. Then 80 passed on B while at most 50 passed on A. Unless
 //! drift can explain the other 30, the two links form a cycle of negative length.
 
+use itertools::Itertools;
+
 use crate::fixed::{FixedNs, width_ns};
 use crate::graph::Graph;
 use crate::paths::{Leg, WeightedGraph};
@@ -44,8 +46,8 @@ pub(crate) fn find(graph: &Graph) -> Option<Contradiction<usize>> {
     // A leg lies on the later side of its hub, so the last one is where the first hub starts.
     let clocks = cycle.last().into_iter().chain(&cycle).map(|leg| leg.clock);
     Some(Contradiction {
-        labels: distinct(statements),
-        clocks: distinct(clocks).into_iter().map(ClockId).collect(),
+        labels: statements.unique().collect(),
+        clocks: clocks.unique().map(ClockId).collect(),
         by_ns: width_ns(-cycle.iter().map(length).sum::<FixedNs>()),
     })
 }
@@ -60,9 +62,7 @@ pub(crate) fn shorten(
         return found;
     }
     for dropped in found.labels.clone() {
-        let mut kept = found.labels.clone();
-        kept.retain(|&statement| statement != dropped);
-        kept.sort_unstable();
+        let kept = found.labels.iter().copied().filter(|&it| it != dropped).sorted().collect_vec();
         let fewer: Vec<_> = kept.iter().map(|&statement| statements[statement]).collect();
         if kept.len() < found.labels.len()
             && let Some(shorter) = find(&Graph::new(clocks, &fewer))
@@ -71,9 +71,4 @@ pub(crate) fn shorten(
         }
     }
     found
-}
-
-fn distinct(items: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut seen = std::collections::BTreeSet::new();
-    items.filter(|&item| seen.insert(item)).collect()
 }

@@ -1,5 +1,7 @@
 //! Clocks, and what is known about the order of their readings.
 
+use itertools::Itertools;
+
 use crate::contradiction::{self, Contradiction};
 use crate::graph::Graph;
 use crate::solution::Solution;
@@ -67,8 +69,8 @@ impl<L: Clone> Evidence<L> {
     ///
     /// If they cannot, a few statements that are at odds.
     pub fn solve(&self) -> Result<Solution, Contradiction<L>> {
-        let mut statements: Vec<_> = self.statements.iter().collect();
-        statements.sort_by_key(|(statement, _)| statement);
+        let statements =
+            self.statements.iter().sorted_by_key(|(statement, _)| statement).collect_vec();
         let unlabelled: Vec<_> = statements.iter().map(|(statement, _)| statement).collect();
         let graph = Graph::new(&self.clocks, &unlabelled);
         match contradiction::find(&graph) {
@@ -88,7 +90,5 @@ impl<L: Clone> Evidence<L> {
 }
 
 fn sorted<T: Copy + Ord>(items: &[T]) -> Vec<T> {
-    let mut items = items.to_vec();
-    items.sort_unstable();
-    items
+    items.iter().copied().sorted_unstable().collect()
 }

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 use crate::bounds::{DistanceTable, Gap, GapQuery, Pivots, RelativeLimits, Routes, widest_pair};
 use crate::components::Components;
 use crate::fixed::{FixedNs, width_ns};
@@ -63,20 +65,18 @@ impl Solution {
     ///
     /// `None` if there are fewer than two clocks, or if two are not [tied](Self::tied).
     pub fn pair_bound(&self, placement: &Placement, clocks: &[ClockId]) -> Option<u64> {
-        let mut clocks: Vec<_> = clocks.iter().map(|clock| clock.0).collect();
-        clocks.sort_unstable();
-        clocks.dedup();
+        let clocks = clocks.iter().map(|clock| clock.0).sorted_unstable().dedup().collect_vec();
         if clocks.len() < 2 || !clocks.iter().all(|&clock| self.tied.together(clocks[0], clock)) {
             return None;
         }
         let graph = &self.graph;
         let errors: Option<Vec<_>> = clocks.iter().map(|&c| self.errors(placement, c)).collect();
         let through_reference = errors.and_then(|errors| widest_pair(&errors));
-        let direct =
-            match (clocks.len() <= DistanceTable::MAX_CLOCKS).then(|| self.table()).flatten() {
-                Some(table) => table.pair_bound(graph, placement, &clocks),
-                None => self.pivots().pair_bound(graph, placement, &clocks),
-            };
+        let table = if clocks.len() <= DistanceTable::MAX_CLOCKS { self.table() } else { None };
+        let direct = match table {
+            Some(table) => table.pair_bound(graph, placement, &clocks),
+            None => self.pivots().pair_bound(graph, placement, &clocks),
+        };
         let rounding = clocks.iter().map(|&clock| placement.mappings[clock].rounding()).max()?;
         Some(width_ns(through_reference.into_iter().chain(direct).min()? + rounding))
     }
