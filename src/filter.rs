@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use swimlane_clock::{Span, Time};
 use swimlane_emit::{Detail, count_slices};
-use swimlane_model::{Code, Domain, Note, View};
+use swimlane_model::{Code, Note, View};
 use swimlane_timeline::Timeline;
 
 /// Perfetto's UI takes about 11 s and 340 MiB for each million slices.
@@ -137,12 +137,7 @@ fn too_many_arrows(timelines: &[Timeline]) -> Option<Note> {
 
 /// From the first kernel's start to the last one's end.
 pub(crate) fn kernels_span(timelines: &[Timeline]) -> Option<Span<Time>> {
-    let ranks = timelines.iter().flat_map(Timeline::ranks);
-    let spans = ranks.filter_map(|(_, aligned)| {
-        let own = aligned.capture.span_of_tasks()?;
-        Some(aligned.mapping(Domain::Own).span(own))
-    });
-    spans.reduce(Span::hull)
+    timelines.iter().filter_map(Timeline::kernels_span).reduce(Span::hull)
 }
 
 #[cfg(test)]

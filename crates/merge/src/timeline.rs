@@ -56,6 +56,11 @@ impl Timeline {
     pub fn extent(&self) -> Option<Span<Time>> {
         self.captures.iter().filter_map(|aligned| aligned.extent).reduce(Span::hull)
     }
+
+    /// From the first kernel's start to the last one's end.
+    pub fn kernels_span(&self) -> Option<Span<Time>> {
+        self.analysis.ranks.iter().filter_map(|rank| rank.span).reduce(Span::hull)
+    }
 }
 
 /// The clock of a timeline.

@@ -1,6 +1,5 @@
 //! A dispatch's own section: the answer, `Trace info`, the critical path and the links.
 
-use swimlane_clock::Span;
 use swimlane_clock::words::duration;
 use swimlane_model::Sym;
 use swimlane_model::names::short;
@@ -88,8 +87,7 @@ fn draw_answer(
             section.bar(group, options.clip(extent), content);
         }
     }
-    let kernels = timeline.analysis.ranks.iter().filter_map(|rank| rank.span);
-    if let Some(work) = visible(kernels.reduce(Span::hull)) {
+    if let Some(work) = visible(timeline.kernels_span()) {
         let no_args = None::<(&str, ArgValue)>;
         let content = section.synthetic("device work", SUMMARY, Some(PALE_BLUE), no_args);
         section.bar(group, options.clip(work), content);

@@ -72,8 +72,8 @@ impl<'a> TracePlan<'a> {
     /// Perfetto ignores a view that leaves the trace, which `Trace info` spans.
     pub(crate) fn first_view(&self) -> Option<Span<i64>> {
         let timelines = || self.dispatches.iter().map(|dispatch| dispatch.timeline);
-        let work = timelines().flat_map(|it| &it.analysis.ranks).filter_map(|rank| rank.span);
-        let work = self.options.clip(ns(work.reduce(Span::hull)?));
+        let work = timelines().filter_map(Timeline::kernels_span).reduce(Span::hull)?;
+        let work = self.options.clip(ns(work));
         let extents = timelines().filter_map(Timeline::extent).map(ns);
         let trace = extents.filter(|&extent| self.options.overlaps(extent)).reduce(Span::hull)?;
         let (trace, margin) = (self.options.clip(trace), work.end.saturating_sub(work.start) / 50);
