@@ -3,9 +3,7 @@
 use std::io;
 
 use swimlane_clock::Span;
-use swimlane_model::{
-    Args, ArgsId, Capture, KernelExecution, Slice, Strings, Subject, Sym, Value, View,
-};
+use swimlane_model::{Args, ArgsId, Capture, KernelExecution, Slice, Strings, Sym, Value, View};
 
 use crate::layout::{Event, EventChunk};
 use crate::proto::event::Type;
@@ -205,14 +203,7 @@ impl<'a> Encoder<'a> {
         let capture = &selection.aligned.capture;
         let first_key = self.first_capture_key();
         let pool = StringPool { strings: &capture.strings, args: &capture.args, first_key };
-        let (task, execution) = match slice.subject {
-            Subject::None => (None, None),
-            Subject::Task(task) => (Some(&capture.tasks[task]), None),
-            Subject::Execution(execution) => {
-                let execution = &capture.executions[execution];
-                (Some(&capture.tasks[execution.task]), Some(execution))
-            }
-        };
+        let (task, execution) = (capture.task_of(slice), capture.execution_of(slice));
         out.title(pool.text(selection.name(slice)), pool.text(slice.category));
         if let Some(task) = task.filter(|task| task.label != Sym::default()) {
             out.argument(TASK, Annotation::Text(pool.text(task.label)));

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use swimlane_clock::Span;
-use swimlane_model::{Counter, KernelExecution, Slice, SliceId, Subject, Sym, TaskId, View};
+use swimlane_model::{Counter, KernelExecution, Slice, SliceId, Sym, TaskId, View};
 use swimlane_timeline::AlignedCapture;
 
 use crate::options::ns;
@@ -114,10 +114,8 @@ impl<'a> Selection<'a> {
 
     /// The execution that `slice` shows on its core, if it was dispatched early.
     fn early_dispatched(&self, slice: &Slice) -> Option<&'a KernelExecution> {
-        let (Subject::Execution(id), capture) = (slice.subject, &self.aligned.capture) else {
-            return None;
-        };
-        let execution = &capture.executions[id];
+        let capture = &self.aligned.capture;
+        let execution = capture.execution_of(slice)?;
         let held = execution.span.start - execution.received?;
         let early =
             self.view(slice) == View::Worker && capture.clock.rate.ns(held) > LONGEST_SETUP_NS;
@@ -166,12 +164,8 @@ impl<'a> Selection<'a> {
 
     /// Where in [`Self::folds`] the fold of `slice` is.
     fn fold_key(&self, slice: &Slice) -> Option<(TaskId, usize)> {
-        let (Subject::Execution(execution), view) = (slice.subject, self.view(slice)) else {
-            return None;
-        };
-        let key =
-            || (self.aligned.capture.executions[execution].task, usize::from(view == View::Worker));
-        self.folds_blocks(view).then(key)
+        let view = Some(self.view(slice)).filter(|&view| self.folds_blocks(view))?;
+        Some((self.aligned.capture.execution_of(slice)?.task, usize::from(view == View::Worker)))
     }
 
     fn find_folds(&mut self) {
@@ -223,7 +217,7 @@ impl<'a> Selection<'a> {
                 Err(reason) => reason,
             };
             slices.add(reason, 1);
-            if self.view(slice) == View::Worker && matches!(slice.subject, Subject::Execution(_)) {
+            if self.view(slice) == View::Worker && capture.execution_of(slice).is_some() {
                 kernel_rows.add(reason, 1);
             }
         }

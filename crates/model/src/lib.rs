@@ -154,6 +154,20 @@ impl Capture {
         &self.strings[self.tasks[task].name]
     }
 
+    /// The task that `slice` shows, or shows an execution of.
+    pub fn task_of(&self, slice: &Slice) -> Option<&Task> {
+        match slice.subject {
+            Subject::None => None,
+            Subject::Task(task) => Some(&self.tasks[task]),
+            Subject::Execution(execution) => Some(&self.tasks[self.executions[execution].task]),
+        }
+    }
+
+    /// The execution that `slice` shows.
+    pub fn execution_of(&self, slice: &Slice) -> Option<&KernelExecution> {
+        if let Subject::Execution(id) = slice.subject { Some(&self.executions[id]) } else { None }
+    }
+
     /// From its first task's start to its last one's end.
     pub fn span_of_tasks(&self) -> Option<Span> {
         self.tasks.iter().filter_map(|task| task.span).reduce(Span::hull)

@@ -3,11 +3,11 @@
 use std::io;
 
 use swimlane_clock::Span;
-use swimlane_model::{Domain, Flow, FlowKind, SliceId, Subject, TaskId};
+use swimlane_model::{Domain, Flow, FlowKind, SliceId, TaskId};
 use swimlane_timeline::{Link, Timeline};
 
 use super::json::{Events, Object};
-use super::labels::{blocks, task_of};
+use super::labels::blocks;
 use super::threads::Threads;
 
 /// An arrow that leaves the end of a slice does so this much earlier, to be inside it.
@@ -74,7 +74,7 @@ pub(super) fn write_local(events: &mut Events<'_>, threads: &Threads<'_>) -> io:
     for &flow in &capture.drawing.flows {
         let is_edge = matches!(flow.kind, FlowKind::Dependency | FlowKind::OverlappedDependency);
         let count =
-            |slice| blocks(capture, task_of(capture, &capture.drawing.slices[slice])).unwrap_or(1);
+            |slice| blocks(capture, capture.task_of(&capture.drawing.slices[slice])).unwrap_or(1);
         write_arrow(events, name(flow.kind), ends(threads, flow), |event| {
             if is_edge {
                 event.field("input_task_count", count(flow.to))?;
@@ -102,19 +102,15 @@ fn ends<'a>(threads: &'a Threads<'a>, flow: Flow) -> [ArrowEnd<'a>; 2] {
     let (from, to) = (ArrowEnd::start_of(threads, flow.from), ArrowEnd::start_of(threads, flow.to));
     let capture = threads.chrome.capture;
     let ns = |at| threads.chrome.ns(Domain::Own, at);
-    let scheduled = |slice| match capture.drawing.slices[slice].subject {
-        Subject::Execution(execution) => {
-            Some(capture.executions[execution].span).zip(capture.executions[execution].scheduled)
-        }
-        _ => None,
+    let scheduled = |slice| {
+        let execution = capture.execution_of(&capture.drawing.slices[slice])?;
+        Some((execution.span, execution.scheduled?))
     };
     match (flow.kind, scheduled(flow.from), scheduled(flow.to)) {
         (FlowKind::Dispatch, _, Some((kernel, seen))) => {
             let is_scheduler_view = capture.drawing.slices[flow.to].span == seen;
-            [
-                from.near(ns(seen.start)),
-                if is_scheduler_view { to } else { to.near(ns(kernel.start)) },
-            ]
+            let to = if is_scheduler_view { to } else { to.near(ns(kernel.start)) };
+            [from.near(ns(seen.start)), to]
         }
         (FlowKind::Complete, Some((_, seen)), _) => [from.at_end(), to.near(ns(seen.end))],
         (FlowKind::Submit | FlowKind::Ready, ..) => [from.at_end(), to.near(from.span().end)],

@@ -1,17 +1,9 @@
 //! The converter's names and colours for a simpler capture's slices. Its names carry ids; ours do
 //! not.
 
-use swimlane_model::{ArgsId, Capture, Slice, Subject, Task, Value, View};
+use swimlane_model::{ArgsId, Capture, Slice, Task, Value, View};
 
 use super::capture::ChromeCapture;
-
-pub(super) fn task_of<'a>(capture: &'a Capture, slice: &Slice) -> Option<&'a Task> {
-    match slice.subject {
-        Subject::None => None,
-        Subject::Task(task) => Some(&capture.tasks[task]),
-        Subject::Execution(execution) => Some(&capture.tasks[capture.executions[execution].task]),
-    }
-}
 
 /// The argument called `name`.
 pub(super) fn argument(capture: &Capture, args: ArgsId, name: &str) -> Option<Value> {
@@ -38,7 +30,7 @@ pub(super) fn is_skipped(capture: &Capture, slice: &Slice) -> bool {
 
 pub(super) fn label(chrome: &ChromeCapture<'_>, slice: &Slice) -> String {
     let capture = chrome.capture;
-    let (name, task) = (&capture.strings[slice.name], task_of(capture, slice));
+    let (name, task) = (&capture.strings[slice.name], capture.task_of(slice));
     let id = task.map(|task| &capture.strings[task.label]);
     let count = |name| number(capture, slice.args, name).unwrap_or(0);
     match (chrome.view(slice), id) {

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use swimlane_model::{ArgsId, Capture, Domain, KernelExecution, Slice, Subject, Sym, Value, View};
+use swimlane_model::{ArgsId, Capture, Domain, KernelExecution, Slice, Sym, Value, View};
 
 use super::capture::ChromeCapture;
 use super::json::{Events, Object};
-use super::labels::{self, argument, number, task_of};
+use super::labels::{self, argument, number};
 use super::threads::Threads;
 
 pub(super) fn write(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Result<()> {
@@ -68,7 +68,7 @@ fn write_stored(
 }
 
 fn write_task(args: &mut Object<'_, '_>, capture: &Capture, slice: &Slice) -> io::Result<()> {
-    let label = task_of(capture, slice).map(|task| task.label).filter(|&l| l != Sym::default());
+    let label = capture.task_of(slice).map(|task| task.label).filter(|&l| l != Sym::default());
     optional(args, "task", label.map(|label| &capture.strings[label]))
 }
 
@@ -81,26 +81,26 @@ fn write_implied(
 ) -> io::Result<()> {
     let capture = chrome.capture;
     let name = &capture.strings[slice.name];
-    let task_id = task_of(capture, slice).and_then(|task| number(capture, task.args, "task_id"));
-    match (chrome.view(slice), slice.subject) {
-        (_, Subject::Execution(execution)) => {
-            write_execution(args, chrome, slice, &capture.executions[execution])?;
-            return optional(args, "taskId", task_id);
-        }
-        (View::Worker, _) => {
+    let task_id = capture.task_of(slice).and_then(|task| number(capture, task.args, "task_id"));
+    if let Some(execution) = capture.execution_of(slice) {
+        write_execution(args, chrome, slice, execution)?;
+        return optional(args, "taskId", task_id);
+    }
+    match chrome.view(slice) {
+        View::Worker => {
             let phase = if name == "dummy" { "dummy_task" } else { name };
             optional(args, "phase", (!labels::is_skipped(capture, slice)).then_some(phase))?;
             args.field("event-hint", label)?;
         }
-        (View::Scheduler, _) => {
+        View::Scheduler => {
             args.field("phase", labels::phase(name))?;
             let finishes = number(capture, slice.args, "tasks_processed");
             optional(args, "finishes_processed", finishes.filter(|_| name == "complete"))?;
         }
-        (View::Orchestrator, _) if labels::is_submit(capture, slice) => {
+        View::Orchestrator if labels::is_submit(capture, slice) => {
             args.field("phase", format_args!("orch_{name}"))?;
         }
-        (View::GraphExecution, _) => {
+        View::GraphExecution => {
             if let Some(Value::Real(us)) = argument(capture, slice.args, "execution_duration_us") {
                 args.field("execution_start_us", chrome.span(slice).end as f64 / 1000.0 - us)?;
             }
