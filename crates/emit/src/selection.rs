@@ -52,14 +52,6 @@ pub(crate) struct FoldedTask {
     span: Span,
 }
 
-/// The bar that shows a slice.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ShownSlice {
-    /// The slice itself, or the head of its fold.
-    pub(crate) slice: SliceId,
-    pub(crate) span: Span<i64>,
-}
-
 /// The part of a capture that is drawn, and the counts of the rest.
 pub(crate) struct Selection<'a> {
     pub(crate) aligned: &'a AlignedCapture,
@@ -88,12 +80,6 @@ impl<'a> Selection<'a> {
         };
         selection.bars += slices.par_ids().filter(has_wait).count();
         selection
-    }
-
-    /// The bar that shows slice `id`, unless it is left out.
-    pub(crate) fn shown(&self, id: SliceId) -> Option<ShownSlice> {
-        let span = self.span(&self.aligned.capture.drawing.slices[id]);
-        self.head(id).map(|slice| ShownSlice { slice, span })
     }
 
     /// The slice whose bar shows slice `id`: itself, or the head of its fold.
@@ -222,11 +208,8 @@ impl<'a> Selection<'a> {
             }
         }
         for counter in &capture.drawing.counters {
-            let reason = if self.options.shows(counter.view) {
-                OmitReason::Window
-            } else {
-                OmitReason::View
-            };
+            let has_view = self.options.shows(counter.view);
+            let reason = if has_view { OmitReason::Window } else { OmitReason::View };
             samples.add(reason, counter.samples.len() - self.samples(counter).len());
         }
         let ends = capture.drawing.flows.iter().map(|flow| [flow.from, flow.to]);

@@ -11,16 +11,33 @@ use swimlane_timeline::Timeline;
 
 use super::rank_name;
 use crate::Detail;
-use crate::plan::{ArrowEnd, EndKind};
+use crate::plan::{ArrowEnd, DispatchPlan, EndKind};
 use crate::section::{ArgValue, Attachment, BarId, Content, Section, TrackId};
 use crate::selection::Selection;
 
 /// The category of the instants on which arrows end.
 const CATEGORY: &str = "arrow";
 
-/// Draws the arrows of one capture.
-pub(super) struct Arrows<'a, 'b> {
+/// Draws the arrows of the capture at index `capture`. `bars` has the bar that shows each slice.
+pub(super) fn draw<'a>(
+    section: &mut Section<'a>,
+    dispatch: &'a DispatchPlan<'a>,
+    capture: usize,
+    bars: Vec<Option<BarId>>,
+    links_lane: TrackId,
+) {
+    let (timeline, selection) = (dispatch.timeline, &dispatch.selections[capture]);
+    let ends = &dispatch.cross_arrows.ends[capture];
+    section.reserve_arrows(selection.aligned.capture.drawing.flows.len() + ends.len());
+    let (stand_ins, labelled) = Default::default();
+    let mut arrows = Arrows { section, timeline, selection, bars, links_lane, stand_ins, labelled };
+    arrows.draw_local();
+    arrows.draw_cross_arrows(ends);
+}
+
+struct Arrows<'a, 'b> {
     section: &'b mut Section<'a>,
+    timeline: &'a Timeline,
     selection: &'a Selection<'a>,
     /// The bar that shows each slice.
     bars: Vec<Option<BarId>>,
@@ -31,19 +48,9 @@ pub(super) struct Arrows<'a, 'b> {
     labelled: FxHashSet<BarId>,
 }
 
-impl<'a, 'b> Arrows<'a, 'b> {
-    pub(super) fn new(
-        section: &'b mut Section<'a>,
-        selection: &'a Selection<'a>,
-        bars: Vec<Option<BarId>>,
-        links_lane: TrackId,
-    ) -> Self {
-        let (stand_ins, labelled) = Default::default();
-        Self { section, selection, bars, links_lane, stand_ins, labelled }
-    }
-
+impl<'a> Arrows<'a, '_> {
     /// Draws the arrows inside the capture.
-    pub(super) fn draw_local(&mut self) {
+    fn draw_local(&mut self) {
         let folded = self.selection.options.detail == Detail::Tasks;
         let overlap = self.section.add_args([("overlaps", ArgValue::text("a producer"))]);
         let (mut drawn, mut overlapping) = (FxHashSet::default(), FxHashSet::default());
@@ -70,7 +77,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
     }
 
     /// Draws this capture's ends of the arrows between captures.
-    pub(super) fn draw_cross_arrows(&mut self, timeline: &Timeline, ends: &[ArrowEnd]) {
+    fn draw_cross_arrows(&mut self, ends: &[ArrowEnd]) {
         for end in ends {
             let Some(bar) = self.bars[end.slice.index()] else { continue };
             let EndKind::Target { source, link } = end.kind else {
@@ -78,7 +85,7 @@ impl<'a, 'b> Arrows<'a, 'b> {
                 continue;
             };
             let target = match link {
-                Some(link) => self.release(timeline, link, source, bar),
+                Some(link) => self.release(link, source, bar),
                 None if source.start < self.section.bars[bar].span.start => bar,
                 None => self.stand_in(source, bar),
             };
@@ -87,13 +94,8 @@ impl<'a, 'b> Arrows<'a, 'b> {
     }
 
     /// The bar on which a link's arrow to `wait` ends. Arrows have no label, so it names the link.
-    fn release(
-        &mut self,
-        timeline: &Timeline,
-        index: usize,
-        source: Span<i64>,
-        wait: BarId,
-    ) -> BarId {
+    fn release(&mut self, index: usize, source: Span<i64>, wait: BarId) -> BarId {
+        let timeline = self.timeline;
         let (link, outcome) = (&timeline.links[index], &timeline.analysis.outcomes[index]);
         let sender = rank_name(timeline, outcome.sender);
         let args = [

@@ -9,7 +9,6 @@ mod summary;
 
 use swimlane_timeline::Timeline;
 
-use self::arrows::Arrows;
 use crate::plan::{SectionId, TracePlan};
 use crate::section::{Section, TrackId, TrackKind};
 
@@ -26,11 +25,7 @@ pub(crate) fn draw<'a>(plan: &'a TracePlan<'a>, id: SectionId) -> Section<'a> {
     section.tracks[links_lane].description =
         "Where arrows end whose target had begun before their source".to_owned();
     let bars = lanes::draw(&mut section, selection, group);
-    let ends = &dispatch.cross_arrows.ends[capture];
-    section.reserve_arrows(selection.aligned.capture.drawing.flows.len() + ends.len());
-    let mut arrows = Arrows::new(&mut section, selection, bars, links_lane);
-    arrows.draw_local();
-    arrows.draw_cross_arrows(dispatch.timeline, ends);
+    arrows::draw(&mut section, dispatch, capture, bars, links_lane);
     section
 }
 

@@ -45,18 +45,18 @@ impl CrossArrows {
         let releases = links.flat_map(|(index, (link, outcome))| {
             releases(timeline, link, outcome).map(move |(from, to)| (from, to, Some(index)))
         });
-        let shown = |end: Option<SliceRef>| {
-            end.and_then(|end| Some((end.capture, selections[end.capture].shown(end.slice)?)))
-        };
+        let is_shown = |end: &SliceRef| selections[end.capture].head(end.slice).is_some();
         let (mut ends, mut left_out) = (vec![Vec::new(); selections.len()], 0);
         for (number, (from, to, link)) in cross_flows.chain(releases).enumerate() {
-            let (Some((sender, from)), Some((receiver, to))) = (shown(from), shown(to)) else {
+            let (Some(from), Some(to)) = (from.filter(is_shown), to.filter(is_shown)) else {
                 left_out += 1;
                 continue;
             };
-            let (id, kind) = (ids.nth(number), EndKind::Target { source: from.span, link });
-            ends[sender].push(ArrowEnd { id, slice: from.slice, kind: EndKind::Source });
-            ends[receiver].push(ArrowEnd { id, slice: to.slice, kind });
+            let slice = &timeline.captures[from.capture].capture.drawing.slices[from.slice];
+            let source = selections[from.capture].span(slice);
+            let (id, kind) = (ids.nth(number), EndKind::Target { source, link });
+            ends[from.capture].push(ArrowEnd { id, slice: from.slice, kind: EndKind::Source });
+            ends[to.capture].push(ArrowEnd { id, slice: to.slice, kind });
         }
         Self { ends, left_out }
     }
