@@ -1,5 +1,6 @@
 //! What gets drawn: lanes, slices, counters and arrows.
 
+use strum::{IntoStaticStr, VariantArray};
 use swimlane_clock::{Span, Ticks};
 
 use super::{ArgsId, ExecutionId, Id, Sym, Table, TaskId};
@@ -37,7 +38,7 @@ pub enum Domain {
 }
 
 /// The role of a lane. Views are shown in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "title_case")]
 pub enum View {
     /// Host threads, and the device phases that the host logged.
@@ -59,15 +60,7 @@ pub enum View {
 
 impl View {
     /// Every view, in order.
-    pub const ALL: [Self; 7] = [
-        Self::Host,
-        Self::Orchestrator,
-        Self::GraphExecution,
-        Self::Lifecycle,
-        Self::Scheduler,
-        Self::SchedulerView,
-        Self::Worker,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// The name of its group in the trace.
     pub fn name(self) -> &'static str {

@@ -164,7 +164,7 @@ impl Meant<'_> {
         let (capture, options) = (&placed.capture, self.options);
         let slice = &capture.drawing.slices[id];
         let (lane, span) = (capture.drawing.lanes[slice.lane], placed.slice_span(slice));
-        let kept = options.views.as_deref().unwrap_or(&View::ALL).contains(&lane.view)
+        let kept = options.views.as_deref().unwrap_or(View::ALL).contains(&lane.view)
             && span.end.ns() >= options.from_ns.unwrap_or(i64::MIN)
             && span.start.ns() <= options.to_ns.unwrap_or(i64::MAX);
         let rank = capture.rank.map_or("Host".to_owned(), |rank| rank.to_string());

@@ -103,7 +103,7 @@ struct CaptureTracks<'a> {
 impl CaptureTracks<'_> {
     /// Adds every view, group and lane, in the order in which they are shown.
     fn add_lanes(&mut self, section: &mut Section<'_>) -> Vec<TrackId> {
-        for view in View::ALL {
+        for &view in View::ALL {
             // A parent's own group is already called Host.
             let track = match (view, self.capture.rank) {
                 (View::Host, None) => self.root,

@@ -8,54 +8,43 @@ use swimlane_model::{Capture, Code, CommCall, Group, Note, Runner, TaskId};
 use super::channel::Channel;
 use crate::{Link, wording};
 
-/// Why a call is in no link, or in one that is not whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Why a call is in no link, or in one that is not whole. It prints as a clause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub(super) enum Cause {
+    #[error("some of their devices are in no file")]
     DevicesNotCaptured,
+    #[error("not every rank recorded them")]
     NotOnEveryMember,
     /// A reason that the call itself gives.
+    #[error("{0}")]
     Stated(&'static str),
+    #[error("gloo's threads do not show which process group they serve")]
     UnknownThreadGroup,
+    #[error("their other end was not captured, or is in doubt")]
     NoOtherEnd,
+    #[error("the files do not say which device is in which replica group")]
     UnknownDeviceGroups,
+    #[error(
+        "the ranks began profiling at different calls, and the times do not show which \
+         belong together"
+    )]
     BeganApart,
+    #[error("the ranks did not record the same calls in the same order")]
     OrdersDiffer,
+    #[error("calls with equal numbers differ in operation or size")]
     NumbersDisagree,
+    #[error("taken in order, their sizes differ between ranks")]
     SizesDisagree,
+    #[error("the profiler stopped before they ended")]
     Unfinished,
+    #[error("calls that differ may have begun in either order")]
     OrderInDoubt,
+    #[error("their root is not recorded (use record_shapes=True)")]
     UnknownRoot,
+    #[error("some member passed no data, so it need not have waited")]
     EmptyShare,
+    #[error("the shares of an all-to-all are not all recorded (use record_shapes=True)")]
     UnknownShares,
-}
-
-impl Cause {
-    fn clause(self) -> &'static str {
-        match self {
-            Self::DevicesNotCaptured => "some of their devices are in no file",
-            Self::NotOnEveryMember => "not every rank recorded them",
-            Self::Stated(why) => why,
-            Self::UnknownThreadGroup => "gloo's threads do not show which process group they serve",
-            Self::NoOtherEnd => "their other end was not captured, or is in doubt",
-            Self::UnknownDeviceGroups => {
-                "the files do not say which device is in which replica group"
-            }
-            Self::BeganApart => {
-                "the ranks began profiling at different calls, and the times do not show which \
-                 belong together"
-            }
-            Self::OrdersDiffer => "the ranks did not record the same calls in the same order",
-            Self::NumbersDisagree => "calls with equal numbers differ in operation or size",
-            Self::SizesDisagree => "taken in order, their sizes differ between ranks",
-            Self::Unfinished => "the profiler stopped before they ended",
-            Self::OrderInDoubt => "calls that differ may have begun in either order",
-            Self::UnknownRoot => "their root is not recorded (use record_shapes=True)",
-            Self::EmptyShare => "some member passed no data, so it need not have waited",
-            Self::UnknownShares => {
-                "the shares of an all-to-all are not all recorded (use record_shapes=True)"
-            }
-        }
-    }
 }
 
 /// The calls that are in no link.
@@ -101,7 +90,7 @@ impl Unlinked {
         let mut counts = BTreeMap::<_, usize>::new();
         for &(cause, at, task) in &self.calls {
             if task.is_none() || !covered.contains(&(at, task)) {
-                *counts.entry(cause.clause()).or_default() += 1;
+                *counts.entry(cause.to_string()).or_default() += 1;
             }
         }
         let on_calls = counts.into_iter().map(|(why, count)| {
@@ -140,7 +129,7 @@ fn note_on_instructions(cause: Cause, list: &str) -> Note {
                  process"
             ),
         ),
-        _ => (Code::UnlinkedCollectives, format!("no link for {list}: {}", cause.clause())),
+        _ => (Code::UnlinkedCollectives, format!("no link for {list}: {cause}")),
     };
     Note::warning(code, message)
 }
