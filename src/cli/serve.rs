@@ -31,15 +31,11 @@ pub(super) fn open(trace: &Path, view: Option<Span<i64>>) -> Result<(), Failure>
     })?;
     let route = route(trace);
     let url = url(&route, view);
-    if ["SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some())
-    {
+    let is_set = |name| std::env::var_os(name).is_some();
+    if ["SSH_CONNECTION", "SSH_CLIENT", "SSH_TTY"].into_iter().any(is_set) {
         let forward = format!("ssh -N -L {PORT}:127.0.0.1:{PORT} THIS_HOST");
-        tell_lines(
-            "open",
-            &format!("on your own machine, run\n  {forward}\nand then open\n  {url}"),
-        );
+        let steps = format!("on your own machine, run\n  {forward}\nand then open\n  {url}");
+        tell_lines("open", &steps);
     } else {
         tell_lines("open", &format!("if no browser appears, open\n  {url}"));
         // The address is on screen, so a missing browser is no failure.

@@ -90,11 +90,8 @@ impl<'a> KernelTable<'a> {
         let mut table = Self { capture, rows: BTreeMap::new(), total: KernelRow::default() };
         for execution in capture.executions.iter() {
             let kernel = capture.kernels[execution.kernel];
-            table
-                .rows
-                .entry((kernel.func_id, &capture.strings[kernel.name]))
-                .or_default()
-                .add(execution);
+            let key = (kernel.func_id, &capture.strings[kernel.name]);
+            table.rows.entry(key).or_default().add(execution);
             table.total.add(execution);
         }
         table
@@ -131,9 +128,8 @@ impl<'a> KernelTable<'a> {
         writeln!(f, "{:<21} {:>5}   {exec:>12}  {latency:>15}", "TOTAL", total.exec.count)?;
 
         let length = |span: Span| microseconds(span.length().into(), rate);
-        if let Some(span) =
-            executions.iter().filter_map(|execution| execution.scheduled).reduce(Span::hull)
-        {
+        let scheduled = executions.iter().filter_map(|execution| execution.scheduled);
+        if let Some(span) = scheduled.reduce(Span::hull) {
             let us = length(span);
             writeln!(f, "\nTotal Test Time: {us:.2} us (from earliest dispatch to latest finish)")?;
         } else if let Some(span) = executions.iter().map(KernelExecution::extent).reduce(Span::hull)

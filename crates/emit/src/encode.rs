@@ -169,12 +169,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn bar(self, out: &mut EventFields<'_>, bar: &Bar) {
-        let section = self.section;
-        let own = StringPool {
-            strings: &section.strings,
-            args: &section.args,
-            first_key: FIRST_FREE_KEY,
-        };
+        let section @ Section { strings, args, .. } = self.section;
+        let own = StringPool { strings, args, first_key: FIRST_FREE_KEY };
         match (bar.content, section.selection) {
             (Content::Slice(id), Some(selection)) => {
                 self.slice(out, selection, &selection.aligned.capture.drawing.slices[id]);

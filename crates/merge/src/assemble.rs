@@ -174,6 +174,7 @@ fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -
 
     let own_extent = capture.extent(Domain::Own);
     let host_extent = capture.extent(Domain::Host).map(|span| host.span(span));
+    let extents = own_extent.map(|span| own.span(span)).into_iter().chain(host_extent);
     let on_wall = capture.clock.kind == ClockKind::Wall && alignment.base == TimeBase::Wall;
     let correction_ns = own_extent.filter(|_| on_wall).map(|extent| {
         let middle = extent.start.plus(extent.length() / 2);
@@ -190,11 +191,7 @@ fn place(mut capture: Capture, at: usize, linked: bool, alignment: &Alignment) -
         bound: alignment.bounds.get(at).copied().flatten(),
         evidence,
         correction_ns,
-        extent: own_extent
-            .map(|span| own.span(span))
-            .into_iter()
-            .chain(host_extent)
-            .reduce(Span::hull),
+        extent: extents.reduce(Span::hull),
         capture,
         own,
         host,

@@ -58,10 +58,8 @@ pub fn choosing<'a>(captures: impl IntoIterator<Item = (Rank, &'a Path)>) -> Str
         let from_node = upward.skip_while(|name| !name.starts_with("node"));
         let is_level = |(at, name): &(usize, Cow<'_, str>)| *at == 0 || name.starts_with("network");
         let levels = from_node.enumerate().take_while(is_level);
-        Some(
-            levels
-                .fold(format!("rank{}", rank.number), |below, (_, name)| format!("{name}/{below}")),
-        )
+        let own = format!("rank{}", rank.number);
+        Some(levels.fold(own, |below, (_, name)| format!("{name}/{below}")))
     };
     match ranks.iter().zip(paths).map(folder).collect::<Option<Vec<_>>>() {
         Some(folders) => format!("`{}` in place of the run's folder", list(folders, " ")),

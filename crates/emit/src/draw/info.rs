@@ -121,11 +121,8 @@ fn trace_info_args(plan: &TracePlan<'_>, dispatch: &DispatchPlan<'_>) -> NamedAr
         args.add("start", ArgValue::Text(start.to_rfc3339_opts(SecondsFormat::Micros, true)));
     }
     if ranks > 1 {
-        let proven = timeline.uncertainty.proven_ns;
-        args.add(
-            "uncertainty_proven_ns",
-            proven.map_or(ArgValue::text("unbounded"), ArgValue::Uint),
-        );
+        let proven = timeline.uncertainty.proven_ns.map(ArgValue::Uint);
+        args.add("uncertainty_proven_ns", proven.unwrap_or(ArgValue::text("unbounded")));
     }
     args.add("uncertainty_with_links_ns", timeline.uncertainty.with_links_ns.map(ArgValue::Uint));
     for (kind, word) in [(NoteKind::Assumption, "assumption"), (NoteKind::Warning, "warning")] {

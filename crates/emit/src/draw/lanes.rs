@@ -79,13 +79,9 @@ fn draw_samples(
     let mapping = selection.aligned.mapping(counter.domain);
     // The first sample may be long before the window. Its value still holds when that opens.
     let from = selection.options.from_ns.unwrap_or(i64::MIN);
-    section.samples.extend(
-        counter.samples[selection.samples(counter)].iter().map(|&(at, value)| Sample {
-            at: mapping.time(at).ns().max(from),
-            track,
-            value,
-        }),
-    );
+    for &(at, value) in &counter.samples[selection.samples(counter)] {
+        section.samples.push(Sample { at: mapping.time(at).ns().max(from), track, value });
+    }
 }
 
 /// A view, or a group inside one.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use swimlane_clock::{Clock, ClockId, Evidence, Origin, Rate, Span, Ticks};
-use swimlane_model::{Capture, ClockKind, Domain, Order};
+use swimlane_model::{Anchors, Capture, ClockKind, Domain, Order};
 
 use super::hosts::host_window;
 use crate::TimeBase;
@@ -94,14 +94,8 @@ fn calibrate(
     own: ClockId,
 ) {
     let calibration = &capture.clock.calibration;
-    if let Some(anchors) = &calibration.anchors {
-        evidence.anchors(
-            host,
-            own,
-            &anchors.opening,
-            &anchors.closing,
-            Label::Anchors { capture: at },
-        );
+    if let Some(Anchors { opening, closing }) = &calibration.anchors {
+        evidence.anchors(host, own, opening, closing, Label::Anchors { capture: at });
     }
     for (nth, statement) in calibration.statements.iter().enumerate() {
         let (host, own) = (host.at(statement.host), own.at(statement.own));

@@ -19,11 +19,8 @@ pub(super) fn require_one(ranks: &[Capture]) -> Result<Option<Note>, Refusal> {
     let nodes = by_key(ranks, |capture| capture.node.map(|node| format!("node {node}")));
     let hosts = by_key(ranks, |capture| capture.host.as_ref().map(|host| format!("host {host}")));
     if let Some(different) = [hosts, nodes].into_iter().find(|found| found.len() > 1) {
-        return Err(mixed_hosts(
-            "the ranks ran on different hosts, whose clocks are unrelated",
-            different,
-            ranks,
-        ));
+        let problem = "the ranks ran on different hosts, whose clocks are unrelated";
+        return Err(mixed_hosts(problem, different, ranks));
     }
     let unknown: Vec<_> = ranks.iter().filter(|capture| capture.host.is_none()).collect();
     if ranks.iter().all(|capture| capture.clock.kind == ClockKind::Wall) {

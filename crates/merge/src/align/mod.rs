@@ -165,12 +165,10 @@ fn place(
     notes.extend(bound_check.require(&disproved, with_links.is_some(), &so_far)?);
     notes.extend(matching_notes);
     notes.extend(matching::notes_on(&families, ranks));
-    notes.extend(disproved.iter().map(|reason| {
-        Note::warning(
-            Code::LinkDropped,
-            format!("inferred links proved false and are not used: {reason}"),
-        )
-    }));
+    for reason in &disproved {
+        let message = format!("inferred links proved false and are not used: {reason}");
+        notes.push(Note::warning(Code::LinkDropped, message));
+    }
     notes.extend(note_on_hosts(&host));
 
     let mut links: Vec<_> = families.into_iter().flat_map(|family| family.links).collect();

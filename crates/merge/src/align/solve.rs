@@ -149,13 +149,8 @@ impl Solver<'_> {
 
     fn explained<'a>(&'a self, found: &'a Contradiction<Label>) -> ExplainedContradiction<'a> {
         let clocks: BTreeSet<_> = found.clocks.iter().collect();
-        let own = self.constraints.own;
+        let LinkConstraints { ranks, own, .. } = self.constraints;
         let involved = (0..own.len()).filter(|&at| clocks.contains(&own[at])).collect();
-        ExplainedContradiction {
-            found,
-            ranks: self.constraints.ranks,
-            families: self.families,
-            involved,
-        }
+        ExplainedContradiction { found, ranks, families: self.families, involved }
     }
 }

@@ -32,12 +32,8 @@ pub(super) fn screen<'a>(
         match (&channel.group.runner, first) {
             (Runner::Program { name, variant }, Some((at, call))) => {
                 let instruction = (&ranks[at].strings[call.name], *variant);
-                programs
-                    .entry(name.clone())
-                    .or_default()
-                    .entry(instruction)
-                    .or_default()
-                    .push(channel);
+                let program = programs.entry(name.clone()).or_default();
+                program.entry(instruction).or_default().push(channel);
             }
             _ => channels.push(channel),
         }

@@ -56,11 +56,8 @@ pub(super) fn apply(ranks: &[Capture], roster: Roster, no_infer: bool, matched: 
             Err(mismatch) => {
                 matched.disproved.push(format!("{}: {mismatch}", channel.title));
                 if channel.is_of_a_library() {
-                    matched.unlinked.add_all(
-                        Cause::OrdersDiffer,
-                        (channel, ranks),
-                        channel.calls(),
-                    );
+                    let calls = channel.calls();
+                    matched.unlinked.add_all(Cause::OrdersDiffer, (channel, ranks), calls);
                 }
                 continue;
             }

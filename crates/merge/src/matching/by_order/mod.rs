@@ -106,9 +106,8 @@ impl Matcher<'_> {
             let prior = self.prior(channel, &whole[0], member);
             let (better, own) = match counted.map(|fit| fit.with_shift(shift)) {
                 Some(counted) if !counted.holds() => {
-                    match ShiftChooser::new([&first, &self.times(member)], prior)
-                        .challenge(&counted)
-                    {
+                    let chooser = ShiftChooser::new([&first, &self.times(member)], prior);
+                    match chooser.challenge(&counted) {
                         (None, _) if prior.trusts_clocks && self.outruns(member, &counted) => {
                             (None, Support::Contested)
                         }
@@ -204,11 +203,8 @@ impl Matcher<'_> {
         let (first, others) = channel.members.split_first()?;
         let times = self.times(first);
         let shift = |member| {
-            let chooser = ShiftChooser::new(
-                [&times, &self.times(member)],
-                self.prior(channel, first, member),
-            );
-            Some(choose(&chooser)?.shift)
+            let prior = self.prior(channel, first, member);
+            Some(choose(&ShiftChooser::new([&times, &self.times(member)], prior))?.shift)
         };
         let shifts = [Some(0)].into_iter().chain(others.iter().map(shift));
         shifted(&channel.members, &shifts.collect::<Option<Vec<_>>>()?)

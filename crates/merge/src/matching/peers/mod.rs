@@ -34,9 +34,9 @@ pub(super) fn channels<'a>(ranks: &'a [Capture], unlinked: &mut Unlinked) -> Vec
                 },
                 Peers::Rank(..) | Peers::Position { .. } => continue,
                 Peers::Unknown => {
-                    call.unlinkable
-                        .into_iter()
-                        .for_each(|why| unlinked.add(Cause::Stated(why), at, call));
+                    if let Some(why) = call.unlinkable {
+                        unlinked.add(Cause::Stated(why), at, call);
+                    }
                     continue;
                 }
             };
@@ -44,12 +44,8 @@ pub(super) fn channels<'a>(ranks: &'a [Capture], unlinked: &mut Unlinked) -> Vec
         }
         for ((group, device, position), calls) in own {
             let position = position.or_else(|| group.position(rank));
-            groups.entry(group).or_default().push(MemberCalls {
-                capture: at,
-                device,
-                position,
-                calls,
-            });
+            let member = MemberCalls { capture: at, device, position, calls };
+            groups.entry(group).or_default().push(member);
         }
     }
     let of_groups = groups.into_iter().map(|(group, mut members)| {

@@ -105,13 +105,8 @@ impl<'a> Search<'a> {
             }
         }
         let (work, no_work) = (ranks.iter().map(work_of).collect(), ThreadWork::default());
-        Self {
-            ranks,
-            work,
-            no_work,
-            members,
-            offsets: offset_range::of_transfers(transfers, ranks),
-        }
+        let offsets = offset_range::of_transfers(transfers, ranks);
+        Self { ranks, work, no_work, members, offsets }
     }
 
     fn work(&self, at: usize, threads: &Threads) -> &ThreadWork {
