@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use swimlane_model::{Capture, Code, CommCall, Group, Note, Runner, TaskId};
 
 use super::channel::Channel;
 use crate::{Link, wording};
 
 /// Why a call is in no link, or in one that is not whole. It prints as a clause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, thiserror::Error)]
 pub(super) enum Cause {
     #[error("some of their devices are in no file")]
     DevicesNotCaptured,
@@ -87,13 +88,12 @@ impl Unlinked {
         let members = links.filter(|link| link.group.is_none()).flat_map(|link| &link.members);
         let covered: FxHashSet<_> =
             members.flat_map(|it| [it.sends, it.waits].map(|task| (it.capture, task))).collect();
-        let mut counts = BTreeMap::<_, usize>::new();
-        for &(cause, at, task) in &self.calls {
-            if task.is_none() || !covered.contains(&(at, task)) {
-                *counts.entry(cause.to_string()).or_default() += 1;
-            }
-        }
-        let on_calls = counts.into_iter().map(|(why, count)| {
+        let is_covered = |at, task: Option<TaskId>| task.is_some() && covered.contains(&(at, task));
+        let uncovered = self.calls.iter().filter(|&&(_, at, task)| !is_covered(at, task));
+        let counts = uncovered.map(|&(cause, ..)| cause).counts_with_hasher(FxBuildHasher);
+        let by_clause =
+            counts.into_iter().map(|(cause, count)| (cause.to_string(), count)).sorted();
+        let on_calls = by_clause.map(|(why, count)| {
             let message = format!("{count} communication calls are not linked: {why}");
             Note::warning(Code::UnlinkedCalls, message)
         });
