@@ -47,7 +47,7 @@ impl Components {
         components.retain(|component| graph.clocks().contains(&component[0].index()));
         components.sort_unstable();
         let mut of_node = vec![None; ties.node_count()];
-        let mut clocks = Lists::new();
+        let mut clocks = Lists::default();
         for (number, component) in components.iter().enumerate() {
             let members = component.iter().map(|node| node.index());
             members.clone().for_each(|node| of_node[node] = Some(number));

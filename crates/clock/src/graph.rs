@@ -80,14 +80,8 @@ impl Graph {
     pub(crate) fn new(clocks: &[Clock], statements: &[&Statement]) -> Self {
         let reference = clocks.iter().position(|clock| clock.origin == Origin::Reference);
         let chains = clocks.iter().enumerate().map(|(i, c)| Chain::new(c, reference == Some(i)));
-        let mut builder = Builder {
-            chains: chains.collect(),
-            mentions: vec![Vec::new(); clocks.len()],
-            hubs: Vec::new(),
-            starts: Lists::new(),
-            ends: Lists::new(),
-            exits: Lists::new(),
-        };
+        let mentions = vec![Vec::new(); clocks.len()];
+        let mut builder = Builder { chains: chains.collect(), mentions, ..Builder::default() };
         for (index, statement) in statements.iter().enumerate() {
             builder.add(index, statement);
         }
@@ -156,6 +150,7 @@ impl Chain {
 
 /// Builds a [`Graph`]. Until it finishes, each `point` is an index into its clock's `mentions`,
 /// which are unsorted and may repeat.
+#[derive(Default)]
 struct Builder {
     chains: Vec<Chain>,
     mentions: Vec<Vec<FixedNs>>,
@@ -210,7 +205,7 @@ impl Builder {
     }
 
     fn finish(self, reference: Option<usize>, drifts: Vec<Drift>) -> Graph {
-        let mut nominal = Lists::new();
+        let mut nominal = Lists::default();
         let mut point_of = Vec::new();
         for mentions in self.mentions {
             let first = nominal.items().len();

@@ -9,11 +9,13 @@ pub(crate) struct Lists<T> {
     items: Vec<T>,
 }
 
-impl<T> Lists<T> {
-    pub(crate) fn new() -> Self {
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
         Self { offsets: vec![0], items: Vec::new() }
     }
+}
 
+impl<T> Lists<T> {
     pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {
         self.items.extend(list);
         self.offsets.push(self.items.len());
