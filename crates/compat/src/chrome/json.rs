@@ -89,6 +89,11 @@ impl<'a> Object<'_, 'a> {
         Ok(self)
     }
 
+    /// A field that is left out if it has no `value`.
+    pub(super) fn optional(&mut self, key: &str, value: Option<impl Serialize>) -> io::Result<()> {
+        value.map_or(Ok(()), |value| self.field(key, value).map(drop))
+    }
+
     /// A field whose `value` is JSON already.
     pub(super) fn raw(&mut self, key: &str, value: impl fmt::Display) -> io::Result<&mut Self> {
         self.key(key)?;

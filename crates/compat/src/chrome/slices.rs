@@ -2,7 +2,7 @@
 
 use std::io;
 
-use swimlane_model::{ArgsId, Capture, Domain, KernelExecution, Slice, Sym, Value, View};
+use swimlane_model::{ArgsId, Domain, KernelExecution, Slice, Value, View};
 
 use super::capture::ChromeCapture;
 use super::json::{Events, Object};
@@ -18,28 +18,21 @@ pub(super) fn write(events: &mut Events<'_>, threads: &Threads<'_>) -> io::Resul
         events.event('X', thread, |event| {
             event.field("name", &label)?.field("cat", &capture.strings[slice.category])?;
             event.time("ts", span.start)?.time("dur", span.length())?.field("id", chrome.id(id))?;
-            optional(event, "cname", labels::colour(chrome, slice))?;
+            event.optional("cname", labels::colour(chrome, slice))?;
             event.args(|args| {
                 if chrome.has_converter_layout() {
                     write_implied(args, chrome, slice, &label)?;
                 } else {
-                    write_task(args, capture, slice)?;
+                    let id = capture.task_of(slice).map(|task| &capture.strings[task.label]);
+                    args.optional("task", id.filter(|id| !id.is_empty()))?;
                 }
                 write_stored(args, chrome, slice.args)?;
                 let has_rank = argument(capture, slice.args, "rank").is_some();
-                optional(args, "rank", chrome.rank().filter(|_| !has_rank))
+                args.optional("rank", chrome.rank().filter(|_| !has_rank))
             })
         })?;
     }
     Ok(())
-}
-
-fn optional(
-    object: &mut Object<'_, '_>,
-    key: &str,
-    value: Option<impl serde::Serialize>,
-) -> io::Result<()> {
-    value.map_or(Ok(()), |value| object.field(key, value).map(drop))
 }
 
 fn write_stored(
@@ -67,11 +60,6 @@ fn write_stored(
     Ok(())
 }
 
-fn write_task(args: &mut Object<'_, '_>, capture: &Capture, slice: &Slice) -> io::Result<()> {
-    let label = capture.task_of(slice).map(|task| task.label).filter(|&l| l != Sym::default());
-    optional(args, "task", label.map(|label| &capture.strings[label]))
-}
-
 /// The arguments that follow from what the slice is.
 fn write_implied(
     args: &mut Object<'_, '_>,
@@ -84,18 +72,18 @@ fn write_implied(
     let task_id = capture.task_of(slice).and_then(|task| number(capture, task.args, "task_id"));
     if let Some(execution) = capture.execution_of(slice) {
         write_execution(args, chrome, slice, execution)?;
-        return optional(args, "taskId", task_id);
+        return args.optional("taskId", task_id);
     }
     match chrome.view(slice) {
         View::Worker => {
             let phase = if name == "dummy" { "dummy_task" } else { name };
-            optional(args, "phase", (!labels::is_skipped(capture, slice)).then_some(phase))?;
+            args.optional("phase", (!labels::is_skipped(capture, slice)).then_some(phase))?;
             args.field("event-hint", label)?;
         }
         View::Scheduler => {
             args.field("phase", labels::phase(name))?;
             let finishes = number(capture, slice.args, "tasks_processed");
-            optional(args, "finishes_processed", finishes.filter(|_| name == "complete"))?;
+            args.optional("finishes_processed", finishes.filter(|_| name == "complete"))?;
         }
         View::Orchestrator if labels::is_submit(capture, slice) => {
             args.field("phase", format_args!("orch_{name}"))?;
@@ -104,11 +92,11 @@ fn write_implied(
             if let Some(Value::Real(us)) = argument(capture, slice.args, "execution_duration_us") {
                 args.field("execution_start_us", chrome.span(slice).end as f64 / 1000.0 - us)?;
             }
-            return optional(args, "outer_task_id", task_id);
+            return args.optional("outer_task_id", task_id);
         }
         _ => {}
     }
-    optional(args, "task_id", task_id)
+    args.optional("task_id", task_id)
 }
 
 /// Lengths are the device's own, whatever the alignment did to the bar.
