@@ -19,7 +19,7 @@ impl Dispatch {
     pub fn merged(timeline: &Timeline) -> Self {
         let analysis = &timeline.analysis;
         let ids: Vec<RankId> = timeline.ranks().map(|(rank, _)| rank.into()).collect();
-        let span = analysis.ranks.iter().filter_map(|rank| rank.span).reduce(Span::hull);
+        let span = timeline.kernels_span();
         let start_ns = span.map(|span| span.start.ns());
         let late = analysis.late_rank.map(|late| ids[late]);
         let ranks = rank::all(timeline);
