@@ -62,6 +62,17 @@ fn a_group_is_preferred_to_its_parts_only_if_they_leave_together() {
 }
 
 #[test]
+fn a_group_is_ruled_out_by_any_two_of_its_members() {
+    // Rank 0 is in each call for as long as any other, but rank 1 once leaves before 2 and 3 come.
+    let throughout = steps([100; 4], [2000; 4]);
+    let left_early = steps([100, 1900, 100, 100], [2000, 2000, 1000, 2000]);
+    let came_late = steps([1900, 100, 1500, 100], [2000; 4]);
+    let ranks = vec![throughout, left_early, came_late.clone(), came_late];
+    let loaded = job("gloo", &[MESH[0], MESH[3], MESH[4]], ranks);
+    assert_eq!(linked_groups(&loaded), ["gloo group 1", "gloo group 2"]);
+}
+
+#[test]
 fn threads_that_fit_several_axes_alike_are_not_linked() {
     let loaded = job("gloo", &MESH, vec![steps([100; 4], [200; 4]); 4]);
     assert!(loaded.links.is_empty());

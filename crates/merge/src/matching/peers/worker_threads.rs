@@ -29,6 +29,8 @@ const THREADS_PER_GROUP: usize = 2;
 const BUSY_CALLS: usize = 2;
 /// A rank with more groups or threads than this gets no choices, which keeps the work small.
 const MAX_GROUPS_OR_THREADS: usize = 128;
+/// How many of the ranks after it a rank is compared with, which keeps the work linear.
+const MAX_PARTNERS: usize = 16;
 /// How often what one group shows is passed on to the others. Real meshes settle in two or three.
 const MAX_ROUNDS: usize = 16;
 
@@ -241,8 +243,9 @@ impl<'a> Search<'a> {
 
     /// Whether `whole` gets the threads that it wants on each rank, where parts of it fit them too.
     ///
-    /// The parts get them if their members leave together and the whole's do not. The whole gets
-    /// them if its members are seen to meet: their clocks are known, or they leave together.
+    /// The parts get them if two members of the whole cannot have met, or if their own members
+    /// leave together and the whole's do not. The whole gets them if its members are seen to meet:
+    /// their clocks are known, or they leave together.
     fn claim(&self, whole: &Group, wanted: &BTreeMap<usize, Threads>, choices: &Choices) -> Claim {
         let mut parts = BTreeSet::new();
         for (&at, threads) in wanted {
@@ -271,10 +274,24 @@ impl<'a> Search<'a> {
         };
         match in_parts.zip(lower_median(end_scatters(whole))) {
             None => Claim::Granted,
+            _ if !self.all_fit(wanted) => Claim::Yielded,
             Some((in_parts, in_whole)) if in_parts < in_whole / STEADIER => Claim::Yielded,
             _ if wanted.keys().skip(1).all(meets_first) => Claim::Granted,
             _ => Claim::Open,
         }
+    }
+
+    /// Whether the `threads` of any two ranks fit each other. All can fit the first rank's and yet
+    /// not do so, if that rank waited long in every call.
+    fn all_fit(&self, threads: &BTreeMap<usize, Threads>) -> bool {
+        let all = Vec::from_iter(threads.iter().map(|(&at, it)| (at, self.work(at, it))));
+        let fits_later_ones = |nth: usize, trusts_hosts| {
+            let (at, own) = all[nth];
+            let mut later = all[nth + 1..].iter().take(MAX_PARTNERS);
+            later.all(|&(other, theirs)| own.fits(theirs, self.offsets(at, other, trusts_hosts)))
+        };
+        let trusts_hosts = fits_later_ones(0, true);
+        (0..all.len()).all(|nth| fits_later_ones(nth, trusts_hosts))
     }
 }
 
