@@ -34,6 +34,16 @@ fn the_other_members_show_how_many_threads_a_group_has() {
 }
 
 #[test]
+fn thread_ids_may_run_out_and_begin_again() {
+    let on =
+        |[first, second]: [u32; 2]| [gloo(10, first, (12, 15), 8), gloo(20, second, (22, 25), 9)];
+    let [wrapped, other] = [[32_767, 2], [32_000, 32_001]].map(on);
+    let ranks = vec![wrapped.concat(), other.concat(), other[0].clone()];
+    let loaded = job("gloo", &[&[0, 1, 2], &[0, 1]], ranks);
+    assert_eq!(linked_groups(&loaded), ["gloo group 0", "gloo group 1"]);
+}
+
+#[test]
 fn groups_whose_barriers_cannot_hold_are_ruled_out() {
     let (a, b) = ([100, 900, 100, 900], [900, 100, 900, 100]);
     let rank = |starts: [i64; 4]| steps(starts, starts.map(|start| start + 50));

@@ -110,8 +110,8 @@ fn collective_calls(
         let operation = if scatters { Operation::AllReduce } else { event.operation };
         by_operation.entry(operation).or_default().1.push(event);
     }
-    // A thread that was started later has a higher id.
-    let threads = collectives.iter().map(|event| event.thread).sorted().dedup().collect_vec();
+    let threads =
+        collectives.iter().map(|event| start_order(event.thread)).sorted().dedup().collect_vec();
     let mut calls = Vec::new();
     for (works, queued) in by_operation.values().flat_map(|(works, queued)| alike(works, queued)) {
         for (nth, work) in works.iter().enumerate() {
@@ -119,7 +119,7 @@ fn collective_calls(
             let operator = queued.get(nth).copied().unwrap_or(work);
             let swapped = |first| may_have_swapped(&works, &queued, first);
             let issued = operator.span.start.min(span.start);
-            let thread = threads.partition_point(|&other| other < thread);
+            let thread = threads.partition_point(|&other| other < start_order(thread));
             calls.push(CommCall {
                 peers: Peers::OfWorkerThread { thread, group_size: operator.args.group_size },
                 root: operator.args.root,
@@ -133,6 +133,12 @@ fn collective_calls(
         }
     }
     calls
+}
+
+/// Sorts threads by when they were started. Linux counts ids up from the process's own, and begins
+/// again with low ones when they run out, which is at 32,768 on many hosts.
+fn start_order(thread: Thread) -> (bool, Thread) {
+    (thread.tid < thread.pid, thread)
 }
 
 type Alike<'a, 't> = (Vec<&'a Event<'t>>, Vec<&'a Event<'t>>);
