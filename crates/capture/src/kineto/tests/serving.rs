@@ -67,6 +67,19 @@ fn only_a_known_barrier_is_linked_where_nobody_waited() {
 }
 
 #[test]
+fn slow_compute_that_ends_with_its_peers_by_coincidence_is_no_wait() {
+    // Rank 2 starts 300 µs before the others, give or take, and takes about that much longer.
+    let links = |follows: bool| {
+        let span = |rank, layer: i64| match (rank, layer % 3 * 10) {
+            (2, late) => (100, if follows { 500 + late } else { 500 }),
+            (_, late) => (400 + late, 500 + late),
+        };
+        replay("acme::mix", &[], span).links.len()
+    };
+    assert_eq!((links(true), links(false)), (12, 0));
+}
+
+#[test]
 fn a_norm_that_may_wait_is_compute_until_the_times_confirm_it() {
     let name = "void flashinfer::rmsNormLamport<half>()";
     let loaded = replay(name, &[], |_, _| (100, 130));

@@ -6,6 +6,10 @@
 //! 40 and 260 µs from the middle one, and now stand 1 and 2 µs from it. If the kernel's length had
 //! nothing to do with the other ranks, the odds against that would be 40/1 x 260/2 = 5,200. Slow
 //! compute does the opposite, and gets odds under 1. A kernel of equal lengths gets exactly 1.
+//!
+//! Slow compute can still end with its peers by coincidence, if they start late by just what it
+//! loses, and a job repeats that in every step. But its length stays the same when the starts move,
+//! whereas a wait's length follows them.
 
 use itertools::Itertools;
 use swimlane_clock::lower_median;
@@ -57,8 +61,28 @@ impl Reference {
 
     /// The natural logarithm of the odds that `series` is a wait, if it behaves like one at all.
     pub(super) fn log_odds(&self, series: &Series<'_>) -> Option<f64> {
+        if !self.lengths_follow_starts(series) {
+            return None;
+        }
         let with_all = self.measure(series, false).log_odds();
         with_all.into_iter().chain(self.measure(series, true).log_odds()).reduce(f64::max)
+    }
+
+    /// Whether the ranks' lengths change from place to place about as much as their starts do.
+    fn lengths_follow_starts(&self, series: &Series<'_>) -> bool {
+        let placed = series.places.iter().filter_map(|place| Some((place, self.nearest(place)?)));
+        let (mut starts_ns, mut lengths_ns) = (0_i64, 0_i64);
+        for ((earlier, then), (later, now)) in placed.tuple_windows() {
+            let moved = |rank: usize| {
+                let since = later[rank].start.saturating_sub(now.times[rank]);
+                since.saturating_sub(earlier[rank].start.saturating_sub(then.times[rank]))
+            };
+            let grown = |rank: usize| later[rank].length().saturating_sub(earlier[rank].length());
+            starts_ns = starts_ns.saturating_add(spread((0..later.len()).map(moved)));
+            let followed_ns = spread((0..later.len()).map(grown)).max(self.resolution_ns);
+            lengths_ns = lengths_ns.saturating_add(followed_ns);
+        }
+        lengths_ns >= starts_ns / CLOSER
     }
 
     /// Whether the ranks were all in `series` at once, every time. A barrier's members must be.
