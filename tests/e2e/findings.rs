@@ -45,6 +45,14 @@ fn a_slow_loader_is_named_and_priced() {
     assert!(int(&dispatch["critical_path"]["host_ns"]) > 100_000_000);
 }
 
+#[test]
+fn a_cause_is_not_called_after_a_built_in_function_that_only_passes_the_call_on() {
+    let dispatch = analysed(repository().join("fixtures/gloo_loader_stacks"));
+    let names = list(&blame(&dispatch).unwrap()["names"]);
+    assert_eq!(names[0], "torch/utils/data/dataloader.py(719): __next__");
+    assert_eq!(names.last().unwrap(), "<built-in function sleep>");
+}
+
 /// Checks one recording against its truth, and gives the error of its saving in percent.
 fn check_recording(reference: &PathBuf) -> Option<i64> {
     let truth = read_json(reference);

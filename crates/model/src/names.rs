@@ -24,6 +24,11 @@ pub fn short(name: &str) -> String {
     name.chars().take(head).chain("...".chars()).chain(name.chars().skip(length - tail)).collect()
 }
 
+/// Whether `name` is that of a built-in function of Python, which says little without its caller.
+pub fn is_built_in(name: &str) -> bool {
+    name.starts_with("<built-in ")
+}
+
 /// A C++ function's own name, with the first of its template arguments that says what it does.
 /// Hundreds of kernels are `elementwise_kernel` or `Kernel2`, and differ only there.
 fn cpp_kernel(name: &str) -> Option<String> {

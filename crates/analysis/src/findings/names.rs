@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use swimlane_model::Link;
+use swimlane_model::names::is_built_in;
 
 use super::late::Suspect;
 use crate::graph::Node;
@@ -36,7 +37,8 @@ pub(super) fn greatest(replay: &Replay<'_>, losses: &[(usize, f64)]) -> Named {
 /// As [`greatest`], but it begins with the host's events that hold the loss, down to the leaf.
 ///
 /// It goes down from the outermost event for as long as one name holds half of the loss. It then
-/// leaves out the outer events of which the loss is only a part, such as the training loop.
+/// leaves out the outer events of which the loss is only a part, such as the training loop, and
+/// a built-in function that only passes the call on, such as `next`.
 pub(super) fn down_to_the_leaf(replay: &Replay<'_>, losses: &[(usize, f64)]) -> Named {
     // Each distinct stack is a caller's stack and a name. Stack 0 is the empty one.
     let mut stacks = FxHashMap::<(usize, &str), usize>::default();
@@ -77,8 +79,10 @@ pub(super) fn down_to_the_leaf(replay: &Replay<'_>, losses: &[(usize, f64)]) -> 
         .collect();
     let chain = std::iter::successors(inner.get(&0), |(stack, _)| inner.get(stack));
     let chain = Vec::from_iter(chain.take(MAX_STEPS));
-    let is_all_loss = |&&(stack, _): &&(usize, _)| times[stack].0 > (1.0 - PROMPT) * times[stack].1;
-    let first = chain.iter().position(is_all_loss).unwrap_or(chain.len().saturating_sub(1));
+    let is_all_loss = |stack: usize| times[stack].0 > (1.0 - PROMPT) * times[stack].1;
+    let first = chain.iter().position(|&&(stack, name)| is_all_loss(stack) && !is_built_in(name));
+    let first = first.or_else(|| chain.iter().position(|&&(stack, _)| is_all_loss(stack)));
+    let first = first.unwrap_or(chain.len().saturating_sub(1));
     let mut named = greatest(replay, losses);
     if let [&(stack, _), ..] = chain[first..] {
         let mut names = Vec::from_iter(chain[first..].iter().map(|(_, name)| (*name).to_owned()));

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use swimlane_model::Rank;
-use swimlane_model::names::short;
+use swimlane_model::names::{is_built_in, short};
 use swimlane_model::text::first_few;
 use swimlane_timeline::wording;
 
@@ -208,11 +208,10 @@ pub(crate) fn place(finding: &Finding) -> Option<String> {
     Some(format!("{gap}{}{}", first_name(finding)?, within(finding)))
 }
 
-/// Such as ", in aten::mm": the innermost nested name, if that adds something. A built-in function
-/// says little without the frame that called it.
+/// Such as ", in aten::mm": the innermost nested name, if that adds something.
 fn within(finding: &Finding) -> String {
     match finding.names.get(1..=finding.nested) {
-        Some([.., caller, leaf]) if leaf.starts_with('<') => {
+        Some([.., caller, leaf]) if is_built_in(leaf) => {
             format!(", in {} calling {}", short(caller), short(leaf))
         }
         Some([.., leaf]) if Some(short(leaf)) != first_name(finding) => {
