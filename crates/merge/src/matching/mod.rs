@@ -43,6 +43,9 @@ pub(crate) use self::wait::Wait;
 use crate::Link;
 use crate::dispatch::Roster;
 
+/// Two clocks that are each off by 100 ppm drift apart by this fraction of the time that passes.
+const DRIFT_DIVISOR: i64 = 5_000;
+
 /// What matching alone finds, before the clocks have had their say. A format is tested by it.
 #[derive(Debug)]
 pub struct Unjudged {

@@ -74,9 +74,10 @@ fn slow_compute_that_ends_with_its_peers_by_coincidence_is_no_wait() {
             (2, late) => (100, if follows { 500 + late } else { 500 }),
             (_, late) => (400 + late, 500 + late),
         };
-        replay("acme::mix", &[], span).links.len()
+        replay("acme::mix", &[], span)
     };
-    assert_eq!((links(true), links(false)), (12, 0));
+    assert_eq!(links(true).links.len(), 12);
+    assert!(links(false).waits.iter().all(|waits| waits.is_empty()));
 }
 
 #[test]

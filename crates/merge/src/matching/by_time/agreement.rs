@@ -61,28 +61,11 @@ impl Reference {
 
     /// The natural logarithm of the odds that `series` is a wait, if it behaves like one at all.
     pub(super) fn log_odds(&self, series: &Series<'_>) -> Option<f64> {
-        if !self.lengths_follow_starts(series) {
+        if !series.lengths_follow_starts(0..series.places.first()?.len()) {
             return None;
         }
         let with_all = self.measure(series, false).log_odds();
         with_all.into_iter().chain(self.measure(series, true).log_odds()).reduce(f64::max)
-    }
-
-    /// Whether the ranks' lengths change from place to place about as much as their starts do.
-    fn lengths_follow_starts(&self, series: &Series<'_>) -> bool {
-        let placed = series.places.iter().filter_map(|place| Some((place, self.nearest(place)?)));
-        let (mut starts_ns, mut lengths_ns) = (0_i64, 0_i64);
-        for ((earlier, then), (later, now)) in placed.tuple_windows() {
-            let moved = |rank: usize| {
-                let since = later[rank].start.saturating_sub(now.times[rank]);
-                since.saturating_sub(earlier[rank].start.saturating_sub(then.times[rank]))
-            };
-            let grown = |rank: usize| later[rank].length().saturating_sub(earlier[rank].length());
-            starts_ns = starts_ns.saturating_add(spread((0..later.len()).map(moved)));
-            let followed_ns = spread((0..later.len()).map(grown)).max(self.resolution_ns);
-            lengths_ns = lengths_ns.saturating_add(followed_ns);
-        }
-        lengths_ns >= starts_ns / CLOSER
     }
 
     /// Whether the ranks were all in `series` at once, every time. A barrier's members must be.
@@ -111,7 +94,7 @@ impl Reference {
             let apart_ns = apart_ns.max(self.resolution_ns.saturating_mul(places));
             shorter_ns > series.unevenness_ns / CLOSER && apart_ns < shorter_ns / CLOSER
         };
-        sums.iter().any(is_partner)
+        sums.iter().positions(is_partner).any(|rank| series.lengths_follow_starts([longest, rank]))
     }
 
     fn measure(&self, series: &Series<'_>, without_last: bool) -> Agreement {

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use swimlane_model::{Capture, Sym, TaskId, WaitCandidate};
 
-use super::thresholds::NOTICEABLE_NS;
+use super::thresholds::{CLOSER, NOTICEABLE_NS};
 use crate::Member;
-use crate::matching::Wait;
+use crate::matching::{DRIFT_DIVISOR, Wait};
 
 /// One rank's task, in nanoseconds of that rank's own clock.
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +72,26 @@ impl Series<'_> {
     pub(super) fn least_ns(&self) -> i64 {
         let shortest = |place: &Vec<Occurrence>| place.iter().map(Occurrence::length).min();
         self.places.iter().filter_map(shortest).fold(0, i64::saturating_add)
+    }
+
+    /// Whether the lengths on `ranks` make up for how their starts move against each other from one
+    /// place to the next, as a wait's must. Each rank's own clock shows that.
+    pub(super) fn lengths_follow_starts(
+        &self,
+        ranks: impl IntoIterator<Item = usize> + Clone,
+    ) -> bool {
+        let (mut starts_ns, mut lengths_ns) = (0_i64, 0_i64);
+        for (earlier, later) in self.places.iter().tuple_windows() {
+            let change = |time: fn(&Occurrence) -> i64| {
+                let of_rank = |rank: usize| time(&later[rank]).saturating_sub(time(&earlier[rank]));
+                spread(ranks.clone().into_iter().map(of_rank))
+            };
+            let drift_ns = later[0].start.saturating_sub(earlier[0].start) / DRIFT_DIVISOR;
+            let moved_ns = change(|task| task.start).saturating_sub(drift_ns.max(NOTICEABLE_NS));
+            starts_ns = starts_ns.saturating_add(moved_ns.max(0));
+            lengths_ns = lengths_ns.saturating_add(change(Occurrence::length));
+        }
+        lengths_ns >= starts_ns / CLOSER
     }
 
     /// Whether the longest tasks take at least half as long again as the shortest. Noise does not

@@ -6,11 +6,10 @@ use swimlane_clock::{Ticks, lower_median};
 use swimlane_model::{Capture, CommCall, Operation, Peers, WaitEnd};
 
 use super::offset_range::OffsetRange;
+use crate::matching::DRIFT_DIVISOR;
 use crate::matching::channel::common_size;
 use crate::matching::roles::lacks_shares;
 
-/// Two clocks that are each off by 100 ppm drift apart by this fraction of the time that passes.
-const DRIFT_DIVISOR: i64 = 5_000;
 /// Times are plainly steadier than others if they scatter this many times less.
 pub(super) const STEADIER: i64 = 2;
 
