@@ -138,3 +138,16 @@ fn a_stall_after_the_last_kernel_is_no_all_clear() {
     let dispatch = report(&with_stall_in(1), &[]).exits(0).dispatch();
     assert_eq!(dispatch["findings"][0]["ranks"], json!([1]));
 }
+
+#[test]
+fn mending_a_stage_that_was_healthy_before_the_recording_leaves_the_stagger() {
+    let slow_card = Fault::steady(&[0], Slowdown::Device { percent: 200 });
+    let faults = vec![Fault { steps: vec![0, 1], ..slow_card }];
+    let pipeline = TrainingJob { replicas: 1, stages: 4, microbatches: 4, ..Default::default() };
+    let folder = scratch();
+    let job = TrainingJob { steps: 2, warm_up: true, faults, ..pipeline };
+    let saving_ns = job.write(&folder).unwrap().faults[0].saving_ns;
+    let dispatch = report(&folder, &[]).exits(0).dispatch();
+    let slow = list(&dispatch["findings"]).iter().find(|it| it["cause"] == "compute").unwrap();
+    assert!((int(&slow["saves_ns"]) - saving_ns).abs() < saving_ns / 10, "{saving_ns}: {slow}");
+}

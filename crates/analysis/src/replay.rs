@@ -71,11 +71,11 @@ impl<'a> Replay<'a> {
     /// The job's length if `saved` came off each node.
     pub(crate) fn length(&self, saved: impl Fn(usize, &Node) -> f64) -> f64 {
         let (ends, length) = self.run(|_| true, &saved);
-        // What a rank no longer lags by at the finish, it would not have carried in either.
+        // A rank would carry in no more than it still lags by at the finish.
         let before = lags(&self.finishes, |node| self.graph.nodes[node].end);
         let after = lags(&self.finishes, |node| ends[node]);
         let sooner = (before.iter().zip(after).zip(&self.carried))
-            .map(|((before, after), &carried)| (before - after).min(carried).max(0.0));
+            .map(|((before, after), &carried)| (before.min(carried) - after).max(0.0));
         let sooner = Vec::from_iter(sooner);
         if most(sooner.iter().copied()) < self.job.length / 1000.0 {
             return length;
