@@ -6,14 +6,19 @@ use swimlane_model::KernelExecution;
 use crate::inputs::RankInput;
 use crate::results::{Activity, RankTime};
 
-/// What `rank` was doing at each instant, and for how long in all.
-pub(crate) fn divide(rank: &RankInput<'_>) -> (Vec<(Activity, Span<Time>)>, RankTime) {
+/// What `rank` was doing at each instant, and for how long in all. An operator does no work while
+/// it is `blocked` on a call.
+pub(crate) fn divide(
+    rank: &RankInput<'_>,
+    blocked: &[Span],
+) -> (Vec<(Activity, Span<Time>)>, RankTime) {
     let Some(span) = rank.span() else { return Default::default() };
     let (stays, mut by_task) = (rank.stays, vec![None; rank.capture.tasks.len()]);
     stays.iter().for_each(|stay| by_task[stay.task.index()] = Some(stay));
     let runs = || rank.capture.executions.iter();
     let stay = |run: &KernelExecution| by_task[run.task.index()];
-    let own_work = union(runs().filter(|run| stay(run).is_none()).map(|run| run.span));
+    let running = union(runs().filter(|run| stay(run).is_none()).map(|run| run.span));
+    let own_work = without(running, &union(blocked.iter().copied()));
     let in_collectives = runs()
         .filter_map(|run| Some(Span::new(run.span.start.max(stay(run)?.waited.end), run.span.end)));
     let work = union(own_work.iter().copied().chain(in_collectives));
@@ -54,6 +59,20 @@ fn union(spans: impl Iterator<Item = Span>) -> Vec<Span> {
     rough.sort_unstable();
     rough.into_iter().for_each(|span| join(&mut exact, span));
     exact
+}
+
+/// The instants of `spans` that are not in `holes`. Both are in order and have no overlap.
+fn without(spans: Vec<Span>, holes: &[Span]) -> Vec<Span> {
+    let mut kept = Vec::with_capacity(spans.len());
+    for Span { mut start, end } in spans {
+        let later = &holes[holes.partition_point(|hole| hole.end <= start)..];
+        for hole in later.iter().take_while(|hole| hole.start < end) {
+            kept.extend((start < hole.start).then(|| Span::new(start, hole.start)));
+            start = hole.end;
+        }
+        kept.extend((start < end).then(|| Span::new(start, end)));
+    }
+    kept
 }
 
 /// Cuts `whole` into pieces. Work hides a wait that runs beside it.

@@ -6,8 +6,8 @@
 //!
 //! ```text
 //! ranks, links -> graph -> pace -> findings (each priced by a replay) -> answer
-//!                   +----> critical path
-//! ranks, links -> arrival (who came last to each link), activity, communication
+//!                   +----> critical path, activity, communication
+//! ranks, links -> arrival (who came last to each link)
 //! ```
 
 mod activity;
@@ -45,13 +45,14 @@ pub use crate::thresholds::MINOR;
 /// Analyses one dispatch.
 pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let job = Job::new(inputs);
-    let (activity, ranks) = inputs.ranks.par_iter().map(activity::divide).unzip();
     let without_graph = || {
         let outcomes = inputs.links.par_iter().map(|link| arrival::judge(link, inputs)).collect();
-        Analysis { activity, ranks, outcomes, ..Analysis::default() }
+        Analysis { outcomes, ..Analysis::default() }
     };
     if inputs.ranks.iter().any(|rank| rank.capture.call_log.is_some()) {
         let mut analysis = without_graph();
+        (analysis.activity, analysis.ranks) =
+            inputs.ranks.iter().map(|rank| activity::divide(rank, &[])).unzip();
         call_logs::conclude(&job, &mut analysis);
         return analysis;
     }
@@ -61,6 +62,9 @@ pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     let series = pace::line_up(&graph, &periods);
     unrecorded_waits::add(&mut graph, &series, job.length);
     let describe = || {
+        let ranks = inputs.ranks.par_iter().zip(&graph.ranks);
+        (analysis.activity, analysis.ranks) =
+            ranks.map(|(rank, nodes)| activity::divide(rank, &nodes.blocked)).unzip();
         analysis.start = arrival::start_skew(inputs);
         analysis.steps = periods.steps(&graph);
         analysis.traffic = communication::by_group(&job, &graph);

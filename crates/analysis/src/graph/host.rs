@@ -27,7 +27,7 @@ pub(super) fn add(rank: &mut RankGraph<'_>) {
     let ends = capture.host_events.iter().map(|event| event.span.end);
     let last = ends.chain(cuts.last().copied()).max().unwrap_or_default();
 
-    let (now, cuts) = (rank.origin, cuts.into_iter().peekable());
+    let (now, cuts) = (rank.host_ends[RankGraph::START], cuts.into_iter().peekable());
     let mut sweep = Sweep { rank, now, cuts, open: Vec::new() };
     for (id, event) in capture.host_events.entries() {
         sweep.advance(event.span.start);
@@ -110,6 +110,7 @@ impl Sweep<'_, '_> {
         let place = place.unwrap_or_else(|| rank.place(Sym::default(), [None; 2]));
         let node = rank.push(kind, rank.time(end), place);
         (node.event, node.follows_previous) = (event, true);
+        rank.host_ends.push(end);
         self.now = end;
     }
 }

@@ -3,6 +3,7 @@
 //! One missed wait pins the replay: the host keeps its recorded pace however much sooner the rest
 //! is done, and a rank that only waited seems slow.
 
+use swimlane_clock::Span;
 use swimlane_model::{Cursor, HostEventId, HostEventKind, RunsOn};
 
 use super::rank_graph::RankGraph;
@@ -18,6 +19,10 @@ pub(super) fn add(rank: &mut RankGraph<'_>, mut tasks: Vec<Placed>) {
     for task in tasks.extract_if(.., |task| matches!(task.runs_on, RunsOn::WorkerThread(_))) {
         if let Some(node) = node_that_awaited(rank, &task, &mut cursor) {
             rank.graph.connect(EdgeKind::Guessed, task.nodes.body, node);
+            let call = rank.job.ranks[rank.rank].bar(task.task);
+            let [start, end] = [node - 1, node].map(|node| rank.host_ends[node]);
+            let blocked = Span::new(start.max(call.start), end.min(call.end));
+            rank.own.blocked.extend(rank.graph.nodes[node].task.map(|_| blocked));
         }
     }
     let on_device = in_order_of(&tasks, |task| task.end);

@@ -16,8 +16,8 @@ pub(super) struct RankGraph<'a> {
     pub(super) capture: &'a Capture,
     pub(super) graph: Graph,
     pub(super) own: RankNodes,
-    /// When the rank's recording begins.
-    pub(super) origin: Ticks,
+    /// When each node ends on the rank's own clock, for its start and its host's nodes.
+    pub(super) host_ends: Vec<Ticks>,
     /// By symbol. Unlike the symbols, these are equal on all ranks.
     name_hashes: Vec<u64>,
 }
@@ -37,8 +37,8 @@ impl<'a> RankGraph<'a> {
         let own = RankNodes { tasks: vec![None; capture.tasks.len()], ..RankNodes::default() };
         let name_hashes = capture.strings.iter().map(|name| FxBuildHasher.hash_one(name)).collect();
         let start = origin.map_or(0.0, |origin| job.time(rank, origin));
-        let origin = origin.unwrap_or_default();
-        let mut new = Self { job, rank, capture, graph, own, origin, name_hashes };
+        let host_ends = vec![origin.unwrap_or_default()];
+        let mut new = Self { job, rank, capture, graph, own, host_ends, name_hashes };
         new.push(Kind::Start, start, 0);
         new
     }

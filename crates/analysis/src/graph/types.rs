@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use swimlane_clock::Span;
 use swimlane_model::{Capture, HostEventId, HostEventKind, TaskId};
 
 use crate::numbers::{Index, earlier, later};
@@ -116,6 +117,8 @@ pub(crate) struct RankNodes {
     pub(crate) host: Range<usize>,
     /// For each task, its start and its body, counted from the rank's first node.
     pub(super) tasks: Vec<Option<[Index; 2]>>,
+    /// The stretches of its operators in which they only waited for a worker thread.
+    pub(crate) blocked: Vec<Span>,
     /// For each host event, the innermost one that it lies in.
     pub(crate) callers: Vec<Option<HostEventId>>,
 }
