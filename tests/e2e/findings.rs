@@ -46,6 +46,22 @@ fn a_slow_loader_is_named_and_priced() {
 }
 
 #[test]
+fn the_slowest_of_three_speeds_is_not_slow_in_turn() {
+    let dispatch = analysed(repository().join("fixtures/gloo_hot_expert"));
+    let finding = blame(&dispatch).unwrap();
+    assert_eq!((&finding["ranks"], &finding["pattern"]), (&json!([1]), &json!("steady")));
+    assert_eq!(finding["names"][0], "model::mixer_backward");
+}
+
+#[test]
+fn an_operator_that_is_blocked_on_its_collective_is_waiting() {
+    let dispatch = analysed(repository().join("fixtures/gloo_hot_expert"));
+    // Rank 0 has 4 tokens fewer than rank 1, and a token takes 13.5 ms in each of the 3 steps.
+    let waited_ms = |rank: usize| int(&dispatch["ranks"][rank]["exposed_wait_ns"]) / 1_000_000;
+    assert!((150..190).contains(&waited_ms(0)) && waited_ms(1) < 20, "{dispatch}");
+}
+
+#[test]
 fn a_cause_is_not_called_after_a_built_in_function_that_only_passes_the_call_on() {
     let dispatch = analysed(repository().join("fixtures/gloo_loader_stacks"));
     let names = list(&blame(&dispatch).unwrap()["names"]);

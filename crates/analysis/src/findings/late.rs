@@ -111,7 +111,8 @@ pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
     (0..graph.ranks.len()).map(stall).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
+/// By rank and period: the sum of the excesses that are put down to `cause`, and of their squares.
+pub(super) fn cells(replay: &Replay<'_>, cause: Cause) -> (Vec<Vec<f64>>, Vec<Vec<f64>>) {
     let (ranks, periods) = (replay.job.ranks.len(), replay.pace.periods);
     let mut excess = vec![vec![0.0; periods.count]; ranks];
     let mut squares = excess.clone();
@@ -121,6 +122,11 @@ fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
             squares[node.rank()][period] += replay.excess(id).powi(2);
         }
     }
+    (excess, squares)
+}
+
+fn suspects(replay: &Replay<'_>, cause: Cause) -> Vec<Suspect> {
+    let (mut excess, squares) = cells(replay, cause);
     let least = step_to_step_scatter(replay, &excess).max(NOTICEABLE_NS as f64 / BEYOND_SCATTER);
     // An ordinary rank's nodes show how far a sum of them strays by chance.
     let mut scatter = Vec::new();
