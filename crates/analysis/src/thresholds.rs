@@ -8,7 +8,7 @@ pub(crate) const ALL_IN_TURN: f64 = 0.15;
 pub(crate) const BEYOND_SCATTER: f64 = 4.0;
 /// A rank joins a finding if its excess is at least this share of the worst rank's.
 pub(crate) const SHARE_OF_WORST: f64 = 0.25;
-/// A place or a set of ranks is as bad as another if it costs this share of what that one does.
+/// A place counts as a rank's worst if it loses this share of what it loses in the very worst.
 pub(crate) const AS_BAD: f64 = 0.75;
 /// How many sets of ranks are priced, which keeps the work linear in the number of ranks.
 pub(crate) const PRICED_SETS: usize = 6;

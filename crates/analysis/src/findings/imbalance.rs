@@ -11,7 +11,7 @@ use crate::graph::Kind;
 use crate::job::Job;
 use crate::numbers::{most, ns, sums};
 use crate::results::{Cause, Finding, Outcome, Pattern};
-use crate::thresholds::{ALL_IN_TURN, AS_BAD, SHARE_OF_WORST};
+use crate::thresholds::{ALL_IN_TURN, SHARE_OF_WORST};
 
 /// A finding, with the suspects that it is about.
 pub(super) struct Blame {
@@ -38,9 +38,10 @@ pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>
         let with_all = mended.with(own_work(pricing));
         let saving = with_sets - pricing.length(&with_all);
         if saving > ALL_IN_TURN * pricing.recorded {
-            let steady = Some(slowest_in_every_step(pricing)).filter(|_| blames.is_empty());
-            let steady = steady.map(price).filter(|it| it.finding.saves_ns > ns(AS_BAD * saving));
-            blames.push(steady.unwrap_or_else(|| all_in_turn(pricing, &everyone)));
+            let all = all_in_turn(pricing, &everyone);
+            let few = late::in_all(pricing.replay, all.suspects[0].cause);
+            let few = few.filter(|_| blames.is_empty()).map(price);
+            blames.push(few.filter(|it| it.finding.saves_ns > ns(saving / 2.0)).unwrap_or(all));
             mended = with_all;
         }
     }
@@ -114,26 +115,6 @@ fn costly_sets(pricing: &Pricing<'_>, mut sets: Vec<Vec<Suspect>>) -> Vec<Vec<Su
         worst.extend(hidden);
     }
     costly
-}
-
-/// The ranks that are among the slowest in each of several steps. That is no chance, however far
-/// the others lie apart.
-fn slowest_in_every_step(pricing: &Pricing<'_>) -> Vec<Suspect> {
-    let (replay, steps) = (pricing.replay, pricing.replay.pace.periods.numbers.len());
-    let mut suspects = Vec::new();
-    for cause in [Cause::Compute, Cause::Host].into_iter().filter(|_| steps > 1) {
-        let by_rank = late::cells(replay, cause).0;
-        let worst = Vec::from_iter((0..steps).map(|it| most(by_rank.iter().map(|own| own[it]))));
-        for (rank, own) in by_rank.iter().enumerate() {
-            if own.iter().zip(&worst).all(|(&own, worst)| own > AS_BAD * worst) {
-                let excess = own.iter().sum();
-                suspects.push(Suspect { rank, cause, periods: vec![true; steps], excess });
-            }
-        }
-    }
-    let least = SHARE_OF_WORST * late::worst(&suspects);
-    suspects.retain(|suspect| suspect.excess >= least);
-    suspects
 }
 
 fn all_in_turn(pricing: &Pricing<'_>, mended: &Mended) -> Blame {

@@ -111,8 +111,23 @@ pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
     (0..graph.ranks.len()).map(stall).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
+/// The ranks that lose much to `cause` over several steps, if they are no more than half. A fault
+/// that varies from step to step, or ranks of many speeds, can make a scatter that hides them.
+pub(super) fn in_all(replay: &Replay<'_>, cause: Cause) -> Option<Vec<Suspect>> {
+    let suspect = |(rank, own): (usize, Vec<f64>)| {
+        let slight = PROMPT * most(own.iter().copied());
+        let periods = own.iter().map(|&own| own > slight).collect();
+        Suspect { rank, cause, periods, excess: own.iter().map(|own| own.max(0.0)).sum() }
+    };
+    let mut set = Vec::from_iter(cells(replay, cause).0.into_iter().enumerate().map(suspect));
+    let least = SHARE_OF_WORST * worst(&set);
+    set.retain(|suspect| suspect.excess >= least);
+    let has_steps = replay.pace.periods.numbers.len() > 1;
+    (has_steps && 2 * set.len() <= replay.job.ranks.len()).then_some(set)
+}
+
 /// By rank and period: the sum of the excesses that are put down to `cause`, and of their squares.
-pub(super) fn cells(replay: &Replay<'_>, cause: Cause) -> (Vec<Vec<f64>>, Vec<Vec<f64>>) {
+fn cells(replay: &Replay<'_>, cause: Cause) -> (Vec<Vec<f64>>, Vec<Vec<f64>>) {
     let (ranks, periods) = (replay.job.ranks.len(), replay.pace.periods);
     let mut excess = vec![vec![0.0; periods.count]; ranks];
     let mut squares = excess.clone();
