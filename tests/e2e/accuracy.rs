@@ -135,7 +135,7 @@ fn a_stall_after_the_last_kernel_is_no_all_clear() {
     assert!(text.contains("the host of rank 1 stalled"), "{text}");
 
     // The remedy works: with a step after it, the stall is a finding.
-    let dispatch = report(&with_stall_in(1), &[]).exits(0).dispatch();
+    let dispatch = report(with_stall_in(1), &[]).exits(0).dispatch();
     assert_eq!(dispatch["findings"][0]["ranks"], json!([1]));
 }
 

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use swimlane_model::{Capture, Source};
 
-use crate::discover::group;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::walk::Search;
-use crate::run::{Run, Unused};
 use crate::{ReadError, ReadOptions};
 
 /// A profiler that writes one file for each rank and profiling window, as most do.
@@ -26,20 +24,4 @@ pub(crate) trait Format: Sync {
     fn rank_from_records(&self, _file: &Identity) -> Option<u32> {
         None
     }
-}
-
-/// Sorts `files` into runs and profiling windows, by their folders, steps and times.
-pub(crate) fn runs(
-    format: &'static dyn Format,
-    files: Vec<Identity>,
-    search: &Search<'_>,
-    unused: &mut Vec<Unused>,
-) -> Result<Vec<Run>, ReadError> {
-    let folders = group::originals_by_folder(files, search, unused);
-    let run = |(root, files)| {
-        let options = search.options.clone();
-        let sources = group::sources(files, search, Some(format), unused)?;
-        Ok(Run::by_file(root, sources, None, move |_, source| format.read(source, &options)))
-    };
-    folders.into_iter().map(run).collect()
 }

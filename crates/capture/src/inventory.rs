@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use crate::discover::group;
 use crate::discover::identity::{Identity, Probe};
 use crate::discover::leftovers;
 use crate::discover::order::natural_order;
 use crate::discover::walk::Search;
-use crate::format::{self, Format};
+use crate::format::Format;
 use crate::run::{Inventory, Location, Unused};
 use crate::{
     ReadError, ReadOptions, ascend_db, digest, flight_recorder, kineto, nsys, simpler, xplane,
@@ -60,7 +61,7 @@ pub fn discover(paths: &[PathBuf], options: &ReadOptions) -> Result<Inventory, R
     let search = Search::walk(paths, options, &mut unused)?;
     for (format, files) in claim(&search, &mut unused) {
         runs.extend(match format {
-            Finder::ByFile(format) => format::runs(format, files, &search, &mut unused)?,
+            Finder::ByFile(format) => group::into_runs(format, files, &search, &mut unused)?,
             Finder::Simpler => simpler::runs(files, &search, &mut unused),
             Finder::Digests => digest::runs(files, &search, &mut unused)?,
         });

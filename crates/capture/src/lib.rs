@@ -11,6 +11,7 @@ mod compression;
 mod device_check;
 mod digest;
 mod discover;
+mod dispatch_notes;
 mod error;
 mod events;
 mod flight_recorder;

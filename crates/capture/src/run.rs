@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use swimlane_model::{Capture, Coverage, DispatchCaptures, Rank, Source};
 
-use crate::discover::group::dispatch_notes;
+use crate::dispatch_notes::dispatch_notes;
 use crate::{ReadError, input, parallel};
 
 /// Every slice may repeat its name and arguments in a trace. The longest real ones are HLO text.

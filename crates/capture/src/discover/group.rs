@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use swimlane_model::{Capture, ClockKind, Code, Note, NoteKind, Rank, Source};
+use swimlane_model::{Code, Note, Rank, Source};
 
 use super::identity::Identity;
 use super::path_hints::{name, stage};
@@ -15,7 +15,23 @@ use super::{replicas, runs};
 use crate::ReadError;
 use crate::format::Format;
 use crate::input::have_same_bytes;
-use crate::run::Unused;
+use crate::run::{Run, Unused};
+
+/// Sorts `files` into runs and profiling windows, by their folders, steps and times.
+pub(crate) fn into_runs(
+    format: &'static dyn Format,
+    files: Vec<Identity>,
+    search: &Search<'_>,
+    unused: &mut Vec<Unused>,
+) -> Result<Vec<Run>, ReadError> {
+    let folders = originals_by_folder(files, search, unused);
+    let run = |(root, files)| {
+        let options = search.options.clone();
+        let sources = sources(files, search, Some(format), unused)?;
+        Ok(Run::by_file(root, sources, None, move |_, source| format.read(source, &options)))
+    };
+    folders.into_iter().map(run).collect()
+}
 
 /// The sources of the run that `files` make up, window by window. Front ends go to `unused`.
 /// `format` is asked for what only the whole of a file shows. Digests have stored that already.
@@ -154,32 +170,4 @@ fn window_notes(
         notes.push(Note::assumption(Code::SameWindow, message));
     }
     notes
-}
-
-/// The notes on reading `sources` as one dispatch, given their `captures`.
-pub(crate) fn dispatch_notes(sources: &[&Source], captures: &[Capture]) -> Vec<Note> {
-    let mut notes = sources.first().map(|source| source.notes.clone()).unwrap_or_default();
-    // What is assumed in putting files together says nothing about one that is read alone.
-    notes.retain(|note| sources.len() > 1 || note.kind == NoteKind::Warning);
-    if notes.iter().all(|note| note.code != Code::SameWindow) {
-        notes.extend(traces_apart(captures));
-    }
-    notes
-}
-
-/// Two runs of one program fit each other as well as two ranks of one run do.
-fn traces_apart(captures: &[Capture]) -> Option<Note> {
-    // A log may hold only the calls that had not ended, and those need not overlap.
-    let is_profile = |capture: &&Capture| capture.call_log.is_none();
-    let on_wall_clock =
-        || captures.iter().filter(is_profile).filter(|it| it.clock.kind == ClockKind::Wall);
-    let extents = || on_wall_clock().filter_map(|it| Some((it.clock.extent?, it.rank?)));
-    let (first, early) = extents().min_by_key(|(span, _)| span.end)?;
-    let (last, late) = extents().max_by_key(|(span, _)| span.start)?;
-    let gap_ms = Some(last.start - first.end).filter(|&gap| gap > 0)? / 1_000_000;
-    let message = format!(
-        "by their wall clocks, {early}'s trace ended {gap_ms} ms before {late}'s began; either a \
-         clock is that far off, or they are of different runs and must not be merged"
-    );
-    Some(Note::warning(Code::TracesApart, message))
 }
