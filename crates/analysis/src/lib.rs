@@ -52,7 +52,7 @@ pub fn analyse(inputs: &Inputs<'_>) -> Analysis {
     if inputs.ranks.iter().any(|rank| rank.capture.call_log.is_some()) {
         let mut analysis = without_graph();
         (analysis.activity, analysis.ranks) =
-            inputs.ranks.iter().map(|rank| activity::divide(rank, &[])).unzip();
+            inputs.ranks.par_iter().map(|rank| activity::divide(rank, &[])).unzip();
         call_logs::conclude(&job, &mut analysis);
         return analysis;
     }

@@ -8,7 +8,6 @@ mod align;
 mod assemble;
 mod combine;
 mod dispatch;
-mod grouping;
 mod matching;
 mod options;
 mod refusal;

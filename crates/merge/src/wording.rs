@@ -5,10 +5,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 use swimlane_model::text::{first_few, plain};
-use swimlane_model::{Capture, MissingNames, Rank};
+use swimlane_model::{Capture, MissingNames, Rank, grouped};
 
 use crate::RankSet;
-use crate::grouping::grouped;
 
 /// How many items a message spells out before it counts the rest.
 const SPELLED_OUT: usize = 8;

@@ -10,6 +10,7 @@ mod cursor;
 mod dispatch;
 mod drawing;
 mod group;
+mod grouping;
 mod host;
 mod link;
 pub mod names;
@@ -44,6 +45,7 @@ pub use drawing::{
     Counter, Domain, Drawing, Flow, FlowKind, Lane, LaneId, Slice, SliceId, Subject, View,
 };
 pub use group::{Group, Members, RankList, Runner};
+pub use grouping::grouped;
 pub use host::{HostEvent, HostEventId, HostEventKind};
 pub use link::{Basis, Link, Member};
 pub use notes::{Note, NoteKind, RecordCounts};

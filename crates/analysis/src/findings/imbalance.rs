@@ -10,6 +10,7 @@ use super::pricing::{Mended, Pricing};
 use crate::graph::Kind;
 use crate::job::Job;
 use crate::numbers::{most, ns, sums};
+use crate::replay::Replay;
 use crate::results::{Cause, Finding, Outcome, Pattern};
 use crate::thresholds::{ALL_IN_TURN, SHARE_OF_WORST};
 
@@ -34,14 +35,13 @@ pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>
     let mut blames = Vec::from_iter(sets.into_iter().map(price));
     // Where every rank strays far, none stands out, and yet each step waits for its slowest.
     if scatter > ALL_IN_TURN * pricing.recorded {
-        let everyone = pricing.nothing.with(own_work(pricing));
         let with_all = mended.with(own_work(pricing));
         let saving = with_sets - pricing.length(&with_all);
         if saving > ALL_IN_TURN * pricing.recorded {
-            let all = all_in_turn(pricing, &everyone);
-            let few = late::in_all(pricing.replay, all.suspects[0].cause);
-            let few = few.filter(|_| blames.is_empty()).map(price);
-            blames.push(few.filter(|it| it.finding.saves_ns > ns(saving / 2.0)).unwrap_or(all));
+            let cause = costliest_cause(pricing);
+            let few = blames.is_empty().then(|| late::over_all_steps(pricing.replay, cause));
+            let few = few.flatten().map(price).filter(|it| it.finding.saves_ns > ns(saving / 2.0));
+            blames.push(few.unwrap_or_else(|| all_in_turn(pricing, cause)));
             mended = with_all;
         }
     }
@@ -117,18 +117,25 @@ fn costly_sets(pricing: &Pricing<'_>, mut sets: Vec<Vec<Suspect>>) -> Vec<Vec<Su
     costly
 }
 
-fn all_in_turn(pricing: &Pricing<'_>, mended: &Mended) -> Blame {
+/// What `node` is put down to, and how much longer than usual it took.
+fn loss(replay: &Replay<'_>, node: usize) -> Option<(Cause, f64)> {
+    Some((cause_of(&replay.graph.nodes[node])?, replay.excess(node).max(0.0)))
+}
+
+fn costliest_cause(pricing: &Pricing<'_>) -> Cause {
+    let causes = sums(own_work(pricing).filter_map(|node| loss(pricing.replay, node)));
+    causes.first().map_or(Cause::Compute, |&(cause, _)| cause)
+}
+
+fn all_in_turn(pricing: &Pricing<'_>, cause: Cause) -> Blame {
     let replay = pricing.replay;
-    let lost =
-        |node: usize| Some((cause_of(&replay.graph.nodes[node])?, replay.excess(node).max(0.0)));
-    let causes = sums(own_work(pricing).filter_map(lost));
-    let cause = causes.first().map_or(Cause::Compute, |&(cause, _)| cause);
+    let lost = |node| loss(replay, node);
     let suspect = |rank| {
         let excess = replay.graph.of_rank(rank).filter_map(lost).map(|(_, time)| time).sum();
         Suspect { rank, cause, periods: vec![true; replay.pace.periods.count], excess }
     };
     let suspects = (0..replay.job.ranks.len()).map(suspect).collect();
-    let mut blame = describe(pricing, mended, suspects, 0.0);
+    let mut blame = describe(pricing, &pricing.nothing.with(own_work(pricing)), suspects, 0.0);
     (blame.finding.pattern, blame.finding.longer_ns) = (Some(Pattern::Moving), None);
     blame
 }

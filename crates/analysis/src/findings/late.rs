@@ -113,7 +113,7 @@ pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
 
 /// The ranks that lose much to `cause` over several steps, if they are no more than half. A fault
 /// that varies from step to step, or ranks of many speeds, can make a scatter that hides them.
-pub(super) fn in_all(replay: &Replay<'_>, cause: Cause) -> Option<Vec<Suspect>> {
+pub(super) fn over_all_steps(replay: &Replay<'_>, cause: Cause) -> Option<Vec<Suspect>> {
     let suspect = |(rank, own): (usize, Vec<f64>)| {
         let slight = PROMPT * most(own.iter().copied());
         let periods = own.iter().map(|&own| own > slight).collect();

@@ -5,10 +5,11 @@
 //! `TP-0-DP-0` and `TP-1-DP-1` are ranks 0 and 1 of one job, which shares its experts between
 //! them. So a part of the name separates files only where it keeps one rank from being there twice.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use itertools::Itertools;
+use swimlane_model::grouped;
 
 use super::identity::Identity;
 use super::path_hints::{replica, shared_name, stage};
@@ -87,9 +88,5 @@ fn same_rank_pair(
 
 /// The items with equal keys, in the order of those keys.
 pub(super) fn group_by<T, K: Ord>(items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for item in items {
-        groups.entry(key(&item)).or_default().push(item);
-    }
-    groups.into_values().collect()
+    grouped(items.into_iter().map(|item| (key(&item), item))).into_values().collect()
 }

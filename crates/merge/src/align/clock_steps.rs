@@ -15,10 +15,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use swimlane_clock::words::duration;
 use swimlane_clock::{Span, Ticks, lower_median};
-use swimlane_model::{Capture, ClockKind, ClockStep, Code, LinkKind, Note};
+use swimlane_model::{Capture, ClockKind, ClockStep, Code, LinkKind, Note, grouped};
 
 use super::rank;
-use crate::grouping::grouped;
 use crate::{Basis, Link, wording};
 
 /// The offset is judged by up to this many barriers on each side of a step, and at least three.

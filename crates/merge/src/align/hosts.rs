@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use swimlane_clock::{Span, Ticks};
-use swimlane_model::{Capture, ClockKind, Code, Note};
+use swimlane_model::{Capture, ClockKind, Code, Note, grouped};
 
 use super::rank;
-use crate::grouping::grouped;
 use crate::wording::{self, explain};
 use crate::{Refusal, RefusalCode};
 

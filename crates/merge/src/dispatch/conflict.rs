@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use swimlane_capture::Source;
+use swimlane_model::grouped;
 
 use super::{describe, group_position, rank};
-use crate::grouping::grouped;
 use crate::wording::{choosing, explain};
 use crate::{Refusal, RefusalCode};
 

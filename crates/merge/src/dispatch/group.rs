@@ -9,9 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use swimlane_capture::{Source, Submission};
-use swimlane_model::Rank;
-
-use crate::grouping::grouped;
+use swimlane_model::{Rank, grouped};
 
 /// Captures that share an identity, in rank order. Never empty.
 pub(super) struct SourceGroup {

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use swimlane_model::{Capture, Code, Note};
+use swimlane_model::{Capture, Code, Note, grouped};
 
 use super::family::{Assumption, Family};
 use super::unlinked::instruction_title;
-use crate::grouping::grouped;
 use crate::wording;
 
 /// One note for each [`Assumption`] of `families`.

@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use petgraph::unionfind::UnionFind;
+use swimlane_model::grouped;
 
 use super::sketch::Sketch;
-use crate::grouping::grouped;
 
 /// A set of up to so many ranks is likely a host, or shares a layer of the model.
 const CLOSE_RANKS: usize = 16;

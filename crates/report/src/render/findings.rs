@@ -46,11 +46,7 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
             format!("{} costs {cost} ({share} of {of}){place}.", capital(&what(finding)))
         }
     };
-    let is_profile_start = finding.cause == FindingCause::LaunchSkew && !dispatch.steps.is_empty();
-    let unexplained =
-        "Nothing records why. It may be that the profiler took longer to start there.";
-    let cause = cause(finding).or_else(|| is_profile_start.then(|| unexplained.to_owned()));
-    std::iter::once(opening).chain(cause).collect()
+    std::iter::once(opening).chain(cause(finding)).collect()
 }
 
 fn first_name(finding: &Finding) -> Option<String> {
@@ -185,6 +181,10 @@ fn cause(finding: &Finding) -> Option<String> {
         },
         (FindingCause::Host, takes) => {
             format!("The cause is on the host: {}{}.", takes?, within(finding))
+        }
+        (FindingCause::LaunchSkew, None) if finding.steps.is_some() => {
+            "Nothing records why. It may be that the profiler took longer to start there."
+                .to_owned()
         }
         (FindingCause::LaunchSkew, takes) => {
             format!("The last one's host log shows why: {}.", takes?)

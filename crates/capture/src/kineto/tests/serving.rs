@@ -69,15 +69,15 @@ fn only_a_known_barrier_is_linked_where_nobody_waited() {
 #[test]
 fn slow_compute_that_ends_with_its_peers_by_coincidence_is_no_wait() {
     // Rank 2 starts 300 µs before the others, give or take, and takes about that much longer.
-    let links = |follows: bool| {
+    let job = |follows: bool| {
         let span = |rank, layer: i64| match (rank, layer % 3 * 10) {
             (2, late) => (100, if follows { 500 + late } else { 500 }),
             (_, late) => (400 + late, 500 + late),
         };
         replay("acme::mix", &[], span)
     };
-    assert_eq!(links(true).links.len(), 12);
-    assert!(links(false).waits.iter().all(|waits| waits.is_empty()));
+    assert_eq!(job(true).links.len(), 12);
+    assert!(job(false).waits.iter().all(|waits| waits.is_empty()));
 }
 
 #[test]

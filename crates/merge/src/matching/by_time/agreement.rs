@@ -61,9 +61,6 @@ impl Reference {
 
     /// The natural logarithm of the odds that `series` is a wait, if it behaves like one at all.
     pub(super) fn log_odds(&self, series: &Series<'_>) -> Option<f64> {
-        if !series.lengths_follow_starts(0..series.places.first()?.len()) {
-            return None;
-        }
         let with_all = self.measure(series, false).log_odds();
         with_all.into_iter().chain(self.measure(series, true).log_odds()).reduce(f64::max)
     }

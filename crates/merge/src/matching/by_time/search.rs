@@ -75,6 +75,7 @@ impl<'a> Search<'a> {
             (false, _) => ODDS_OTHERWISE * trials,
         };
         reference.log_odds(series).is_some_and(|log_odds| log_odds > needed.ln())
+            && series.lengths_follow_starts(0..series.places[0].len())
     }
 
     fn ends_of(&self, series: &Series<'_>, is_proven: bool) -> Reference {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// The values of each key, in the order in which they came.
-pub(crate) fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
+pub fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (key, value) in pairs {
         groups.entry(key).or_default().push(value);
