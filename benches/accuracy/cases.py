@@ -153,4 +153,12 @@ JOBS = [
         option="shapes",
     ),
     Job("moe", 3, [Fault("expert", (0,), 2), Fault("loader", (2,), 40)], option="shapes"),
+    Job(
+        "moe",
+        4,
+        [Fault("expert", (1, 3), 2), Fault("expert", (2,), 3, steps=(1, 4))],
+        layers=2,
+        operator_ms=20,
+        option="shapes",
+    ),
 ]

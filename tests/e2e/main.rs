@@ -24,6 +24,7 @@ mod programs;
 mod refusals;
 mod released;
 mod sampling;
+mod shares;
 mod subsets;
 mod support;
 mod torch;

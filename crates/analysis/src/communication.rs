@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use swimlane_model::{Link, Shares};
+use swimlane_model::{Link, Rank};
 
+use crate::exchanges::Exchange;
 use crate::graph::Graph;
 use crate::job::Job;
 use crate::numbers::ns;
@@ -41,20 +42,14 @@ pub(crate) fn by_group(job: &Job<'_>, graph: &Graph) -> Vec<GroupTraffic> {
     all
 }
 
-/// The rank that receives most in uneven all-to-alls, and its share of all that is sent. What
+/// The rank that receives most in uneven all-to-alls, and its share of what all receive. What
 /// comes back in the next call goes the other way, so each call is looked at alone.
-fn greatest_share(job: &Job<'_>, links: &[&Link]) -> Option<(swimlane_model::Rank, f64)> {
-    let of_link = |link: &&Link| {
-        let mut received = vec![0.0; link.members.len()];
-        for member in &link.members {
-            let Shares::Sent(sent) = &job.call(member.capture, member.sends?)?.shares else {
-                return None;
-            };
-            received.iter_mut().zip(sent.iter()).for_each(|(sum, &sent)| *sum += sent as f64);
-        }
-        let all = Some(received.iter().sum::<f64>()).filter(|&all| all > 0.0)?;
-        let (position, most) = (0..).zip(received).max_by(|a, b| a.1.total_cmp(&b.1))?;
-        Some((swimlane_model::Rank::new(link.group.as_ref()?.rank(position)?), most / all))
+fn greatest_share<'a>(job: &Job<'a>, links: &[&'a Link]) -> Option<(Rank, f64)> {
+    let greatest = |exchange: &Exchange<'_>| {
+        let shares = exchange.calls.keys().zip(exchange.shares(job)?);
+        let (&rank, most) = shares.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((job.id(rank), most / exchange.calls.len() as f64))
     };
-    links.iter().filter_map(of_link).max_by(|a, b| a.1.total_cmp(&b.1))
+    let exchanges = Exchange::all(job, links.iter().copied());
+    exchanges.iter().filter_map(greatest).max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -11,9 +11,10 @@ use swimlane_model::Link;
 
 use crate::graph::{Graph, Kind, Node};
 use crate::job::Job;
+use crate::loads::{Load, Loads};
 use crate::numbers::{Index, lower_median, median_of};
 use crate::periods::Periods;
-use crate::thresholds::{IN_STEP_NS, SLOW_TRANSFER};
+use crate::thresholds::{IN_STEP_NS, PROMPT, SLOW_TRANSFER};
 
 /// The nodes of one place in the program within one period.
 pub(crate) struct Series {
@@ -58,6 +59,11 @@ pub(crate) struct Pace<'a> {
     pub(crate) periods: &'a Periods,
     /// For each node, its length at the usual pace. It is empty if there is only one rank.
     usual: Vec<f64>,
+    /// For each node, how much longer it takes than for an even share of an all-to-all. It is empty
+    /// if no shares are known to be uneven.
+    pub(crate) surplus: Vec<f64>,
+    /// See [`Loads::open`].
+    pub(crate) open: f64,
     /// For each period, the ranks that recorded work in it.
     pub(crate) peers: Vec<Vec<usize>>,
 }
@@ -68,7 +74,8 @@ impl<'a> Pace<'a> {
         let compared = if graph.ranks.len() > 1 { &graph.nodes[..] } else { &[] };
         let lengths = || compared.iter().map(|node| node.length).collect();
         let (peers, usual) = rayon::join(|| peers(graph, periods), lengths);
-        let mut pace = Self { periods, usual, peers };
+        let loads = Loads::new(job, graph);
+        let mut pace = Self { periods, usual, peers, surplus: Vec::new(), open: loads.open };
         let mut rest = FxHashMap::<_, Vec<_>>::default();
         for series in all {
             let peers = &pace.peers[series.period];
@@ -84,6 +91,7 @@ impl<'a> Pace<'a> {
         for ((period, _), series) in rest {
             pace.compare_by_total(graph, period, &series);
         }
+        loads.uneven.iter().for_each(|load| pace.allow_for(graph, load));
         pace.shorten_lingering(job, graph);
         pace
     }
@@ -133,6 +141,21 @@ impl<'a> Pace<'a> {
         for (nodes, share_of_excess) in longer {
             let cut = ((totals[peer(nodes)] - usual_total) / excesses[peer(nodes)]).clamp(0.0, 1.0);
             nodes.iter().for_each(|node| self.usual[node.get()] *= 1.0 - cut * share_of_excess);
+        }
+    }
+
+    /// More work usually takes longer. That is put down to the nodes that differ from their peers.
+    fn allow_for(&mut self, graph: &Graph, load: &Load) {
+        let weight = |&id: &usize| {
+            let length = graph.nodes[id].length;
+            (length - self.usual[id]).abs() + PROMPT * length
+        };
+        let weights = Vec::from_iter(load.nodes.iter().map(weight));
+        let all = weights.iter().sum::<f64>().max(1.0);
+        self.surplus.resize(graph.nodes.len(), 0.0);
+        for (&id, weight) in load.nodes.iter().zip(weights) {
+            self.usual[id] += load.over_usual * weight / all;
+            self.surplus[id] += load.over_even * weight / all;
         }
     }
 

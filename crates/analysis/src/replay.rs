@@ -68,6 +68,16 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// The part of its length that `node` has from an uneven share. Its usual length allows for it.
+    pub(crate) fn surplus(&self, id: usize) -> f64 {
+        self.pace.surplus.get(id).copied().unwrap_or(0.0)
+    }
+
+    /// How much longer `node` took than it would in a balanced job.
+    pub(crate) fn imbalance(&self, id: usize) -> f64 {
+        self.excess(id) + self.surplus(id)
+    }
+
     /// The job's length if `saved` came off each node.
     pub(crate) fn length(&self, saved: impl Fn(usize, &Node) -> f64) -> f64 {
         let (ends, length) = self.run(|_| true, &saved);

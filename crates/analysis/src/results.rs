@@ -101,6 +101,8 @@ pub struct Finding {
 pub enum Cause {
     /// The ranks' kernels take longer than their peers'.
     Compute,
+    /// An all-to-all gives them more than their share of the work.
+    UnevenShares,
     /// They spend longer on the host.
     Host,
     /// They do so in code that left no event.

@@ -42,6 +42,9 @@ pub struct CommCall {
     pub bytes: Option<u64>,
     /// How an all-to-all divides its data among the members.
     pub shares: Shares,
+    /// How much an all-to-all gives this member, in a unit that all members use. It is recorded
+    /// even where the list of shares is missing or cut short.
+    pub received: Option<u64>,
     /// Whether its tasks may be those of the call before or after it. Two threads that take calls
     /// from one queue can begin them in either order.
     pub may_be_swapped: bool,

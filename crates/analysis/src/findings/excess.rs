@@ -14,7 +14,7 @@ pub(super) fn by_rank_and_step(replay: &Replay<'_>, ranks: &mut [RankTime]) {
     for (id, node) in replay.graph.nodes.iter().enumerate() {
         let period = if node.kind == Kind::Start { Some(0) } else { periods.of(id) };
         if let Some(period) = period.filter(|_| cause_of(node).is_some()) {
-            steps[period.min(last)][node.rank()] += replay.excess(id);
+            steps[period.min(last)][node.rank()] += replay.imbalance(id);
         }
     }
     for step in steps {

@@ -20,7 +20,7 @@ pub(super) struct Blame {
     pub(super) suspects: Vec<Suspect>,
 }
 
-/// The findings, the costliest first, and all that they would mend.
+/// The findings, and all that they would mend.
 pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>, Mended) {
     let (mut sets, lags) =
         (late::sets(pricing.replay), believable_lags(pricing.replay.job, outcomes));
@@ -31,7 +31,7 @@ pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>
     let mut mended = mend(pricing, sets.iter().flatten());
     let with_sets = if sets.is_empty() { pricing.recorded } else { pricing.length(&mended) };
     let scatter = (with_sets - pricing.balanced).max(0.0);
-    let price = |set: Vec<_>| describe(pricing, &mend(pricing, &set), set, scatter);
+    let price = |set: Vec<_>| at_usual_pace(pricing, &mend(pricing, &set), set, scatter);
     let mut blames = Vec::from_iter(sets.into_iter().map(price));
     // Where every rank strays far, none stands out, and yet each step waits for its slowest.
     if scatter > ALL_IN_TURN * pricing.recorded {
@@ -46,7 +46,6 @@ pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>
         }
     }
     blames.retain(|blame| pricing.matters(blame.finding.saves_ns as f64));
-    blames.sort_by_key(|blame| std::cmp::Reverse(blame.finding.saves_ns));
     (blames, mended)
 }
 
@@ -135,20 +134,31 @@ fn all_in_turn(pricing: &Pricing<'_>, cause: Cause) -> Blame {
         Suspect { rank, cause, periods: vec![true; replay.pace.periods.count], excess }
     };
     let suspects = (0..replay.job.ranks.len()).map(suspect).collect();
-    let mut blame = describe(pricing, &pricing.nothing.with(own_work(pricing)), suspects, 0.0);
+    let mut blame = at_usual_pace(pricing, &pricing.nothing.with(own_work(pricing)), suspects, 0.0);
     (blame.finding.pattern, blame.finding.longer_ns) = (Some(Pattern::Moving), None);
     blame
 }
 
-fn describe(pricing: &Pricing<'_>, mended: &Mended, suspects: Vec<Suspect>, scatter: f64) -> Blame {
-    let (replay, numbers) = (pricing.replay, &pricing.replay.pace.periods.numbers);
+fn at_usual_pace(pricing: &Pricing<'_>, mended: &Mended, set: Vec<Suspect>, scatter: f64) -> Blame {
+    let replay = pricing.replay;
+    describe(replay, set, |node| replay.excess(node), |it| pricing.priced(it, mended, scatter))
+}
+
+/// The finding on `suspects`, from the time `lost` in each node and the `price` of their cause.
+pub(super) fn describe(
+    replay: &Replay<'_>,
+    suspects: Vec<Suspect>,
+    lost: impl Fn(usize) -> f64,
+    price: impl FnOnce(Cause) -> Finding,
+) -> Blame {
+    let numbers = &replay.pace.periods.numbers;
     let causes = sums(suspects.iter().map(|suspect| (suspect.cause, suspect.excess)));
     let cause = causes.first().map_or(Cause::Compute, |&(cause, _)| cause);
     let (main, mut others): (Vec<_>, Vec<_>) =
         suspects.iter().cloned().partition(|it| it.cause == cause);
     let losses = |suspects: &[Suspect]| {
         let nodes = suspects.iter().flat_map(|suspect| suspect.nodes(replay));
-        Vec::from_iter(nodes.map(|node| (node, replay.excess(node))))
+        Vec::from_iter(nodes.map(|node| (node, lost(node))))
     };
     let mut named = match cause {
         Cause::Host => names::down_to_the_leaf(replay, &losses(&main)),
@@ -185,7 +195,7 @@ fn describe(pricing: &Pricing<'_>, mended: &Mended, suspects: Vec<Suspect>, scat
         longer_ns: (longer > 0.0).then(|| ns(longer)),
         steps: pattern.map(|_| steps),
         pattern,
-        ..pricing.priced(cause, mended, scatter)
+        ..price(cause)
     };
     Blame { finding, suspects }
 }

@@ -40,6 +40,13 @@ pub(super) fn cause_of(node: &Node) -> Option<Cause> {
 }
 
 impl Suspect {
+    /// A rank that loses these `times` in its periods. It is late where that is more than slight.
+    pub(super) fn over_all_steps(rank: usize, cause: Cause, times: &[f64]) -> Self {
+        let slight = PROMPT * most(times.iter().copied());
+        let periods = times.iter().map(|&time| time > slight).collect();
+        Self { rank, cause, periods, excess: times.iter().map(|time| time.max(0.0)).sum() }
+    }
+
     /// The nodes in which it is late.
     pub(super) fn nodes(&self, replay: &Replay<'_>) -> impl Iterator<Item = usize> {
         replay.graph.of_rank(self.rank).filter(|&node| {
@@ -114,11 +121,7 @@ pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
 /// The ranks that lose much to `cause` over several steps, if they are no more than half. A fault
 /// that varies from step to step, or ranks of many speeds, can make a scatter that hides them.
 pub(super) fn over_all_steps(replay: &Replay<'_>, cause: Cause) -> Option<Vec<Suspect>> {
-    let suspect = |(rank, own): (usize, Vec<f64>)| {
-        let slight = PROMPT * most(own.iter().copied());
-        let periods = own.iter().map(|&own| own > slight).collect();
-        Suspect { rank, cause, periods, excess: own.iter().map(|own| own.max(0.0)).sum() }
-    };
+    let suspect = |(rank, own): (usize, Vec<f64>)| Suspect::over_all_steps(rank, cause, &own);
     let mut set = Vec::from_iter(cells(replay, cause).0.into_iter().enumerate().map(suspect));
     let least = SHARE_OF_WORST * worst(&set);
     set.retain(|suspect| suspect.excess >= least);

@@ -5,14 +5,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::imbalance::Blame;
+use super::imbalance::{Blame, describe};
 use super::late::{Suspect, cause_of};
-use super::names;
 use super::pricing::Pricing;
 use crate::graph::Node;
-use crate::numbers::{ns, sums};
-use crate::results::{Cause, Finding, Pattern};
-use crate::thresholds::{ALL_IN_TURN, MINOR};
+use crate::numbers::sums;
+use crate::results::Cause;
+use crate::thresholds::ALL_IN_TURN;
 
 /// The finding on the ranks that are far slower than the quickest, if there are such.
 pub(super) fn find(pricing: &Pricing<'_>) -> Option<Blame> {
@@ -45,33 +44,15 @@ pub(super) fn find(pricing: &Pricing<'_>) -> Option<Blame> {
     if saving < ALL_IN_TURN * pricing.recorded {
         return None;
     }
-    let ranks = Vec::from_iter((0..excess.len()).filter(|&rank| is_slow(rank)));
-    let losses = Vec::from_iter(
-        ranks.iter().flat_map(|&it| work(it)).map(|id| (id, saved(id, &graph.nodes[id]))),
-    );
-    let cause =
-        sums(losses.iter().map(|&(id, lost)| (cause_of(&graph.nodes[id]), lost))).first()?.0?;
-    let named = match cause {
-        Cause::Host => names::down_to_the_leaf(replay, &losses),
-        _ => names::greatest(replay, &losses),
-    };
-    let periods = replay.pace.periods;
-    let mut finding = Finding {
-        ranks: ranks.iter().map(|&rank| job.id(rank)).collect(),
-        set: names::of_set(job, &ranks),
-        longer_ns: Some(ns(named.in_first / (ranks.len() * periods.numbers.len().max(1)) as f64)),
-        names: named.names,
-        nested: named.nested,
-        pattern: periods.numbers.first().map(|_| Pattern::Steady),
-        ..pricing.finding(cause, saving)
-    };
-    let ([low, high], scatter) = (finding.saves_range_ns, ns(MINOR * pricing.recorded));
-    finding.saves_range_ns = [low.saturating_sub(scatter).max(0), high.saturating_add(scatter)];
+    let ranks = (0..excess.len()).filter(|&rank| is_slow(rank));
+    let lost = |id: usize| saved(id, &graph.nodes[id]);
+    let losses = ranks.clone().flat_map(work).map(|id| (cause_of(&graph.nodes[id]), lost(id)));
+    let cause = sums(losses).first()?.0?;
     let suspect = |rank: usize| Suspect {
         rank,
         cause,
-        periods: vec![true; periods.count],
+        periods: vec![true; replay.pace.periods.count],
         excess: excess[rank] - excess[quickest],
     };
-    Some(Blame { finding, suspects: ranks.into_iter().map(suspect).collect() })
+    Some(describe(replay, ranks.map(suspect).collect(), lost, |it| pricing.roughly(it, saving)))
 }

@@ -8,6 +8,7 @@ mod late;
 mod majority;
 mod names;
 mod pricing;
+mod uneven_shares;
 mod verdict;
 
 use std::cmp::Reverse;
@@ -48,12 +49,14 @@ pub(crate) fn conclude(replay: &Replay<'_>, path: &[OnPath], analysis: &mut Anal
         if blames.is_empty() {
             blames.extend(majority::find(&pricing));
         }
+        uneven_shares::add(&pricing, &mut blames);
+        blames.sort_by_key(|blame| Reverse(blame.finding.saves_ns));
         (blames, mended)
     };
     let ((blames, mended), on_every_rank) =
         rayon::join(on_some_ranks, || every_rank::findings(&pricing, path));
     let savings = blames.iter().map(|blame| blame.finding.saves_ns as f64);
-    let residue = most(savings).max(pricing.recorded - pricing.balanced);
+    let residue = most(savings).max(pricing.recorded - pricing.evened);
     analysis.findings = on_every_rank;
     if let Some(doubt) = doubt(&pricing, &blames, &mended, analysis).filter(|_| !is_alone) {
         analysis.answer = Answer::Undecided(doubt);

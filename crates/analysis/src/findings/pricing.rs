@@ -28,6 +28,8 @@ pub(super) struct Pricing<'a> {
     pub(super) at_usual_pace: f64,
     /// The length with an even start and every node at its usual pace.
     pub(super) balanced: f64,
+    /// The length if, besides, every all-to-all had even shares.
+    pub(super) evened: f64,
     /// The recorded length without the calls that have no link, if those matter.
     pub(super) without_unlinked: Option<f64>,
 }
@@ -44,6 +46,10 @@ impl<'a> Pricing<'a> {
                 || replay.length(unless_start),
             ),
         };
+        let evened = match replay.pace.surplus[..] {
+            [] => balanced,
+            _ => replay.length(|id, _| replay.imbalance(id)).min(balanced),
+        };
         let mut pricing = Self {
             replay,
             nothing: Mended(vec![false; nodes.len()]),
@@ -51,6 +57,7 @@ impl<'a> Pricing<'a> {
             at_usual_pace,
             recorded,
             balanced,
+            evened,
             without_unlinked: None,
         };
         if nodes.iter().any(|node| node.kind == Kind::Unlinked) {
@@ -129,10 +136,19 @@ impl<'a> Pricing<'a> {
         finding
     }
 
+    /// A finding whose pace is not the usual one, so that the ranks' scatter says nothing of it.
+    pub(super) fn roughly(&self, cause: Cause, saving: f64) -> Finding {
+        let mut finding = self.finding(cause, saving);
+        let ([low, high], scatter) = (finding.saves_range_ns, ns(MINOR * self.recorded));
+        finding.saves_range_ns = [low.saturating_sub(scatter).max(0), high.saturating_add(scatter)];
+        finding
+    }
+
     /// A finding on every rank that saves `saving`, give or take the clocks' bound.
     pub(super) fn finding(&self, cause: Cause, saving: f64) -> Finding {
         let job = self.replay.job;
         let bound = job.bound_ns.unwrap_or(0) as f64;
+        let handed_on = if cause == Cause::Compute { self.replay.pace.open } else { 0.0 };
         Finding {
             cause,
             ranks: (0..job.ranks.len()).map(|rank| job.id(rank)).collect(),
@@ -144,7 +160,7 @@ impl<'a> Pricing<'a> {
             pattern: None,
             is_mixed: false,
             saves_ns: ns(saving),
-            saves_range_ns: [(saving - bound).max(0.0), saving + bound].map(ns),
+            saves_range_ns: [(saving - bound - handed_on).max(0.0), saving + bound].map(ns),
         }
     }
 }

@@ -76,7 +76,7 @@ fn losses(replay: &Replay<'_>, rank: usize) -> Losses {
     let of = |kinds: &'static [Kind]| {
         graph.of_rank(rank).filter(|&it| kinds.contains(&graph.nodes[it].kind))
     };
-    let total = |kinds| ns(of(kinds).map(|node| replay.excess(node)).sum());
+    let total = |kinds| ns(of(kinds).map(|node| replay.imbalance(node)).sum());
     let by_name = |time: &dyn Fn(usize) -> f64| {
         sums(of(&[Kind::Work]).map(|node| (graph.name(replay.job, node), time(node))))
     };
@@ -90,6 +90,6 @@ fn losses(replay: &Replay<'_>, rank: usize) -> Losses {
         compute_ns: total(&[Kind::Work]),
         idle_ns: total(&[Kind::Gap, Kind::Host]),
         upstream_ns: total(&[Kind::Transfer]),
-        kernels: by_name(&|node| replay.excess(node)).into_iter().filter_map(loss).collect(),
+        kernels: by_name(&|node| replay.imbalance(node)).into_iter().filter_map(loss).collect(),
     }
 }

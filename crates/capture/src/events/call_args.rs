@@ -23,6 +23,7 @@ pub(crate) struct CallArgs {
     pub(crate) elements: Option<u64>,
     pub(crate) bytes: Option<u64>,
     pub(crate) shares: Shares,
+    pub(crate) received: Option<u64>,
     /// The other end of a send or a receive, as a global rank.
     pub(crate) global_peer: Option<u32>,
     /// The root or the other end, as a position in the group.

@@ -159,12 +159,15 @@ fn as_all_to_all(items: &[(RecordId, CallArgs)], is_marked: bool) -> Option<Call
         None if is_marked => Shares::Unknown,
         _ => return None,
     };
+    let total =
+        |calls: &[&CallArgs]| calls.iter().try_fold(0, |sum, it| it.bytes?.checked_add(sum));
     Some(CallArgs {
         operation: Some(Operation::AllToAll),
         is_from_nccl: true,
         group: first.group.clone(),
-        bytes: sends.iter().try_fold(0_u64, |sum, args| sum.checked_add(args.bytes?)),
+        bytes: total(&sends),
         shares,
+        received: total(&receives).filter(|_| !receives.is_empty()),
         ..CallArgs::default()
     })
 }

@@ -34,7 +34,7 @@ pub(super) fn verdict(timeline: &Timeline) -> Option<Verdict> {
         slow_sender: was_last && outcome.slow_sender,
         cause: match cause {
             Some(merge::Cause::LaunchSkew) => Cause::LaunchSkew,
-            Some(merge::Cause::Compute) => Cause::Compute,
+            Some(merge::Cause::Compute | merge::Cause::UnevenShares) => Cause::Compute,
             Some(merge::Cause::Host | merge::Cause::Untraced | merge::Cause::Idle) => Cause::Idle,
             Some(merge::Cause::Lingering) => Cause::Upstream,
             _ => Cause::Unknown,

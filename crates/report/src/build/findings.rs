@@ -38,6 +38,7 @@ pub(super) fn answer(answer: merge::Answer) -> (Answer, Option<Doubt>) {
 pub(super) fn finding(finding: &merge::Finding) -> Finding {
     let (cause, detail) = match finding.cause {
         merge::Cause::Compute => (FindingCause::Compute, None),
+        merge::Cause::UnevenShares => (FindingCause::Compute, Some(Detail::UnevenShares)),
         merge::Cause::Host => (FindingCause::Host, None),
         merge::Cause::Untraced => (FindingCause::Host, Some(Detail::Untraced)),
         merge::Cause::Idle => (FindingCause::Host, Some(Detail::Gaps)),

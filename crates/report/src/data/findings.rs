@@ -133,6 +133,8 @@ pub enum Detail {
     SlowGroup,
     /// The stages of a pipeline wait for it to fill and to drain.
     Bubble,
+    /// An all-to-all gives the ranks more than their share of the work.
+    UnevenShares,
     /// The host's time is lost in code that left no event.
     Untraced,
     /// The ranks stay in links for longer than their peers, although all have come.

@@ -75,6 +75,7 @@ fn hang(finding: &Finding) -> String {
 /// The sort of thing that `finding` is, in a few words.
 pub(crate) fn what(finding: &Finding) -> &'static str {
     match (finding.cause, finding.detail) {
+        (_, Some(Detail::UnevenShares)) => "uneven all-to-all shares",
         (FindingCause::Compute, _) => "slower compute",
         (FindingCause::Host, None | Some(Detail::Untraced)) => "a slower host",
         (FindingCause::Host, Some(Detail::Lingering)) => "leaving calls late",
@@ -162,6 +163,10 @@ fn cause(finding: &Finding) -> Option<String> {
         None => format!("{name} varies most"),
     });
     Some(match (finding.cause, takes) {
+        (_, takes) if finding.detail == Some(Detail::UnevenShares) => {
+            let than = if longer.is_some() { " than with an even share" } else { "" };
+            format!("The cause is more work, from uneven all-to-all shares: {}{than}.", takes?)
+        }
         (FindingCause::Compute, takes) => format!("The cause is slower compute: {}.", takes?),
         (FindingCause::Host, _) if finding.detail == Some(Detail::Lingering) => format!(
             "The cause lies in {}: it goes on {} later there, although all have come.",

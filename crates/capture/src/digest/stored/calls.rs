@@ -64,6 +64,8 @@ struct StoredCall {
     may_be_swapped: bool,
     #[prost(string, optional, tag = "16")]
     unlinkable: Option<String>,
+    #[prost(uint64, optional, tag = "17")]
+    received: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -217,6 +219,7 @@ impl StoredCall {
             bytes: call.bytes,
             shares_kind,
             shares,
+            received: call.received,
             may_be_swapped: call.may_be_swapped,
             unlinkable: call.unlinkable.map(str::to_owned),
         }
@@ -251,6 +254,7 @@ impl StoredCall {
                 4 => Shares::Sparse(Some(self.shares.into())),
                 _ => return Err(UNKNOWN_KIND),
             },
+            received: self.received,
             may_be_swapped: self.may_be_swapped,
             unlinkable: self.unlinkable.as_deref().map(phrase),
         })

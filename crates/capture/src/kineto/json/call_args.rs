@@ -70,6 +70,7 @@ impl CallArgs {
                 "all_to_all_v_single" => Shares::Unknown,
                 _ => shares(list("In split size"), list("Out split size")),
             },
+            received: count("Out msg nelems").filter(|_| operation == Some(Operation::AllToAll)),
             named_position: event.arg("Rank").and_then(RawJson::integer),
             global_peer: event.arg(peer).and_then(RawJson::integer),
             ..Self::default()
@@ -91,6 +92,7 @@ impl CallArgs {
             Some(AllToAll) => args.shares = shares(list(4), list(3)),
             _ => {}
         }
+        args.received = (function == "alltoall_base_").then(|| elements(event, 0)).flatten();
         // These take a whole and one member's share of it.
         let members = |whole, share| elements(event, whole)?.checked_div(elements(event, share)?);
         args.group_size = match function {

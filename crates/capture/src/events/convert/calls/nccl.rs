@@ -45,7 +45,8 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             // A call on several streams begins with the first and ends with the last.
             call.waits = tasks.last().copied();
             add_peers(&mut call, &args, group, capture.rank.unwrap_or_default().number);
-            (call.elements, call.bytes, call.shares) = (args.elements, args.bytes, args.shares);
+            (call.elements, call.bytes) = (args.elements, args.bytes);
+            (call.shares, call.received) = (args.shares, args.received);
             capture.calls.push(call);
             capture.calls.extend(tasks.iter().rev().skip(1).map(|&it| unlinked(it, issued, None)));
         }
@@ -121,6 +122,7 @@ fn gather_args(of: &Analysed<'_>, record: RecordId, kernel: Option<RecordId>) ->
     if let Some(c10d) = c10d.filter(|c10d| c10d.operation == args.operation) {
         args.root = args.root.or(c10d.root);
         args.group_size = args.group_size.or(c10d.group_size);
+        args.received = args.received.or(c10d.received);
         if args.shares == Shares::Unknown {
             args.shares = c10d.shares.clone();
         }

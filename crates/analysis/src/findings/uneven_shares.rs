@@ -1,0 +1,62 @@
+//! Ranks that are late because all-to-alls give them more than their share of the work.
+
+use super::imbalance::{Blame, describe};
+use super::late::{Suspect, worst};
+use super::pricing::Pricing;
+use crate::graph::Kind;
+use crate::results::{Cause, Pattern};
+use crate::thresholds::{AS_BAD, SHARE_OF_WORST};
+
+/// Adds the price of even shares to `blames`. A slow card and another rank's surplus can hide each
+/// other's cost, and are then priced together too.
+pub(super) fn add(pricing: &Pricing<'_>, blames: &mut Vec<Blame>) {
+    let replay = pricing.replay;
+    if replay.pace.surplus.is_empty() {
+        return;
+    }
+    blames.extend(find(pricing, Cause::UnevenShares, |id| replay.surplus(id)));
+    if !pricing.matters(pricing.balanced - pricing.evened) {
+        return;
+    }
+    let is_work = |id: usize| replay.graph.nodes[id].kind == Kind::Work;
+    let both =
+        find(pricing, Cause::Compute, |id| if is_work(id) { replay.imbalance(id) } else { 0.0 });
+    let apart = blames.iter().map(|blame| blame.finding.saves_ns as f64).sum::<f64>();
+    if let Some(mut both) = both.filter(|it| it.finding.saves_ns as f64 > 2.0 * apart) {
+        both.finding.is_mixed = true;
+        blames.push(both);
+    }
+}
+
+/// The finding that takes `saved` off each node. It is on all ranks in turn, unless a few lose
+/// time on the whole and cost nearly all of it.
+fn find(pricing: &Pricing<'_>, cause: Cause, saved: impl Fn(usize) -> f64) -> Option<Blame> {
+    let replay = pricing.replay;
+    let saving = Some(pricing.recorded - replay.length(|id, _| saved(id)));
+    let saving = saving.filter(|&saving| pricing.matters(saving))?;
+
+    let (ranks, periods) = (0..replay.job.ranks.len(), replay.pace.periods);
+    let lost = |id| saved(id).max(0.0);
+    let suspect = |rank, time: &dyn Fn(usize) -> f64| {
+        let mut by_period = vec![0.0; periods.count];
+        for id in replay.graph.of_rank(rank) {
+            periods.of(id).into_iter().for_each(|period| by_period[period] += time(id));
+        }
+        let excess = by_period.iter().sum();
+        Suspect { excess, ..Suspect::over_all_steps(rank, Cause::Compute, &by_period) }
+    };
+    let mut few = Vec::from_iter(ranks.clone().map(|it| suspect(it, &saved)));
+    let least = SHARE_OF_WORST * worst(&few);
+    few.retain(|suspect| suspect.excess > least);
+    let is_named = Vec::from_iter(
+        ranks.clone().map(|rank| few.binary_search_by_key(&rank, |it| it.rank).is_ok()),
+    );
+    let evened = replay.length(|id, node| if is_named[node.rank()] { lost(id) } else { 0.0 });
+    let price = |_| pricing.roughly(cause, saving);
+    if pricing.recorded - evened >= AS_BAD * saving {
+        return Some(describe(replay, few, lost, price));
+    }
+    let mut all = describe(replay, ranks.map(|rank| suspect(rank, &lost)).collect(), lost, price);
+    (all.finding.pattern, all.finding.longer_ns) = (Some(Pattern::Moving), None);
+    Some(all)
+}
