@@ -32,7 +32,7 @@ impl<'a> Replay<'a> {
             || Vec::from_iter((0..job.ranks.len()).map(finish)),
             || graph.nodes.iter().fold(Extent::EMPTY, Extent::with).length(),
         );
-        let is_window = !pace.periods.numbers.is_empty() || job.has_stages;
+        let is_window = !pace.periods.numbers.is_empty() || job.has_stages || !job.is_whole;
         let at_finish = lags(&finishes, |node| graph.nodes[node].end);
         let at_start = |rank: usize| graph.nodes[graph.of_rank(rank).start].length;
         // The replicas of a stage share its stagger, so the first of them shows how large that is.
