@@ -23,7 +23,7 @@ pub(super) fn from_blames(replay: &Replay<'_>, blames: &[Blame], analysis: &mut 
 }
 
 /// Some rank is always last. In a balanced job, each costs what it added to the critical path, up
-/// to the `residue` that perfect balance would save.
+/// to the `residue` that the usual pace on all would save.
 pub(super) fn from_path(
     replay: &Replay<'_>,
     path: &[OnPath],

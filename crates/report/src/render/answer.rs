@@ -136,7 +136,7 @@ fn not_merged(dispatch: &Dispatch) -> Vec<String> {
 fn balanced(dispatch: &Dispatch) -> String {
     let whole = dispatch.makespan_ns.unwrap_or_default();
     let left = whole.saturating_sub(dispatch.balanced_ns.unwrap_or(whole));
-    format!("No rank stands out: perfect balance would save {}.", share(left, whole))
+    format!("No rank stands out: bringing all to the usual pace would save {}.", share(left, whole))
 }
 
 fn one_card(dispatch: &Dispatch) -> Vec<String> {
