@@ -42,8 +42,8 @@ pub(crate) fn by_group(job: &Job<'_>, graph: &Graph) -> Vec<GroupTraffic> {
     all
 }
 
-/// The rank that receives most in uneven all-to-alls, and its share of what all receive. What
-/// comes back in the next call goes the other way, so each call is looked at alone.
+/// The rank that receives most in uneven all-to-alls, and its share of what all receive. Each
+/// call is looked at alone, since the next may favour another rank.
 fn greatest_share<'a>(job: &Job<'a>, links: &[&'a Link]) -> Option<(Rank, f64)> {
     let greatest = |exchange: &Exchange<'_>| {
         let shares = exchange.calls.keys().zip(exchange.shares(job)?);
@@ -51,5 +51,9 @@ fn greatest_share<'a>(job: &Job<'a>, links: &[&'a Link]) -> Option<(Rank, f64)> 
         Some((job.id(rank), most / exchange.calls.len() as f64))
     };
     let exchanges = Exchange::all(job, links.iter().copied());
-    exchanges.iter().filter_map(greatest).max_by(|a, b| a.1.total_cmp(&b.1))
+    exchanges
+        .iter()
+        .filter(|it| !it.is_return)
+        .filter_map(greatest)
+        .max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use swimlane_model::{CommCall, Link, Members, Operation, Peers};
+use swimlane_model::{CommCall, Link, Members, Operation, Peers, Totals};
 
 use crate::job::Job;
 
@@ -12,6 +12,8 @@ use crate::job::Job;
 pub(crate) struct Exchange<'a> {
     /// By rank.
     pub(crate) calls: BTreeMap<usize, &'a CommCall>,
+    /// Whether it gives each member its own data back. Who gets more then had the larger batch.
+    pub(crate) is_return: bool,
     /// How many members its group has, if that is recorded.
     size: Option<u32>,
 }
@@ -34,6 +36,20 @@ impl<'a> Exchange<'a> {
                 all[number].size = size(link, call);
             }
         }
+        // Each call that hands data out is undone by a later one, whose sizes are the same but swapped.
+        let mut awaited = FxHashMap::<_, usize>::default();
+        for exchange in &mut all {
+            let sizes = exchange.calls.iter().map(|(&rank, call)| Some((rank, call.totals?)));
+            let Some(sizes) = sizes.collect::<Option<Vec<_>>>() else { continue };
+            let back = |&(rank, Totals { sent, received })| {
+                (rank, Totals { sent: received, received: sent })
+            };
+            let way_back = Vec::from_iter(sizes.iter().map(back));
+            match awaited.get_mut(&sizes).filter(|count| **count > 0) {
+                Some(count) => (*count, exchange.is_return) = (*count - 1, true),
+                None => *awaited.entry(way_back).or_default() += 1,
+            }
+        }
         all
     }
 
@@ -41,7 +57,7 @@ impl<'a> Exchange<'a> {
     pub(crate) fn shares(&self, job: &Job<'_>) -> Option<Vec<f64>> {
         let count = self.calls.len();
         self.size.map_or(job.absent_ranks == 0, |size| size as usize == count).then_some(())?;
-        let received = self.calls.values().map(|call| Some(call.received? as f64));
+        let received = self.calls.values().map(|call| Some(call.totals?.received as f64));
         let even = received.clone().sum::<Option<f64>>()? / count as f64;
         received.map(|own| Some(if even > 0.0 { own? / even } else { 1.0 })).collect()
     }

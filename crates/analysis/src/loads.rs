@@ -5,6 +5,7 @@
 //! 80 ms, since the tokens must go somewhere. With even shares all would take 60 ms.
 
 use std::cell::LazyCell;
+use std::collections::BTreeMap;
 
 use swimlane_model::{Operation, Shares};
 
@@ -16,13 +17,14 @@ use crate::numbers::{median_of, most};
 /// One rank's work from an uneven all-to-all until its next all-to-all.
 pub(crate) struct Load {
     pub(crate) nodes: Vec<usize>,
-    /// How much longer it takes than for an even share. It is negative for a smaller share.
-    pub(crate) over_even: f64,
-    /// How much longer it takes than for the share of the middle member.
-    pub(crate) over_usual: f64,
+    /// How long that usually takes, for the share that the rank received.
+    pub(crate) usual: f64,
+    /// How much of that is from the part above an even share. It is negative for a smaller share.
+    pub(crate) surplus: f64,
 }
 
 /// What the all-to-alls of a job hand out.
+#[derive(Default)]
 pub(crate) struct Loads {
     /// Those whose shares are recorded and uneven.
     pub(crate) uneven: Vec<Load>,
@@ -36,20 +38,31 @@ impl Loads {
         let ranks = LazyCell::new(|| {
             Vec::from_iter((0..job.ranks.len()).map(|rank| Work::of(job, graph, rank)))
         });
-        let (mut uneven, mut open) = (Vec::new(), vec![0.0; job.ranks.len()]);
-        for exchange in Exchange::all(job, job.links) {
-            let work = exchange
-                .calls
-                .iter()
-                .map(|(&rank, call)| ranks[rank].after(graph, graph.task(rank, call.waits?)?.body));
-            let Some(work) = work.collect::<Option<Vec<_>>>() else { continue };
+        // The groups that reach one point of the program are compared with each other.
+        let (mut by_point, mut open) = (BTreeMap::<_, Vec<_>>::new(), vec![0.0; job.ranks.len()]);
+        for exchange in Exchange::all(job, job.links).iter().filter(|it| !it.is_return) {
+            let work = exchange.calls.iter().map(|(&rank, call)| {
+                let (turn, nodes) =
+                    ranks[rank].after(graph, graph.task(rank, call.waits?)?.body)?;
+                Some(((job.stages[rank], ranks[rank].exchanges.len(), turn), nodes))
+            });
+            let Some((points, work)) = work.collect::<Option<(Vec<_>, Vec<_>)>>() else { continue };
+            let times = Vec::from_iter(work.iter().map(|nodes| length(graph, nodes)));
             if let Some(shares) = exchange.shares(job) {
-                uneven.extend(divide(graph, work, &shares).into_iter().flatten());
+                let slope = slope(&shares, &times);
+                let surpluses = shares.iter().map(|share| slope.unwrap_or(0.0) * (share - 1.0));
+                by_point.entry(points[0]).or_default().extend(work.into_iter().zip(surpluses));
             } else if exchange.calls.values().any(|call| call.shares != Shares::Even) {
-                let lengths = work.iter().map(|nodes| length(graph, nodes));
-                let least = lengths.clone().fold(f64::INFINITY, f64::min);
-                let mean = lengths.sum::<f64>() / work.len() as f64;
+                let least = times.iter().copied().fold(f64::INFINITY, f64::min);
+                let mean = times.iter().sum::<f64>() / times.len() as f64;
                 exchange.calls.keys().for_each(|&rank| open[rank] += mean - least);
+            }
+        }
+        let mut uneven = Vec::new();
+        for work in by_point.into_values().filter(|work| work.iter().any(|it| it.1 != 0.0)) {
+            let even = median_of(work.iter().map(|(nodes, more)| length(graph, nodes) - more));
+            for (nodes, surplus) in work {
+                uneven.push(Load { nodes: nodes.to_vec(), usual: even + surplus, surplus });
             }
         }
         Self { uneven, open: most(open) }
@@ -62,21 +75,14 @@ fn length(graph: &Graph, nodes: &[usize]) -> f64 {
 
 /// The time for a share is read off the members that were quickest for theirs, one above an even
 /// share and one below. A slow card only adds time, and so is neither. `None` if shares are even.
-fn divide(graph: &Graph, work: Vec<&[usize]>, shares: &[f64]) -> Option<Vec<Load>> {
-    let members = shares.iter().copied().zip(work.iter().map(|nodes| length(graph, nodes)));
+fn slope(shares: &[f64], times: &[f64]) -> Option<f64> {
+    let members = shares.iter().copied().zip(times.iter().copied());
     let (above, below): (Vec<_>, Vec<_>) = members.partition(|&(share, _)| share > 1.0);
     let (share, time) = above.into_iter().min_by(|a, b| (a.1 / a.0).total_cmp(&(b.1 / b.0)))?;
     let slopes = below.iter().map(|(less, sooner)| (time - sooner) / (share - less));
     // Time grows no faster than the share does.
     let limits = below.iter().map(|(share, time)| time / share).chain([time / share]);
-    let slope = limits.fold(most(slopes), f64::min);
-    let usual = median_of(shares.iter().copied());
-    let load = |(nodes, share): (&[usize], &f64)| Load {
-        nodes: nodes.to_vec(),
-        over_even: slope * (share - 1.0),
-        over_usual: slope * (share - usual),
-    };
-    Some(work.into_iter().zip(shares).map(load).collect())
+    Some(limits.fold(most(slopes), f64::min))
 }
 
 /// One rank's work, and the times at which its all-to-alls begin, both in time order.
@@ -98,11 +104,12 @@ impl Work {
         Self { nodes, exchanges }
     }
 
-    /// The work that ends between the end of `call` and the next all-to-all, if there is one.
-    fn after(&self, graph: &Graph, call: usize) -> Option<&[usize]> {
+    /// Which of the rank's all-to-alls is the next after `call`, and the work that ends in between.
+    fn after(&self, graph: &Graph, call: usize) -> Option<(usize, &[usize])> {
         let from = graph.nodes[call].end;
-        let until = *self.exchanges.get(self.exchanges.partition_point(|&start| start < from))?;
+        let turn = self.exchanges.partition_point(|&start| start < from);
+        let until = *self.exchanges.get(turn)?;
         let ended_by = |time| self.nodes.partition_point(|&node| graph.nodes[node].end <= time);
-        self.nodes.get(ended_by(from)..ended_by(until))
+        Some((turn, self.nodes.get(ended_by(from)..ended_by(until))?))
     }
 }

@@ -62,8 +62,7 @@ pub(crate) struct Pace<'a> {
     /// For each node, how much longer it takes than for an even share of an all-to-all. It is empty
     /// if no shares are known to be uneven.
     pub(crate) surplus: Vec<f64>,
-    /// See [`Loads::open`].
-    pub(crate) open: f64,
+    pub(crate) loads: Loads,
     /// For each period, the ranks that recorded work in it.
     pub(crate) peers: Vec<Vec<usize>>,
 }
@@ -74,16 +73,18 @@ impl<'a> Pace<'a> {
         let compared = if graph.ranks.len() > 1 { &graph.nodes[..] } else { &[] };
         let lengths = || compared.iter().map(|node| node.length).collect();
         let (peers, usual) = rayon::join(|| peers(graph, periods), lengths);
-        let loads = Loads::new(job, graph);
-        let mut pace = Self { periods, usual, peers, surplus: Vec::new(), open: loads.open };
+        let mut pace = Self { periods, usual, peers, surplus: Vec::new(), loads: Loads::default() };
         let mut rest = FxHashMap::<_, Vec<_>>::default();
+        let mut meetings = FxHashMap::default();
         for series in all {
             let peers = &pace.peers[series.period];
             let is_peer = |nodes: &&Vec<Index>| peers.binary_search(&rank_of(nodes)).is_ok();
             let by_rank = Vec::from_iter(series.by_rank.iter().filter(is_peer));
             if by_rank.len() == peers.len() && by_rank.iter().all(|it| it.len() == by_rank[0].len())
             {
-                pace.compare_one_by_one(&by_rank);
+                let Some(&first) = peers.first() else { continue };
+                let meetings = meetings.entry(first).or_insert_with(|| ends_of_calls(graph, first));
+                pace.compare_one_by_one(graph, &by_rank, meetings);
             } else if periods.is_whole(series.period) {
                 rest.entry((series.period, series.kind == Kind::Work)).or_default().push(by_rank);
             }
@@ -91,9 +92,10 @@ impl<'a> Pace<'a> {
         for ((period, _), series) in rest {
             pace.compare_by_total(graph, period, &series);
         }
+        let loads = Loads::new(job, graph);
         loads.uneven.iter().for_each(|load| pace.allow_for(graph, load));
         pace.shorten_lingering(job, graph);
-        pace
+        Self { loads, ..pace }
     }
 
     /// The length of `node`, whose index is `id`, at the usual pace.
@@ -102,13 +104,41 @@ impl<'a> Pace<'a> {
         self.usual.get(id).copied().unwrap_or(node.length)
     }
 
-    fn compare_one_by_one(&mut self, by_rank: &[&Vec<Index>]) {
-        let mut lengths = Vec::with_capacity(by_rank.len());
-        for nth in 0..by_rank.first().map_or(0, |nodes| nodes.len()) {
-            lengths.clear();
-            lengths.extend(by_rank.iter().map(|nodes| self.usual[nodes[nth].get()]));
-            let usual = lower_median(&mut lengths);
-            by_rank.iter().for_each(|nodes| self.usual[nodes[nth].get()] = usual);
+    /// `meetings` are the times at which the first rank's calls end.
+    fn compare_one_by_one(&mut self, graph: &Graph, by_rank: &[&Vec<Index>], meetings: &[f64]) {
+        let met = |node: &Index| meetings.partition_point(|&it| it < graph.nodes[node.get()].end);
+        let (mut first, mut lengths) = (0, Vec::with_capacity(by_rank.len()));
+        for run in by_rank[0].chunk_by(|a, b| met(a) == met(b)) {
+            let (run, mut of_medians) = (first..first + run.len(), 0.0);
+            for nth in run.clone() {
+                lengths.clear();
+                lengths.extend(by_rank.iter().map(|nodes| self.usual[nodes[nth].get()]));
+                let usual = lower_median(&mut lengths);
+                by_rank.iter().for_each(|nodes| self.usual[nodes[nth].get()] = usual);
+                of_medians += usual;
+            }
+            first = run.end;
+            if run.len() > 1 {
+                self.keep_total(graph, by_rank.iter().map(|nodes| &nodes[run.clone()]), of_medians);
+            }
+        }
+    }
+
+    /// Between two calls, one rank may run a kernel for 30 and 10 ms and another for 10 and 30, as
+    /// with microbatches of many lengths. Neither is late, and neither could be done in 20 ms.
+    fn keep_total<'n>(
+        &mut self,
+        graph: &Graph,
+        runs: impl Iterator<Item = &'n [Index]> + Clone,
+        of_medians: f64,
+    ) {
+        let length = |node: &Index| graph.nodes[node.get()].length;
+        let usual = median_of(runs.clone().map(|run| run.iter().map(length).sum()));
+        if usual > (1.0 + PROMPT) * of_medians {
+            for run in runs {
+                let scale = usual / run.iter().map(length).sum::<f64>().max(1.0);
+                run.iter().for_each(|node| self.usual[node.get()] = scale * length(node));
+            }
         }
     }
 
@@ -152,10 +182,11 @@ impl<'a> Pace<'a> {
         };
         let weights = Vec::from_iter(load.nodes.iter().map(weight));
         let all = weights.iter().sum::<f64>().max(1.0);
+        let more = load.usual - load.nodes.iter().map(|&id| self.usual[id]).sum::<f64>();
         self.surplus.resize(graph.nodes.len(), 0.0);
         for (&id, weight) in load.nodes.iter().zip(weights) {
-            self.usual[id] += load.over_usual * weight / all;
-            self.surplus[id] += load.over_even * weight / all;
+            self.usual[id] += more * weight / all;
+            self.surplus[id] += load.surplus * weight / all;
         }
     }
 
@@ -180,6 +211,14 @@ impl<'a> Pace<'a> {
             nodes.into_iter().filter(lingers).for_each(|node| self.usual[node] = usual);
         }
     }
+}
+
+fn ends_of_calls(graph: &Graph, rank: usize) -> Vec<f64> {
+    let nodes = graph.nodes[graph.of_rank(rank)].iter();
+    let calls = nodes.filter(|node| matches!(node.kind, Kind::Transfer | Kind::Unlinked));
+    let mut ends = Vec::from_iter(calls.map(|node| node.end));
+    ends.sort_by(f64::total_cmp);
+    ends
 }
 
 fn peers(graph: &Graph, periods: &Periods) -> Vec<Vec<usize>> {

@@ -42,9 +42,8 @@ pub struct CommCall {
     pub bytes: Option<u64>,
     /// How an all-to-all divides its data among the members.
     pub shares: Shares,
-    /// How much an all-to-all gives this member, in a unit that all members use. It is recorded
-    /// even where the list of shares is missing or cut short.
-    pub received: Option<u64>,
+    /// How much an all-to-all moves in all. That is recorded even where its shares are not.
+    pub totals: Option<Totals>,
     /// Whether its tasks may be those of the call before or after it. Two threads that take calls
     /// from one queue can begin them in either order.
     pub may_be_swapped: bool,
@@ -164,6 +163,22 @@ pub enum Shares {
     /// The caller gives nothing to some member, or gets nothing from one. The list is that of
     /// `Sent`, if it was recorded whole.
     Sparse(Option<Arc<[u64]>>),
+}
+
+/// How much one member of an all-to-all gives and gets, in a unit that all members use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Totals {
+    /// The size of its input.
+    pub sent: u64,
+    /// The size of its output.
+    pub received: u64,
+}
+
+impl Totals {
+    /// Both, if both are known.
+    pub fn of(sent: Option<u64>, received: Option<u64>) -> Option<Self> {
+        Some(Self { sent: sent?, received: received? })
+    }
 }
 
 /// The shape of a link.

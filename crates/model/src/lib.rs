@@ -35,7 +35,7 @@ pub use args::{Args, ArgsId, Value};
 pub use calibration::{
     Anchors, Calibration, ClockKind, ClockStep, Order, OwnClock, Statement, Uncalibrated,
 };
-pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, WaitEnd};
+pub use call::{CommCall, LinkKind, Peers, SequenceKey, Shares, Totals, WaitEnd};
 pub use call_log::{CallLog, LoggedCall, Progress};
 pub use candidate::WaitCandidate;
 pub use code::Code;

@@ -148,7 +148,7 @@ impl<'a> Pricing<'a> {
     pub(super) fn finding(&self, cause: Cause, saving: f64) -> Finding {
         let job = self.replay.job;
         let bound = job.bound_ns.unwrap_or(0) as f64;
-        let handed_on = if cause == Cause::Compute { self.replay.pace.open } else { 0.0 };
+        let handed_on = if cause == Cause::Compute { self.replay.pace.loads.open } else { 0.0 };
         Finding {
             cause,
             ranks: (0..job.ranks.len()).map(|rank| job.id(rank)).collect(),

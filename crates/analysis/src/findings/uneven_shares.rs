@@ -14,13 +14,20 @@ pub(super) fn add(pricing: &Pricing<'_>, blames: &mut Vec<Blame>) {
     if replay.pace.surplus.is_empty() {
         return;
     }
-    blames.extend(find(pricing, Cause::UnevenShares, |id| replay.surplus(id)));
+    // A slow card takes longer for its surplus too, and for what it would get with even shares.
+    let mut at_own_pace = vec![0.0; replay.graph.nodes.len()];
+    for load in &replay.pace.loads.uneven {
+        let excess = load.nodes.iter().map(|&id| replay.excess(id)).sum::<f64>();
+        // A rank that received next to nothing does not show its pace.
+        let slowness = 1.0 + excess / load.usual.max(-load.surplus).max(1.0);
+        load.nodes.iter().for_each(|&id| at_own_pace[id] = slowness * replay.surplus(id));
+    }
+    blames.extend(find(pricing, |id| at_own_pace[id]));
     if !pricing.matters(pricing.balanced - pricing.evened) {
         return;
     }
     let is_work = |id: usize| replay.graph.nodes[id].kind == Kind::Work;
-    let both =
-        find(pricing, Cause::Compute, |id| if is_work(id) { replay.imbalance(id) } else { 0.0 });
+    let both = find(pricing, |id| if is_work(id) { replay.imbalance(id) } else { 0.0 });
     let apart = blames.iter().map(|blame| blame.finding.saves_ns as f64).sum::<f64>();
     if let Some(mut both) = both.filter(|it| it.finding.saves_ns as f64 > 2.0 * apart) {
         both.finding.is_mixed = true;
@@ -30,7 +37,7 @@ pub(super) fn add(pricing: &Pricing<'_>, blames: &mut Vec<Blame>) {
 
 /// The finding that takes `saved` off each node. It is on all ranks in turn, unless a few lose
 /// time on the whole and cost nearly all of it.
-fn find(pricing: &Pricing<'_>, cause: Cause, saved: impl Fn(usize) -> f64) -> Option<Blame> {
+fn find(pricing: &Pricing<'_>, saved: impl Fn(usize) -> f64) -> Option<Blame> {
     let replay = pricing.replay;
     let saving = Some(pricing.recorded - replay.length(|id, _| saved(id)));
     let saving = saving.filter(|&saving| pricing.matters(saving))?;
@@ -52,7 +59,7 @@ fn find(pricing: &Pricing<'_>, cause: Cause, saved: impl Fn(usize) -> f64) -> Op
         ranks.clone().map(|rank| few.binary_search_by_key(&rank, |it| it.rank).is_ok()),
     );
     let evened = replay.length(|id, node| if is_named[node.rank()] { lost(id) } else { 0.0 });
-    let price = |_| pricing.roughly(cause, saving);
+    let price = |_| pricing.roughly(Cause::UnevenShares, saving);
     if pricing.recorded - evened >= AS_BAD * saving {
         return Some(describe(replay, few, lost, price));
     }

@@ -1,6 +1,6 @@
 //! What an event's name and arguments say about a communication call.
 
-use swimlane_model::{Operation, RankList, Shares};
+use swimlane_model::{Operation, RankList, Shares, Totals};
 
 use crate::call_names::operation;
 
@@ -23,7 +23,7 @@ pub(crate) struct CallArgs {
     pub(crate) elements: Option<u64>,
     pub(crate) bytes: Option<u64>,
     pub(crate) shares: Shares,
-    pub(crate) received: Option<u64>,
+    pub(crate) totals: Option<Totals>,
     /// The other end of a send or a receive, as a global rank.
     pub(crate) global_peer: Option<u32>,
     /// The root or the other end, as a position in the group.

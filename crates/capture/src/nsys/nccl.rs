@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rusqlite::Row;
 use rusqlite::types::ValueRef;
 use serde::Deserialize;
-use swimlane_model::{Code, Note, Operation, Shares};
+use swimlane_model::{Code, Note, Operation, Shares, Totals};
 
 use super::session::NVTX;
 use crate::ReadError;
@@ -167,7 +167,7 @@ fn as_all_to_all(items: &[(RecordId, CallArgs)], is_marked: bool) -> Option<Call
         group: first.group.clone(),
         bytes: total(&sends),
         shares,
-        received: total(&receives).filter(|_| !receives.is_empty()),
+        totals: Totals::of(total(&sends), total(&receives)).filter(|_| !receives.is_empty()),
         ..CallArgs::default()
     })
 }

@@ -2,6 +2,7 @@
 
 mod causes;
 mod guesses;
+mod pace;
 
 use swimlane_capture::DispatchCaptures;
 use swimlane_clock::{Span, Ticks};

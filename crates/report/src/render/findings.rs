@@ -8,7 +8,7 @@ use swimlane_timeline::wording;
 
 use super::NAME_LIMIT;
 use crate::words::{capital, clip, duration, share};
-use crate::{Detail, Dispatch, Finding, FindingCause, Pattern, RankId};
+use crate::{Detail, Dispatch, Finding, FindingCause, Pattern, RankId, Share};
 
 /// What `finding` is and what mending it would save, and then its cause.
 pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
@@ -46,7 +46,7 @@ pub(super) fn sentences(dispatch: &Dispatch, finding: &Finding) -> Vec<String> {
             format!("{} costs {cost} ({share} of {of}){place}.", capital(&what(finding)))
         }
     };
-    std::iter::once(opening).chain(cause(finding)).collect()
+    std::iter::once(opening).chain(cause(dispatch, finding)).collect()
 }
 
 fn first_name(finding: &Finding) -> Option<String> {
@@ -144,12 +144,30 @@ fn without(dispatch: &Dispatch, finding: &Finding) -> String {
     )
 }
 
-fn cause(finding: &Finding) -> Option<String> {
+/// Who of the ranks of `finding` receives most in an all-to-all, as a sentence.
+fn greatest_share(dispatch: &Dispatch, finding: &Finding) -> Option<String> {
+    let shares = dispatch.communication.iter().filter_map(|it| Some((it.greatest_share?, it)));
+    let own = shares.filter(|(share, _)| finding.ranks.contains(&share.rank));
+    let (Share { rank, percent }, traffic) =
+        own.max_by(|a, b| a.0.percent.total_cmp(&b.0.percent))?;
+    Some(format!(
+        " Rank {rank} gets up to {percent}% of what {} ranks exchange.",
+        traffic.ranks.len()
+    ))
+}
+
+fn cause(dispatch: &Dispatch, finding: &Finding) -> Option<String> {
+    if finding.mixed && finding.detail == Some(Detail::UnevenShares) {
+        let both = "The causes are uneven all-to-all shares and slower compute.";
+        return Some(format!("{both} Mending only one of them saves less."));
+    }
     if finding.mixed {
         let names = finding.names.iter().take(1).chain(finding.names.get(finding.nested + 1));
         let names = names.map(|name| short(name)).join(" and ");
         let among = if names.is_empty() { names } else { format!(", among them {names}") };
-        return Some(format!("They have different causes{among}. Mending one alone saves little."));
+        return Some(format!(
+            "They have different causes{among}. Mending only one of them saves less."
+        ));
     }
     let name = first_name(finding);
     let longer = finding.longer_ns.map(duration);
@@ -165,7 +183,11 @@ fn cause(finding: &Finding) -> Option<String> {
     Some(match (finding.cause, takes) {
         (_, takes) if finding.detail == Some(Detail::UnevenShares) => {
             let than = if longer.is_some() { " than with an even share" } else { "" };
-            format!("The cause is more work, from uneven all-to-all shares: {}{than}.", takes?)
+            let most = greatest_share(dispatch, finding).unwrap_or_default();
+            format!(
+                "The cause is more work, from uneven all-to-all shares: {}{than}.{most}",
+                takes?
+            )
         }
         (FindingCause::Compute, takes) => format!("The cause is slower compute: {}.", takes?),
         (FindingCause::Host, _) if finding.detail == Some(Detail::Lingering) => format!(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use swimlane_model::{
     Capture, CommCall, Group, Members, Operation, Peers, RankList, Runner, SequenceKey, Shares,
-    WaitCandidate, WaitEnd,
+    Totals, WaitCandidate, WaitEnd,
 };
 
 use super::notes::phrase;
@@ -65,6 +65,8 @@ struct StoredCall {
     #[prost(string, optional, tag = "16")]
     unlinkable: Option<String>,
     #[prost(uint64, optional, tag = "17")]
+    sent: Option<u64>,
+    #[prost(uint64, optional, tag = "18")]
     received: Option<u64>,
 }
 
@@ -219,7 +221,8 @@ impl StoredCall {
             bytes: call.bytes,
             shares_kind,
             shares,
-            received: call.received,
+            sent: call.totals.map(|it| it.sent),
+            received: call.totals.map(|it| it.received),
             may_be_swapped: call.may_be_swapped,
             unlinkable: call.unlinkable.map(str::to_owned),
         }
@@ -254,7 +257,7 @@ impl StoredCall {
                 4 => Shares::Sparse(Some(self.shares.into())),
                 _ => return Err(UNKNOWN_KIND),
             },
-            received: self.received,
+            totals: Totals::of(self.sent, self.received),
             may_be_swapped: self.may_be_swapped,
             unlinkable: self.unlinkable.as_deref().map(phrase),
         })

@@ -1,7 +1,7 @@
 //! Reading the arguments of communication calls.
 
 use serde_json::Value;
-use swimlane_model::{Operation, RankList, Shares};
+use swimlane_model::{Operation, RankList, Shares, Totals};
 
 use super::raw::{RawJson, TraceEvent};
 use crate::call_names::operation;
@@ -70,7 +70,8 @@ impl CallArgs {
                 "all_to_all_v_single" => Shares::Unknown,
                 _ => shares(list("In split size"), list("Out split size")),
             },
-            received: count("Out msg nelems").filter(|_| operation == Some(Operation::AllToAll)),
+            totals: Totals::of(count("In msg nelems"), count("Out msg nelems"))
+                .filter(|_| operation == Some(Operation::AllToAll)),
             named_position: event.arg("Rank").and_then(RawJson::integer),
             global_peer: event.arg(peer).and_then(RawJson::integer),
             ..Self::default()
@@ -92,7 +93,9 @@ impl CallArgs {
             Some(AllToAll) => args.shares = shares(list(4), list(3)),
             _ => {}
         }
-        args.received = (function == "alltoall_base_").then(|| elements(event, 0)).flatten();
+        if function == "alltoall_base_" {
+            args.totals = Totals::of(elements(event, 1), elements(event, 0));
+        }
         // These take a whole and one member's share of it.
         let members = |whole, share| elements(event, whole)?.checked_div(elements(event, share)?);
         args.group_size = match function {

@@ -126,7 +126,7 @@ fn collective_calls(
                 elements: args.elements.or(operator.args.elements),
                 bytes: args.bytes.max(operator.args.bytes),
                 shares: operator.args.shares.clone(),
-                received: operator.args.received,
+                totals: operator.args.totals,
                 may_be_swapped: swapped(nth) || nth.checked_sub(1).is_some_and(swapped),
                 wait_end: if args.unfinished { WaitEnd::Unrecorded } else { WaitEnd::OwnEnd },
                 ..call(operation, of.tasks.task(record), issued, strings)

@@ -46,7 +46,7 @@ pub(super) fn add_calls(of: &Analysed<'_>, capture: &mut Capture) {
             call.waits = tasks.last().copied();
             add_peers(&mut call, &args, group, capture.rank.unwrap_or_default().number);
             (call.elements, call.bytes) = (args.elements, args.bytes);
-            (call.shares, call.received) = (args.shares, args.received);
+            (call.shares, call.totals) = (args.shares, args.totals);
             capture.calls.push(call);
             capture.calls.extend(tasks.iter().rev().skip(1).map(|&it| unlinked(it, issued, None)));
         }
@@ -122,7 +122,7 @@ fn gather_args(of: &Analysed<'_>, record: RecordId, kernel: Option<RecordId>) ->
     if let Some(c10d) = c10d.filter(|c10d| c10d.operation == args.operation) {
         args.root = args.root.or(c10d.root);
         args.group_size = args.group_size.or(c10d.group_size);
-        args.received = args.received.or(c10d.received);
+        args.totals = args.totals.or(c10d.totals);
         if args.shares == Shares::Unknown {
             args.shares = c10d.shares.clone();
         }
