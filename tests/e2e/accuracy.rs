@@ -151,3 +151,37 @@ fn mending_a_stage_that_was_healthy_before_the_recording_leaves_the_stagger() {
     let slow = list(&dispatch["findings"]).iter().find(|it| it["cause"] == "compute").unwrap();
     assert!((int(&slow["saves_ns"]) - saving_ns).abs() < saving_ns / 10, "{saving_ns}: {slow}");
 }
+
+/// Checks that the report on `job` has its first fault, and gives that finding.
+fn first_fault_is_found(job: &TrainingJob) -> Value {
+    let folder = scratch();
+    let fault = job.write(&folder).unwrap().faults.remove(0);
+    let dispatch = report(&folder, &[]).exits(0).dispatch();
+    let finding = list(&dispatch["findings"]).iter().find(|it| it["cause"] == fault.cause).unwrap();
+    assert_eq!(finding["ranks"], json!(fault.late_ranks));
+    let error_ns = int(&finding["saves_ns"]) - fault.saving_ns;
+    assert!(error_ns.abs() < fault.saving_ns / 5, "{}: {finding}", fault.saving_ns);
+    finding.clone()
+}
+
+#[test]
+fn most_replicas_of_a_pipeline_are_slow() {
+    let faults = vec![Fault::steady(&[1, 2, 4, 5], Slowdown::Device { percent: 170 })];
+    let pipeline = TrainingJob { replicas: 3, stages: 2, microbatches: 4, ..Default::default() };
+    first_fault_is_found(&TrainingJob { faults, ..pipeline });
+}
+
+#[test]
+fn most_cards_are_slow_and_the_quick_one_has_a_slow_loader() {
+    let cards = Fault::steady(&[1, 2, 3], Slowdown::Device { percent: 200 });
+    let loader = Fault::steady(&[0], Slowdown::Loader { ns: 9_000_000 });
+    first_fault_is_found(&TrainingJob { faults: vec![cards, loader], ..Default::default() });
+}
+
+#[test]
+fn most_ranks_stall_in_one_step() {
+    let stall = Fault::steady(&[1, 2, 3], Slowdown::Loader { ns: 60_000_000 });
+    let faults = vec![Fault { steps: vec![2], ..stall }];
+    let finding = first_fault_is_found(&TrainingJob { faults, ..Default::default() });
+    assert_eq!(finding["pattern"], "occasional");
+}

@@ -41,10 +41,25 @@ pub(super) fn cause_of(node: &Node) -> Option<Cause> {
 
 impl Suspect {
     /// A rank that loses these `times` in its periods. It is late where that is more than slight.
-    pub(super) fn over_all_steps(rank: usize, cause: Cause, times: &[f64]) -> Self {
+    fn over_all_steps(rank: usize, cause: Cause, times: &[f64]) -> Self {
         let slight = PROMPT * most(times.iter().copied());
         let periods = times.iter().map(|&time| time > slight).collect();
         Self { rank, cause, periods, excess: times.iter().map(|time| time.max(0.0)).sum() }
+    }
+
+    /// A rank that has `lost` so much in each node. What it gains in some comes off its excess.
+    pub(super) fn losing(
+        replay: &Replay<'_>,
+        rank: usize,
+        cause: Cause,
+        lost: impl Fn(usize) -> f64,
+    ) -> Self {
+        let periods = replay.pace.periods;
+        let mut times = vec![0.0; periods.count];
+        for id in replay.graph.of_rank(rank) {
+            periods.of(id).into_iter().for_each(|period| times[period] += lost(id));
+        }
+        Self { excess: times.iter().sum(), ..Self::over_all_steps(rank, cause, &times) }
     }
 
     /// The nodes in which it is late.

@@ -42,16 +42,10 @@ fn find(pricing: &Pricing<'_>, saved: impl Fn(usize) -> f64) -> Option<Blame> {
     let saving = Some(pricing.recorded - replay.length(|id, _| saved(id)));
     let saving = saving.filter(|&saving| pricing.matters(saving))?;
 
-    let (ranks, periods) = (0..replay.job.ranks.len(), replay.pace.periods);
+    let ranks = 0..replay.job.ranks.len();
     let lost = |id| saved(id).max(0.0);
-    let suspect = |rank, time: &dyn Fn(usize) -> f64| {
-        let mut by_period = vec![0.0; periods.count];
-        for id in replay.graph.of_rank(rank) {
-            periods.of(id).into_iter().for_each(|period| by_period[period] += time(id));
-        }
-        let excess = by_period.iter().sum();
-        Suspect { excess, ..Suspect::over_all_steps(rank, Cause::Compute, &by_period) }
-    };
+    let suspect =
+        |rank, time: &dyn Fn(usize) -> f64| Suspect::losing(replay, rank, Cause::Compute, time);
     let mut few = Vec::from_iter(ranks.clone().map(|it| suspect(it, &saved)));
     let least = SHARE_OF_WORST * worst(&few);
     few.retain(|suspect| suspect.excess > least);

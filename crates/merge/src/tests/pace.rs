@@ -73,3 +73,9 @@ fn a_profile_without_steps_carries_a_lag_in_as_it_carries_one_out() {
     let findings = timeline([card(500), card(0)]).analysis.findings;
     assert_eq!(Vec::from_iter(findings.iter().map(|it| it.cause)), [Cause::Compute]);
 }
+
+#[test]
+fn a_rank_with_fewer_batches_does_not_make_the_others_slow() {
+    let batches = |count| vec![("forward", 1_000); count];
+    assert_eq!(analysed(&[3, 3, 1, 3].map(batches)).answer, Answer::Balanced);
+}
