@@ -36,9 +36,14 @@ impl<'a> Exchange<'a> {
                 all[number].size = size(link, call);
             }
         }
-        // Each call that hands data out is undone by a later one, whose sizes are the same but swapped.
+        Self::mark_returns(&mut all);
+        all
+    }
+
+    /// Each call that hands data out is undone by a later one, with the same sizes but swapped.
+    fn mark_returns(all: &mut [Self]) {
         let mut awaited = FxHashMap::<_, usize>::default();
-        for exchange in &mut all {
+        for exchange in all {
             let sizes = exchange.calls.iter().map(|(&rank, call)| Some((rank, call.totals?)));
             let Some(sizes) = sizes.collect::<Option<Vec<_>>>() else { continue };
             let back = |&(rank, Totals { sent, received })| {
@@ -50,7 +55,6 @@ impl<'a> Exchange<'a> {
                 None => *awaited.entry(way_back).or_default() += 1,
             }
         }
-        all
     }
 
     /// What each member receives, where 1 is an even share. That takes every member's record.

@@ -49,8 +49,8 @@ impl Loads {
             let Some((points, work)) = work.collect::<Option<(Vec<_>, Vec<_>)>>() else { continue };
             let times = Vec::from_iter(work.iter().map(|nodes| length(graph, nodes)));
             if let Some(shares) = exchange.shares(job) {
-                let slope = slope(&shares, &times);
-                let surpluses = shares.iter().map(|share| slope.unwrap_or(0.0) * (share - 1.0));
+                let slope = slope(&shares, &times).unwrap_or(0.0);
+                let surpluses = shares.iter().map(|share| slope * (share - 1.0));
                 by_point.entry(points[0]).or_default().extend(work.into_iter().zip(surpluses));
             } else if exchange.calls.values().any(|call| call.shares != Shares::Even) {
                 let least = times.iter().copied().fold(f64::INFINITY, f64::min);

@@ -20,6 +20,14 @@ pub(super) struct Blame {
     pub(super) suspects: Vec<Suspect>,
 }
 
+impl Blame {
+    /// The same, where every rank has its turn, so that none takes longer than the others.
+    pub(super) fn in_turn(mut self) -> Self {
+        (self.finding.pattern, self.finding.longer_ns) = (Some(Pattern::Moving), None);
+        self
+    }
+}
+
 /// The findings, and all that they would mend.
 pub(super) fn blames(pricing: &Pricing<'_>, outcomes: &[Outcome]) -> (Vec<Blame>, Mended) {
     let (mut sets, lags) =
@@ -134,9 +142,7 @@ fn all_in_turn(pricing: &Pricing<'_>, cause: Cause) -> Blame {
         Suspect { rank, cause, periods: vec![true; replay.pace.periods.count], excess }
     };
     let suspects = (0..replay.job.ranks.len()).map(suspect).collect();
-    let mut blame = at_usual_pace(pricing, &pricing.nothing.with(own_work(pricing)), suspects, 0.0);
-    (blame.finding.pattern, blame.finding.longer_ns) = (Some(Pattern::Moving), None);
-    blame
+    at_usual_pace(pricing, &pricing.nothing.with(own_work(pricing)), suspects, 0.0).in_turn()
 }
 
 fn at_usual_pace(pricing: &Pricing<'_>, mended: &Mended, set: Vec<Suspect>, scatter: f64) -> Blame {

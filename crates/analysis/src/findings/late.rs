@@ -41,7 +41,7 @@ pub(super) fn cause_of(node: &Node) -> Option<Cause> {
 
 impl Suspect {
     /// A rank that loses these `times` in its periods. It is late where that is more than slight.
-    fn over_all_steps(rank: usize, cause: Cause, times: &[f64]) -> Self {
+    fn from_periods(rank: usize, cause: Cause, times: &[f64]) -> Self {
         let slight = PROMPT * most(times.iter().copied());
         let periods = times.iter().map(|&time| time > slight).collect();
         Self { rank, cause, periods, excess: times.iter().map(|time| time.max(0.0)).sum() }
@@ -59,7 +59,7 @@ impl Suspect {
         for id in replay.graph.of_rank(rank) {
             periods.of(id).into_iter().for_each(|period| times[period] += lost(id));
         }
-        Self { excess: times.iter().sum(), ..Self::over_all_steps(rank, cause, &times) }
+        Self { excess: times.iter().sum(), ..Self::from_periods(rank, cause, &times) }
     }
 
     /// The nodes in which it is late.
@@ -136,7 +136,7 @@ pub(super) fn at_finish(replay: &Replay<'_>) -> Option<(usize, f64)> {
 /// The ranks that lose much to `cause` over several steps, if they are no more than half. A fault
 /// that varies from step to step, or ranks of many speeds, can make a scatter that hides them.
 pub(super) fn over_all_steps(replay: &Replay<'_>, cause: Cause) -> Option<Vec<Suspect>> {
-    let suspect = |(rank, own): (usize, Vec<f64>)| Suspect::over_all_steps(rank, cause, &own);
+    let suspect = |(rank, own): (usize, Vec<f64>)| Suspect::from_periods(rank, cause, &own);
     let mut set = Vec::from_iter(cells(replay, cause).0.into_iter().enumerate().map(suspect));
     let least = SHARE_OF_WORST * worst(&set);
     set.retain(|suspect| suspect.excess >= least);

@@ -4,7 +4,7 @@ use super::imbalance::{Blame, describe};
 use super::late::{Suspect, worst};
 use super::pricing::Pricing;
 use crate::graph::Kind;
-use crate::results::{Cause, Pattern};
+use crate::results::Cause;
 use crate::thresholds::{AS_BAD, SHARE_OF_WORST};
 
 /// Adds the price of even shares to `blames`. A slow card and another rank's surplus can hide each
@@ -49,15 +49,12 @@ fn find(pricing: &Pricing<'_>, saved: impl Fn(usize) -> f64) -> Option<Blame> {
     let mut few = Vec::from_iter(ranks.clone().map(|it| suspect(it, &saved)));
     let least = SHARE_OF_WORST * worst(&few);
     few.retain(|suspect| suspect.excess > least);
-    let is_named = Vec::from_iter(
-        ranks.clone().map(|rank| few.binary_search_by_key(&rank, |it| it.rank).is_ok()),
-    );
+    let mut is_named = vec![false; ranks.len()];
+    few.iter().for_each(|suspect| is_named[suspect.rank] = true);
     let evened = replay.length(|id, node| if is_named[node.rank()] { lost(id) } else { 0.0 });
     let price = |_| pricing.roughly(Cause::UnevenShares, saving);
     if pricing.recorded - evened >= AS_BAD * saving {
         return Some(describe(replay, few, lost, price));
     }
-    let mut all = describe(replay, ranks.map(|rank| suspect(rank, &lost)).collect(), lost, price);
-    (all.finding.pattern, all.finding.longer_ns) = (Some(Pattern::Moving), None);
-    Some(all)
+    Some(describe(replay, ranks.map(|rank| suspect(rank, &lost)).collect(), lost, price).in_turn())
 }
